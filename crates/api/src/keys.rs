@@ -1,0 +1,21 @@
+//! Labels, annotations and well-known names.
+
+/// The scheduler name that Muster answers to by default.
+pub const SCHEDULER_NAME: &str = "muster";
+/// The queue of a group that names none, in a namespace that names none.
+pub const DEFAULT_QUEUE: &str = "default";
+
+/// Pod label: the PodGroup, in the pod's namespace, that the pod is a member of.
+pub const POD_GROUP: &str = "muster.dev/pod-group";
+/// Pod annotation: with [`POD_GROUP`], makes Muster create the PodGroup with this minimum.
+pub const MIN_MEMBER: &str = "muster.dev/min-member";
+/// Pod label: the pod's role in its group.
+pub const ROLE: &str = "muster.dev/role";
+/// Pod label: the queue of a lone pod or a generated PodGroup. Namespace label: its own queue.
+pub const QUEUE: &str = "muster.dev/queue";
+/// Pod annotation: further PodGroup spec fields, as YAML or JSON, for a lone pod or a generated PodGroup.
+pub const SPEC: &str = "muster.dev/spec";
+/// Pod annotation, written by Muster with the Binding: the run that the pod was bound in.
+pub const RUN: &str = "muster.dev/run";
+/// PodGroup label, `"true"` on those that Muster generates from pods and later deletes.
+pub const GENERATED: &str = "muster.dev/generated";

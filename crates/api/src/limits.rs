@@ -1,0 +1,12 @@
+//! The largest objects that Muster takes.
+
+/// The highest `minMember`.
+pub const MAX_MEMBERS: u32 = 100_000;
+/// The most roles in a PodGroup.
+pub const MAX_ROLES: usize = 64;
+/// The most resources in one list, such as a quota.
+pub const MAX_RESOURCES: usize = 256;
+/// The longest `muster.dev/spec` annotation, in bytes.
+pub const MAX_SPEC_BYTES: usize = 65_536;
+/// The longest quantity, in bytes.
+pub const MAX_QUANTITY_BYTES: usize = 64;

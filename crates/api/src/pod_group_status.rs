@@ -1,0 +1,174 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::ResourceList;
+
+/// Where the group stands. Only Muster writes it.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PodGroupStatus {
+    /// Pending, Scheduled (the minimum is bound), Running, Succeeded or Failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub phase: Option<Phase>,
+
+    /// Why the group, or some of its members, wait. Absent when nothing does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+
+    /// The reason in words, with numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+
+    /// Admitted, Scheduled and Ready.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+
+    /// The queue that the group waits in or is charged to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+
+    /// Members that have no node yet.
+    #[serde(default)]
+    pub waiting: i32,
+
+    /// Members that have a node and have not ended.
+    #[serde(default)]
+    pub bound: i32,
+
+    /// Bound members in phase Running.
+    #[serde(default)]
+    pub running: i32,
+
+    /// Bound members that are Ready.
+    #[serde(default)]
+    pub ready: i32,
+
+    /// Members that succeeded in this run, deleted ones included.
+    #[serde(default)]
+    pub succeeded: i32,
+
+    /// Members that failed in this run and still exist.
+    #[serde(default)]
+    pub failed: i32,
+
+    /// What the group's pods and holds take from its queue.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    pub charged: ResourceList,
+
+    /// The current run: one start of the group, from the time its members were all present.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+
+    /// Room kept for members that are expected. At most 256 entries are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
+}
+
+/// The summary of a group's state.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// The minimum is not bound.
+    Pending,
+    /// The minimum is bound, but not yet running.
+    Scheduled,
+    /// The minimum has been running, and a member still is.
+    Running,
+    /// No member is left, and the minimum succeeded.
+    Succeeded,
+    /// No member is left, and the run did not succeed.
+    Failed,
+    /// A phase from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What Muster remembers of a run across its own restarts.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Run {
+    /// Identifies the run. Bound members carry it in the annotation muster.dev/run.
+    #[serde(default)]
+    pub id: String,
+
+    /// When the members were first all present. The group's age in its queue counts from here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued_at: Option<MicroTime>,
+
+    /// When the minimum was admitted. Set once all of it is bound.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub admitted_at: Option<MicroTime>,
+
+    /// The minMember that was admitted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_member: Option<i32>,
+
+    /// When the members were first all running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running_at: Option<MicroTime>,
+
+    /// When the group fell below its minimum, while it is below.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_at: Option<MicroTime>,
+
+    /// UIDs of the members' controllers. At most 256 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
+
+    /// Members that succeeded, by role.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub successes: Vec<Successes>,
+
+    /// Whether a Binding was refused in this run, so that later ones are tried with dryRun first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
+}
+
+/// The members of one role that succeeded.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Successes {
+    /// The role. Absent for members without one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+
+    /// How many succeeded.
+    #[serde(default)]
+    pub count: i32,
+
+    /// How many of those have been deleted since.
+    #[serde(default)]
+    pub deleted: i32,
+}
+
+/// Room and quota kept for members that are expected.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Hold {
+    /// The role of the members. Absent for members without one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+
+    /// The node. Absent while only quota is held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+
+    /// For how many members.
+    #[serde(default)]
+    pub count: i32,
+
+    /// What is held for each.
+    #[serde(default)]
+    pub resources: ResourceList,
+
+    /// When the hold ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<MicroTime>,
+}

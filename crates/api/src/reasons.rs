@@ -1,0 +1,44 @@
+//! Condition types and reasons. Later releases may add more.
+
+/// PodGroup condition: the minimum has been given quota and nodes.
+pub const ADMITTED: &str = "Admitted";
+/// PodGroup condition: the minimum is bound.
+pub const SCHEDULED: &str = "Scheduled";
+/// PodGroup condition: the minimum is Ready. Queue condition: the queue takes new groups.
+pub const READY: &str = "Ready";
+
+/// Fewer pods exist than the group, or one of its roles, needs.
+pub const WAITING_FOR_MEMBERS: &str = "WaitingForMembers";
+/// Pods with the group's label name another scheduler.
+pub const WRONG_SCHEDULER: &str = "WrongScheduler";
+/// The queue does not exist.
+pub const QUEUE_NOT_FOUND: &str = "QueueNotFound";
+/// The queue is paused, closed or invalid.
+pub const QUEUE_NOT_OPEN: &str = "QueueNotOpen";
+/// The namespace may not use the queue.
+pub const QUEUE_NOT_ALLOWED: &str = "QueueNotAllowed";
+/// The queue's quota does not cover the group.
+pub const QUOTA_EXCEEDED: &str = "QuotaExceeded";
+/// The nodes do not have room for the group.
+pub const INSUFFICIENT_CAPACITY: &str = "InsufficientCapacity";
+/// The API server refused a member's Binding.
+pub const BIND_REFUSED: &str = "BindRefused";
+/// A pod needs a scheduling rule that Muster cannot check.
+pub const UNSUPPORTED: &str = "Unsupported";
+/// The object, or the annotations that stand for it, cannot be used as written.
+pub const INVALID_SPEC: &str = "InvalidSpec";
+/// On a pod only: its label names a PodGroup that does not exist.
+pub const POD_GROUP_NOT_FOUND: &str = "PodGroupNotFound";
+/// On a pod only, in place of [`INSUFFICIENT_CAPACITY`]: the reason that autoscalers act on.
+pub const UNSCHEDULABLE: &str = "Unschedulable";
+
+/// `Scheduled` or `Ready` is false because the group is not admitted.
+pub const NOT_ADMITTED: &str = "NotAdmitted";
+/// `Scheduled` is false because Bindings are being written.
+pub const BINDING: &str = "Binding";
+/// `Scheduled` is false because a group that started whole is below its minimum.
+pub const MEMBER_LOST: &str = "MemberLost";
+/// `Ready` is false because fewer members are Ready than the minimum.
+pub const MEMBERS_NOT_READY: &str = "MembersNotReady";
+/// `Ready` is false because the run is over.
+pub const FINISHED: &str = "Finished";
