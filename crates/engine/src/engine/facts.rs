@@ -1,0 +1,197 @@
+//! Takes in facts, and works out which groups they concern.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::Engine;
+use crate::lifecycle::{Group, Standing, pods};
+use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid};
+
+/// Changes that concern many groups, gathered so that one pass serves them all.
+#[derive(Default)]
+pub struct Shifts {
+    queues: BTreeSet<Name>,
+    namespaces: BTreeSet<Name>,
+    priorities: bool,
+    nodes: bool,
+}
+
+impl Engine {
+    /// Records a fact. Nothing is decided until [`Engine::decide`].
+    pub fn apply(&mut self, fact: Fact) {
+        match fact {
+            Fact::Namespace(name, namespace) => {
+                if put(&mut self.world.namespaces, &name, namespace) {
+                    self.shifts.namespaces.insert(name);
+                }
+            }
+            Fact::PriorityClass(name, value) => {
+                self.shifts.priorities |= put(&mut self.world.priorities, &name, value)
+            }
+            Fact::Queue(name, spec) => self.put_queue(name, spec),
+            Fact::Node(name, node) => self.shifts.nodes |= self.world.ledger.put_node(&name, node),
+            Fact::Group(id, object) => self.put_group(&id, object),
+            Fact::Pod(uid, Some(pod)) => {
+                self.deferred.remove(&uid);
+                self.put_pod(*pod);
+            }
+            Fact::Pod(uid, None) => {
+                self.deferred.remove(&uid);
+                self.remove_pod(uid);
+            }
+        }
+    }
+
+    fn put_queue(&mut self, name: Name, mut spec: Option<QueueSpec>) {
+        // The time in the queue's status may be from an earlier closing.
+        if let Some(QueueSpec { state: QueueState::Closed(since), .. }) = &mut spec {
+            match self.world.queues.get(&name).map(|known| &known.state) {
+                Some(QueueState::Closed(known)) => *since = *known,
+                Some(_) => *since = None,
+                None => {}
+            }
+        }
+        if put(&mut self.world.queues, &name, spec) {
+            self.shifts.queues.insert(name.clone());
+        }
+        self.changed_queues.insert(name);
+    }
+
+    fn put_group(&mut self, id: &GroupId, mut object: Option<GroupObject>) {
+        if let Some(object) = object.as_mut().filter(|_| self.world.loaded) {
+            object.record = None;
+        }
+        let group = entry(&mut self.groups, id);
+        if group.object != object || object.is_none() {
+            group.object = object;
+            self.to_review.insert(group.id.clone());
+        }
+        self.changed_groups.insert(group.id.clone());
+        self.forget_run_if_void(id);
+    }
+
+    /// A PodGroup made again under the same name starts afresh, however soon it comes.
+    fn forget_run_if_void(&mut self, id: &GroupId) {
+        if let Some(group) = self.groups.get_mut(id).filter(|group| group.is_void()) {
+            (group.run, group.backoff) = (None, None);
+        }
+    }
+
+    fn put_pod(&mut self, fact: Pod) {
+        let (uid, id) = (fact.uid, fact.group());
+        let Some(known) = self.world.pods.get(&uid) else {
+            self.notice_wrong_scheduler(&fact);
+            return self.insert_pod(id, fact);
+        };
+        let fact = pods::merge(&known.pod, fact);
+        if known.standing == Standing::Assumed && known.pod.template != fact.template {
+            // Settle the Binding under the old template first, so that its room is never let go early.
+            let template = known.pod.template.clone();
+            self.put_pod(Pod { template, ..fact.clone() });
+            self.deferred.insert(uid, fact);
+        } else if known.pod.group() != id {
+            self.remove_pod(uid);
+            self.insert_pod(id, fact);
+        } else {
+            self.update_pod(id, uid, |pod| *pod = fact);
+        }
+    }
+
+    fn notice_wrong_scheduler(&mut self, pod: &Pod) {
+        if let (Some(scheduler), Some(_)) = (&pod.template.other_scheduler, &pod.template.group)
+            && self.world.loaded
+        {
+            self.world
+                .notices
+                .push(Notice::WrongScheduler { pod: pod.reference(), scheduler: scheduler.clone() });
+        }
+    }
+
+    fn insert_pod(&mut self, id: Option<GroupId>, pod: Pod) {
+        let group = id.map(|id| entry(&mut self.groups, &id));
+        self.to_review.extend(group.as_ref().map(|group| group.id.clone()));
+        pods::insert(&mut self.world, group, pod);
+    }
+
+    fn update_pod(&mut self, id: Option<GroupId>, uid: Uid, change: impl FnOnce(&mut Pod)) {
+        let mut group = id.and_then(|id| self.groups.get_mut(&id)).map(|group| &mut **group);
+        if pods::update(&mut self.world, group.as_deref_mut(), uid, |entry| change(&mut entry.pod)) {
+            self.to_review.extend(group.map(|group| group.id.clone()));
+        }
+    }
+
+    fn remove_pod(&mut self, uid: Uid) {
+        let id = self.world.pods.get(&uid).and_then(|entry| entry.pod.group());
+        let group = id.as_ref().and_then(|id| self.groups.get_mut(id)).map(|group| &mut **group);
+        pods::remove(&mut self.world, group, uid);
+        if let Some(id) = id {
+            self.forget_run_if_void(&id);
+            self.to_review.insert(id);
+        }
+    }
+
+    /// Returns whether there were any that could be applied.
+    pub(super) fn apply_deferred(&mut self) -> bool {
+        let pods = &self.world.pods;
+        let is_settled =
+            |uid: &Uid, _: &mut Pod| pods.get(uid).is_none_or(|entry| entry.standing != Standing::Assumed);
+        let settled: Vec<Pod> = self.deferred.extract_if(.., is_settled).map(|(_, pod)| pod).collect();
+        let any = !settled.is_empty();
+        settled.into_iter().for_each(|pod| self.put_pod(pod));
+        any
+    }
+
+    pub(super) fn spread_shifts(&mut self) {
+        let Shifts { queues, namespaces, priorities, nodes } = std::mem::take(&mut self.shifts);
+        for name in &queues {
+            if let Some(QueueSpec { state: QueueState::Closed(since), .. }) = self.world.queues.get_mut(name)
+            {
+                since.get_or_insert(self.world.now);
+            }
+        }
+        if self.world.ledger.take_squeezed() || nodes {
+            self.to_review.extend(self.holding.iter().cloned());
+        }
+        let repellers = self.world.repellers.take_changed();
+        if !repellers && !priorities && queues.is_empty() && namespaces.is_empty() {
+            return;
+        }
+
+        let mut to_restate = BTreeSet::new();
+        #[expect(clippy::iter_over_hash_type, reason = "it only fills ordered sets")]
+        for group in self.groups.values() {
+            let in_namespace = namespaces.contains(&group.id.namespace);
+            let waits = group.ask.is_some() || group.blocker.is_some();
+            if waits && (priorities || in_namespace || queues.contains(&group.queue)) {
+                self.to_review.insert(group.id.clone());
+            }
+            if repellers || in_namespace {
+                let cohorts =
+                    group.members.that(|standing| matches!(standing, Standing::Waiting | Standing::Repelled));
+                to_restate.extend(
+                    cohorts.flat_map(|cohort| &cohort.pods).map(|member| (member.uid, group.id.clone())),
+                );
+            }
+        }
+        for (uid, id) in to_restate {
+            self.update_pod(Some(id), uid, |_| {});
+        }
+    }
+}
+
+fn entry<'a>(groups: &'a mut FxHashMap<GroupId, Box<Group>>, id: &GroupId) -> &'a mut Group {
+    groups.entry(id.clone()).or_insert_with(|| Box::new(Group::new(id.clone())))
+}
+
+/// Returns whether the map changed.
+fn put<T: PartialEq>(map: &mut FxHashMap<Name, T>, name: &Name, value: Option<T>) -> bool {
+    if map.get(name) == value.as_ref() {
+        return false;
+    }
+    match value {
+        Some(value) => map.insert(name.clone(), value),
+        None => map.remove(name),
+    };
+    true
+}

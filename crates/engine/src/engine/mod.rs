@@ -1,0 +1,234 @@
+//! The one owner of state: it routes facts and outcomes to groups, and serves the line.
+
+mod facts;
+mod tallies;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use facts::Shifts;
+use rustc_hash::FxHashMap;
+use tallies::Tallies;
+pub use tallies::Tally;
+
+use crate::lifecycle::{self, Group, World, admit, binding, eviction, pods};
+use crate::model::{GroupId, Name, Notice, Outcome, Pod, Step, Ticket, Time, Uid, Verb};
+use crate::policy::gate::Gate;
+use crate::policy::line::Line;
+use crate::policy::order::{Rank, Tier};
+
+/// The most groups tried in one decision, so that facts and outcomes never wait long.
+const TRIES_PER_DECISION: usize = 256;
+/// Admitting further ahead of the API server would only decide on older facts.
+const MAX_BINDS_QUEUED: usize = 1024;
+/// A group behind a shut gate keeps the numbers of its last try. So many at the front of the line
+/// are tried anyway, this long after a change, to bring their messages up to date.
+const REFRESHED_GROUPS: usize = 32;
+const REFRESH_AFTER: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Engine {
+    pub(crate) world: World,
+    pub(crate) groups: FxHashMap<GroupId, Box<Group>>,
+    pub(crate) tallies: Tallies,
+    line: Line,
+    to_review: BTreeSet<GroupId>,
+    timers: BTreeSet<(Time, GroupId)>,
+    holding: BTreeSet<GroupId>,
+    shifts: Shifts,
+    /// Edits to pods whose Binding is on the way. They apply once it is settled.
+    deferred: BTreeMap<Uid, Pod>,
+    changed_groups: BTreeSet<GroupId>,
+    changed_queues: BTreeSet<Name>,
+    refresh_at: Option<Time>,
+    /// The last decision left groups untried.
+    in_mid_pass: bool,
+}
+
+impl Engine {
+    /// Acts on all that has been applied and reported. Give it the whole cluster before the first call.
+    pub fn decide(&mut self, now: Time) {
+        self.set_time(now);
+        while let Some(ticket) = self.world.steps.next_lost(self.world.now) {
+            self.report(ticket, Outcome::Unknown("no answer from the API server".into()), now);
+        }
+        self.spread_shifts();
+        let due = self.timers.iter().take_while(|(time, _)| *time <= self.world.now);
+        self.to_review.extend(due.map(|(_, id)| id.clone()));
+        if self.refresh_at.take_if(|time| *time <= now).is_some() {
+            self.to_review.extend(self.line.groups().take(REFRESHED_GROUPS).cloned());
+        }
+
+        // All reviews come before any try, so that room a member has just left is held, not taken.
+        loop {
+            while let Some(id) = self.to_review.pop_first() {
+                self.review(&id);
+            }
+            if !self.apply_deferred() {
+                break;
+            }
+        }
+        self.world.loaded = true;
+        self.serve_line();
+    }
+
+    /// When [`Engine::decide`] must be called again even if nothing happens.
+    pub fn deadline(&self) -> Option<Time> {
+        if !self.to_review.is_empty() || (self.in_mid_pass && self.may_admit()) {
+            return Some(self.world.now);
+        }
+        let timer = self.timers.first().map(|(time, _)| *time);
+        [timer, self.world.steps.deadline(), self.refresh_at].into_iter().flatten().min()
+    }
+
+    /// The next request to make. Take one only when it can be sent at once: its timeout starts now.
+    pub fn next_step(&mut self, now: Time) -> Option<Step> {
+        self.set_time(now);
+        loop {
+            let (ticket, verb) = self.world.steps.send(self.world.now)?;
+            let Some(pod) = self.world.pods.get(&ticket.pod).map(|entry| &entry.pod) else { continue };
+            let step = Step { ticket, pod: pod.reference(), verb };
+            if let Verb::Bind { dry_run: false, .. } = step.verb
+                && let Some(group) = pod.group().and_then(|id| self.groups.get_mut(&id))
+                && !binding::confirm(group, &mut self.world)
+            {
+                self.to_review.insert(group.id.clone());
+                continue;
+            }
+            return Some(step);
+        }
+    }
+
+    pub fn report(&mut self, ticket: Ticket, outcome: Outcome, now: Time) {
+        self.set_time(now);
+        let Some(verb) = self.world.steps.settle(ticket) else { return };
+        let id = self.world.pods.get(&ticket.pod).and_then(|entry| entry.pod.group());
+        let Some(group) = id.and_then(|id| self.groups.get_mut(&id)) else { return };
+        let (world, uid) = (&mut self.world, ticket.pod);
+        match (&verb, outcome) {
+            // Not removed yet: the watch may still show the pod as it was, and will show it gone.
+            (_, Outcome::Gone) => {
+                drop(pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true))
+            }
+            (Verb::Bind { .. } | Verb::Read, outcome) => {
+                binding::on_outcome(group, world, uid, verb, outcome)
+            }
+            (Verb::Doom(_) | Verb::Delete(_), outcome) => {
+                eviction::on_outcome(group, world, uid, verb, outcome)
+            }
+        }
+        self.to_review.insert(group.id.clone());
+    }
+
+    /// While paused, binds that have begun are finished and no others begin. For shutting down, and
+    /// for as long as facts may be missing.
+    pub fn set_paused(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.world.paused, paused) && !paused {
+            self.retry_all();
+        }
+    }
+
+    /// Whether any step is waiting to be sent or answered.
+    pub fn has_steps(&self) -> bool {
+        !self.world.steps.is_empty()
+    }
+
+    /// Tries every waiting group at the next decision. If the gates are right, that admits none.
+    pub fn retry_all(&mut self) {
+        self.to_review.extend(self.groups.keys().cloned());
+    }
+
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.world.notices)
+    }
+
+    /// The groups whose view may have changed since the last call.
+    pub fn take_changed_groups(&mut self) -> BTreeSet<GroupId> {
+        std::mem::take(&mut self.changed_groups)
+    }
+
+    /// The queues whose view may have changed since the last call.
+    pub fn take_changed_queues(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.changed_queues)
+    }
+
+    fn set_time(&mut self, now: Time) {
+        self.world.now = self.world.now.max(now);
+    }
+
+    fn may_admit(&self) -> bool {
+        !self.world.paused && self.world.steps.binds_queued() < MAX_BINDS_QUEUED
+    }
+
+    fn review(&mut self, id: &GroupId) {
+        let Some(group) = self.groups.get_mut(id) else { return };
+        if let Some(deadline) = group.deadline {
+            self.timers.remove(&(deadline, id.clone()));
+        }
+        lifecycle::review(group, &mut self.world);
+        self.changed_groups.insert(id.clone());
+        self.changed_queues.extend(self.tallies.update(group));
+
+        match rank(group, &self.world) {
+            Some(rank) => self.line.join(group.queue.clone(), rank, Gate::UNTRIED),
+            None => self.line.leave(id),
+        }
+        if group.holds.is_empty() {
+            self.holding.remove(id);
+        } else {
+            self.holding.insert(id.clone());
+        }
+        if group.is_void() {
+            self.groups.remove(id);
+        } else if let Some(deadline) = group.deadline {
+            self.timers.insert((deadline, id.clone()));
+        }
+    }
+
+    fn serve_line(&mut self) {
+        if !self.in_mid_pass {
+            self.line.publish_version(&self.world.ledger);
+        }
+        self.in_mid_pass = true;
+        for _ in 0..TRIES_PER_DECISION {
+            self.note_ledger_changes();
+            if !self.may_admit() {
+                return;
+            }
+            match self.line.next(&mut self.world.ledger, &self.world.queues) {
+                Some(id) => self.attempt(&id),
+                None if self.line.publish_version(&self.world.ledger) => {}
+                None => return self.in_mid_pass = false,
+            }
+        }
+    }
+
+    fn attempt(&mut self, id: &GroupId) {
+        let Some(group) = self.groups.get_mut(id) else { return self.line.leave(id) };
+        self.changed_groups.insert(id.clone());
+        match admit::attempt(group, &mut self.world).map_err(|gate| (gate, rank(group, &self.world))) {
+            Err((gate, Some(rank))) => self.line.join(group.queue.clone(), rank, gate),
+            _ => self.review(id),
+        }
+    }
+
+    fn note_ledger_changes(&mut self) {
+        let changes = self.world.ledger.take_changes();
+        if (changes.room || !changes.queues.is_empty()) && self.line.groups().next().is_some() {
+            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
+        }
+        self.line.note(&changes);
+        self.changed_queues.extend(changes.queues);
+    }
+}
+
+/// The group's place in line, if it has anything to ask of the ledger.
+fn rank(group: &Group, world: &World) -> Option<Rank> {
+    let for_holds = || {
+        let queued_at = group.run.as_ref()?.queued_at;
+        let rank = Rank { tier: Tier::Completion, priority: Reverse(0), queued_at, group: group.id.clone() };
+        admit::has_holds_to_move(group, &world.ledger).then_some(rank)
+    };
+    group.ask.as_ref().map(|ask| ask.rank.clone()).or_else(for_holds)
+}

@@ -1,0 +1,248 @@
+//! All room and quota in use.
+//!
+//! Invariant: a node's free room and a queue's use are sums over the charges, and change only here.
+
+mod nodes;
+mod room_index;
+
+use std::collections::BTreeSet;
+
+pub use nodes::{NodeId, Nodes};
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use crate::model::{Amount, Name, Node, Resources, Shape, Shared};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChargeId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChargeKind {
+    /// A pod is on the node.
+    Bound,
+    /// A pod is being bound to the node.
+    Assumed,
+    /// Kept for a member that a running group expects.
+    Held,
+}
+
+#[derive(Clone, Debug)]
+pub struct Charge {
+    pub shape: Shared<Shape>,
+    /// `None` when only quota is taken.
+    pub node: Option<NodeId>,
+    /// `None` for another scheduler's pod.
+    pub queue: Option<Name>,
+    pub kind: ChargeKind,
+}
+
+/// What has been committed since it was last taken.
+#[derive(Default)]
+pub struct Changes {
+    /// Room came free, or a node changed.
+    pub room: bool,
+    /// Queues whose use changed.
+    pub queues: BTreeSet<Name>,
+}
+
+enum Entry {
+    Added(ChargeId),
+    Released(ChargeId),
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    nodes: Nodes,
+    charges: Slab<Charge>,
+    used: FxHashMap<Name, Resources>,
+    log: Vec<Entry>,
+    depth: usize,
+    changes: Changes,
+    squeezed: bool,
+    version: u64,
+}
+
+impl Ledger {
+    pub fn nodes(&self) -> &Nodes {
+        &self.nodes
+    }
+
+    /// For queries that fill a cache. Nothing public on [`Nodes`] changes room.
+    pub fn nodes_mut(&mut self) -> &mut Nodes {
+        &mut self.nodes
+    }
+
+    pub fn get(&self, id: ChargeId) -> &Charge {
+        &self.charges[id.0]
+    }
+
+    pub fn node_name(&self, id: ChargeId) -> Option<&Name> {
+        self.get(id).node.map(|node| &self.nodes.get(node).name)
+    }
+
+    /// Whether the charge has a node that can still carry it.
+    pub fn is_well_placed(&self, id: ChargeId) -> bool {
+        let charge = self.get(id);
+        charge.node.is_some_and(|node| self.nodes.still_suits(node, &charge.shape))
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = ChargeId> {
+        self.charges.iter().map(|(id, _)| ChargeId(id))
+    }
+
+    pub fn used(&self, queue: &str) -> &Resources {
+        self.used.get(queue).unwrap_or(Resources::NONE)
+    }
+
+    /// Rises with each committed change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// Returns whether anything changed.
+    pub fn put_node(&mut self, name: &Name, node: Option<Node>) -> bool {
+        let changed = self.nodes.put(name, node);
+        self.changes.room |= changed;
+        self.version += u64::from(changed);
+        changed
+    }
+
+    /// Charges the named node, whether or not it exists or has room.
+    pub fn add_on(
+        &mut self,
+        node: Option<&Name>,
+        shape: Shared<Shape>,
+        queue: Option<Name>,
+        kind: ChargeKind,
+    ) -> ChargeId {
+        let node = node.map(|name| self.nodes.enter(name));
+        let id = self.add(Charge { shape, node, queue, kind });
+        self.squeezed |= !self.is_well_placed(id);
+        id
+    }
+
+    /// Whether, since the last call, a charge has been put where it may leave others too little.
+    pub fn take_squeezed(&mut self) -> bool {
+        std::mem::take(&mut self.squeezed)
+    }
+
+    pub fn add(&mut self, charge: Charge) -> ChargeId {
+        if let Some(node) = charge.node {
+            self.nodes.pin(node);
+        }
+        let id = ChargeId(self.charges.insert(charge));
+        self.count(id, 1);
+        self.record(Entry::Added(id));
+        id
+    }
+
+    pub fn release(&mut self, id: ChargeId) {
+        self.count(id, -1);
+        self.record(Entry::Released(id));
+    }
+
+    pub fn set_kind(&mut self, id: ChargeId, kind: ChargeKind) {
+        self.charges[id.0].kind = kind;
+    }
+
+    /// Runs `body`, and takes back all it did if it fails. Transactions nest.
+    pub fn transact<T, E>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let mark = self.log.len();
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        if result.is_err() {
+            self.roll_back_to(mark);
+        }
+        self.commit_if_outermost();
+        result
+    }
+
+    fn record(&mut self, entry: Entry) {
+        self.log.push(entry);
+        self.commit_if_outermost();
+    }
+
+    fn roll_back_to(&mut self, mark: usize) {
+        for entry in self.log.split_off(mark).into_iter().rev() {
+            match entry {
+                Entry::Added(id) => {
+                    self.count(id, -1);
+                    self.discard(id);
+                }
+                Entry::Released(id) => self.count(id, 1),
+            }
+        }
+    }
+
+    fn commit_if_outermost(&mut self) {
+        if self.depth > 0 {
+            return;
+        }
+        for entry in std::mem::take(&mut self.log) {
+            let (Entry::Added(id) | Entry::Released(id)) = entry;
+            self.changes.queues.extend(self.charges[id.0].queue.clone());
+            self.version += 1;
+            if matches!(entry, Entry::Released(_)) {
+                self.changes.room = true;
+                self.discard(id);
+            }
+        }
+    }
+
+    fn discard(&mut self, id: ChargeId) {
+        if let Some(node) = self.charges.remove(id.0).node {
+            self.nodes.unpin(node);
+        }
+    }
+
+    fn count(&mut self, id: ChargeId, sign: Amount) {
+        let Charge { shape, node, queue, .. } = &self.charges[id.0];
+        if let Some(node) = node {
+            self.nodes.shift(*node, &shape.requests, -sign);
+        }
+        if let Some(queue) = queue {
+            let used = self.used.entry(queue.clone()).or_default();
+            used.add(&shape.requests, sign);
+            if used.is_empty() {
+                self.used.remove(queue);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Resource;
+
+    #[test]
+    fn an_inner_failure_keeps_the_outer_work_and_an_outer_failure_keeps_nothing() {
+        let shape =
+            Shared::new(Shape { requests: [(Resource::Cpu, 1)].into_iter().collect(), ..Shape::default() });
+        let add = |ledger: &mut Ledger| {
+            ledger.add_on(Some(&"n".into()), shape.clone(), Some("q".into()), ChargeKind::Bound)
+        };
+        let used = |ledger: &Ledger| ledger.used("q").get(&Resource::Cpu);
+        let mut ledger = Ledger::default();
+        let first = add(&mut ledger);
+        let version = ledger.version();
+
+        let outer: Result<(), ()> = ledger.transact(|ledger| {
+            add(ledger);
+            let inner: Result<(), ()> = ledger.transact(|ledger| {
+                ledger.release(first);
+                Err(())
+            });
+            assert_eq!(used(ledger), 2);
+            inner
+        });
+
+        assert_eq!((outer, used(&ledger), ledger.version()), (Err(()), 1, version));
+        assert_eq!(ledger.ids().collect::<Vec<_>>(), [first]);
+    }
+}

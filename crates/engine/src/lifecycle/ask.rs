@@ -1,0 +1,155 @@
+//! What a group asks the ledger for, or why it may not ask yet.
+
+use std::cmp::Reverse;
+
+use super::group::Group;
+use super::holds;
+use super::members::{Headcount, Standing};
+use super::need::Need;
+use super::pods::PodEntry;
+use super::world::World;
+use crate::model::{Blocker, GroupSpec, Phase};
+use crate::policy::access;
+use crate::policy::order::{Rank, Tier};
+
+pub struct Ask {
+    pub purpose: Purpose,
+    pub need: Need,
+    pub rank: Rank,
+    pub min_member: u32,
+    pub tried: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Start the minimum.
+    Start,
+    /// Bring a gang that has started, in whole or in part, up to its minimum.
+    Restore,
+    /// Add members beyond the minimum.
+    Extend,
+}
+
+pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Option<Ask>, Blocker> {
+    if group.admission.is_some() || matches!(group.phase, Phase::Succeeded | Phase::Failed) {
+        return Ok(None);
+    }
+    let covered = group.covered();
+    let mut need = Need::of(spec, &covered);
+    let live = group.members.any(Standing::is_live);
+    let started = group.run.as_ref().is_some_and(|run| run.start.is_some());
+    let (purpose, tier) = match (live && started, need.is_met()) {
+        (true, true) if group.members.with(Standing::Waiting).next().is_none() => return Ok(None),
+        (true, true) => (Purpose::Extend, Tier::Extra),
+        (true, false) if holds::is_entitled(group, spec) => (Purpose::Restore, Tier::Completion),
+        (true, false) => (Purpose::Restore, Tier::Minimum),
+        (false, _) => (Purpose::Start, Tier::Minimum),
+    };
+    if need.is_met() {
+        need = Need::any(1);
+    }
+
+    if let Some(backoff) = &group.backoff
+        && (backoff.until > world.now || group.eviction.is_some())
+    {
+        let (until, blocker) = (backoff.until, backoff.blocker.clone());
+        if until > world.now {
+            group.wake_at(until);
+        }
+        return Err(blocker);
+    }
+    let priority = priority(group, spec, world)?;
+    let queued_at = group.current_run().map_or(world.now, |run| run.queued_at);
+    if tier != Tier::Completion {
+        let (name, namespace) = (&group.queue, &group.id.namespace);
+        let queue = world.queues.get(name).ok_or_else(|| Blocker::QueueNotFound { queue: name.clone() })?;
+        access::may_use(name, queue, world.namespaces.get(namespace)).map_err(|denial| {
+            Blocker::QueueNotAllowed { queue: name.clone(), namespace: namespace.clone(), denial }
+        })?;
+        access::is_open(name, queue, queued_at)?;
+    }
+    check_members(group, spec, covered, world)?;
+    if group.eviction.is_some() {
+        return Ok(None);
+    }
+    let rank = Rank { tier, priority: Reverse(priority), queued_at, group: group.id.clone() };
+    Ok(Some(Ask { purpose, need, rank, min_member: spec.min_member, tried: false }))
+}
+
+fn priority(group: &Group, spec: &GroupSpec, world: &World) -> Result<i32, Blocker> {
+    let Some(class) = &spec.priority_class else {
+        let members = group.members.that(|standing| standing == Standing::Waiting || standing.is_live());
+        return Ok(members.map(|cohort| cohort.template.priority).min().unwrap_or(0));
+    };
+    let missing = || Blocker::PriorityClassNotFound { class: class.clone() };
+    world.priorities.get(class).copied().ok_or_else(missing)
+}
+
+/// Whether enough pods wait to meet the need.
+fn check_members(group: &Group, spec: &GroupSpec, covered: Headcount, world: &World) -> Result<(), Blocker> {
+    let members = &group.members;
+    let waiting = Headcount::of(members.with(Standing::Waiting));
+    let present = covered.plus(&waiting);
+    let short = Need::of(spec, &present);
+    if short.is_met() && waiting.total() > 0 {
+        return check_no_earlier_job(group);
+    }
+
+    let unusable =
+        members.that(|s| matches!(s, Standing::Foreign | Standing::Unsupported | Standing::Repelled));
+    if let Some(blocker) = unusable.filter_map(|c| pod_blocker(world.pods.get(&c.pods.first()?.uid)?)).next()
+    {
+        return Err(blocker);
+    }
+    let gated = Headcount::of(members.with(Standing::Gated));
+    let role = spec.roles.iter().find(|role| Some(&role.name) == short.short_role());
+    Err(match role.filter(|_| present.total() > 0) {
+        Some(role) => {
+            let name = Some(role.name.clone());
+            Blocker::Members {
+                present: present.get(&name),
+                needed: role.min_member,
+                gated: gated.get(&name),
+                role: name,
+            }
+        }
+        None if short.is_met() => {
+            Blocker::Members { role: None, present: 0, needed: 1, gated: gated.total() }
+        }
+        None => Blocker::Members {
+            role: None,
+            present: present.total(),
+            needed: spec.min_member,
+            gated: gated.total(),
+        },
+    })
+}
+
+/// Pods of a job that was deleted and made again must not pass for replacements in the old one.
+fn check_no_earlier_job(group: &Group) -> Result<(), Blocker> {
+    let live: std::collections::BTreeMap<_, _> = group
+        .members
+        .that(Standing::is_live)
+        .filter_map(|cohort| cohort.template.owner.as_ref())
+        .map(|owner| ((&owner.kind, &owner.name), &owner.uid))
+        .collect();
+    let mut waiting =
+        group.members.with(Standing::Waiting).filter_map(|cohort| cohort.template.owner.as_ref());
+    match waiting.find(|owner| live.get(&(&owner.kind, &owner.name)).is_some_and(|uid| **uid != owner.uid)) {
+        Some(owner) => Err(Blocker::EarlierJob { kind: owner.kind.clone(), name: owner.name.clone() }),
+        None => Ok(()),
+    }
+}
+
+/// What stops this one pod, whatever its group does.
+pub fn pod_blocker(entry: &PodEntry) -> Option<Blocker> {
+    let (pod, template) = (entry.pod.name.clone(), &entry.pod.template);
+    match entry.standing {
+        Standing::Foreign => {
+            Some(Blocker::WrongScheduler { pod, scheduler: template.other_scheduler.clone()? })
+        }
+        Standing::Unsupported => Some(Blocker::Unsupported { pod, field: template.unsupported.clone()? }),
+        Standing::Repelled => Some(Blocker::Repelled { pod }),
+        _ => None,
+    }
+}

@@ -1,0 +1,244 @@
+//! An admission's state machine: dry run, bind, done; or undo.
+//!
+//! Invariant: a pod keeps its room until it is known to be bound, or known never to become so.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::ask::Purpose;
+use super::group::Group;
+use super::world::World;
+use super::{eviction, pods};
+use crate::ledger::ChargeId;
+use crate::model::{
+    Blocker, Cause, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start, Time, Uid, Verb,
+};
+
+/// How long a gang may stay bound in part before it is undone.
+pub const UNDO_AFTER: Duration = Duration::from_secs(30);
+/// A gang bound in part is undone sooner, at this many refusals in a row.
+const MAX_REFUSALS: u32 = 3;
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// Binds with an unknown outcome are repeated this often before they count as refused.
+const MAX_SENDS: u32 = 8;
+/// After this long, a bind that timed out can no longer land.
+const LANDS_WITHIN: Duration = STEP_TIMEOUT.saturating_mul(2);
+
+pub struct Admission {
+    stamp: Shared<Stamp>,
+    stage: Stage,
+    slots: BTreeMap<Uid, Slot>,
+    bound: u32,
+    /// Some pod has dropped out.
+    broken: bool,
+    refusal: Option<Blocker>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Stage {
+    DryRun {
+        unanswered: usize,
+    },
+    /// No real Binding has been sent, so dropping the admission leaves no trace.
+    Queued,
+    Binding,
+}
+
+#[derive(Default)]
+struct Slot {
+    next_member: Uid,
+    unknown_outcomes: u32,
+    /// The bind is given up, with these words, unless the next read finds that it landed.
+    verdict: Option<Name>,
+}
+
+pub struct Backoff {
+    pub until: Time,
+    pub blocker: Blocker,
+    refusals: u32,
+}
+
+impl Admission {
+    pub fn is_dry_run(&self) -> bool {
+        matches!(self.stage, Stage::DryRun { .. })
+    }
+
+    pub fn close_slot(&mut self, pod: Uid, was_bound: bool) {
+        if self.slots.remove(&pod).is_some() {
+            self.bound += u32::from(was_bound);
+            self.broken |= !was_bound || self.stage != Stage::Binding;
+        }
+    }
+}
+
+/// Takes over the charges that the group's ask was granted.
+pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) {
+    let (Some(ask), Some(run)) = (group.ask.take(), &mut group.run) else {
+        return slots.into_iter().for_each(|(_, charge)| world.ledger.release(charge));
+    };
+    if ask.purpose == Purpose::Start {
+        let at = world.now.max(run.latest().just_after());
+        run.restart(Start { at, queue: group.queue.clone(), min_member: ask.min_member }, slots.len() as u32);
+    }
+    let stamp = Shared::new(Stamp {
+        run: run.id.clone(),
+        group: group.id.name.clone(),
+        admitted_at: run.latest(),
+        size: if run.whole { 0 } else { run.size },
+        queue: group.queue.clone(),
+    });
+    // An undo would delete bare pods for good, so their binds are tried first.
+    let any_bare =
+        slots.iter().any(|(uid, _)| world.pods.get(uid).is_some_and(|e| e.pod.template.owner.is_none()));
+    let dry_run = (any_bare || run.refused) && slots.len() > 1 && ask.purpose != Purpose::Extend;
+    let pods = slots.iter().map(|(uid, _)| *uid);
+    let ring = pods.clone().zip(pods.cycle().skip(1));
+    let admission = Admission {
+        stamp,
+        stage: if dry_run { Stage::DryRun { unanswered: slots.len() } } else { Stage::Queued },
+        slots: ring.map(|(uid, next_member)| (uid, Slot { next_member, ..Slot::default() })).collect(),
+        bound: 0,
+        broken: false,
+        refusal: None,
+    };
+    for (uid, charge) in slots {
+        pods::update(world, Some(group), uid, |entry| entry.charge = Some(charge));
+        request_bind(&admission, world, uid);
+    }
+    group.admission = Some(Box::new(admission));
+}
+
+fn request_bind(admission: &Admission, world: &mut World, pod: Uid) {
+    let charge = world.pods.get(&pod).and_then(|entry| entry.charge);
+    let Some(node) = charge.and_then(|charge| world.ledger.node_name(charge)).cloned() else { return };
+    let next_member = admission.slots.get(&pod).map_or(pod, |slot| slot.next_member);
+    let verb =
+        Verb::Bind { node, stamp: admission.stamp.clone(), next_member, dry_run: admission.is_dry_run() };
+    world.steps.request(pod, verb, None);
+}
+
+/// The last look before the first real Binding. Drops the admission, and returns false, if the
+/// cluster has moved on since the decision.
+pub fn confirm(group: &mut Group, world: &mut World) -> bool {
+    let Some(admission) = group.admission.as_mut().filter(|admission| admission.stage == Stage::Queued)
+    else {
+        return true;
+    };
+    let still_fits = |uid| {
+        let charge = world.pods.get(uid).and_then(|entry| entry.charge);
+        charge.is_some_and(|charge| world.ledger.is_well_placed(charge))
+    };
+    if admission.broken || world.paused || !admission.slots.keys().all(still_fits) {
+        drop_all(group, world);
+        return false;
+    }
+    admission.stage = Stage::Binding;
+    true
+}
+
+fn drop_all(group: &mut Group, world: &mut World) {
+    let pods: Vec<Uid> =
+        group.admission.iter().flat_map(|admission| admission.slots.keys().copied()).collect();
+    pods.into_iter().for_each(|uid| pods::unassume(world, group, uid));
+}
+
+pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {
+    let Some(admission) = &mut group.admission else { return };
+    let (dry_run, stamp) = (admission.is_dry_run(), admission.stamp.clone());
+    let Some(slot) = admission.slots.get_mut(&uid) else { return };
+    let read_after = |world: &mut World, pause| world.steps.request(uid, Verb::Read, Some(world.now + pause));
+
+    match (verb, outcome) {
+        (verb, Outcome::Throttled(pause)) => world.steps.request(uid, verb, Some(world.now + pause)),
+        (Verb::Bind { .. }, Outcome::Done) if dry_run => pass_dry_run(admission, world),
+        (Verb::Bind { node, .. }, Outcome::Done) => {
+            pods::update(world, Some(group), uid, |entry| {
+                (entry.pod.node, entry.pod.stamp) = (Some(node), Some(stamp))
+            });
+        }
+        (Verb::Bind { .. }, Outcome::Refused(words)) if dry_run || slot.unknown_outcomes == 0 => {
+            refuse(group, world, uid, words);
+        }
+        (Verb::Bind { .. }, Outcome::Refused(words)) => {
+            slot.verdict = Some(words);
+            read_after(world, LANDS_WITHIN);
+        }
+        (Verb::Bind { .. }, Outcome::Unknown(words)) => {
+            slot.unknown_outcomes += 1;
+            slot.verdict = (slot.unknown_outcomes >= MAX_SENDS).then_some(words);
+            let pause = Duration::from_millis(50 << slot.unknown_outcomes.min(6));
+            read_after(world, if slot.verdict.is_some() { LANDS_WITHIN } else { pause });
+        }
+        (Verb::Read, Outcome::Found { node: None, terminating: false }) => match slot.verdict.take() {
+            Some(words) => refuse(group, world, uid, words),
+            None => request_bind(admission, world, uid),
+        },
+        (Verb::Read, Outcome::Found { node, terminating }) => {
+            let stamp = (node.is_some() && !dry_run).then_some(stamp);
+            pods::update(world, Some(group), uid, |entry| {
+                (entry.pod.node, entry.pod.stamp, entry.pod.terminating) = (node, stamp, terminating);
+            });
+        }
+        _ => read_after(world, Duration::from_secs(1)),
+    }
+}
+
+fn pass_dry_run(admission: &mut Admission, world: &mut World) {
+    match &mut admission.stage {
+        Stage::DryRun { unanswered: 1 } => {
+            admission.stage = Stage::Queued;
+            admission.slots.values_mut().for_each(|slot| slot.unknown_outcomes = 0);
+            admission.slots.keys().for_each(|uid| request_bind(admission, world, *uid));
+        }
+        Stage::DryRun { unanswered } => *unanswered -= 1,
+        Stage::Queued | Stage::Binding => {}
+    }
+}
+
+fn refuse(group: &mut Group, world: &mut World, uid: Uid, message: Name) {
+    if let (Some(admission), Some(entry)) = (&mut group.admission, world.pods.get(&uid)) {
+        admission.refusal.get_or_insert(Blocker::BindRefused { pod: entry.pod.name.clone(), message });
+    }
+    pods::unassume(world, group, uid);
+}
+
+/// Ends the admission once every pod is settled, or at once if it is broken and has left no trace.
+pub fn advance(group: &mut Group, world: &mut World) {
+    if group.admission.as_ref().is_some_and(|admission| admission.broken && admission.stage != Stage::Binding)
+    {
+        drop_all(group, world);
+    }
+    let Some(admission) = group.admission.take_if(|admission| admission.slots.is_empty()) else { return };
+    let Some(run) = &mut group.run else { return };
+    if let Some(blocker) = admission.refusal {
+        let refusals = group.backoff.as_ref().map_or(0, |backoff| backoff.refusals).saturating_add(1);
+        let pause = Duration::from_secs(1 << (refusals - 1).min(6)).min(MAX_BACKOFF);
+        group.backoff = Some(Box::new(Backoff { until: world.now + pause, blocker, refusals }));
+        run.refused = true;
+    } else if !admission.broken {
+        group.backoff = None;
+        if !std::mem::replace(&mut run.whole, true) {
+            let (queue, waited) = (admission.stamp.queue.clone(), world.now.since(run.queued_at));
+            world.notices.push(Notice::Started { group: group.id.clone(), queue, size: run.size, waited });
+        }
+    }
+}
+
+/// Deletes the bound members of a gang that never started whole, once it is clear that it will not.
+pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
+    if group.admission.is_some() || group.eviction.is_some() || !group.is_cut() {
+        return;
+    }
+    let Some(run) = &mut group.run else { return };
+    if world.paused {
+        run.undo_at = None;
+        return;
+    }
+    let undo_at = *run.undo_at.get_or_insert(world.now + UNDO_AFTER);
+    if undo_at <= world.now || group.backoff.as_ref().is_some_and(|backoff| backoff.refusals >= MAX_REFUSALS)
+    {
+        eviction::begin(group, world, Cause::BindUndone);
+    } else {
+        group.wake_at(undo_at);
+    }
+}

@@ -1,0 +1,99 @@
+use super::ask::Ask;
+use super::binding::{Admission, Backoff};
+use super::eviction::Eviction;
+use super::holds::{Hold, Vacancy};
+use super::members::{Headcount, Members, Standing};
+use super::run::Run;
+use crate::model::{Blocker, Declaration, GroupId, GroupObject, Name, Phase, Shared, Time};
+
+pub struct Group {
+    pub id: GroupId,
+    pub object: Option<GroupObject>,
+    pub members: Members,
+    pub run: Option<Run>,
+    pub holds: Vec<Hold>,
+    /// Room that members have left since the last review, which may become holds.
+    pub vacancies: Vec<Vacancy>,
+    pub admission: Option<Box<Admission>>,
+    pub eviction: Option<Box<Eviction>>,
+    pub backoff: Option<Box<Backoff>>,
+
+    // The rest is derived anew by each review.
+    pub queue: Name,
+    pub phase: Phase,
+    pub ask: Option<Box<Ask>>,
+    pub blocker: Option<Box<Blocker>>,
+    pub deadline: Option<Time>,
+}
+
+impl Group {
+    pub fn new(id: GroupId) -> Self {
+        Self {
+            id,
+            object: None,
+            members: Members::default(),
+            run: None,
+            holds: Vec::new(),
+            vacancies: Vec::new(),
+            admission: None,
+            eviction: None,
+            backoff: None,
+            queue: Name::default(),
+            phase: Phase::Pending,
+            ask: None,
+            blocker: None,
+            deadline: None,
+        }
+    }
+
+    /// Nothing in the cluster refers to the group any more.
+    pub fn is_void(&self) -> bool {
+        self.object.is_none() && self.members.is_empty()
+    }
+
+    /// A PodGroup that someone wrote; else what the pods declare; else what they once declared.
+    pub fn declaration(&self) -> Result<&Shared<Declaration>, Blocker> {
+        if let Some(object) = self.object.as_ref().filter(|object| !object.generated) {
+            return Ok(&object.declaration);
+        }
+        let mut declared = self
+            .members
+            .that(|standing| !standing.is_over())
+            .filter_map(|cohort| Some((cohort.template.declaration.as_ref()?, &cohort.pods.first()?.name)));
+        if let Some((declaration, pod)) = declared.next() {
+            return match declared.find(|(other, _)| *other != declaration) {
+                None => Ok(declaration),
+                Some((other, other_pod)) => Err(Blocker::Disagreement {
+                    pods: [pod.clone(), other_pod.clone()],
+                    specs: [declaration.source.clone(), other.source.clone()],
+                }),
+            };
+        }
+        let by_ended_pod = || self.members.cohorts().find_map(|cohort| cohort.template.declaration.as_ref());
+        let earlier = self.object.as_ref().map(|object| &object.declaration).or_else(by_ended_pod);
+        earlier.ok_or_else(|| Blocker::GroupNotFound { group: self.id.name.clone() })
+    }
+
+    /// The run, unless the pods now waiting would start another.
+    pub fn current_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.continues_with(&self.members))
+    }
+
+    /// The members that count toward the minimum.
+    pub fn covered(&self) -> Headcount {
+        let successes = self.current_run().map(|run| run.successes(&self.members)).unwrap_or_default();
+        Headcount::of(self.members.that(Standing::is_placed)).plus(&successes)
+    }
+
+    /// Some members are bound, and the gang was never whole.
+    pub fn is_cut(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| {
+            !run.whole && self.members.that(Standing::is_live).any(|cohort| run.started_with(cohort))
+        })
+    }
+
+    /// Asks for a review no later than `time`.
+    pub fn wake_at(&mut self, time: Time) {
+        self.deadline = Some(self.deadline.map_or(time, |deadline| deadline.min(time)));
+    }
+}

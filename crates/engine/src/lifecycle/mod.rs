@@ -1,0 +1,26 @@
+//! A group's life, from its first pod to its last.
+//!
+//! Events only record what happened. [`review`] then derives what the group needs from its present
+//! state, so a restart, which sees that state without the events, comes to the same answer.
+
+pub mod admit;
+mod ask;
+pub mod binding;
+pub mod eviction;
+mod group;
+mod holds;
+mod members;
+mod need;
+pub mod pods;
+mod restore;
+mod review;
+mod run;
+mod selection;
+mod steps;
+mod world;
+
+pub use ask::pod_blocker;
+pub use group::Group;
+pub use members::Standing;
+pub use review::review;
+pub use world::World;

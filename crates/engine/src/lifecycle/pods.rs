@@ -1,0 +1,210 @@
+//! Keeps each pod's charge, standing and place in its group in step with the pod.
+
+use super::group::Group;
+use super::holds::{Origin, Vacancy};
+use super::members::{Likeness, Member, Standing};
+use super::world::World;
+use crate::ledger::{ChargeId, ChargeKind};
+use crate::model::{Name, Pod, PodPhase, Uid};
+use crate::policy::access;
+
+pub struct PodEntry {
+    pub pod: Pod,
+    pub standing: Standing,
+    /// Present while the pod is bound and has not ended, and while it is assumed.
+    pub charge: Option<ChargeId>,
+}
+
+impl PodEntry {
+    fn likeness(&self) -> Likeness {
+        Likeness {
+            standing: self.standing,
+            template: self.pod.template.clone(),
+            stamp: self.pod.stamp.clone(),
+        }
+    }
+}
+
+pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
+    let mut entry = Box::new(PodEntry { pod, standing: Standing::Waiting, charge: None });
+    world.repellers.add(&entry.pod);
+    settle(world, group.as_deref_mut(), &mut entry);
+    if let Some(group) = group {
+        group.members.insert(entry.likeness(), Member::of(&entry.pod));
+    }
+    world.pods.insert(entry.pod.uid, entry);
+}
+
+pub fn remove(world: &mut World, mut group: Option<&mut Group>, uid: Uid) {
+    let Some(mut entry) = world.pods.remove(&uid) else { return };
+    world.repellers.remove(&entry.pod);
+    release(world, group.as_deref_mut(), &mut entry);
+    let Some(group) = group else { return };
+    let likeness = entry.likeness();
+    group.members.remove(&likeness, &Member::of(&entry.pod));
+    if let Some(run) = &mut group.run
+        && entry.standing == Standing::Succeeded
+        && run.includes(&likeness)
+    {
+        run.deleted_successes.add(&entry.pod.template.role, 1);
+    }
+    end_steps(world, group, uid, false);
+}
+
+/// Applies a change that leaves the pod in its group. Returns whether the group needs a review.
+pub fn update(
+    world: &mut World,
+    mut group: Option<&mut Group>,
+    uid: Uid,
+    change: impl FnOnce(&mut PodEntry),
+) -> bool {
+    let Some(mut entry) = world.pods.remove(&uid) else { return false };
+    let (before, member, old) = (entry.likeness(), Member::of(&entry.pod), entry.pod.clone());
+    change(&mut entry);
+    world.repellers.add(&entry.pod);
+    world.repellers.remove(&old);
+    settle(world, group.as_deref_mut(), &mut entry);
+
+    let after = entry.likeness();
+    let changed = before != after;
+    if let Some(group) = group.filter(|_| changed) {
+        let was_bound = before.standing == Standing::Assumed && entry.pod.node.is_some();
+        if was_bound || !after.standing.is_placed() {
+            end_steps(world, group, uid, was_bound);
+        }
+        group.members.remove(&before, &member);
+        group.members.insert(after, member);
+    }
+    world.pods.insert(uid, entry);
+    changed
+}
+
+/// Keeps what the engine already knows and a fact may lack: the watch lags behind Muster's own
+/// writes, and tenants can edit annotations.
+pub fn merge(known: &Pod, mut fact: Pod) -> Pod {
+    fact.terminating |= known.terminating;
+    fact.doomed = fact.doomed.or(known.doomed);
+    if known.node.is_some() {
+        fact.node = known.node.clone();
+        fact.stamp = known.stamp.clone().or(fact.stamp);
+    }
+    fact
+}
+
+/// Gives the pod's room back, as for a bind that will not happen.
+pub fn unassume(world: &mut World, group: &mut Group, uid: Uid) {
+    let Some(mut entry) = world.pods.remove(&uid) else { return };
+    release(world, Some(group), &mut entry);
+    world.pods.insert(uid, entry);
+    update(world, Some(group), uid, |_| {});
+}
+
+fn end_steps(world: &mut World, group: &mut Group, uid: Uid, was_bound: bool) {
+    world.steps.cancel(uid);
+    if let Some(admission) = &mut group.admission {
+        admission.close_slot(uid, was_bound);
+    }
+    if let Some(eviction) = &mut group.eviction {
+        eviction.strike_off(uid);
+    }
+}
+
+fn settle(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
+    let pod = &entry.pod;
+    match &pod.node {
+        Some(node) if !pod.phase.has_ended() => {
+            entry.charge = Some(charge_bound(world, group.as_deref(), pod, node, entry.charge));
+        }
+        None if !pod.phase.has_ended() && !pod.terminating => {}
+        _ => release(world, group, entry),
+    }
+    entry.standing = standing(world, entry);
+}
+
+fn charge_bound(
+    world: &mut World,
+    group: Option<&Group>,
+    pod: &Pod,
+    node: &Name,
+    old: Option<ChargeId>,
+) -> ChargeId {
+    let shape = &pod.template.shape;
+    let Some(old) = old else {
+        let queue = queue_of_found_pod(world, group, pod);
+        return world.ledger.add_on(Some(node), shape.clone(), queue, ChargeKind::Bound);
+    };
+    if world.ledger.node_name(old) == Some(node) && world.ledger.get(old).shape == *shape {
+        world.ledger.set_kind(old, ChargeKind::Bound);
+        return old;
+    }
+    let queue = world.ledger.get(old).queue.clone();
+    world.ledger.release(old);
+    world.ledger.add_on(Some(node), shape.clone(), queue, ChargeKind::Bound)
+}
+
+/// The queue of a pod that was already bound when the engine met it.
+fn queue_of_found_pod(world: &World, group: Option<&Group>, pod: &Pod) -> Option<Name> {
+    let group = group.filter(|_| pod.template.other_scheduler.is_none())?;
+    if let Some(stamp) = &pod.stamp {
+        return Some(stamp.queue.clone());
+    }
+    let recorded = group.object.as_ref().and_then(|object| object.record.as_ref()?.start.as_ref());
+    if let Some(start) = group.run.as_ref().and_then(|run| run.start.as_ref()).or(recorded) {
+        return Some(start.queue.clone());
+    }
+    // The tenant's word counts only for a queue that it may use.
+    let namespace = world.namespaces.get(&pod.template.namespace);
+    let declaration =
+        group.object.as_ref().map(|object| &object.declaration).or(pod.template.declaration.as_ref());
+    let named = declaration.and_then(|declaration| declaration.spec.as_ref().ok()?.queue.as_ref());
+    let allowed =
+        |name: &&Name| world.queues.get(*name).is_some_and(|q| access::may_use(name, q, namespace).is_ok());
+    Some(access::queue_for(named.filter(allowed), namespace))
+}
+
+/// Frees the pod's room, and offers it to the group as a vacancy if the group has lost by it.
+fn release(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
+    let Some(charge) = entry.charge.take() else { return };
+    let pod = &entry.pod;
+    if let Some(group) = group
+        && pod.doomed.is_none()
+        && (pod.phase != PodPhase::Succeeded || entry.standing == Standing::Leaving)
+        && (pod.node.is_none() || group.run.as_ref().is_some_and(|run| run.includes(&entry.likeness())))
+    {
+        group.vacancies.push(Vacancy {
+            role: pod.template.role.clone(),
+            shape: world.ledger.get(charge).shape.clone(),
+            node: world.ledger.node_name(charge).cloned(),
+            origin: if pod.node.is_some() { Origin::Lost } else { Origin::Unbound },
+        });
+    }
+    world.ledger.release(charge);
+}
+
+fn standing(world: &World, entry: &PodEntry) -> Standing {
+    let pod = &entry.pod;
+    let foreign = pod.template.other_scheduler.is_some();
+    match pod.phase {
+        // A pod that is told to stop may exit with 0, which is no success.
+        _ if pod.phase.has_ended()
+            && (foreign || matches!(entry.standing, Standing::Leaving | Standing::Withdrawn)) =>
+        {
+            Standing::Withdrawn
+        }
+        PodPhase::Succeeded => Standing::Succeeded,
+        PodPhase::Failed => Standing::Failed,
+        _ if pod.terminating && (foreign || pod.node.is_none()) => Standing::Withdrawn,
+        _ if pod.terminating => Standing::Leaving,
+        _ if foreign => Standing::Foreign,
+        PodPhase::Ready if pod.node.is_some() => Standing::Ready,
+        PodPhase::Running if pod.node.is_some() => Standing::Running,
+        _ if pod.node.is_some() => Standing::Bound,
+        _ if entry.charge.is_some() => Standing::Assumed,
+        _ if pod.gated => Standing::Gated,
+        _ if pod.template.unsupported.is_some() => Standing::Unsupported,
+        _ if world.repellers.may_concern(pod, world.namespaces.get(&pod.template.namespace)) => {
+            Standing::Repelled
+        }
+        _ => Standing::Waiting,
+    }
+}

@@ -1,0 +1,141 @@
+//! A run is one start of a group: from when its members are all present until none is left.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::time::Duration;
+
+use rustc_hash::FxBuildHasher;
+
+use super::group::Group;
+use super::members::{Headcount, Likeness, Members, Standing};
+use super::need::Need;
+use super::world::World;
+use crate::model::{GroupSpec, Name, Start, Time};
+
+/// How long a group that never started keeps its place in line with no pods at all.
+const PLACE_KEPT_FOR: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub struct Run {
+    pub id: Name,
+    pub queued_at: Time,
+    /// The latest admission of the minimum.
+    pub start: Option<Start>,
+    /// How many pods that admission had.
+    pub size: u32,
+    /// All of them were bound.
+    pub whole: bool,
+    pub running_at: Option<Time>,
+    pub lost_at: Option<Time>,
+    /// UIDs of the members' controllers.
+    pub owners: BTreeSet<Name>,
+    pub deleted_successes: Headcount,
+    pub refused: bool,
+    /// When a cut bind is given up.
+    pub undo_at: Option<Time>,
+    pub forget_at: Option<Time>,
+}
+
+impl Run {
+    /// Later runs and starts get later times, whatever the clock says, so stamps can be ordered.
+    pub fn latest(&self) -> Time {
+        self.start.as_ref().map_or(self.queued_at, |start| start.at)
+    }
+
+    pub fn restart(&mut self, start: Start, size: u32) {
+        self.start = Some(start);
+        self.size = size;
+        self.whole = false;
+        (self.running_at, self.lost_at, self.undo_at) = (None, None, None);
+    }
+
+    pub fn includes(&self, pods: &Likeness) -> bool {
+        match &pods.stamp {
+            Some(stamp) => stamp.run == self.id,
+            None => self.owns(pods),
+        }
+    }
+
+    /// The pods were bound since the latest admission of the minimum.
+    pub fn started_with(&self, pods: &Likeness) -> bool {
+        pods.stamp.as_ref().is_some_and(|stamp| stamp.run == self.id && stamp.admitted_at == self.latest())
+    }
+
+    fn owns(&self, pods: &Likeness) -> bool {
+        pods.template.owner.as_ref().is_some_and(|owner| self.owners.contains(&owner.uid))
+    }
+
+    pub fn successes(&self, members: &Members) -> Headcount {
+        let present = members.with(Standing::Succeeded).filter(|cohort| self.includes(cohort));
+        Headcount::of(present).plus(&self.deleted_successes)
+    }
+
+    /// Whether the pods that wait belong to this run, or would start another from nothing.
+    pub fn continues_with(&self, members: &Members) -> bool {
+        if members.any(Standing::is_placed) || !members.any(Standing::is_pending) {
+            return true;
+        }
+        let mut pending = members.that(Standing::is_pending);
+        if self.whole || self.successes(members).total() > 0 {
+            pending.all(|cohort| self.owns(cohort))
+        } else {
+            // Only the place in line is at stake, so recreated bare pods keep it too.
+            pending.any(|cohort| cohort.template.owner.is_none() || self.owns(cohort))
+        }
+    }
+}
+
+/// Starts a run once the members are all present, and keeps its milestones.
+pub fn settle(group: &mut Group, spec: &GroupSpec, world: &World) {
+    let covered = group.covered();
+    let waiting = Headcount::of(group.members.with(Standing::Waiting));
+    if group.current_run().is_none() && Need::of(spec, &covered.clone().plus(&waiting)).is_met() {
+        begin(group, world);
+    }
+    let is_current = group.current_run().is_some();
+    let members = &group.members;
+    let Some(run) = group.run.as_mut().filter(|_| is_current) else { return };
+
+    run.owners.extend(owners(members));
+
+    if members.any(Standing::is_live) && group.admission.is_none() && group.eviction.is_none() {
+        if Need::of(spec, &covered).is_met() {
+            let start = Start { at: run.queued_at, queue: group.queue.clone(), min_member: spec.min_member };
+            run.start.get_or_insert(start).min_member = spec.min_member;
+            (run.whole, run.lost_at, run.undo_at) = (true, None, None);
+        } else if run.whole {
+            run.lost_at.get_or_insert(world.now);
+        }
+    }
+
+    let running = Headcount::of(members.that(Standing::is_running));
+    if run.whole && Need::of(spec, &running.plus(&run.successes(members))).is_met() {
+        run.running_at.get_or_insert(world.now);
+    }
+
+    if run.whole || !members.is_empty() || run.deleted_successes.total() > 0 {
+        run.forget_at = None;
+    } else {
+        match *run.forget_at.get_or_insert(world.now + PLACE_KEPT_FOR) {
+            time if time <= world.now => group.run = None,
+            time => group.wake_at(time),
+        }
+    }
+}
+
+fn begin(group: &mut Group, world: &World) {
+    // Pods found at start-up have been waiting since the last of them was made.
+    let found = group.members.newest_waiting().filter(|_| !world.loaded);
+    let complete_at = found.map_or(world.now, |newest| newest.min(world.now));
+    let queued_at =
+        group.run.as_ref().map_or(complete_at, |last| complete_at.max(last.latest().just_after()));
+    let pod = group.members.cohorts().find_map(|cohort| cohort.pods.first()).map(|member| member.uid);
+    let id = format!("{:016x}", FxBuildHasher.hash_one((pod, queued_at))).into();
+    group.run = Some(Run { id, queued_at, owners: owners(&group.members).collect(), ..Run::default() });
+    group.backoff = None;
+}
+
+fn owners(members: &Members) -> impl Iterator<Item = Name> {
+    let active = members.that(|standing| standing.is_placed() || standing.is_pending());
+    active.filter_map(|cohort| Some(cohort.template.owner.as_ref()?.uid.clone()))
+}

@@ -1,0 +1,112 @@
+use super::{Amount, Name, QueueState, Resource, Shape, Shared};
+
+/// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Blocker {
+    GroupNotFound {
+        group: Name,
+    },
+    InvalidSpec {
+        problem: Name,
+    },
+    /// Two members declare different specs.
+    Disagreement {
+        pods: [Name; 2],
+        specs: [Name; 2],
+    },
+    PriorityClassNotFound {
+        class: Name,
+    },
+    /// Counts are of one role, or of the whole group.
+    Members {
+        role: Option<Name>,
+        present: u32,
+        needed: u32,
+        gated: u32,
+    },
+    /// The job was deleted and made again, and pods of the old one still run.
+    EarlierJob {
+        kind: Name,
+        name: Name,
+    },
+    WrongScheduler {
+        pod: Name,
+        scheduler: Name,
+    },
+    Unsupported {
+        pod: Name,
+        field: Name,
+    },
+    /// The anti-affinity of a running pod selects this one.
+    Repelled {
+        pod: Name,
+    },
+    QueueNotFound {
+        queue: Name,
+    },
+    QueueNotOpen {
+        queue: Name,
+        state: QueueState,
+    },
+    QueueNotAllowed {
+        queue: Name,
+        namespace: Name,
+        denial: Denial,
+    },
+    Quota {
+        queue: Name,
+        resource: Resource,
+        needed: Amount,
+        used: Amount,
+        quota: Amount,
+    },
+    Capacity(Box<Shortage>),
+    BindRefused {
+        pod: Name,
+        message: Name,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Denial {
+    NamespaceUnknown,
+    NotSelected,
+    /// The namespace has this queue of its own.
+    TiedTo(Name),
+}
+
+/// The pods of one shape that the nodes have no room for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortage {
+    pub shape: Shared<Shape>,
+    pub needed: u32,
+    pub fit: u32,
+    /// They would fit, were it not for the group's other members.
+    pub beside_others: bool,
+    pub census: Census,
+}
+
+/// Why nodes take no pod of a shape. Each node is counted once, under its first cause.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    pub nodes: u32,
+    pub lacking: Vec<Lack>,
+    pub rejected: Vec<(Rejection, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lack {
+    pub resource: Resource,
+    pub nodes: u32,
+    pub most_free: Amount,
+    pub total_free: Amount,
+}
+
+/// Why a node is closed to a pod, however empty it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejection {
+    Cordoned,
+    Taint(Name),
+    NodeSelector,
+    NodeAffinity,
+}

@@ -1,0 +1,118 @@
+//! What passes between the engine and whoever drives it.
+
+use std::time::Duration;
+
+use super::{
+    Declaration, GroupId, Name, Namespace, Node, Pod, PodRef, QueueSpec, RunRecord, Shared, Stamp, Uid,
+};
+
+/// The latest state of one object; `None` once it is deleted. Facts may repeat.
+///
+/// When loading, pods come last: a bound pod without a stamp is charged by what is known of its group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fact {
+    Namespace(Name, Option<Namespace>),
+    PriorityClass(Name, Option<i32>),
+    Queue(Name, Option<QueueSpec>),
+    Node(Name, Option<Node>),
+    Group(GroupId, Option<GroupObject>),
+    Pod(Uid, Option<Box<Pod>>),
+}
+
+/// A PodGroup.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupObject {
+    pub declaration: Shared<Declaration>,
+    /// Muster made it from its pods, whose word therefore counts first.
+    pub generated: bool,
+    /// Read only before the first decision. From then on the engine knows better.
+    pub record: Option<Box<RunRecord>>,
+}
+
+/// The API server must abandon a step after this long, so that it cannot land much later.
+pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// One request to the API server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub ticket: Ticket,
+    pub pod: PodRef,
+    pub verb: Verb,
+}
+
+/// Ties an [`Outcome`] to its step. Outcomes may be lost, late or repeated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    pub(crate) serial: u64,
+    pub(crate) pod: Uid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Bind {
+        node: Name,
+        stamp: Shared<Stamp>,
+        next_member: Uid,
+        dry_run: bool,
+    },
+    Read,
+    /// Mark the pod as about to be deleted.
+    Doom(Cause),
+    Delete(Cause),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// It did not happen, and would not if repeated. Holds the server's words.
+    Refused(Name),
+    /// It did not happen; the server asks for a pause.
+    Throttled(Duration),
+    /// It may or may not have happened.
+    Unknown(Name),
+    /// No pod has this UID.
+    Gone,
+    /// The answer to [`Verb::Read`].
+    Found {
+        node: Option<Name>,
+        terminating: bool,
+    },
+}
+
+/// Why Muster deletes pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The gang never started whole.
+    BindUndone,
+}
+
+impl Cause {
+    pub const ALL: [Cause; 1] = [Self::BindUndone];
+}
+
+/// Something that happened once, for Events, logs and metrics.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// The group's minimum is bound.
+    Started {
+        group: GroupId,
+        queue: Name,
+        size: u32,
+        waited: Duration,
+    },
+    Evicting {
+        group: GroupId,
+        cause: Cause,
+        pods: u32,
+    },
+    Evicted {
+        pod: PodRef,
+        queue: Name,
+        cause: Cause,
+    },
+    /// A new pod has a group's label and names another scheduler.
+    WrongScheduler {
+        pod: PodRef,
+        scheduler: Name,
+    },
+}

@@ -1,0 +1,56 @@
+use super::{Labels, Name, Resources, Selector, Shared, Test};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Name,
+    pub labels: Labels,
+    pub allocatable: Resources,
+    /// Only those that block.
+    pub taints: Vec<Taint>,
+    pub cordoned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Taint {
+    pub key: Name,
+    pub value: Name,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effect {
+    NoSchedule,
+    NoExecute,
+}
+
+/// Each `None` matches anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Toleration {
+    pub key: Option<Name>,
+    pub value: Option<Name>,
+    pub effect: Option<Effect>,
+}
+
+/// One alternative of a required node affinity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeTerm {
+    pub labels: Selector,
+    pub name: Vec<Test>,
+}
+
+/// Which nodes a pod may use, whatever runs on them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Constraints {
+    pub node_selector: Selector,
+    /// Any one term must match; an empty list matches no node.
+    pub node_affinity: Option<Vec<NodeTerm>>,
+    pub tolerations: Vec<Toleration>,
+}
+
+/// All that placement knows of a pod. Pods of one shape are interchangeable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Shape {
+    /// Includes one of the resource `pods`.
+    pub requests: Resources,
+    pub constraints: Shared<Constraints>,
+}

@@ -1,0 +1,105 @@
+use std::sync::Arc;
+
+use super::{Cause, Declaration, GroupId, GroupKey, Labels, Name, Selector, Shape, Shared, Stamp, Time};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Uid(pub u128);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pod {
+    pub uid: Uid,
+    pub name: Name,
+    /// The API object's version, passed through for writes that must not land late.
+    pub version: Name,
+    pub created: Time,
+    pub template: Shared<Template>,
+    /// Needed only until the pod is bound.
+    pub labels: Shared<Labels>,
+    pub node: Option<Name>,
+    pub phase: PodPhase,
+    pub terminating: bool,
+    pub gated: bool,
+    pub stamp: Option<Shared<Stamp>>,
+    /// The stamp's one part that differs between pods: who came next among those admitted together,
+    /// in a ring. If that pod exists and has no node, the bind was cut short.
+    pub next_member: Option<Uid>,
+    /// The reason that the pod now shows for not being scheduled.
+    pub shown_reason: Option<Name>,
+    /// Set once Muster has marked the pod as a victim.
+    pub doomed: Option<Cause>,
+}
+
+impl Pod {
+    /// `None` for a pod that only takes up room.
+    pub fn group(&self) -> Option<GroupId> {
+        let Template { namespace, group, other_scheduler, .. } = &*self.template;
+        let (name, lone) = match group {
+            Some(name) => (name, None),
+            None if other_scheduler.is_none() => (&self.name, Some(self.uid)),
+            None => return None,
+        };
+        Some(Arc::new(GroupKey { namespace: namespace.clone(), name: name.clone(), lone }))
+    }
+
+    pub fn reference(&self) -> PodRef {
+        PodRef { uid: self.uid, namespace: self.template.namespace.clone(), name: self.name.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PodRef {
+    pub uid: Uid,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PodPhase {
+    #[default]
+    Pending,
+    Running,
+    Ready,
+    Succeeded,
+    Failed,
+}
+
+impl PodPhase {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+}
+
+/// What sibling pods have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Template {
+    pub namespace: Name,
+    pub shape: Shared<Shape>,
+    /// The pod's required anti-affinity, which also binds pods that come after it.
+    pub repels: Vec<Shared<PodTerm>>,
+    pub other_scheduler: Option<Name>,
+    pub group: Option<Name>,
+    pub role: Option<Name>,
+    pub owner: Option<Owner>,
+    pub priority: i32,
+    /// The group's spec, when pods carry it.
+    pub declaration: Option<Shared<Declaration>>,
+    /// A field that the pod uses and no rule here can check.
+    pub unsupported: Option<Name>,
+}
+
+/// A pod's controller.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Owner {
+    pub api_version: Name,
+    pub kind: Name,
+    pub name: Name,
+    pub uid: Name,
+}
+
+/// Selects pods across namespaces.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PodTerm {
+    pub pods: Selector,
+    pub namespaces: Vec<Name>,
+    pub namespace_selector: Option<Selector>,
+}

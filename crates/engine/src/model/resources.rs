@@ -1,0 +1,104 @@
+use super::Name;
+
+/// Thousandths for CPU, whole units for all else. One request is at most 2^63-1, so no sum overflows.
+pub type Amount = i128;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Resource {
+    /// A name with a domain, such as `nvidia.com/gpu`. Sorted first, as it is what usually runs out.
+    Extended(Name),
+    Cpu,
+    Memory,
+    /// Hugepages and ephemeral storage.
+    Other(Name),
+    Pods,
+}
+
+impl Resource {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "cpu" => Self::Cpu,
+            "memory" => Self::Memory,
+            "pods" => Self::Pods,
+            _ if name.contains('/') => Self::Extended(name.into()),
+            _ => Self::Other(name.into()),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Memory => "memory",
+            Self::Pods => "pods",
+            Self::Extended(name) | Self::Other(name) => name,
+        }
+    }
+}
+
+/// Amounts by resource, sorted. Zeros are left out, so equal amounts compare equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resources(Vec<(Resource, Amount)>);
+
+impl Resources {
+    pub const NONE: &'static Resources = &Resources(Vec::new());
+
+    pub fn get(&self, resource: &Resource) -> Amount {
+        self.0.iter().find(|(known, _)| known == resource).map_or(0, |(_, amount)| *amount)
+    }
+
+    pub fn set(&mut self, resource: &Resource, amount: Amount) {
+        match (self.0.binary_search_by(|(known, _)| known.cmp(resource)), amount) {
+            (Ok(index), 0) => drop(self.0.remove(index)),
+            (Ok(index), _) => self.0[index].1 = amount,
+            (Err(_), 0) => {}
+            (Err(index), _) => self.0.insert(index, (resource.clone(), amount)),
+        }
+    }
+
+    pub fn add_one(&mut self, resource: &Resource, amount: Amount) {
+        self.set(resource, self.get(resource) + amount);
+    }
+
+    /// Adds `other` so many times; a negative count subtracts.
+    pub fn add(&mut self, other: &Resources, times: Amount) {
+        for (resource, amount) in other.iter() {
+            self.add_one(resource, amount * times);
+        }
+    }
+
+    /// Raises each amount to at least that of `other`.
+    pub fn raise_to(&mut self, other: &Resources) {
+        for (resource, amount) in other.iter() {
+            self.set(resource, self.get(resource).max(amount));
+        }
+    }
+
+    /// How many times `request` fits in these amounts.
+    pub fn holds(&self, request: &Resources) -> u32 {
+        let times = request.iter().map(|(resource, amount)| times_in(self.get(resource), amount));
+        times.min().unwrap_or(u32::MAX)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Resource, Amount)> {
+        self.0.iter().map(|(resource, amount)| (resource, *amount))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// How many whole `part`s are in `room`, which may be negative.
+pub(crate) fn times_in(room: Amount, part: Amount) -> u32 {
+    if room < part { 0 } else { u32::try_from(room / part.max(1)).unwrap_or(u32::MAX) }
+}
+
+impl FromIterator<(Resource, Amount)> for Resources {
+    fn from_iter<I: IntoIterator<Item = (Resource, Amount)>>(amounts: I) -> Self {
+        let mut sum = Self::default();
+        for (resource, amount) in amounts {
+            sum.add_one(&resource, amount);
+        }
+        sum
+    }
+}

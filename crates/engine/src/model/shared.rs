@@ -1,0 +1,115 @@
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+/// An immutable value that many pods have in common.
+///
+/// It compares by value, so interning saves memory and time but never changes a decision.
+/// The order is arbitrary, and the same in every process.
+pub struct Shared<T>(Arc<(u64, T)>);
+
+impl<T: Hash> Shared<T> {
+    pub fn new(value: T) -> Self {
+        Self(Arc::new((FxBuildHasher.hash_one(&value), value)))
+    }
+}
+
+impl<T: Hash + Default> Default for Shared<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.1
+    }
+}
+
+impl<T: Eq> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl<T: Eq> Eq for Shared<T> {}
+
+impl<T: Ord> Ord for Shared<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.cmp(&other.0) }
+    }
+}
+
+impl<T: Ord> PartialOrd for Shared<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Hash for Shared<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.0);
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.1.fmt(f)
+    }
+}
+
+/// Gives equal values one allocation, and frees those that nobody else holds.
+pub struct Interner<T> {
+    values: FxHashSet<Shared<T>>,
+    sweep_at: usize,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { values: FxHashSet::default(), sweep_at: 0 }
+    }
+}
+
+impl<T: Hash + Eq> Interner<T> {
+    pub fn intern(&mut self, value: T) -> Shared<T> {
+        let value = Shared::new(value);
+        if let Some(known) = self.values.get(&value) {
+            return known.clone();
+        }
+        // Sweeping at each doubling costs constant time per value.
+        if self.values.len() >= self.sweep_at {
+            self.values.retain(|known| Arc::strong_count(&known.0) > 1);
+            self.sweep_at = (self.values.len() * 2).max(64);
+        }
+        self.values.insert(value.clone());
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_that_nobody_holds_are_freed() {
+        let mut interner = Interner::default();
+        let kept = interner.intern(0);
+        for value in 1..10_000 {
+            interner.intern(value);
+        }
+        assert!(interner.values.len() <= 64);
+        assert!(Arc::ptr_eq(&kept.0, &interner.intern(0).0));
+    }
+}

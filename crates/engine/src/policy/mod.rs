@@ -1,0 +1,7 @@
+//! Who may use a queue, how much, and who goes next.
+
+pub mod access;
+pub mod gate;
+pub mod line;
+pub mod order;
+pub mod quota;

@@ -1,0 +1,224 @@
+//! What the engine shows of its state. Status, metrics and messages are pure functions of these views.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::engine::{Engine, Tally};
+use crate::ledger::ChargeKind;
+use crate::lifecycle::{Group, Standing, pod_blocker};
+use crate::model::*;
+
+#[derive(Clone, Debug)]
+pub struct GroupView {
+    pub phase: Phase,
+    pub queue: Name,
+    pub progress: Progress,
+    /// Why the minimum, or else the members beyond it, wait.
+    pub blocker: Option<Blocker>,
+    pub min_member: u32,
+    pub counts: Counts,
+    pub charged: Resources,
+    pub run: Option<RunRecord>,
+    /// Present when the group is declared by its pods, so that its PodGroup is Muster's to write.
+    pub generated: Option<Generated>,
+}
+
+/// How far the group's minimum has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    NotAdmitted,
+    Binding,
+    Whole,
+    /// It started whole, and is now below its minimum.
+    Short,
+    Over,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub waiting: u32,
+    pub bound: u32,
+    pub running: u32,
+    pub ready: u32,
+    pub succeeded: u32,
+    pub failed: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Generated {
+    /// [`Declaration::source`].
+    pub spec: Name,
+    pub owners: BTreeSet<Owner>,
+    /// Some member has not ended.
+    pub active: bool,
+    /// Some member, ended or not, still exists.
+    pub has_pods: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct QueueView<'a> {
+    pub spec: &'a QueueSpec,
+    pub used: &'a Resources,
+    pub groups: Tally,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChargeView {
+    pub node: Option<Name>,
+    pub queue: Option<Name>,
+    pub kind: ChargeKind,
+    pub requests: Resources,
+}
+
+impl Engine {
+    /// `None` if the group is unknown, or about to be decided: it is then reported as changed again.
+    pub fn group(&self, id: &GroupId) -> Option<GroupView> {
+        let group = self.groups.get(id).filter(|group| !is_undecided(group))?;
+        let members = &group.members;
+        let run = group.current_run();
+        let declaration = group.declaration().ok();
+        let spec = declaration.and_then(|declaration| declaration.spec.as_ref().ok());
+        let failed =
+            members.with(Standing::Failed).filter(|cohort| run.is_some_and(|run| run.includes(cohort)));
+        Some(GroupView {
+            phase: group.phase,
+            queue: group.queue.clone(),
+            progress: progress(group),
+            blocker: group.blocker.as_deref().cloned(),
+            min_member: spec.map_or(0, |spec| spec.min_member),
+            counts: Counts {
+                waiting: members.count(|standing| standing.is_pending() || standing == Standing::Assumed),
+                bound: members.count(Standing::is_live),
+                running: members.count(Standing::is_running),
+                ready: members.count(|standing| standing == Standing::Ready),
+                succeeded: run.map_or(0, |run| run.successes(members).total()),
+                failed: failed.map(|cohort| cohort.size()).sum(),
+            },
+            charged: self.charged(group),
+            run: self.record(group),
+            generated: generated(group),
+        })
+    }
+
+    /// The members that have no node and should show why.
+    pub fn waiting_pods(&self, id: &GroupId) -> impl Iterator<Item = Uid> {
+        let cohorts =
+            self.groups.get(id).into_iter().flat_map(|group| group.members.that(Standing::is_pending));
+        cohorts.flat_map(|cohort| &cohort.pods).map(|member| member.uid)
+    }
+
+    /// The pod, and why it has no node. `None` for any other pod, and while that is being decided.
+    pub fn why_waiting(&self, uid: Uid) -> Option<(&Pod, Blocker)> {
+        let entry = self.world.pods.get(&uid)?;
+        let blocker = match entry.standing {
+            Standing::Waiting => self.groups.get(&entry.pod.group()?)?.blocker.as_deref().cloned(),
+            Standing::Unsupported | Standing::Repelled => pod_blocker(entry),
+            _ => None,
+        };
+        Some((&entry.pod, blocker?))
+    }
+
+    pub fn queue(&self, name: &str) -> Option<QueueView<'_>> {
+        let spec = self.world.queues.get(name)?;
+        Some(QueueView { spec, used: self.world.ledger.used(name), groups: self.tallies.of(name) })
+    }
+
+    /// The whole ledger, sorted.
+    pub fn charges(&self) -> Vec<ChargeView> {
+        let ledger = &self.world.ledger;
+        let view = |id| ChargeView {
+            node: ledger.node_name(id).cloned(),
+            queue: ledger.get(id).queue.clone(),
+            kind: ledger.get(id).kind,
+            requests: ledger.get(id).shape.requests.clone(),
+        };
+        let mut charges: Vec<_> = ledger.ids().map(view).collect();
+        charges.sort();
+        charges
+    }
+
+    fn charged(&self, group: &Group) -> Resources {
+        let mut sum = Resources::default();
+        for cohort in group.members.that(|standing| standing.is_placed() || standing == Standing::Leaving) {
+            sum.add(&cohort.template.shape.requests, cohort.size().into());
+        }
+        for hold in &group.holds {
+            sum.add(&self.world.ledger.get(hold.charge).shape.requests, 1);
+        }
+        sum
+    }
+
+    fn record(&self, group: &Group) -> Option<RunRecord> {
+        let run = group.run.as_ref()?;
+        let ledger = &self.world.ledger;
+        let mut holds = BTreeMap::new();
+        for hold in &group.holds {
+            let key = (
+                &hold.role,
+                ledger.node_name(hold.charge),
+                &ledger.get(hold.charge).shape.requests,
+                hold.until,
+            );
+            *holds.entry(key).or_insert(0) += 1;
+        }
+        let holds = holds.into_iter().map(|((role, node, requests, until), count)| HoldRecord {
+            role: role.clone(),
+            node: node.cloned(),
+            requests: requests.clone(),
+            until,
+            count,
+        });
+        let success = |(role, count): (&Option<Name>, u32)| Successes {
+            role: role.clone(),
+            count,
+            deleted: run.deleted_successes.get(role),
+        };
+        Some(RunRecord {
+            id: run.id.clone(),
+            queued_at: run.queued_at,
+            start: run.start.clone().filter(|_| run.whole),
+            running_at: run.running_at,
+            lost_at: run.lost_at,
+            owners: run.owners.iter().cloned().collect(),
+            successes: run
+                .successes(&group.members)
+                .iter()
+                .filter(|(_, count)| *count > 0)
+                .map(success)
+                .collect(),
+            refused: run.refused,
+            holds: holds.collect(),
+        })
+    }
+}
+
+/// A retry after a refusal is not shown, or the status would flap with each one.
+fn is_undecided(group: &Group) -> bool {
+    group.ask.as_ref().is_some_and(|ask| !ask.tried)
+        || group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some())
+}
+
+fn progress(group: &Group) -> Progress {
+    match group.phase {
+        Phase::Succeeded | Phase::Failed => Progress::Over,
+        Phase::Pending if group.admission.is_some() => Progress::Binding,
+        Phase::Pending => Progress::NotAdmitted,
+        _ if group.run.as_ref().is_some_and(|run| run.lost_at.is_some()) => Progress::Short,
+        Phase::Scheduled | Phase::Running => Progress::Whole,
+    }
+}
+
+fn generated(group: &Group) -> Option<Generated> {
+    if group.id.lone.is_some() || group.object.as_ref().is_some_and(|object| !object.generated) {
+        return None;
+    }
+    let members = &group.members;
+    // Members that disagree still get a PodGroup, which is where they learn of it.
+    let any_declared = || members.cohorts().find_map(|cohort| cohort.template.declaration.as_ref());
+    let active = members.that(|standing| !standing.is_over());
+    Some(Generated {
+        spec: group.declaration().ok().or_else(any_declared)?.source.clone(),
+        owners: active.filter_map(|cohort| cohort.template.owner.clone()).collect(),
+        active: members.any(|standing| !standing.is_over()),
+        has_pods: !members.is_empty(),
+    })
+}

@@ -1,0 +1,340 @@
+//! Judges the engine by what reaches the API server. It calls none of the engine's logic: it has its
+//! own arithmetic, and only reads the stamps on pods and the list of charges.
+//!
+//! A decision cannot know of a change that comes after it. So a node, queue or group that has changed
+//! since the last quiet point is excused from the checks that the change could upset.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_engine::{Cause, ChargeKind, ChargeView};
+
+use super::facts::GPU;
+use super::state::*;
+
+/// The time that the manual gives for a cut bind to be completed or undone, in milliseconds.
+const UNDO_WITHIN: i64 = 30_000;
+
+/// A group's run and the time of one admission of its minimum, as stamped on pods.
+type StartId = (String, i64);
+
+#[derive(Default)]
+struct StartHistory {
+    pods_bound: u32,
+    /// Whole with nothing in its way, so it must never be undone.
+    was_whole: bool,
+    /// Whole at a quiet point, so it need not be undone.
+    seen_whole: bool,
+    /// A pod or the spec went from under it.
+    undermined: bool,
+    outlived_a_leader: bool,
+    partial_since: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct Checker {
+    changed_nodes: BTreeSet<String>,
+    changed_queues: BTreeSet<String>,
+    disturbed: BTreeSet<String>,
+    undermined: BTreeSet<String>,
+    newly_bound: BTreeSet<String>,
+    ever_refused: BTreeSet<String>,
+    charged_when_quiet: BTreeMap<String, i64>,
+    starts: BTreeMap<String, BTreeMap<StartId, StartHistory>>,
+    successes: BTreeMap<String, Vec<SimPod>>,
+    /// How often each check had something to judge.
+    pub coverage: BTreeMap<&'static str, u64>,
+}
+
+impl Checker {
+    pub fn node_changed(&mut self, node: &str) {
+        self.changed_nodes.insert(node.into());
+    }
+
+    pub fn queue_changed(&mut self, queue: &str) {
+        self.changed_queues.insert(queue.into());
+    }
+
+    /// Something happened that may stop the group's binds half way.
+    pub fn disturb(&mut self, group: &str) {
+        self.disturbed.insert(group.into());
+    }
+
+    pub fn refused(&mut self, group: &str) {
+        self.disturb(group);
+        self.ever_refused.insert(group.into());
+    }
+
+    pub fn spec_changed(&mut self, group: &str) {
+        self.disturb(group);
+        self.undermined.insert(group.into());
+    }
+
+    pub fn pod_changed(&mut self, before: &SimPod, after: Option<&SimPod>) {
+        match after {
+            Some(pod) if pod.life == Life::Succeeded && before.is_live() => {
+                self.successes.entry(pod.group.clone()).or_default().push(pod.clone());
+            }
+            Some(pod) if pod.life != Life::Failed && !pod.terminating => {}
+            _ if before.is_live() || before.is_waiting() => self.spec_changed(&before.group),
+            _ => {}
+        }
+    }
+
+    pub fn restarted(&mut self, state: &State) {
+        // A cut bind is completed after a restart, unless the cluster has changed meanwhile.
+        if !self.changed_nodes.is_empty() || !self.changed_queues.is_empty() {
+            self.disturbed.extend(state.groups.keys().cloned());
+        }
+        for start in self.starts.values_mut().flat_map(BTreeMap::values_mut) {
+            (start.outlived_a_leader, start.partial_since) = (true, None);
+        }
+    }
+
+    /// Promises 2 and 3, for a pod that has just been bound.
+    pub fn bound(&mut self, state: &State, uid: u128) {
+        let pod = &state.pods[&uid];
+        let (name, queue) = (pod.node.as_deref().unwrap(), queue_of(pod).unwrap());
+        assert!(!pod.gated, "a gated pod was bound");
+        if !self.changed_nodes.contains(name) {
+            let node = state.nodes.get(name).expect("bound to a node that does not exist");
+            assert!(allows(node, pod), "{pod:?} may not use {node:?}");
+            let [gpus, cpus, pods] = free(state, name, &[]);
+            assert!(
+                (gpus >= 0 || pod.gpus == 0) && (cpus >= 0 || pod.cpus == 0) && pods >= 0,
+                "{name} is overcommitted by {pod:?}"
+            );
+            self.count("placements");
+        }
+
+        self.history(pod).pods_bound += 1;
+        if let Some(quota) = state.queues.get(queue).and_then(|queue| queue.gpus)
+            && !self.changed_queues.contains(queue)
+            && pod.gpus > 0
+        {
+            // A replacement may take its predecessor's quota even if the quota has been lowered since.
+            let quota = quota.max(self.charged_when_quiet.get(queue).copied().unwrap_or(0));
+            assert!(used(state, queue) <= quota, "queue {queue} is over its quota by {pod:?}");
+            self.count("quotas");
+        }
+        self.newly_bound.insert(pod.group.clone());
+        if !self.disturbed.contains(&pod.group) && self.is_whole(state, &pod.group) {
+            self.history(pod).was_whole = true;
+        }
+    }
+
+    /// The design's table of deletions.
+    pub fn deleting(&mut self, state: &State, uid: u128, cause: Cause) {
+        let pod = &state.pods[&uid];
+        assert!(!pod.group.is_empty(), "another scheduler's pod was deleted");
+        let unmarked = |(_, other): &(u128, &SimPod)| {
+            other.is_live() && start_of(other) == start_of(pod) && other.doomed.is_none()
+        };
+        assert_eq!(
+            state.members(&pod.group).find(unmarked).map(|(uid, _)| uid),
+            None,
+            "a victim was not marked first"
+        );
+        match cause {
+            Cause::BindUndone => {
+                assert!(!self.history(pod).was_whole, "a gang that started whole was undone: {pod:?}")
+            }
+        }
+        self.spec_changed(&pod.group);
+        self.count("deletions");
+    }
+
+    /// With nothing left to deliver or send: promises 1, 3 and 4.
+    pub fn quiet(&mut self, state: &State, charges: &[ChargeView]) {
+        for name in state.groups.keys() {
+            self.check_whole(state, name);
+        }
+        self.check_charges(state, charges);
+        for (name, spec) in &state.groups {
+            self.check_not_idle(state, name, spec, charges);
+        }
+        for set in [
+            &mut self.changed_nodes,
+            &mut self.changed_queues,
+            &mut self.disturbed,
+            &mut self.undermined,
+            &mut self.newly_bound,
+        ] {
+            set.clear();
+        }
+    }
+
+    fn check_whole(&mut self, state: &State, name: &str) {
+        let Some(pod) = state
+            .members(name)
+            .map(|(_, pod)| pod)
+            .filter(|pod| pod.is_live())
+            .max_by_key(|pod| start_of(pod).map(|id| id.1))
+        else {
+            return;
+        };
+        let whole = self.is_whole(state, name);
+        if self.newly_bound.contains(name) && !self.disturbed.contains(name) {
+            assert!(whole, "{name} was bound in part, and nothing got in its way");
+            self.count("whole gangs");
+        }
+        let undermined = self.undermined.contains(name);
+        let start = self.history(pod);
+        start.undermined |= undermined;
+        start.was_whole |= whole && !start.undermined;
+        // With a member gone, a bind that landed whole, or that a new leader finds, looks like a later loss.
+        let looks_whole = start.undermined
+            && (start.outlived_a_leader || start.pods_bound >= pod.stamp.as_ref().unwrap().0.size);
+        if whole || start.seen_whole || start.was_whole || looks_whole {
+            start.partial_since = None;
+            start.seen_whole |= whole;
+            return;
+        }
+        let since = *start.partial_since.get_or_insert(state.now);
+        assert!(state.now - since <= UNDO_WITHIN, "{name} has stayed bound in part since {since}");
+        self.count("cut binds");
+    }
+
+    fn check_charges(&mut self, state: &State, charges: &[ChargeView]) {
+        let (bound, others): (Vec<_>, Vec<_>) =
+            charges.iter().partition(|charge| charge.kind == ChargeKind::Bound);
+        let mut charged: Vec<_> =
+            bound.iter().map(|c| (c.node.as_deref(), c.queue.as_deref(), amounts(c))).collect();
+        let pods = state.pods.values().filter(|pod| pod.takes_room());
+        let mut real: Vec<_> =
+            pods.map(|pod| (pod.node.as_deref(), queue_of(pod), [pod.gpus, pod.cpus, 1])).collect();
+        charged.sort();
+        real.sort();
+        assert_eq!(charged, real, "the ledger differs from the pods");
+
+        self.charged_when_quiet.clear();
+        for charge in charges {
+            *self
+                .charged_when_quiet
+                .entry(charge.queue.as_deref().unwrap_or_default().into())
+                .or_default() += amounts(charge)[0];
+        }
+
+        let lacking = |(name, spec): (&String, &SimSpec)| {
+            let live = state.members(name).filter(|(_, pod)| pod.is_live()).count() as u32;
+            if live == 0 {
+                0
+            } else if spec.roles.is_empty() {
+                spec.min.saturating_sub(live)
+            } else {
+                spec.min
+            }
+        };
+        assert!(
+            others.iter().all(|charge| charge.kind == ChargeKind::Held),
+            "room is assumed with no bind on the way"
+        );
+        assert!(
+            others.len() as u32 <= state.groups.iter().map(lacking).sum(),
+            "room is held for nobody: {others:?}"
+        );
+        if !others.is_empty() {
+            self.count("holds");
+        }
+    }
+
+    /// For a group of like pods that has never run, whether it fits is simple arithmetic.
+    fn check_not_idle(&mut self, state: &State, name: &str, spec: &SimSpec, charges: &[ChargeView]) {
+        let pods: Vec<_> = state.members(name).map(|(_, pod)| pod).collect();
+        let Some(pod) = pods.first().filter(|_| pods.len() as u32 >= spec.min && spec.roles.is_empty())
+        else {
+            return;
+        };
+        let size = |pod: &SimPod| (pod.gpus, pod.cpus, pod.zone, pod.tolerant);
+        let Some(queue) = state.queues.get(spec.queue()).filter(|queue| !queue.paused && !queue.closed)
+        else {
+            return;
+        };
+        if self.ever_refused.contains(name)
+            || !pods.iter().all(|other| other.is_waiting() && size(other) == size(pod))
+        {
+            return;
+        }
+        let holds: Vec<_> = charges.iter().filter(|charge| charge.kind == ChargeKind::Held).collect();
+        let held: i64 = holds
+            .iter()
+            .filter(|hold| hold.queue.as_deref() == Some(spec.queue()))
+            .map(|hold| amounts(hold)[0])
+            .sum();
+        let needed = i64::from(spec.min);
+        let in_quota = pod.gpus == 0
+            || queue.gpus.is_none_or(|quota| used(state, spec.queue()) + held + needed * pod.gpus <= quota);
+        let slots_on = |node: &str| {
+            let room = free(state, node, &holds).into_iter().zip([pod.gpus, pod.cpus, 1]);
+            room.filter(|(_, asked)| *asked > 0).map(|(free, asked)| free.max(0) / asked).min().unwrap()
+        };
+        let slots: i64 =
+            state.nodes.iter().filter(|(_, node)| allows(node, pod)).map(|(name, _)| slots_on(name)).sum();
+        assert!(!in_quota || slots < needed, "{name} fits, and waits");
+        self.count("waiting gangs");
+    }
+
+    /// Successes count within one start, and across starts only for pods of the same Job.
+    fn is_whole(&self, state: &State, group: &str) -> bool {
+        let Some(spec) = state.groups.get(group) else { return false };
+        let live: Vec<_> = state.members(group).map(|(_, pod)| pod).filter(|pod| pod.is_live()).collect();
+        let counts = |done: &&SimPod| {
+            let same_run = |pod: &SimPod| start_of(pod).map(|id| id.0) == start_of(done).map(|id| id.0);
+            live.iter().any(|pod| {
+                start_of(pod) == start_of(done) || same_run(pod) && pod.job.is_some() && pod.job == done.job
+            })
+        };
+        let members: Vec<_> = self
+            .successes
+            .get(group)
+            .into_iter()
+            .flatten()
+            .filter(counts)
+            .chain(live.iter().copied())
+            .collect();
+        let of_role = |role| members.iter().filter(|pod| pod.role == role).count() as u32;
+        members.len() as u32 >= spec.min && spec.roles.iter().all(|&(role, min)| of_role(role) >= min)
+    }
+
+    fn history(&mut self, pod: &SimPod) -> &mut StartHistory {
+        self.starts.entry(pod.group.clone()).or_default().entry(start_of(pod).unwrap()).or_default()
+    }
+
+    fn count(&mut self, check: &'static str) {
+        *self.coverage.entry(check).or_default() += 1;
+    }
+}
+
+fn start_of(pod: &SimPod) -> Option<StartId> {
+    pod.stamp.as_ref().map(|(stamp, _)| (stamp.run.to_string(), stamp.admitted_at.0))
+}
+
+fn queue_of(pod: &SimPod) -> Option<&str> {
+    pod.stamp.as_ref().map(|(stamp, _)| &*stamp.queue)
+}
+
+fn allows(node: &SimNode, pod: &SimPod) -> bool {
+    !node.cordoned && (!node.tainted || pod.tolerant) && pod.zone.is_none_or(|zone| zone == node.zone)
+}
+
+fn used(state: &State, queue: &str) -> i64 {
+    state
+        .pods
+        .values()
+        .filter(|pod| pod.takes_room() && queue_of(pod) == Some(queue))
+        .map(|pod| pod.gpus)
+        .sum()
+}
+
+/// GPUs, CPUs and pods.
+fn amounts(charge: &ChargeView) -> [i64; 3] {
+    [GPU, "cpu", "pods"]
+        .map(|name| charge.requests.iter().find(|(r, _)| r.name() == name).map_or(0, |(_, n)| n as i64))
+}
+
+fn free(state: &State, name: &str, holds: &[&ChargeView]) -> [i64; 3] {
+    let node = &state.nodes[name];
+    let pods = state.pods.values().filter(|pod| pod.takes_room() && pod.node.as_deref() == Some(name));
+    let holds = holds.iter().filter(|hold| hold.node.as_deref() == Some(name)).map(|hold| amounts(hold));
+    let taken = pods.map(|pod| [pod.gpus, pod.cpus, 1]).chain(holds);
+    taken.fold([node.gpus, node.cpus, node.max_pods], |free, taken| [0, 1, 2].map(|i| free[i] - taken[i]))
+}

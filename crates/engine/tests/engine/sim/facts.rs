@@ -1,0 +1,118 @@
+//! The simulation's objects as the engine's facts.
+
+use muster_engine::*;
+
+use super::state::*;
+
+pub const GPU: &str = "nvidia.com/gpu";
+
+pub fn id(group: &str) -> GroupId {
+    GroupKey::named("ns", group)
+}
+
+pub fn all(state: &State, understatement: u32) -> impl Iterator<Item = Fact> {
+    std::iter::once(Fact::Namespace("ns".into(), Some(Namespace::default())))
+        .chain(state.queues.iter().map(|(name, it)| queue(name, Some(it))))
+        .chain(state.nodes.iter().map(|(name, it)| node(name, Some(it))))
+        .chain(state.groups.keys().map(move |name| group(state, name, understatement)))
+        .chain(state.pods.iter().map(|(uid, it)| pod(*uid, it)))
+}
+
+fn resources(gpus: i64, cpus: i64, pods: i64) -> Resources {
+    [(GPU, gpus), ("cpu", cpus), ("pods", pods)]
+        .into_iter()
+        .map(|(name, n)| (Resource::named(name), n.into()))
+        .collect()
+}
+
+pub fn node(name: &str, node: Option<&SimNode>) -> Fact {
+    let taint = Taint { key: "special".into(), value: "".into(), effect: Effect::NoSchedule };
+    let node = node.map(|node| Node {
+        name: name.into(),
+        labels: [("zone", node.zone.to_string())].into_iter().collect(),
+        allocatable: resources(node.gpus, node.cpus, node.max_pods),
+        taints: node.tainted.then_some(taint).into_iter().collect(),
+        cordoned: node.cordoned,
+    });
+    Fact::Node(name.into(), node)
+}
+
+pub fn queue(name: &str, queue: Option<&SimQueue>) -> Fact {
+    let spec = queue.map(|queue| QueueSpec {
+        quota: queue.gpus.map(|gpus| (Resource::named(GPU), gpus.into())).into_iter().collect(),
+        state: match (queue.paused, queue.closed) {
+            (true, _) => QueueState::Paused,
+            (_, true) => QueueState::Closed(None),
+            _ => QueueState::Open,
+        },
+        ..QueueSpec::default()
+    });
+    Fact::Queue(name.into(), spec)
+}
+
+pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
+    let object = state.groups.get(name).map(|given| {
+        let mut spec = GroupSpec::new(given.min.saturating_sub(understatement).max(1));
+        spec.queue = Some(given.queue().into());
+        for &(name, min_member) in &given.roles {
+            spec.roles.push(RoleSpec { name: name.into(), min_member });
+        }
+        GroupObject {
+            declaration: Shared::new(Declaration { spec: Ok(spec), source: format!("{given:?}").into() }),
+            generated: false,
+            record: state.records.get(name).cloned().map(Box::new),
+        }
+    });
+    Fact::Group(id(name), object)
+}
+
+pub fn pod(uid: u128, pod: &SimPod) -> Fact {
+    let in_zone =
+        |zone: u8| Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) };
+    let toleration = Toleration { key: Some("special".into()), ..Toleration::default() };
+    let constraints = Constraints {
+        node_selector: Selector(pod.zone.map(in_zone).into_iter().collect()),
+        node_affinity: None,
+        tolerations: pod.tolerant.then_some(toleration).into_iter().collect(),
+    };
+    let owner = |job| Owner {
+        name: pod.group.as_str().into(),
+        uid: format!("{}-{job}", pod.group).into(),
+        ..Owner::default()
+    };
+    let template = Template {
+        namespace: "ns".into(),
+        shape: Shared::new(Shape {
+            requests: resources(pod.gpus, pod.cpus, 1),
+            constraints: Shared::new(constraints),
+        }),
+        other_scheduler: pod.group.is_empty().then(|| "other".into()),
+        group: (!pod.group.is_empty()).then(|| pod.group.as_str().into()),
+        role: (!pod.role.is_empty()).then(|| pod.role.into()),
+        owner: pod.job.map(owner),
+        priority: pod.priority,
+        ..Template::default()
+    };
+    let (stamp, next_member) = pod.stamp.clone().unzip();
+    let pod = Pod {
+        uid: Uid(uid),
+        name: format!("{}-{uid:06}", pod.group).into(),
+        // The API server keeps whole seconds.
+        created: Time(pod.created / 1000 * 1000),
+        template: Shared::new(template),
+        node: pod.node.as_deref().map(Name::from),
+        phase: match pod.life {
+            Life::Pending => PodPhase::Pending,
+            Life::Ready => PodPhase::Ready,
+            Life::Succeeded => PodPhase::Succeeded,
+            Life::Failed => PodPhase::Failed,
+        },
+        terminating: pod.terminating,
+        gated: pod.gated,
+        stamp,
+        next_member,
+        doomed: pod.doomed,
+        ..Pod::default()
+    };
+    Fact::Pod(Uid(uid), Some(Box::new(pod)))
+}

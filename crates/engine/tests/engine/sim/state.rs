@@ -1,0 +1,122 @@
+//! What the API server holds, in terms of the simulation's own.
+
+use std::collections::BTreeMap;
+
+use muster_engine::{Cause, RunRecord, Shared, Stamp, Uid};
+
+#[derive(Default)]
+pub struct State {
+    /// In milliseconds.
+    pub now: i64,
+    pub nodes: BTreeMap<String, SimNode>,
+    pub queues: BTreeMap<String, SimQueue>,
+    pub groups: BTreeMap<String, SimSpec>,
+    /// The PodGroups' statuses, which only the engine reads.
+    pub records: BTreeMap<String, RunRecord>,
+    pub pods: BTreeMap<u128, SimPod>,
+    pub pods_made: u128,
+}
+
+impl State {
+    pub fn members<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (u128, &'a SimPod)> + Clone {
+        self.pods.iter().filter(move |(_, pod)| pod.group == group).map(|(uid, pod)| (*uid, pod))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SimNode {
+    pub gpus: i64,
+    pub cpus: i64,
+    pub max_pods: i64,
+    pub zone: u8,
+    pub tainted: bool,
+    pub cordoned: bool,
+}
+
+impl SimNode {
+    pub fn with_gpus(gpus: i64) -> Self {
+        Self { gpus, cpus: 1000, max_pods: 110, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SimQueue {
+    pub gpus: Option<i64>,
+    pub paused: bool,
+    pub closed: bool,
+}
+
+impl SimQueue {
+    pub fn of(gpus: i64) -> Option<Self> {
+        Some(Self { gpus: Some(gpus), ..Self::default() })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SimSpec {
+    pub min: u32,
+    /// Empty for `default`.
+    pub queue: String,
+    pub roles: Vec<(&'static str, u32)>,
+}
+
+impl SimSpec {
+    pub fn of(min: u32) -> Self {
+        Self { min, ..Self::default() }
+    }
+
+    pub fn queue(&self) -> &str {
+        if self.queue.is_empty() { "default" } else { &self.queue }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Life {
+    #[default]
+    Pending,
+    Ready,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refused {
+    Always,
+    UnlessDryRun,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SimPod {
+    /// Empty for another scheduler's pod.
+    pub group: String,
+    pub role: &'static str,
+    /// Which incarnation of the group's Job made it.
+    pub job: Option<u32>,
+    pub gpus: i64,
+    pub cpus: i64,
+    pub zone: Option<u8>,
+    pub tolerant: bool,
+    pub priority: i32,
+    pub gated: bool,
+    pub refused: Option<Refused>,
+    pub created: i64,
+    pub node: Option<String>,
+    pub life: Life,
+    pub terminating: bool,
+    pub stamp: Option<(Shared<Stamp>, Uid)>,
+    pub doomed: Option<Cause>,
+}
+
+impl SimPod {
+    pub fn takes_room(&self) -> bool {
+        self.node.is_some() && matches!(self.life, Life::Pending | Life::Ready)
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.takes_room() && !self.terminating
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.node.is_none() && !self.terminating && !self.gated
+    }
+}
