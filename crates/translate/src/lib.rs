@@ -1,0 +1,26 @@
+//! The edge of Muster: API objects become facts, and the engine's views become status.
+//! Internal: this crate is unpublished and free to change. It does no I/O.
+
+mod amounts;
+mod clock;
+mod constraints;
+mod grouping;
+pub mod message;
+mod node;
+mod pod;
+mod pod_group;
+mod queue;
+mod record;
+mod requests;
+mod seal;
+mod selector;
+pub mod status;
+mod translator;
+mod unsupported;
+pub mod wire;
+
+pub use amounts::in_base_units;
+pub use clock::{timestamp, to_time};
+pub use pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_text};
+pub use seal::Seal;
+pub use translator::{Kind, Observed, Stored, StoredGroup, StoredQueue, Translator};

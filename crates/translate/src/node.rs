@@ -1,0 +1,21 @@
+use muster_engine::{Node, Taint};
+
+use crate::{amounts, constraints, selector, wire};
+
+/// Conditions are not read: an unhealthy node shows as a taint, as it does to kube-scheduler.
+pub fn of(node: &wire::Node) -> Node {
+    let taint = |taint: &k8s_openapi::api::core::v1::Taint| {
+        Some(Taint {
+            key: taint.key.as_str().into(),
+            value: taint.value.as_deref().unwrap_or_default().into(),
+            effect: constraints::blocking_effect(&taint.effect)?,
+        })
+    };
+    Node {
+        name: node.metadata.name.as_str().into(),
+        labels: selector::labels(&node.metadata.labels),
+        allocatable: amounts::round_up(&amounts::nanos(&node.status.allocatable, 0)),
+        taints: node.spec.taints.iter().filter_map(taint).collect(),
+        cordoned: node.spec.unschedulable,
+    }
+}

@@ -1,0 +1,141 @@
+//! Status as a pure function of the engine's view. The old status lends only its transition times.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
+use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
+use muster_engine::{GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
+
+use crate::record::{self, signed};
+use crate::{StoredGroup, StoredQueue, amounts, clock, message};
+
+pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupStatus {
+    let mut status = PodGroupStatus::default();
+    status.phase = Some(phase(view.phase));
+    status.queue = Some(view.queue.to_string());
+    status.waiting = signed(view.counts.waiting);
+    status.bound = signed(view.counts.bound);
+    status.running = signed(view.counts.running);
+    status.ready = signed(view.counts.ready);
+    status.succeeded = signed(view.counts.succeeded);
+    status.failed = signed(view.counts.failed);
+    status.charged = amounts::to_list(&view.charged);
+    if let Some(record) = &view.run {
+        record::write(record, &mut status);
+    }
+    if let Some(blocker) = &view.blocker.as_ref().filter(|_| view.progress != Progress::Over) {
+        let beyond = if view.progress == Progress::Whole { "beyond the minimum: " } else { "" };
+        status.reason = Some(message::reason(blocker).into());
+        status.message = Some(format!("{beyond}{}", message::explain(blocker)));
+    }
+
+    let old = stored.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
+    status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
+    status
+}
+
+pub fn phase(phase: Phase) -> api::Phase {
+    match phase {
+        Phase::Pending => api::Phase::Pending,
+        Phase::Scheduled => api::Phase::Scheduled,
+        Phase::Running => api::Phase::Running,
+        Phase::Succeeded => api::Phase::Succeeded,
+        Phase::Failed => api::Phase::Failed,
+    }
+}
+
+/// Whether a condition holds, its reason, and its message.
+struct Verdict(bool, String, String);
+
+fn group_conditions(view: &GroupView, status: &PodGroupStatus) -> [(&'static str, Verdict); 3] {
+    let yes = |reason: &str, message: String| Verdict(true, reason.into(), message);
+    let no = |reason: &str, message: &str| Verdict(false, reason.into(), message.into());
+    let why = status.message.as_deref().unwrap_or_default();
+    let (counts, minimum) = (view.counts, view.min_member);
+
+    let admitted = match view.progress {
+        Progress::NotAdmitted => no(status.reason.as_deref().unwrap_or(reasons::WAITING_FOR_MEMBERS), why),
+        _ => yes(reasons::ADMITTED, format!("admitted to queue {}", view.queue)),
+    };
+    let scheduled = match view.progress {
+        Progress::NotAdmitted => no(reasons::NOT_ADMITTED, ""),
+        Progress::Binding => no(reasons::BINDING, ""),
+        Progress::Short => no(reasons::MEMBER_LOST, why),
+        Progress::Whole | Progress::Over => yes(reasons::SCHEDULED, "the minimum was bound".into()),
+    };
+    let ready_count =
+        format!("{} of {minimum} members are Ready or have succeeded", counts.ready + counts.succeeded);
+    let ready = match view.progress {
+        Progress::NotAdmitted => no(reasons::NOT_ADMITTED, ""),
+        Progress::Over => no(reasons::FINISHED, ""),
+        Progress::Whole if counts.ready + counts.succeeded >= minimum => yes(reasons::READY, ready_count),
+        _ => no(reasons::MEMBERS_NOT_READY, &ready_count),
+    };
+    [(reasons::ADMITTED, admitted), (reasons::SCHEDULED, scheduled), (reasons::READY, ready)]
+}
+
+pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatus {
+    let mut status = QueueStatus::default();
+    status.used = amounts::to_list(view.used);
+    for (resource, _) in &view.spec.quota {
+        status.used.entry(resource.name().into()).or_insert_with(|| api::Quantity::new("0"));
+    }
+    status.summary = summary(view);
+    status.waiting = signed(view.groups.waiting);
+    status.running = signed(view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running));
+
+    let state = &view.spec.state;
+    let reason = match state {
+        QueueState::Open => "Open",
+        QueueState::Paused => "Paused",
+        QueueState::Closed(since) => {
+            status.closed_at = since.map(clock::micro_time);
+            "Closed"
+        }
+        QueueState::Invalid(problem) => {
+            status.summary = Some(message::one_line(&format!("{}: {problem}", reasons::INVALID_SPEC)));
+            reasons::INVALID_SPEC
+        }
+    };
+    let words = message::one_line(&format!("the queue {}", message::queue_state(state)));
+    let old = stored.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    let verdict = Verdict(*state == QueueState::Open, reason.into(), words);
+    status.conditions = vec![condition(reasons::READY, verdict, old, stored.generation, now)];
+    status
+}
+
+/// Each resource that has a quota, and each device in use.
+fn summary(view: &QueueView) -> Option<String> {
+    let show = |resource: &Resource| {
+        format!("{} {}", resource.name(), amounts::readable(resource, view.used.get(resource)))
+    };
+    let quota = &view.spec.quota;
+    let limited = quota
+        .iter()
+        .map(|(resource, quota)| format!("{}/{}", show(resource), amounts::readable(resource, *quota)));
+    let devices = view.used.iter().map(|(resource, _)| resource).filter(|resource| {
+        matches!(resource, Resource::Extended(_)) && quota.iter().all(|(limited, _)| limited != *resource)
+    });
+    let parts: Vec<_> = limited.chain(devices.map(show)).collect();
+    (!parts.is_empty()).then(|| message::one_line(&parts.join(", ")))
+}
+
+fn condition(
+    kind: &str,
+    Verdict(holds, reason, message): Verdict,
+    old: &[Condition],
+    generation: i64,
+    now: Time,
+) -> Condition {
+    let status = if holds { "True" } else { "False" };
+    let unchanged = old.iter().find(|old| old.type_ == kind && old.status == status);
+    // The API stores whole seconds; anything finer would never compare equal.
+    let this_second = || meta::Time(clock::timestamp(Time(now.0 / 1000 * 1000)));
+    Condition {
+        type_: kind.into(),
+        status: status.into(),
+        reason,
+        message,
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or_else(this_second, |old| old.last_transition_time.clone()),
+    }
+}

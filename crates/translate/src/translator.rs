@@ -1,0 +1,223 @@
+//! The kinds of object that Muster watches, and what each becomes.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use muster_api::{PodGroupStatus, QueueStatus, keys};
+use muster_engine::{
+    Constraints, Declaration, Fact, GroupId, GroupKey, GroupObject, Interner, Labels, Name, Namespace,
+    PodTerm, Shape, Stamp, Template, Uid,
+};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::wire::{self, Meta};
+use crate::{Seal, node, pod, pod_group, queue, record, selector};
+
+/// Its only state is interned values, so the same object always gives the same fact.
+pub struct Translator {
+    pub(crate) scheduler_names: Vec<String>,
+    pub(crate) seal: Seal,
+    pub(crate) constraints: Interner<Constraints>,
+    pub(crate) declarations: Interner<Declaration>,
+    pub(crate) labels: Interner<Labels>,
+    pub(crate) shapes: Interner<Shape>,
+    pub(crate) stamps: Interner<Stamp>,
+    pub(crate) templates: Interner<Template>,
+    pub(crate) terms: Interner<PodTerm>,
+}
+
+impl Translator {
+    pub fn new(scheduler_names: Vec<String>, seal: Seal) -> Self {
+        Self {
+            scheduler_names,
+            seal,
+            constraints: Interner::default(),
+            declarations: Interner::default(),
+            labels: Interner::default(),
+            shapes: Interner::default(),
+            stamps: Interner::default(),
+            templates: Interner::default(),
+            terms: Interner::default(),
+        }
+    }
+}
+
+pub struct Observed {
+    pub fact: Fact,
+    /// For Muster's own kinds, while the object exists.
+    pub stored: Option<Stored>,
+}
+
+impl From<Fact> for Observed {
+    fn from(fact: Fact) -> Self {
+        Self { fact, stored: None }
+    }
+}
+
+/// What a reconciler compares its wishes with.
+pub enum Stored {
+    Group(Box<StoredGroup>),
+    Queue(Box<StoredQueue>),
+}
+
+pub struct StoredGroup {
+    pub uid: String,
+    pub version: String,
+    pub generation: i64,
+    /// As [`Declaration::source`].
+    pub spec: Name,
+    pub owners: Vec<OwnerReference>,
+    pub status: Option<PodGroupStatus>,
+}
+
+pub struct StoredQueue {
+    pub uid: String,
+    pub version: String,
+    pub generation: i64,
+    pub status: Option<QueueStatus>,
+}
+
+pub trait Kind: DeserializeOwned + Send + 'static {
+    /// The API group and version, as in a URL.
+    const API: &'static str;
+    const PLURAL: &'static str;
+    /// What the engine knows the object by.
+    type Key: Ord + Clone + Send + Sync;
+
+    fn meta(&self) -> &Meta;
+    fn key(meta: &Meta) -> Self::Key;
+    fn gone(key: Self::Key) -> Fact;
+    fn translate(&self, translator: &mut Translator) -> Observed;
+
+    fn uid(&self) -> Uid {
+        pod::uid(&self.meta().uid)
+    }
+}
+
+impl Kind for wire::Pod {
+    const API: &'static str = "api/v1";
+    const PLURAL: &'static str = "pods";
+    type Key = Uid;
+
+    fn meta(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn key(meta: &Meta) -> Uid {
+        pod::uid(&meta.uid)
+    }
+
+    fn gone(uid: Uid) -> Fact {
+        Fact::Pod(uid, None)
+    }
+
+    fn translate(&self, translator: &mut Translator) -> Observed {
+        Fact::Pod(self.uid(), translator.pod(self).map(Box::new)).into()
+    }
+}
+
+/// The part of [`Kind`] that is the same for all that the engine knows by name.
+macro_rules! known_by_name {
+    ($api:literal, $plural:literal, $fact:path) => {
+        const API: &'static str = $api;
+        const PLURAL: &'static str = $plural;
+        type Key = Name;
+
+        fn meta(&self) -> &Meta {
+            &self.metadata
+        }
+
+        fn key(meta: &Meta) -> Name {
+            meta.name.as_str().into()
+        }
+
+        fn gone(name: Name) -> Fact {
+            $fact(name, None)
+        }
+    };
+}
+
+impl Kind for wire::Node {
+    known_by_name!("api/v1", "nodes", Fact::Node);
+
+    fn translate(&self, _: &mut Translator) -> Observed {
+        let node = node::of(self);
+        Fact::Node(node.name.clone(), Some(node)).into()
+    }
+}
+
+impl Kind for wire::Namespace {
+    known_by_name!("api/v1", "namespaces", Fact::Namespace);
+
+    fn translate(&self, _: &mut Translator) -> Observed {
+        let labels = selector::labels(&self.metadata.labels);
+        let queue = labels.get(keys::QUEUE).filter(|queue| !queue.is_empty()).cloned();
+        Fact::Namespace(Self::key(&self.metadata), Some(Namespace { labels, queue })).into()
+    }
+}
+
+impl Kind for wire::PriorityClass {
+    known_by_name!("apis/scheduling.k8s.io/v1", "priorityclasses", Fact::PriorityClass);
+
+    fn translate(&self, _: &mut Translator) -> Observed {
+        Fact::PriorityClass(Self::key(&self.metadata), Some(self.value)).into()
+    }
+}
+
+impl Kind for wire::Queue {
+    known_by_name!("apis/muster.dev/v1alpha1", "queues", Fact::Queue);
+
+    fn translate(&self, _: &mut Translator) -> Observed {
+        let Meta { uid, resource_version, generation, .. } = &self.metadata;
+        let status = QueueStatus::deserialize(&self.status).ok();
+        let fact = Fact::Queue(Self::key(&self.metadata), Some(queue::spec(self, status.as_ref())));
+        let stored = StoredQueue {
+            uid: uid.clone(),
+            version: resource_version.clone(),
+            generation: *generation,
+            status,
+        };
+        Observed { fact, stored: Some(Stored::Queue(Box::new(stored))) }
+    }
+}
+
+impl Kind for wire::PodGroup {
+    const API: &'static str = "apis/muster.dev/v1alpha1";
+    const PLURAL: &'static str = "podgroups";
+    type Key = GroupId;
+
+    fn meta(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn key(meta: &Meta) -> GroupId {
+        GroupKey::named(meta.namespace.as_str(), meta.name.as_str())
+    }
+
+    fn gone(id: GroupId) -> Fact {
+        Fact::Group(id, None)
+    }
+
+    fn translate(&self, translator: &mut Translator) -> Observed {
+        let meta = &self.metadata;
+        let declaration =
+            wire::read_spec(&self.spec).map_or_else(pod_group::invalid, |spec| pod_group::declaration(&spec));
+        let status = PodGroupStatus::deserialize(&self.status).ok();
+        let object = GroupObject {
+            declaration: translator.declarations.intern(declaration),
+            generated: meta.labels.get(keys::GENERATED).is_some_and(|value| value == "true"),
+            record: status.as_ref().and_then(record::read).map(Box::new),
+        };
+        let stored = StoredGroup {
+            uid: meta.uid.clone(),
+            version: meta.resource_version.clone(),
+            generation: meta.generation,
+            spec: object.declaration.source.clone(),
+            owners: if object.generated { meta.owner_references.clone() } else { Vec::new() },
+            status,
+        };
+        Observed {
+            fact: Fact::Group(Self::key(meta), Some(object)),
+            stored: Some(Stored::Group(Box::new(stored))),
+        }
+    }
+}

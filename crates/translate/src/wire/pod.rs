@@ -1,0 +1,105 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Affinity, Toleration};
+use muster_api::ResourceList;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::Meta;
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Pod {
+    pub metadata: Meta,
+    pub spec: PodSpec,
+    pub status: PodStatus,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSpec {
+    pub scheduler_name: String,
+    pub node_name: Option<String>,
+    pub priority: i32,
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    pub resources: Requirements,
+    pub overhead: ResourceList,
+    pub node_selector: BTreeMap<String, String>,
+    pub affinity: Option<Box<Affinity>>,
+    pub tolerations: Vec<Toleration>,
+    pub topology_spread_constraints: Vec<SpreadConstraint>,
+    /// Only the keys matter: `name`, and the kind of volume.
+    pub volumes: Vec<BTreeMap<String, IgnoredAny>>,
+    pub scheduling_gates: Vec<IgnoredAny>,
+    pub resource_claims: Vec<IgnoredAny>,
+    pub scheduling_group: Option<IgnoredAny>,
+    pub workload_ref: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: String,
+    pub resources: Requirements,
+    pub restart_policy: Option<String>,
+    pub ports: Vec<Port>,
+}
+
+impl Container {
+    /// For an init container: whether it keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy.as_deref() == Some("Always")
+    }
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Requirements {
+    pub requests: ResourceList,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Port {
+    pub host_port: i32,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpreadConstraint {
+    pub when_unsatisfiable: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodStatus {
+    pub phase: String,
+    pub reason: String,
+    pub conditions: Vec<Condition>,
+    pub container_statuses: Vec<ContainerStatus>,
+    pub init_container_statuses: Vec<ContainerStatus>,
+}
+
+impl PodStatus {
+    pub fn condition(&self, kind: &str, status: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.kind == kind && condition.status == status)
+    }
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub status: String,
+    pub reason: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerStatus {
+    pub name: String,
+    pub resources: Option<Requirements>,
+    pub allocated_resources: ResourceList,
+}
