@@ -1,0 +1,10 @@
+//! Reads a cluster: the one path by which its state reaches an engine.
+//! Internal: this crate is unpublished and free to change.
+
+mod connection;
+mod follow;
+mod list;
+mod watch;
+
+pub use connection::{ApiError, ConnectError, Connection};
+pub use follow::{Update, WATCHED, follow};

@@ -1,0 +1,274 @@
+//! The thread that owns the engine. It takes in messages, lets the engine decide, and starts writes.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use muster_cluster::{ApiError, Update};
+use muster_engine::{Engine, Name, Notice, Outcome, Step, Ticket, Time, Verb};
+use muster_translate::{Seal, message, to_time};
+
+use crate::backlog::Backlog;
+use crate::call::{Answer, Call, Caller};
+use crate::election::Mandate;
+use crate::metrics::QueueSeries;
+use crate::reconcile::{Event, Reconcilers, Subject, Write};
+use crate::steps;
+
+const MAX_STEPS_IN_FLIGHT: usize = 64;
+const MAX_WRITES_IN_FLIGHT: usize = 16;
+/// While binds fill their window, other writes go only once they are this late, and few at a time.
+const DEFERRED_FOR: Duration = Duration::from_secs(10);
+const MAX_DEFERRED_IN_FLIGHT: usize = 4;
+/// So that a flood of facts cannot put off decisions and writes.
+const MAX_MESSAGES_PER_DECISION: usize = 10_000;
+const METRICS_DELAY: Duration = Duration::from_millis(100);
+
+pub enum Message {
+    Update(Update),
+    Stepped(Ticket, Outcome),
+    Written(Subject, Option<Event>, Answer),
+    /// Finish the binds that have begun, write the status, and return.
+    Drain,
+    /// Return at once.
+    Abort,
+}
+
+/// Sends requests on the I/O runtime for as long as the mandate lasts.
+#[derive(Clone)]
+pub struct Outbox {
+    pub caller: Caller,
+    pub mandate: Mandate,
+    pub runtime: tokio::runtime::Handle,
+    pub replies: Sender<Message>,
+}
+
+impl Outbox {
+    fn send(&self, call: Call, reply: impl FnOnce(Answer, &Caller) -> Message + Send + 'static) {
+        let Self { caller, mandate, replies, .. } = self.clone();
+        self.runtime.spawn(async move {
+            let answer = match mandate.is_valid() {
+                true => caller.send(call).await,
+                false => Err(ApiError::Transport("this replica no longer leads".into())),
+            };
+            let _ = replies.send(reply(answer, &caller));
+        });
+    }
+}
+
+pub struct Driver {
+    engine: Engine,
+    reconcilers: Reconcilers,
+    outbox: Outbox,
+    seal: Seal,
+    series: QueueSeries,
+    series_due: Backlog<Name>,
+    steps_in_flight: usize,
+    writes_in_flight: usize,
+    behind: BTreeSet<&'static str>,
+    loaded: bool,
+    draining: bool,
+}
+
+impl Driver {
+    pub fn new(outbox: Outbox, reconcilers: Reconcilers, seal: Seal) -> Self {
+        Self {
+            engine: Engine::default(),
+            reconcilers,
+            outbox,
+            seal,
+            series: QueueSeries::default(),
+            series_due: Backlog::default(),
+            steps_in_flight: 0,
+            writes_in_flight: 0,
+            behind: BTreeSet::new(),
+            loaded: false,
+            draining: false,
+        }
+    }
+
+    pub fn run(mut self, inbox: &Receiver<Message>) {
+        // Time passes as the monotonic clock says, so setting the wall clock cannot expire anything.
+        let (epoch, started) = (to_time(jiff::Timestamp::now()), Instant::now());
+        let clock = || epoch + started.elapsed();
+        loop {
+            let pause = self.deadline().map_or(Duration::from_secs(3600), |deadline| deadline.since(clock()));
+            let first = match inbox.recv_timeout(pause) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                received => received.ok(),
+            };
+            let now = clock();
+            for message in first.into_iter().chain(inbox.try_iter()).take(MAX_MESSAGES_PER_DECISION) {
+                if matches!(message, Message::Abort) {
+                    return;
+                }
+                self.take(message, now);
+            }
+            if self.loaded {
+                self.decide(clock());
+                self.start_steps(clock());
+                self.start_writes(clock());
+            }
+            if self.draining && !self.engine.has_steps() && self.writes_in_flight == 0 {
+                return;
+            }
+        }
+    }
+
+    fn take(&mut self, message: Message, now: Time) {
+        let caller = &self.outbox.caller;
+        match message {
+            Message::Update(Update::Observed(observed)) => {
+                self.reconcilers.observe(&observed.fact, observed.stored);
+                self.engine.apply(observed.fact);
+            }
+            Message::Update(Update::Loaded) => {
+                self.loaded = true;
+                caller.health.set_serving(true);
+                tracing::info!("loaded the cluster; scheduling");
+            }
+            Message::Update(Update::Behind { resource, verb, error }) => {
+                self.behind.insert(resource);
+                caller.count_error(verb, resource, &error);
+                caller
+                    .health
+                    .report(resource, format!("cannot {verb} {resource}, so admitting nothing: {error}"));
+            }
+            Message::Update(Update::CaughtUp { resource }) => {
+                self.behind.remove(resource);
+                caller.health.clear(resource);
+            }
+            Message::Stepped(ticket, outcome) => {
+                self.steps_in_flight -= 1;
+                self.engine.report(ticket, outcome, now);
+            }
+            Message::Written(subject, event, answer) => {
+                self.writes_in_flight -= 1;
+                self.reconcilers.finish(subject, event, &answer, now);
+            }
+            Message::Drain | Message::Abort => self.draining = true,
+        }
+    }
+
+    fn decide(&mut self, now: Time) {
+        let metrics = &self.outbox.caller.metrics;
+        self.engine.set_paused(self.draining || !self.behind.is_empty());
+        metrics.decision_duration.observe_closure_duration(|| self.engine.decide(now));
+
+        for notice in self.engine.take_notices() {
+            log(&notice);
+            metrics.count_notice(&notice);
+            self.reconcilers.notice(&notice, now);
+        }
+        for id in self.engine.take_changed_groups() {
+            self.reconcilers.group_changed(id, now);
+        }
+        for name in self.engine.take_changed_queues() {
+            self.series_due.add(name.clone(), now + METRICS_DELAY);
+            self.reconcilers.queue_changed(name, now);
+        }
+        while let Some(name) = self.series_due.pop(now) {
+            self.series.update(metrics, &name, self.engine.queue(&name));
+        }
+    }
+
+    fn start_steps(&mut self, now: Time) {
+        while self.steps_in_flight < MAX_STEPS_IN_FLIGHT
+            && let Some(step) = self.engine.next_step(now)
+        {
+            self.steps_in_flight += 1;
+            let sent = Instant::now();
+            self.outbox.send(steps::call(&step, &self.seal, now), move |answer, caller| {
+                let outcome = steps::outcome(&step, answer);
+                if let Verb::Bind { dry_run: false, .. } = step.verb {
+                    caller.metrics.count_bind(&outcome, sent.elapsed().as_secs_f64());
+                }
+                log_failure(&step, &outcome);
+                Message::Stepped(step.ticket, outcome)
+            });
+        }
+    }
+
+    /// How many other writes may be in flight, and how late one must be to go.
+    fn write_allowance(&self) -> (usize, Duration) {
+        match self.steps_in_flight >= MAX_STEPS_IN_FLIGHT {
+            true => (MAX_DEFERRED_IN_FLIGHT, DEFERRED_FOR),
+            false => (MAX_WRITES_IN_FLIGHT, Duration::ZERO),
+        }
+    }
+
+    fn start_writes(&mut self, now: Time) {
+        let (limit, lateness) = self.write_allowance();
+        while self.writes_in_flight < limit {
+            let write = match self.draining {
+                // The next leader needs the status. It can write the rest itself.
+                true => self.reconcilers.next_status(&self.engine, now + Duration::from_millis(500), now),
+                false => self.reconcilers.next(&self.engine, Time(now.0 - lateness.as_millis() as i64), now),
+            };
+            let Some(Write { call, subject, event }) = write else { return };
+            self.writes_in_flight += 1;
+            let (verb, resource) = (call.verb, call.resource);
+            self.outbox.send(call, move |answer, _| {
+                // These two only mean that the object changed or went first.
+                if let Some(error) =
+                    answer.as_ref().err().filter(|error| !matches!(error.code(), Some(404 | 409)))
+                {
+                    tracing::warn!(%error, "cannot {verb} {resource}");
+                }
+                Message::Written(subject, event, answer)
+            });
+        }
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        let (limit, lateness) = self.write_allowance();
+        let writes = self.reconcilers.deadline().filter(|_| self.writes_in_flight < limit && !self.draining);
+        let deadlines =
+            [self.engine.deadline(), self.series_due.deadline(), writes.map(|due| due + lateness)];
+        deadlines.into_iter().flatten().min().filter(|_| self.loaded)
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.behind.iter().for_each(|resource| self.outbox.caller.health.clear(resource));
+        self.outbox.caller.metrics.step_down();
+    }
+}
+
+fn log(notice: &Notice) {
+    match notice {
+        Notice::Started { group, queue, size, waited } => {
+            let waited_seconds = waited.as_secs_f64();
+            tracing::info!(
+                namespace = &*group.namespace,
+                group = &*group.name,
+                queue = &**queue,
+                size,
+                waited_seconds,
+                "bound"
+            );
+        }
+        Notice::Evicting { group, cause, pods } => {
+            let why = message::eviction(*cause);
+            tracing::warn!(namespace = &*group.namespace, group = &*group.name, pods, "deleting pods: {why}");
+        }
+        Notice::Evicted { .. } | Notice::WrongScheduler { .. } => {}
+    }
+}
+
+fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
+    let (Outcome::Refused(error) | Outcome::Unknown(error)) = outcome else { return };
+    let action = match verb {
+        Verb::Bind { .. } => "bind",
+        Verb::Read => "read",
+        Verb::Doom(_) => "mark",
+        Verb::Delete(_) => "delete",
+    };
+    tracing::warn!(
+        namespace = &*pod.namespace,
+        pod = &*pod.name,
+        error = &**error,
+        "cannot {action} the pod"
+    );
+}

@@ -1,0 +1,19 @@
+//! Drives the engine against a live cluster, and writes what it decides.
+//! Internal: this crate is unpublished and free to change.
+
+mod backlog;
+mod call;
+mod driver;
+mod election;
+mod health;
+mod metrics;
+pub mod permissions;
+mod preflight;
+mod reconcile;
+mod run;
+mod seal_key;
+mod server;
+mod steps;
+mod term;
+
+pub use run::{Error, Options, run};

@@ -1,0 +1,102 @@
+//! What Muster must be allowed to do, and the check that it is.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use muster_cluster::{ApiError, WATCHED};
+use serde_json::{Value, json};
+
+use crate::call::{Call, Caller};
+use crate::{Options, election, seal_key};
+
+const SUBJECT: &str = "permissions";
+const RECHECK_AFTER: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Permission {
+    pub verb: &'static str,
+    pub group: &'static str,
+    /// With its subresource, as in `pods/binding`.
+    pub resource: &'static str,
+    /// `None` for the whole cluster.
+    pub namespace: Option<String>,
+    pub name: Option<&'static str>,
+}
+
+/// All that a replica asks of the API server once the Secret for its key exists.
+pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<Permission> {
+    let anywhere = |verb, group, resource| Permission { verb, group, resource, namespace: None, name: None };
+    let at_home = |verb, group, resource, name| Permission {
+        namespace: Some(namespace.into()),
+        name,
+        ..anywhere(verb, group, resource)
+    };
+    let mut all = Vec::new();
+    for (api, resource) in WATCHED {
+        let group = api.strip_prefix("apis/").and_then(|rest| rest.split('/').next()).unwrap_or_default();
+        all.extend(["list", "watch"].map(|verb| anywhere(verb, group, resource)));
+    }
+    all.extend([
+        anywhere("get", "", "pods"),
+        anywhere("delete", "", "pods"),
+        anywhere("create", "", "pods/binding"),
+        anywhere("patch", "", "pods/status"),
+        anywhere("create", "events.k8s.io", "events"),
+        anywhere("patch", "muster.dev", "podgroups/status"),
+        anywhere("patch", "muster.dev", "queues/status"),
+    ]);
+    all.extend(["create", "patch", "delete"].map(|verb| anywhere(verb, "muster.dev", "podgroups")));
+    all.extend(["get", "update"].map(|verb| at_home(verb, "", "secrets", Some(seal_key::SECRET))));
+    all.extend(default_queue.then(|| anywhere("create", "muster.dev", "queues")));
+    if leader_elect {
+        all.push(at_home("create", "coordination.k8s.io", "leases", None));
+        all.extend(
+            ["get", "update"]
+                .map(|verb| at_home(verb, "coordination.k8s.io", "leases", Some(election::LEASE))),
+        );
+    }
+    all
+}
+
+/// Returns once nothing is missing. Until then, the log and readiness name what is.
+pub(crate) async fn wait_for(caller: &Caller, options: &Options) {
+    let needed = needed(&options.namespace, options.leader_elect, options.default_queue);
+    loop {
+        match try_join_all(needed.iter().map(|permission| if_missing(caller, permission))).await {
+            Ok(results) if results.iter().all(Option::is_none) => return caller.health.clear(SUBJECT),
+            Ok(results) => {
+                let missing = results.into_iter().flatten().collect::<Vec<_>>().join(", ");
+                caller.health.report(
+                    SUBJECT,
+                    format!(
+                        "not allowed to {missing}; grant this to Muster's account, as the Helm chart does"
+                    ),
+                );
+            }
+            Err(error) => caller.health.report(SUBJECT, format!("cannot check permissions: {error}")),
+        }
+        tokio::time::sleep(RECHECK_AFTER).await;
+    }
+}
+
+/// Checks again whenever a request is forbidden, as a role can be edited under a running replica.
+pub(crate) async fn watch_over(caller: &Caller, options: &Options) -> Infallible {
+    loop {
+        caller.health.forbidden.notified().await;
+        wait_for(caller, options).await;
+        tokio::time::sleep(RECHECK_AFTER).await;
+    }
+}
+
+async fn if_missing(caller: &Caller, permission: &Permission) -> Result<Option<String>, ApiError> {
+    let Permission { verb, group, resource: full, namespace, name } = permission;
+    let (resource, subresource) = full.split_once('/').unwrap_or((full, ""));
+    let attributes = json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name});
+    let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews".into();
+    let review =
+        Call::create("selfsubjectaccessreviews", path, json!({"spec": {"resourceAttributes": attributes}}));
+    let allowed = caller.read::<Value>(review).await?["status"]["allowed"] == true;
+    let place = namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    Ok((!allowed).then(|| format!("{verb} {full}{place}")))
+}

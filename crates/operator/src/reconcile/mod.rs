@@ -1,0 +1,120 @@
+//! Writes the engine's view to the API: they compare and write, and decide nothing.
+//!
+//! What to write is worked out only when it can be sent, so changes that come meanwhile coalesce.
+
+mod events;
+mod pod_conditions;
+mod pod_groups;
+mod queues;
+
+use std::sync::Arc;
+
+pub use events::Event;
+use events::Events;
+use muster_api::{PodGroupStatus, QueueStatus};
+use muster_engine::{Engine, Fact, GroupId, Name, Notice, Time, Uid};
+use muster_translate::{Stored, wire};
+use pod_conditions::PodConditions;
+use pod_groups::PodGroups;
+use queues::Queues;
+
+use crate::call::{Answer, Call};
+use crate::metrics::Metrics;
+
+pub struct Write {
+    pub call: Call,
+    pub subject: Subject,
+    /// Recorded if the write succeeds.
+    pub event: Option<Event>,
+}
+
+/// What a write was about, for when its answer comes.
+pub enum Subject {
+    /// With the status, if that is what was written.
+    Group(GroupId, Option<Box<PodGroupStatus>>),
+    Queue(Name, Option<Box<QueueStatus>>),
+    Pod(Uid),
+    Event,
+}
+
+pub struct Reconcilers {
+    groups: PodGroups,
+    queues: Queues,
+    pods: PodConditions,
+    events: Events,
+}
+
+impl Reconcilers {
+    pub fn new(identity: String, default_queue: bool, metrics: Arc<Metrics>) -> Self {
+        Self {
+            groups: PodGroups::default(),
+            queues: Queues::new(default_queue),
+            pods: PodConditions::default(),
+            events: Events::new(identity, metrics),
+        }
+    }
+
+    pub fn observe(&mut self, fact: &Fact, stored: Option<Stored>) {
+        match (fact, stored) {
+            (Fact::Group(id, _), Some(Stored::Group(stored))) => self.groups.observe(id, Some(stored)),
+            (Fact::Group(id, _), _) => self.groups.observe(id, None),
+            (Fact::Queue(name, _), Some(Stored::Queue(stored))) => self.queues.observe(name, Some(stored)),
+            (Fact::Queue(name, _), _) => self.queues.observe(name, None),
+            _ => {}
+        }
+    }
+
+    pub fn group_changed(&mut self, id: GroupId, now: Time) {
+        self.pods.changed(id.clone(), now);
+        self.groups.changed(id, now);
+    }
+
+    pub fn queue_changed(&mut self, name: Name, now: Time) {
+        self.queues.changed(name, now);
+    }
+
+    pub fn notice(&mut self, notice: &Notice, now: Time) {
+        self.events.record(events::for_notice(notice, |id| self.groups.reference(id)), now);
+    }
+
+    /// The next status that was due by `due_by`.
+    pub fn next_status(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
+        self.queues.next(engine, due_by, now).or_else(|| self.groups.next(engine, due_by, now))
+    }
+
+    /// The next write that was due by `due_by`: status first, then pod conditions, then Events.
+    pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
+        self.next_status(engine, due_by, now)
+            .or_else(|| self.pods.next(engine, due_by, now))
+            .or_else(|| self.events.next(due_by))
+    }
+
+    pub fn finish(&mut self, subject: Subject, event: Option<Event>, answer: &Answer, now: Time) {
+        match subject {
+            Subject::Group(id, status) => self.groups.finish(id, status, answer, now),
+            Subject::Queue(name, status) => self.queues.finish(name, status, answer, now),
+            Subject::Pod(uid) => self.pods.finish(uid, answer, now),
+            Subject::Event => {}
+        }
+        self.events.record(event.filter(|_| answer.is_ok()), now);
+    }
+
+    /// When the next write falls due.
+    pub fn deadline(&self) -> Option<Time> {
+        [self.queues.deadline(), self.groups.deadline(), self.pods.deadline(), self.events.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+}
+
+/// The version of the object that a successful write returned.
+fn version_written(answer: &Answer) -> Option<String> {
+    let object: wire::Anything = serde_json::from_slice(answer.as_ref().ok()?).ok()?;
+    Some(object.metadata.resource_version)
+}
+
+/// The watch may still bring versions from before Muster's own last write.
+fn is_older(version: &str, than: &str) -> bool {
+    (version.len(), version) < (than.len(), than)
+}

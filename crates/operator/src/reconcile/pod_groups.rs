@@ -1,0 +1,186 @@
+//! PodGroup status, and the PodGroups that Muster generates.
+
+use std::time::Duration;
+
+use muster_api::{Phase, PodGroupStatus, keys, reasons};
+use muster_engine::{Engine, Generated, GroupId, Time};
+use muster_translate::{StoredGroup, status};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::events::{Event, Reference};
+use super::{Subject, Write, is_older, version_written};
+use crate::backlog::Backlog;
+use crate::call::{Answer, Call, MUSTER_API};
+
+/// Lets a gang's pods arrive, and its binds finish, before anything is written.
+const DELAY: Duration = Duration::from_millis(150);
+/// A generated PodGroup outlives its pods by this much, unless its owners go first. A Job may take
+/// six minutes to replace pods, and their run must still be known then.
+const LINGER: Duration = Duration::from_secs(600);
+const MAX_OWNERS: usize = 64;
+
+struct Known {
+    stored: Box<StoredGroup>,
+    delete_at: Option<Time>,
+}
+
+#[derive(Default)]
+pub struct PodGroups {
+    known: FxHashMap<GroupId, Known>,
+    backlog: Backlog<GroupId>,
+}
+
+impl PodGroups {
+    pub fn observe(&mut self, id: &GroupId, stored: Option<Box<StoredGroup>>) {
+        let Some(mut stored) = stored else { return drop(self.known.remove(id)) };
+        let Some(known) = self.known.get_mut(id) else {
+            return drop(self.known.insert(id.clone(), Known { stored, delete_at: None }));
+        };
+        if is_older(&stored.version, &known.stored.version) {
+            (stored.version, stored.status) = (known.stored.version.clone(), known.stored.status.take());
+        }
+        known.stored = stored;
+    }
+
+    pub fn changed(&mut self, id: GroupId, now: Time) {
+        if id.lone.is_none() {
+            self.backlog.add(id, now + DELAY);
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Time> {
+        self.backlog.deadline()
+    }
+
+    pub fn reference(&self, id: &GroupId) -> Option<Reference> {
+        Some(reference(id, &self.known.get(id)?.stored))
+    }
+
+    pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
+        let mut lingering = Vec::new();
+        let write = self.backlog.next(due_by, |id| {
+            let view = engine.group(id)?;
+            let about_object = |call| Write { call, subject: Subject::Group(id.clone(), None), event: None };
+            let Some(known) = self.known.get_mut(id) else {
+                return view
+                    .generated
+                    .filter(|generated| generated.active)
+                    .map(|g| about_object(create(id, &g)));
+            };
+            if let Some(call) =
+                view.generated.as_ref().and_then(|generated| maintain(id, known, generated, now))
+            {
+                return Some(about_object(call));
+            }
+            lingering
+                .extend(known.delete_at.filter(|_| view.generated.is_some()).map(|time| (id.clone(), time)));
+
+            let status = status::of_group(&view, &known.stored, now);
+            (known.stored.status.as_ref() != Some(&status)).then(|| Write {
+                call: Call::set_fields(
+                    "podgroups/status",
+                    path(id) + "/status",
+                    &known.stored.uid,
+                    &[("/status", json!(status))],
+                ),
+                event: announce(reference(id, &known.stored), known.stored.status.as_ref(), &status),
+                subject: Subject::Group(id.clone(), Some(Box::new(status))),
+            })
+        });
+        lingering.into_iter().for_each(|(id, time)| self.backlog.add(id, time));
+        write
+    }
+
+    pub fn finish(&mut self, id: GroupId, status: Option<Box<PodGroupStatus>>, answer: &Answer, now: Time) {
+        // A PodGroup that the schema refuses would be refused again. Its pods show the reason.
+        let hopeless =
+            !self.known.contains_key(&id) && answer.as_ref().is_err_and(|error| error.code() == Some(422));
+        self.backlog.finish(id.clone(), answer.is_ok() || hopeless, now);
+        if let (Some(status), Some(version), Some(known)) =
+            (status, version_written(answer), self.known.get_mut(&id))
+            && !is_older(&version, &known.stored.version)
+        {
+            (known.stored.version, known.stored.status) = (version, Some(*status));
+        }
+    }
+}
+
+fn reference(id: &GroupId, stored: &StoredGroup) -> Reference {
+    let (namespace, name) = (Some(id.namespace.to_string()), id.name.to_string());
+    Reference {
+        api_version: "muster.dev/v1alpha1",
+        kind: "PodGroup",
+        namespace,
+        name,
+        uid: stored.uid.clone(),
+    }
+}
+
+fn collection(id: &GroupId) -> String {
+    format!("{MUSTER_API}/namespaces/{}/podgroups", id.namespace)
+}
+
+fn path(id: &GroupId) -> String {
+    format!("{}/{}", collection(id), id.name)
+}
+
+fn create(id: &GroupId, generated: &Generated) -> Call {
+    let pod_group = json!({
+        "apiVersion": "muster.dev/v1alpha1",
+        "kind": "PodGroup",
+        "metadata": {"name": *id.name, "labels": {keys::GENERATED: "true"}, "ownerReferences": owners(generated)},
+        "spec": spec(generated),
+    });
+    Call::create("podgroups", collection(id), pod_group)
+}
+
+/// Keeps a generated PodGroup like its pods' declaration, and deletes it after them.
+fn maintain(id: &GroupId, known: &mut Known, generated: &Generated, now: Time) -> Option<Call> {
+    let stored = &known.stored;
+    if !generated.has_pods {
+        let linger = if stored.owners.is_empty() { Duration::ZERO } else { LINGER };
+        let preconditions = json!({"uid": stored.uid, "resourceVersion": stored.version});
+        return (*known.delete_at.get_or_insert(now + linger) <= now)
+            .then(|| Call::delete("podgroups", path(id), preconditions));
+    }
+    known.delete_at = None;
+    let mut wanted = generated.owners.iter().take(MAX_OWNERS);
+    let owned = wanted.all(|owner| stored.owners.iter().any(|stored| *stored.uid == *owner.uid));
+    let fields = || [("/spec", spec(generated)), ("/metadata/ownerReferences", owners(generated))];
+    (generated.active && (!owned || stored.spec != generated.spec))
+        .then(|| Call::set_fields("podgroups", path(id), &stored.uid, &fields()))
+}
+
+fn spec(generated: &Generated) -> Value {
+    serde_json::from_str(&generated.spec).unwrap_or_default()
+}
+
+fn owners(generated: &Generated) -> Value {
+    let owners = generated.owners.iter().take(MAX_OWNERS);
+    owners
+        .map(|o| json!({"apiVersion": *o.api_version, "kind": *o.kind, "name": *o.name, "uid": *o.uid}))
+        .collect()
+}
+
+/// An Event for a new reason or a step in the group's life. New numbers alone are no news.
+fn announce(group: Reference, old: Option<&PodGroupStatus>, new: &PodGroupStatus) -> Option<Event> {
+    let admitted_at = |status: &PodGroupStatus| status.run.as_ref()?.admitted_at.clone();
+    let new_phase = new.phase.filter(|phase| old.and_then(|old| old.phase) != Some(*phase));
+    let new_reason =
+        new.reason.as_ref().filter(|reason| old.and_then(|old| old.reason.as_ref()) != Some(reason));
+    let (warning, reason, note) = match (new_phase, new_reason) {
+        (Some(Phase::Succeeded), _) => (false, "Succeeded", format!("{} members succeeded", new.succeeded)),
+        (Some(Phase::Failed), None) => {
+            (true, "Failed", format!("{} members failed, and none is left", new.failed))
+        }
+        _ if admitted_at(new).is_some() && admitted_at(new) != old.and_then(admitted_at) => (
+            false,
+            reasons::SCHEDULED,
+            format!("admitted to queue {}; {} members are bound", new.queue.as_ref()?, new.bound),
+        ),
+        (_, Some(reason)) => (reason != reasons::WAITING_FOR_MEMBERS, reason.as_str(), new.message.clone()?),
+        _ => return None,
+    };
+    Some(Event::new(group, warning, reason, &note))
+}

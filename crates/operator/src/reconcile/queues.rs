@@ -1,0 +1,101 @@
+//! Queue status, and the Queue `default`.
+
+use std::time::Duration;
+
+use muster_api::{QueueStatus, keys, reasons};
+use muster_engine::{Engine, Name, Time};
+use muster_translate::{StoredQueue, status};
+use rustc_hash::FxHashMap;
+use serde_json::json;
+
+use super::events::{Event, Reference};
+use super::{Subject, Write, is_older, version_written};
+use crate::backlog::Backlog;
+use crate::call::{Answer, Call, MUSTER_API};
+
+/// Use changes with every pod, so this is also the most often that a queue is written.
+const DELAY: Duration = Duration::from_millis(500);
+
+pub struct Queues {
+    known: FxHashMap<Name, Box<StoredQueue>>,
+    backlog: Backlog<Name>,
+    creates_default: bool,
+}
+
+impl Queues {
+    pub fn new(creates_default: bool) -> Self {
+        let mut backlog = Backlog::default();
+        backlog.add(keys::DEFAULT_QUEUE.into(), Time::default());
+        Self { known: FxHashMap::default(), backlog, creates_default }
+    }
+
+    pub fn observe(&mut self, name: &Name, stored: Option<Box<StoredQueue>>) {
+        let known = self.known.remove(name);
+        let Some(mut stored) = stored else { return };
+        if let Some(known) = known.filter(|known| is_older(&stored.version, &known.version)) {
+            (stored.version, stored.status) = (known.version, known.status);
+        }
+        self.known.insert(name.clone(), stored);
+    }
+
+    pub fn changed(&mut self, name: Name, now: Time) {
+        self.backlog.add(name, now + DELAY);
+    }
+
+    pub fn deadline(&self) -> Option<Time> {
+        self.backlog.deadline()
+    }
+
+    pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
+        self.backlog.next(due_by, |name| {
+            let Some((view, stored)) = engine.queue(name).zip(self.known.get(name)) else {
+                let subject = Subject::Queue(name.clone(), None);
+                return (self.creates_default && **name == *keys::DEFAULT_QUEUE).then(|| Write {
+                    call: create_default(),
+                    subject,
+                    event: None,
+                });
+            };
+            let status = status::of_queue(&view, stored, now);
+            (stored.status.as_ref() != Some(&status)).then(|| {
+                let path = format!("{MUSTER_API}/queues/{name}/status");
+                let call =
+                    Call::set_fields("queues/status", path, &stored.uid, &[("/status", json!(status))]);
+                Write {
+                    call,
+                    event: announce(name, stored, &status),
+                    subject: Subject::Queue(name.clone(), Some(Box::new(status))),
+                }
+            })
+        })
+    }
+
+    pub fn finish(&mut self, name: Name, status: Option<Box<QueueStatus>>, answer: &Answer, now: Time) {
+        self.backlog.finish(name.clone(), answer.is_ok(), now);
+        if let (Some(status), Some(version), Some(stored)) =
+            (status, version_written(answer), self.known.get_mut(&name))
+            && !is_older(&version, &stored.version)
+        {
+            (stored.version, stored.status) = (version, Some(*status));
+        }
+    }
+}
+
+fn create_default() -> Call {
+    let queue = json!({"apiVersion": "muster.dev/v1alpha1", "kind": "Queue", "metadata": {"name": keys::DEFAULT_QUEUE}, "spec": {}});
+    Call::create("queues", format!("{MUSTER_API}/queues"), queue)
+}
+
+/// An Event when the queue stops or starts taking groups.
+fn announce(name: &str, stored: &StoredQueue, new: &QueueStatus) -> Option<Event> {
+    let old = stored.status.as_ref().and_then(|status| status.conditions.first());
+    let new = new.conditions.first().filter(|new| new.reason != old.map_or("Open", |old| &old.reason))?;
+    let queue = Reference {
+        api_version: "muster.dev/v1alpha1",
+        kind: "Queue",
+        namespace: None,
+        name: name.into(),
+        uid: stored.uid.clone(),
+    };
+    Some(Event::new(queue, new.reason == reasons::INVALID_SPEC, &new.reason, &new.message))
+}

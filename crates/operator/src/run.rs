@@ -1,0 +1,97 @@
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_cluster::{ApiError, Connection};
+use tokio::net::TcpListener;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::call::Caller;
+use crate::election::{Election, Mandate};
+use crate::metrics::Metrics;
+use crate::{permissions, preflight, server, term};
+
+pub struct Options {
+    pub scheduler_names: Vec<String>,
+    pub metrics_addr: SocketAddr,
+    /// Where the Lease and the Secret are.
+    pub namespace: String,
+    pub leader_elect: bool,
+    pub lease_duration: Duration,
+    pub default_queue: bool,
+}
+
+#[derive(thiserror::Error, Debug)]
+pub enum Error {
+    #[error(
+        "cannot reach the API server at {server}: {error}; check that it is up, and the server in the kubeconfig"
+    )]
+    Unreachable { server: String, error: ApiError },
+    #[error("the API server at {server} refused the credentials: {error}; check the user in the kubeconfig")]
+    Credentials { server: String, error: ApiError },
+    #[error(
+        "the CRD {0}.muster.dev is not installed; run `muster crds | kubectl apply -f -`, or install the Helm chart"
+    )]
+    MissingCrd(&'static str),
+    #[error("cannot serve metrics on {address}: {error}; choose another address with --metrics-addr")]
+    Listen { address: SocketAddr, error: std::io::Error },
+    #[error("cannot set up metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+    #[error("the engine stopped unexpectedly")]
+    EngineStopped,
+}
+
+/// Runs the operator until `stop` is cancelled.
+pub async fn run(connection: Connection, options: Options, stop: CancellationToken) -> Result<(), Error> {
+    let Some(checked) = stop.run_until_cancelled(preflight::check(&connection)).await else { return Ok(()) };
+    checked?;
+
+    let address = options.metrics_addr;
+    let cannot_listen = |error| Error::Listen { address, error };
+    let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+    let listening = listener.local_addr().map_err(cannot_listen)?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), server = connection.server(), metrics = %listening, "starting");
+
+    let caller = Caller { connection, metrics: Arc::new(Metrics::new()?), health: Arc::default() };
+    let work = async {
+        if stop.run_until_cancelled(permissions::wait_for(&caller, &options)).await.is_none() {
+            return Ok(());
+        }
+        tokio::select! {
+            never = permissions::watch_over(&caller, &options) => match never {},
+            result = serve_terms(&caller, &options, &stop) => result,
+        }
+    };
+    tokio::select! {
+        result = server::serve(listener, caller.metrics.clone(), caller.health.clone()) => result.map_err(cannot_listen),
+        result = work => result,
+    }
+}
+
+async fn serve_terms(caller: &Caller, options: &Options, stop: &CancellationToken) -> Result<(), Error> {
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let identity = format!("{host}_{:08x}", fastrand::u32(..));
+    if !options.leader_elect {
+        return term::lead(caller, options, &identity, Mandate::default(), stop).await;
+    }
+
+    let mut election =
+        Election::new(caller.clone(), &options.namespace, identity.clone(), options.lease_duration);
+    let mut result = Ok(());
+    while let Some(mandate) = stop.run_until_cancelled(election.acquire()).await {
+        tracing::info!(identity, "leading");
+        tokio::select! {
+            () = election.hold(&mandate) => tracing::warn!("lost the Lease; no longer writing"),
+            ended = term::lead(caller, options, &identity, mandate.clone(), stop) => {
+                mandate.end_at(Instant::now());
+                result = ended;
+                break;
+            }
+        }
+    }
+    if let Err(error) = election.release().await {
+        tracing::warn!(%error, "cannot release the Lease; it will expire");
+    }
+    result
+}

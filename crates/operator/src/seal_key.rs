@@ -1,0 +1,39 @@
+//! The key that seals run annotations, kept in a Secret so that every leader has the same.
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use muster_cluster::ApiError;
+use muster_translate::Seal;
+use ring::rand::{SecureRandom, SystemRandom};
+use serde_json::json;
+
+use crate::call::{Call, Caller};
+
+pub const SECRET: &str = "muster-seal";
+const FIELD: &str = "key";
+
+/// Reads the key, or makes it. The chart creates the Secret empty, so Muster need not create Secrets.
+pub async fn load(caller: &Caller, namespace: &str) -> Result<Seal, ApiError> {
+    let collection = format!("/api/v1/namespaces/{namespace}/secrets");
+    let path = format!("{collection}/{SECRET}");
+    let mut secret = match caller.read::<Secret>(Call::get("secrets", path.clone())).await {
+        Err(error) if error.is_not_found() => Secret::default(),
+        found => found?,
+    };
+    let data = secret.data.get_or_insert_default();
+    if let Some(key) = data.get(FIELD).filter(|key| !key.0.is_empty()) {
+        return Ok(Seal::new(&key.0));
+    }
+
+    let mut key = vec![0; 32];
+    SystemRandom::new()
+        .fill(&mut key)
+        .map_err(|_| ApiError::Transport("the system gave no random bytes".into()))?;
+    let seal = Seal::new(&key);
+    data.insert(FIELD.into(), ByteString(key));
+    let call = match secret.metadata.name.replace(SECRET.into()) {
+        Some(_) => Call::update("secrets", path, json!(secret)),
+        None => Call::create("secrets", collection, json!(secret)),
+    };
+    caller.send(call).await.map(|_| seal)
+}

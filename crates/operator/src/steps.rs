@@ -1,0 +1,71 @@
+//! A step of the engine as a request, and the answer as an outcome. Nothing is decided here.
+
+use std::time::Duration;
+
+use muster_cluster::ApiError;
+use muster_engine::{Outcome, Step, Time, Verb};
+use muster_translate::{DISRUPTION_TARGET, Seal, eviction_reason, message, timestamp, uid_text, wire};
+use serde_json::json;
+
+use crate::call::{Answer, Call, pod_path};
+
+const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
+
+pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
+    let uid = uid_text(pod.uid);
+    match verb {
+        Verb::Bind { node, stamp, next_member, dry_run } => {
+            let binding = json!({
+                "apiVersion": "v1",
+                "kind": "Binding",
+                "metadata": {"name": *pod.name, "uid": uid, "annotations": {muster_api::keys::RUN: seal.write(pod.uid, stamp, *next_member)}},
+                "target": {"kind": "Node", "name": **node},
+            });
+            Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding).dry_run(*dry_run)
+        }
+        Verb::Read => Call::get("pods", pod_path(pod)),
+        Verb::Doom(cause) => {
+            let condition = json!({
+                "type": DISRUPTION_TARGET,
+                "status": "True",
+                "reason": eviction_reason(*cause),
+                "message": message::eviction(*cause),
+                "lastTransitionTime": timestamp(now),
+            });
+            Call::set_pod_condition(pod, json!({"uid": uid}), condition)
+        }
+        Verb::Delete(_) => Call::delete("pods", pod_path(pod), json!({"uid": uid})),
+    }
+}
+
+pub fn outcome(step: &Step, answer: Answer) -> Outcome {
+    let error = match answer {
+        Ok(body) if step.verb == Verb::Read => return found(step, &body),
+        Ok(_) => return Outcome::Done,
+        Err(error) => error,
+    };
+    let words = error.to_string().into();
+    match (&step.verb, &error) {
+        (_, ApiError::Status { code: 429, retry_after, .. }) => Outcome::Throttled(
+            retry_after.unwrap_or_default().clamp(Duration::from_secs(1), LONGEST_THROTTLE),
+        ),
+        // A conflict may mean that an earlier try of this very Binding landed.
+        (Verb::Bind { .. }, ApiError::Status { code: 404 | 409, .. }) => Outcome::Unknown(words),
+        (_, error) if error.is_not_found() => Outcome::Gone,
+        (_, ApiError::Status { code: 401 | 408 | 500.., .. } | ApiError::Transport(_)) => {
+            Outcome::Unknown(words)
+        }
+        (_, ApiError::Status { .. }) => Outcome::Refused(words),
+    }
+}
+
+fn found(step: &Step, body: &[u8]) -> Outcome {
+    match serde_json::from_slice::<wire::Pod>(body) {
+        Ok(pod) if pod.metadata.uid != uid_text(step.pod.uid) => Outcome::Gone,
+        Ok(pod) => Outcome::Found {
+            node: pod.spec.node_name.filter(|name| !name.is_empty()).map(Into::into),
+            terminating: pod.metadata.deletion_timestamp.is_some(),
+        },
+        Err(error) => Outcome::Unknown(error.to_string().into()),
+    }
+}
