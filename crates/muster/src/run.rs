@@ -1,0 +1,93 @@
+use std::io::{IsTerminal, stderr};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, ValueEnum};
+use muster_cluster::Connection;
+use muster_operator::Options;
+use tracing_subscriber::EnvFilter;
+
+use crate::signals;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Place the pods that have this spec.schedulerName. Repeat it to answer to several.
+    #[arg(long, value_name = "NAME", default_value = muster_api::keys::SCHEDULER_NAME)]
+    scheduler_name: Vec<String>,
+
+    /// Where to serve /metrics, /healthz and /readyz. ":8080" means every IPv4 interface.
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
+    metrics_addr: SocketAddr,
+
+    /// Schedule only while holding the Lease. Turn it off only where no second replica can run.
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    leader_elect: bool,
+
+    /// How long a standby waits for a silent leader.
+    #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    lease_seconds: u64,
+
+    /// Create a Queue named default, with no ceiling, whenever there is none.
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    default_queue: bool,
+
+    /// Where Muster keeps its Lease and its Secret [default: the pod's or the context's namespace]
+    #[arg(long, short)]
+    namespace: Option<String>,
+
+    /// [default: $KUBECONFIG, then ~/.kube/config, then the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context to use.
+    #[arg(long)]
+    context: Option<String>,
+
+    /// The format of the log on standard error. RUST_LOG sets the level.
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
+    let stop = signals::stop_token()?;
+    start_logging(arguments.log_format);
+    let connection = Connection::new(arguments.kubeconfig.as_deref(), arguments.context).await?;
+    let options = Options {
+        scheduler_names: arguments.scheduler_name,
+        metrics_addr: arguments.metrics_addr,
+        namespace: arguments.namespace.unwrap_or_else(|| connection.namespace().into()),
+        leader_elect: arguments.leader_elect,
+        lease_duration: Duration::from_secs(arguments.lease_seconds),
+        default_queue: arguments.default_queue,
+    };
+    muster_operator::run(connection, options, stop).await?;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn start_logging(format: LogFormat) {
+    // kube logs each failed request as an error; Muster reports those itself, once, with their meaning.
+    let levels = std::env::var("RUST_LOG").unwrap_or_else(|_| "info".into());
+    let filter = EnvFilter::new(format!("kube_client=off,{levels}"));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_target(false);
+    match format {
+        LogFormat::Text => logs.with_ansi(stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let text = match text.rsplit_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => text.into(),
+    };
+    text.parse().map_err(|_| "write an address and a port, such as 127.0.0.1:8080 or :8080".into())
+}
