@@ -1,0 +1,217 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queues.muster.dev
+spec:
+  group: muster.dev
+  names:
+    categories:
+    - muster
+    kind: Queue
+    plural: queues
+    shortNames:
+    - mq
+    singular: queue
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.state
+      name: State
+      type: string
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.running
+      name: Running
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.summary
+      name: Use
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Queue is a quota that groups of pods wait for and are charged to.
+        properties:
+          spec:
+            description: Who may use the queue, and how much.
+            properties:
+              namespaceSelector:
+                description: "The namespaces that may use the queue. Default: all but those whose label muster.dev/queue names another."
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              quota:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  The most that the queue's pods may request together. A resource that is not
+                  named has no ceiling.
+                maxProperties: 256
+                type: object
+              state:
+                default: Open
+                description: >-
+                  Open, Paused (admits nothing) or Closed (finishes the groups it has, waiting
+                  ones too, and takes no more).
+                enum:
+                - Open
+                - Paused
+                - Closed
+                type: string
+            type: object
+          status:
+            description: What the queue holds. Only Muster writes it.
+            nullable: true
+            properties:
+              closedAt:
+                description: >-
+                  When Muster saw the queue close. Groups that were waiting before then are still
+                  admitted.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: "Ready: whether the queue takes new groups."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              running:
+                default: 0
+                description: Groups, lone pods included, in phase Scheduled or Running.
+                format: int32
+                type: integer
+              summary:
+                description: Use against quota in one line, for people.
+                nullable: true
+                type: string
+              used:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                default: {}
+                description: What the queue's pods request, and what is held for its groups.
+                type: object
+              waiting:
+                default: 0
+                description: Groups, lone pods included, that have members and are not admitted.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        title: Queue
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,30 @@
+{{/* A cluster has one Muster, as it has one set of Queues, so names do not vary with the release. */}}
+
+{{- define "muster.selector" -}}
+app.kubernetes.io/name: muster
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "muster.labels" -}}
+{{ include "muster.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Neither Helm, Argo CD nor Flux may delete an object with these annotations. */}}
+{{- define "muster.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
+{{/* The API version of MutatingAdmissionPolicy, or nothing if the policy is not to be installed. */}}
+{{- define "muster.policyApi" -}}
+{{- $found := "" }}
+{{- range list "v1alpha1" "v1beta1" "v1" }}
+{{- if $.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .) }}
+{{- $found = printf "admissionregistration.k8s.io/%s" . }}
+{{- end }}
+{{- end }}
+{{- if .Values.schedulerNamePolicy.enabled }}{{ $found }}{{ end }}
+{{- end }}

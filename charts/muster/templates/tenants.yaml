@@ -1,0 +1,48 @@
+{{- if .Values.rbac.aggregate }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-view
+  labels: {{- include "muster.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [muster.dev]
+    resources: [podgroups, podgroups/status, queues]
+    verbs: [get, list, watch]
+---
+# No write to status: Muster trusts it after a restart.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-edit
+  labels: {{- include "muster.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [muster.dev]
+    resources: [podgroups]
+    verbs: [create, update, patch, delete, deletecollection]
+{{- end }}
+{{- if .Values.rbac.queueReaders }}
+---
+# Queues are cluster-scoped, so a role in one namespace cannot grant this.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-queue-reader
+  labels: {{- include "muster.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [muster.dev]
+    resources: [queues]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-queue-reader
+  labels: {{- include "muster.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-queue-reader}
+subjects:
+  {{- range .Values.rbac.queueReaders }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,66 @@
+image:
+  # Build the image from the Dockerfile, push it, and name it here.
+  repository: muster
+  # Default: the chart's appVersion.
+  tag: ""
+  # Such as sha256:…; it is used in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica schedules, and the others stand by.
+replicaCount: 2
+
+# The values of spec.schedulerName that Muster answers to.
+schedulerNames: [muster]
+# Keep a Queue named default, with no ceiling unless you give it one.
+defaultQueue: true
+# How long a standby waits for a silent leader.
+leaseSeconds: 15
+# text or json.
+logFormat: text
+# error, warn, info or debug.
+logLevel: info
+extraArgs: []
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+nodeSelector: {}
+tolerations: []
+# Default: prefer a different node for each replica.
+affinity: {}
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+
+metrics:
+  port: 8080
+  # Needs the Prometheus Operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+
+crds:
+  # Turn off only if the CRDs are applied in another way.
+  install: true
+
+rbac:
+  # Add PodGroups to the built-in view, edit and admin roles.
+  aggregate: true
+  # Groups of users who may read Queues.
+  queueReaders: ["system:authenticated"]
+
+# Where the cluster has MutatingAdmissionPolicy, send every pod that has the
+# label muster.dev/pod-group to Muster, unless it names another scheduler.
+schedulerNamePolicy:
+  enabled: true
+
+podDisruptionBudget:
+  enabled: true
+
+# Keeps Lease renewals from queueing behind Muster's own binds.
+flowSchema:
+  enabled: true
