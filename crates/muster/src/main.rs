@@ -12,7 +12,7 @@ use clap::{Parser, Subcommand};
 
 /// A gang scheduler for Kubernetes GPU clusters.
 #[derive(Parser)]
-#[command(name = "muster", version)]
+#[command(name = "muster", version, args_override_self = true)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -42,6 +42,7 @@ pub async fn lead(
     let overdue = async {
         stop.cancelled().await;
         let _ = messages.send(Message::Drain);
+        tracing::info!("stopping once the binds in flight are done");
         tokio::time::sleep(DRAIN_WITHIN).await;
         tracing::warn!("stopping with work unfinished; the next leader will complete it");
     };

@@ -109,7 +109,7 @@ impl Engine {
         match (&verb, outcome) {
             // Not removed yet: the watch may still show the pod as it was, and will show it gone.
             (_, Outcome::Gone) => {
-                drop(pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true))
+                pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true);
             }
             (Verb::Bind { .. } | Verb::Read, outcome) => {
                 binding::on_outcome(group, world, uid, verb, outcome)

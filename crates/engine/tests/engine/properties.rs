@@ -301,6 +301,7 @@ fn the_promises_hold_under_random_faults() {
     let mut coverage = BTreeMap::<_, u64>::new();
     for seed in seeds.clone() {
         let mut run = Run::new(seed);
+        run.sim.traced = from_env("MUSTER_SIM_SEED").is_some();
         assert!(catch_unwind(AssertUnwindSafe(|| run.play())).is_ok(), "replay with MUSTER_SIM_SEED={seed}");
         run.sim
             .checker

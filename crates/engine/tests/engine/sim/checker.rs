@@ -76,6 +76,8 @@ impl Checker {
             }
             Some(pod) if pod.life != Life::Failed && !pod.terminating => {}
             _ if before.is_live() || before.is_waiting() => self.spec_changed(&before.group),
+            // Its stamp may have been the one that showed a cut.
+            None if before.stamp.is_some() => self.history(before).undermined = true,
             _ => {}
         }
     }

@@ -21,6 +21,8 @@ pub struct Sim {
     feeds: [VecDeque<Fact>; FEEDS],
     /// Tells the engine a `minMember` this much too low, to show that the checker notices.
     pub understatement: u32,
+    /// Prints each change to the cluster.
+    pub traced: bool,
 }
 
 impl Sim {
@@ -32,6 +34,7 @@ impl Sim {
             checker: Checker::default(),
             feeds: Default::default(),
             understatement: 0,
+            traced: false,
         };
         sim.put_queue("default", Some(SimQueue::default()));
         nodes.iter().for_each(|(name, gpus)| sim.put_node(name, Some(SimNode::with_gpus(*gpus))));
@@ -43,7 +46,14 @@ impl Sim {
         Time(self.state.now)
     }
 
+    fn trace(&self, what: std::fmt::Arguments) {
+        if self.traced {
+            println!("{} {what}", self.state.now);
+        }
+    }
+
     pub fn put_node(&mut self, name: &str, node: Option<SimNode>) {
+        self.trace(format_args!("node {name} {node:?}"));
         self.feeds[0].push_back(facts::node(name, node.as_ref()));
         self.checker.node_changed(name);
         put(&mut self.state.nodes, name.into(), node);
@@ -56,12 +66,14 @@ impl Sim {
     }
 
     pub fn put_queue(&mut self, name: &str, queue: Option<SimQueue>) {
+        self.trace(format_args!("queue {name} {queue:?}"));
         self.feeds[1].push_back(facts::queue(name, queue.as_ref()));
         self.checker.queue_changed(name);
         put(&mut self.state.queues, name.into(), queue);
     }
 
     pub fn put_group(&mut self, name: &str, spec: Option<SimSpec>) {
+        self.trace(format_args!("group {name} {spec:?}"));
         self.checker.spec_changed(name);
         if spec.is_none() {
             self.state.records.remove(name);
@@ -76,6 +88,7 @@ impl Sim {
         pod.created = self.state.now;
         pod.node.iter().for_each(|node| self.checker.node_changed(node));
         self.feeds[3].push_back(facts::pod(uid, &pod));
+        self.trace(format_args!("pod {uid} {pod:?}"));
         self.state.pods.insert(uid, pod);
         uid
     }
@@ -88,6 +101,7 @@ impl Sim {
     }
 
     pub fn remove_pod(&mut self, uid: u128) {
+        self.trace(format_args!("pod {uid} is gone"));
         let pod = self.state.pods.remove(&uid).expect("no such pod");
         self.checker.pod_changed(&pod, None);
         self.feeds[3].push_back(Fact::Pod(Uid(uid), None));
@@ -97,6 +111,7 @@ impl Sim {
         let pod = self.state.pods.get_mut(&uid).expect("no such pod");
         edit(pod);
         self.feeds[3].push_back(facts::pod(uid, pod));
+        self.trace(format_args!("pod {uid} {:?}", self.state.pods[&uid]));
     }
 
     pub fn deliver(&mut self, feed: usize, most: usize) {
@@ -190,6 +205,7 @@ impl Sim {
     }
 
     pub fn write_status(&mut self) {
+        self.trace(format_args!("status is written"));
         for name in self.state.groups.keys() {
             if let Some(view) = self.engine.group(&facts::id(name)) {
                 put(&mut self.state.records, name.clone(), view.run);
@@ -206,6 +222,7 @@ impl Sim {
 
     /// Muster is killed, and whatever it had not written is lost.
     pub fn restart(&mut self) {
+        self.trace(format_args!("restart"));
         self.engine = self.rebuilt();
         self.feeds = Default::default();
         self.checker.restarted(&self.state);

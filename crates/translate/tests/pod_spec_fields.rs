@@ -1,0 +1,129 @@
+//! No rule is ignored: every field of a PodSpec is checked, irrelevant to placement, or unsupported.
+//!
+//! The fields come from the newest Kubernetes that `k8s-openapi` knows, so a new one fails these tests.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::{Affinity, Container, PodSpec, Volume};
+use muster_engine::{Fact, Pod};
+use muster_translate::{Kind, Seal, Translator, wire};
+use serde_json::{Value, json};
+
+const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
+    ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets \
+    os preemptionPolicy readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN \
+    shareProcessNamespace subdomain terminationGracePeriodSeconds";
+/// The API server turns these into `hostPort`, `priority`, and `overhead`, `nodeSelector` and `tolerations`.
+const CHECKED_THROUGH_OTHERS: &str = "hostNetwork priorityClassName runtimeClassName";
+
+fn checked() -> Value {
+    let resources = json!({"requests": {"cpu": "1"}});
+    let term = json!({"matchExpressions": [{"key": "a", "operator": "Exists"}]});
+    json!({
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}},
+        "containers": [{"resources": resources}],
+        "initContainers": [{"resources": resources}],
+        "nodeName": "n1",
+        "nodeSelector": {"a": "b"},
+        "overhead": {"cpu": "1"},
+        "priority": 1,
+        "resources": resources,
+        "schedulerName": "other",
+        "schedulingGates": [{"name": "gate"}],
+        "tolerations": [{"operator": "Exists"}],
+    })
+}
+
+fn unsupported() -> Value {
+    json!({
+        "resourceClaims": [{"name": "gpu"}],
+        "schedulingGroup": {"podGroupName": "g"},
+        "topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}],
+        "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}],
+    })
+}
+
+fn pod_with(field: &str, value: &Value) -> Option<Box<Pod>> {
+    let mut spec = json!({"schedulerName": "muster"});
+    spec[field] = value.clone();
+    let pod: wire::Pod = serde_json::from_value(json!({"spec": spec})).unwrap();
+    let Fact::Pod(_, pod) = pod.translate(&mut Translator::new(vec!["muster".into()], Seal::new(b""))).fact
+    else {
+        panic!()
+    };
+    pod
+}
+
+fn waits(field: &str, value: Value) -> bool {
+    pod_with(field, &value).unwrap().template.unsupported.is_some()
+}
+
+fn keys(object: &Value) -> BTreeSet<String> {
+    object.as_object().unwrap().keys().cloned().collect()
+}
+
+fn fields_of<T: schemars::JsonSchema>() -> BTreeSet<String> {
+    keys(&schemars::schema_for!(T).as_value()["properties"])
+}
+
+fn words(text: &str) -> BTreeSet<String> {
+    text.split_whitespace().map(String::from).collect()
+}
+
+#[test]
+fn every_field_is_in_exactly_one_class() {
+    let classes = [keys(&checked()), words(CHECKED_THROUGH_OTHERS), words(IRRELEVANT), keys(&unsupported())];
+    let mut classed: Vec<_> = classes.into_iter().flatten().collect();
+    classed.sort();
+    assert_eq!(classed, Vec::from_iter(fields_of::<PodSpec>()));
+}
+
+#[test]
+fn a_checked_field_reaches_the_engine_and_an_unsupported_one_stops_the_pod() {
+    let plain = pod_with("hostname", &json!("h"));
+    for (field, value) in checked().as_object().unwrap() {
+        let pod = pod_with(field, value);
+        assert!(pod != plain && pod.is_none_or(|pod| pod.template.unsupported.is_none()), "{field}");
+    }
+    for (field, value) in unsupported().as_object().unwrap() {
+        assert!(waits(field, value.clone()), "{field}");
+    }
+    assert!(waits("workloadRef", json!({"name": "w"})), "the name of schedulingGroup in 1.35");
+}
+
+#[test]
+fn hard_rules_inside_checked_fields_are_unsupported_and_preferences_are_not() {
+    assert_eq!(fields_of::<Affinity>(), words("nodeAffinity podAffinity podAntiAffinity"));
+    let term = json!({"topologyKey": "zone"});
+    for kind in ["podAffinity", "podAntiAffinity"] {
+        assert!(waits("affinity", json!({kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})));
+        let preference = json!({"weight": 1, "podAffinityTerm": term});
+        assert!(!waits(
+            "affinity",
+            json!({kind: {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}})
+        ));
+    }
+    assert!(!waits("topologySpreadConstraints", json!([{"whenUnsatisfiable": "ScheduleAnyway"}])));
+    assert!(waits("tolerations", json!([{"key": "a", "operator": "Gt", "value": "1"}])));
+    assert!(waits("containers", json!([{"ports": [{"hostPort": 80}]}])));
+    assert!(waits("initContainers", json!([{"restartPolicy": "Always", "ports": [{"hostPort": 80}]}])));
+    assert!(!waits("containers", json!([{"ports": [{"containerPort": 80}]}])));
+}
+
+#[test]
+fn every_field_of_a_container_is_known() {
+    let known = "ports resources restartPolicy args command env envFrom image imagePullPolicy lifecycle livenessProbe name \
+        readinessProbe resizePolicy restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath \
+        terminationMessagePolicy tty volumeDevices volumeMounts workingDir";
+    assert_eq!(fields_of::<Container>(), words(known));
+}
+
+#[test]
+fn volumes_that_bind_a_pod_to_nodes_are_unsupported_and_so_is_any_new_kind() {
+    let mut kinds = fields_of::<Volume>();
+    kinds.insert("notYetInvented".into());
+    kinds.retain(|kind| waits("volumes", json!([{kind: {}}])));
+    let bound_to_nodes = "awsElasticBlockStore azureDisk cinder ephemeral gcePersistentDisk iscsi persistentVolumeClaim \
+        portworxVolume rbd vsphereVolume notYetInvented";
+    assert_eq!(kinds, words(bound_to_nodes));
+}

@@ -1,0 +1,260 @@
+//! The Helm chart, and the rights that it gives to Muster and to tenants.
+
+use std::collections::BTreeSet;
+
+use muster_local::{Api, Settings, Tool, Tools};
+
+use crate::harness::*;
+
+async fn helm(arguments: &[&str]) -> Result<String> {
+    let mut helm = std::process::Command::new(Tools::from_env()?.path(Tool::Helm).await?);
+    helm.env("KUBECONFIG", "/nonexistent")
+        .args(arguments)
+        .args(["--kube-version=1.34.0", "--namespace", HOME])
+        .arg(repository("charts/muster"));
+    succeed(helm).await
+}
+
+async fn render(values: &str) -> Result<Vec<Value>> {
+    Ok(serde_saphyr::from_multiple(&helm(&["template", "muster", "--set", values]).await?)?)
+}
+
+fn find<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    objects
+        .iter()
+        .find(|object| object["kind"] == kind && name_of(object) == "muster")
+        .unwrap_or(&Value::Null)
+}
+
+#[tokio::test]
+async fn a_wrong_value_fails_with_its_name() -> Result<()> {
+    helm(&["lint", "--strict"]).await?;
+    for (value, name) in [
+        ("replicaCount=two", "replicaCount"),
+        ("replicas=2", "replicas"),
+        ("image.pullPolicy=Sometimes", "pullPolicy"),
+        ("image.repositry=x", "repositry"),
+        ("logFormat=xml", "logFormat"),
+        ("schedulerNames={Not Valid}", "schedulerNames"),
+        ("resources.limits.memory=1GB", "memory"),
+        ("metrics.serviceMonitor.interval=soon", "interval"),
+    ] {
+        assert_mentions(render(value).await.unwrap_err(), &[name]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn values_reach_the_objects() -> Result<()> {
+    let values = "image.repository=registry.example.com/m,image.tag=7,nodeSelector.pool=infra,tolerations[0].operator=Exists,\
+        resources.limits.memory=1Gi,priorityClassName=high,podLabels.team=ml,metrics.serviceMonitor.enabled=true,\
+        metrics.serviceMonitor.labels.release=prom,podDisruptionBudget.enabled=false";
+    let objects = render(values).await?;
+    let template = &find(&objects, "Deployment")["spec"]["template"];
+    let (spec, container) = (&template["spec"], &template["spec"]["containers"][0]);
+    assert_eq!(
+        [&container["image"], &container["resources"]["limits"]["memory"]],
+        ["registry.example.com/m:7", "1Gi"]
+    );
+    assert_eq!([&spec["nodeSelector"]["pool"], &spec["tolerations"][0]["operator"]], ["infra", "Exists"]);
+    assert_eq!([&spec["priorityClassName"], &template["metadata"]["labels"]["team"]], ["high", "ml"]);
+    assert_eq!(find(&objects, "ServiceMonitor")["metadata"]["labels"]["release"], "prom");
+    assert_eq!(find(&objects, "PodDisruptionBudget"), &Value::Null);
+
+    let defaults = render("replicaCount=2").await?;
+    let image = &find(&defaults, "Deployment")["spec"]["template"]["spec"]["containers"][0]["image"];
+    assert_eq!(image, concat!("muster:", env!("CARGO_PKG_VERSION")));
+    assert_eq!(find(&defaults, "ServiceMonitor"), &Value::Null);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_roles_grant_exactly_what_muster_needs() -> Result<()> {
+    for default_queue in [true, false] {
+        let objects = render(&format!("defaultQueue={default_queue}")).await?;
+        let mut granted = BTreeSet::new();
+        for (kind, namespace) in [("ClusterRole", None), ("Role", Some(HOME))] {
+            for rule in find(&objects, kind)["rules"].as_array().unwrap() {
+                let all =
+                    |field: &str| rule[field].as_array().into_iter().flatten().filter_map(Value::as_str);
+                for (resource, verb) in
+                    all("resources").flat_map(|resource| all("verbs").map(move |verb| (resource, verb)))
+                {
+                    granted.insert((
+                        verb,
+                        all("apiGroups").next().unwrap(),
+                        resource,
+                        namespace,
+                        all("resourceNames").next(),
+                    ));
+                }
+            }
+        }
+        let needed = muster_operator::permissions::needed(HOME, true, default_queue);
+        assert_eq!(
+            granted,
+            needed
+                .iter()
+                .map(|it| (it.verb, it.group, it.resource, it.namespace.as_deref(), it.name))
+                .collect()
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_missing_permission_shows_in_the_log_and_in_readiness_until_it_is_granted() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8]).await?;
+    let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/muster";
+    let all = cluster.api.get(path).await?["rules"].take();
+    let grant_all_but = async |resource: &str| {
+        let rules: Vec<_> =
+            all.as_array().unwrap().iter().filter(|rule| rule["resources"][0] != resource).collect();
+        cluster.api.patch(path, &json!({"rules": rules})).await
+    };
+    let complains = async |muster: &Muster, words: &str| {
+        muster.logs(words).await?;
+        let (code, text) = muster.get("/readyz").await?;
+        assert_eq!((code, muster.process.log().matches(words).count()), (503, 1));
+        assert_mentions(text, &[words]);
+        Ok::<_, anyhow::Error>(())
+    };
+
+    grant_all_but("pods/binding").await?;
+    let muster = cluster.spawn_muster(&cluster.kubeconfig_for(HOME, "muster").await?, &[]).await?;
+    complains(&muster, "not allowed to create pods/binding; grant").await?;
+    grant_all_but("nothing").await?;
+    let muster = muster.ready().await?;
+
+    grant_all_but("pods/status").await?;
+    cluster.api.create(PODS, &pod("big", "", 16)).await?;
+    complains(&muster, "not allowed to patch pods/status; grant").await?;
+    grant_all_but("nothing").await?;
+    let _muster = muster.ready().await?;
+    cluster.pod_waits("big", "Unschedulable").await.map(drop)
+}
+
+#[tokio::test]
+async fn the_pod_is_restricted_the_lease_has_priority_and_removal_keeps_the_users_objects() -> Result<()> {
+    let cluster = Cluster::bare(Settings::default()).await?;
+    assert_mentions(cluster.install(&[]).await?, &["Set schedulerName by hand"]);
+
+    let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    cluster.api.patch(&format!("/api/v1/namespaces/{HOME}"), &restricted).await?;
+    let pods = format!("/api/v1/namespaces/{HOME}/pods?dryRun=All");
+    eventually("enforcement", async || {
+        Ok(ensure!(cluster.api.create(&pods, &pod("lax", "", 0)).await.is_err()))
+    })
+    .await?;
+    let template = cluster.api.get(&format!("/apis/apps/v1/namespaces/{HOME}/deployments/muster")).await?["spec"]["template"].take();
+    cluster.api.create(&pods, &with(template, json!({"metadata": {"name": "muster"}}))).await?;
+
+    let account = Api::new(&cluster.kubeconfig_for(HOME, "muster").await?).await?;
+    let schema =
+        cluster.api.get("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas/muster-leader-election").await?;
+    eventually("the FlowSchema to match", async || {
+        let answer = account.client.send(axum::http::Request::get(LEASE).body(Vec::new().into())?).await?;
+        assert_same(&schema["metadata"]["uid"], answer.headers()["x-kubernetes-pf-flowschema-uid"].to_str()?)
+    })
+    .await?;
+
+    let group = cluster.api.create(POD_GROUPS, &pod_group("kept", json!({"minMember": 1}))).await?;
+    let mut uninstall = cluster.plane.command(Tool::Helm).await?;
+    uninstall.args(["uninstall", "muster", "--namespace", HOME]);
+    succeed(uninstall).await?;
+    cluster.install(&[]).await?;
+    assert_eq!(cluster.api.get(&format!("{POD_GROUPS}/kept")).await?, group);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_label_alone_is_enough_where_the_cluster_has_mutating_policies() -> Result<()> {
+    let version =
+        if Tools::from_env()?.kubernetes_version().starts_with("1.33.") { "v1alpha1" } else { "v1beta1" };
+    let flags = [
+        "--feature-gates=MutatingAdmissionPolicy=true".into(),
+        format!("--runtime-config=admissionregistration.k8s.io/{version}=true"),
+    ];
+    let cluster = Cluster::bare(Settings { api_server_flags: flags.into(), ..Settings::default() }).await?;
+    assert_mentions(cluster.install(&[]).await?, &["The label is enough"]);
+    let scheduler_of = async |group, given: Value| {
+        let pod = with(pod("p", group, 1), json!({"spec": {"schedulerName": given}}));
+        Ok::<_, anyhow::Error>(
+            cluster.api.create(&format!("{PODS}?dryRun=All"), &pod).await?["spec"]["schedulerName"].take(),
+        )
+    };
+    eventually("the policy to apply", async || assert_same(scheduler_of("g", json!(null)).await?, "muster"))
+        .await?;
+    assert_eq!(scheduler_of("", json!(null)).await?, "default-scheduler");
+    assert_eq!(scheduler_of("g", json!("other")).await?, "other");
+
+    let _muster = cluster.start_muster().await?;
+    cluster.api.create(NODES, &node("n1", 8)).await?;
+    cluster
+        .gang_with(
+            "g",
+            json!({"minMember": 2}),
+            2,
+            |pod| with(pod, json!({"spec": {"schedulerName": null}})),
+            1,
+        )
+        .await?;
+    cluster.bound("g", 2).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_tenant_runs_gangs_in_its_namespace_and_cannot_get_round_its_quota() -> Result<()> {
+    let (mut cluster, _muster) = Cluster::scheduling(&[8, 8]).await?;
+    let _kubelets = cluster.start_controllers().await?;
+    cluster.kubectl(&["apply", "-f", repository("examples/two-teams.yaml").to_str().unwrap()]).await?;
+    cluster.kubectl(&["-n", "vision", "create", "serviceaccount", "user"]).await?;
+    cluster
+        .kubectl(&[
+            "-n",
+            "vision",
+            "create",
+            "rolebinding",
+            "user",
+            "--clusterrole=edit",
+            "--serviceaccount=vision:user",
+        ])
+        .await?;
+    let user = Api::new(&cluster.kubeconfig_for("vision", "user").await?).await?;
+    let (groups, pods) = (POD_GROUPS.replace("default", "vision"), PODS.replace("default", "vision"));
+
+    eventually("the roles to be aggregated", async || {
+        user.create(&groups, &pod_group("g", json!({"minMember": 2}))).await
+    })
+    .await?;
+    user.create_all(&pods, [pod("g-0", "g", 4), pod("g-1", "g", 4)]).await?;
+    cluster.status_at(&format!("{groups}/g"), json!({"phase": "Running", "queue": "vision"})).await?;
+    assert_eq!(user.get(&format!("{groups}/g")).await?["status"]["running"], 2);
+    assert_eq!(user.get(&format!("{QUEUES}/vision")).await?["spec"]["quota"][GPU], 8);
+
+    for path in [
+        format!("{groups}/g/status"),
+        format!("{QUEUES}/vision"),
+        "/api/v1/namespaces/vision".into(),
+        format!("{pods}/g-0/status"),
+    ] {
+        assert_mentions(user.patch(&path, &json!({})).await.unwrap_err(), &["403"]);
+    }
+    assert_mentions(user.list(POD_GROUPS).await.unwrap_err(), &["403"]);
+    for (queue, reason) in
+        [("vision", "QuotaExceeded"), ("speech", "QueueNotAllowed"), ("default", "QueueNotAllowed")]
+    {
+        user.create(
+            &pods,
+            &with(pod(queue, "", 1), json!({"metadata": {"labels": {"muster.dev/queue": queue}}})),
+        )
+        .await?;
+        cluster.pod_waits_in("vision", queue, reason).await?;
+    }
+    for spec in [json!({"nodeName": "n2"}), json!({"schedulerName": null})] {
+        let refusal = user.create(&pods, &with(pod("sly", "", 1), json!({"spec": spec}))).await;
+        assert_mentions(refusal.unwrap_err(), &["a pod with GPUs needs schedulerName: muster"]);
+    }
+    let resize = cluster.api.patch(&format!("{pods}/g-0/resize"), &json!({})).await;
+    assert_mentions(resize.unwrap_err(), &["may not be resized"]);
+    user.delete(&format!("{groups}/g")).await
+}
