@@ -21,10 +21,13 @@ async fn pods_of_several_jobs_declare_one_group_which_goes_with_the_jobs() -> Re
     cluster.status("g", json!({"phase": "Running", "running": 3})).await?;
 
     let path = format!("{POD_GROUPS}/g");
-    assert_eq!(
-        cluster.api.get(&path).await?["metadata"]["ownerReferences"].as_array().map(Vec::len),
-        Some(2)
-    );
+    eventually("both Jobs to own it", async || {
+        assert_same(
+            cluster.api.get(&path).await?["metadata"]["ownerReferences"].as_array().map(Vec::len),
+            Some(2),
+        )
+    })
+    .await?;
     cluster.finish("g").await?;
     cluster.status("g", json!({"phase": "Succeeded"})).await?;
     for name in ["workers", "server"] {

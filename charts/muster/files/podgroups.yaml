@@ -48,12 +48,53 @@ spec:
           spec:
             description: What the group needs before any of its pods is bound.
             properties:
+              maxRuntimeSeconds:
+                description: "The pods are deleted, and the group fails, this long after admission. Default: no limit."
+                format: int64
+                maximum: 315360000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+              maxWaitSeconds:
+                description: "How long the group may wait for its first start, once its members are all present. Default: no limit."
+                format: int64
+                maximum: 315360000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               minMember:
                 description: How many members must have a node and quota before any is bound.
                 format: int32
                 maximum: 100000.0
                 minimum: 1.0
                 type: integer
+              minResources:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  What the whole job needs. It must be free at admission, and what the pods do
+                  not yet cover is held as quota.
+                maxProperties: 256
+                type: object
+              onMaxWait:
+                description: "After maxWaitSeconds: Wait (say so and keep waiting; the default), Fail (delete the pods) or Relax (bind members one by one)."
+                enum:
+                - Wait
+                - Fail
+                - Relax
+                nullable: true
+                type: string
               priorityClassName:
                 description: "The PriorityClass that orders the group inside its queue. Default: the lowest priority among the members."
                 maxLength: 253
@@ -66,11 +107,954 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              recovery:
+                description: What happens when a running group loses a member.
+                nullable: true
+                properties:
+                  holdSeconds:
+                    description: "How long the lost member's room and quota are held for a replacement. Default: 120."
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  onTimeout:
+                    description: >-
+                      Keep (leave the survivors running; the default) or Requeue (delete them, so
+                      that the group waits again as a whole).
+                    enum:
+                    - Keep
+                    - Requeue
+                    nullable: true
+                    type: string
+                  timeoutSeconds:
+                    description: "How long replacements may find no room before onTimeout applies. Default: 600."
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                type: object
               roles:
                 description: A minimum for each kind of member. Their sum may not exceed minMember.
                 items:
                   description: One kind of member, such as the parameter servers or the workers.
                   properties:
+                    late:
+                      description: >-
+                        Set this if the role's pods are created only after the others run. Room is then
+                        held for them.
+                      nullable: true
+                      properties:
+                        affinity:
+                          description: As in the pod's spec.
+                          nullable: true
+                          properties:
+                            nodeAffinity:
+                              description: Describes node affinity scheduling rules for the pod.
+                              properties:
+                                preferredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                                    expressions specified by this field, but it may choose a node that violates one or
+                                    more of the expressions. The node that is most preferred is the one with the
+                                    greatest sum of weights, i.e. for each node that meets all of the scheduling
+                                    requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                                    compute a sum by iterating through the elements of this field and adding "weight"
+                                    to the sum if the node matches the corresponding matchExpressions; the node(s)
+                                    with the highest sum are the most preferred.
+                                  items:
+                                    description: >-
+                                      An empty preferred scheduling term matches all objects with implicit weight 0
+                                      (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is
+                                      also a no-op).
+                                    properties:
+                                      preference:
+                                        description: A node selector term, associated with the corresponding weight.
+                                        properties:
+                                          matchExpressions:
+                                            description: A list of node selector requirements by node's labels.
+                                            items:
+                                              description: >-
+                                                A node selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: The label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    An array of string values. If the operator is In or NotIn, the values array
+                                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                                    element, which will be interpreted as an integer. This array is replaced during a
+                                                    strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchFields:
+                                            description: A list of node selector requirements by node's fields.
+                                            items:
+                                              description: >-
+                                                A node selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: The label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    An array of string values. If the operator is In or NotIn, the values array
+                                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                                    element, which will be interpreted as an integer. This array is replaced during a
+                                                    strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                        type: object
+                                      weight:
+                                        description: >-
+                                          Weight associated with matching the corresponding nodeSelectorTerm, in the
+                                          range 1-100.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - preference
+                                    - weight
+                                    type: object
+                                  type: array
+                                requiredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    If the affinity requirements specified by this field are not met at scheduling
+                                    time, the pod will not be scheduled onto the node. If the affinity requirements
+                                    specified by this field cease to be met at some point during pod execution (e.g.
+                                    due to an update), the system may or may not try to eventually evict the pod from
+                                    its node.
+                                  properties:
+                                    nodeSelectorTerms:
+                                      description: Required. A list of node selector terms. The terms are ORed.
+                                      items:
+                                        description: >-
+                                          A null or empty node selector term matches no objects. The requirements of them
+                                          are ANDed. The TopologySelectorTerm type implements a subset of the
+                                          NodeSelectorTerm.
+                                        properties:
+                                          matchExpressions:
+                                            description: A list of node selector requirements by node's labels.
+                                            items:
+                                              description: >-
+                                                A node selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: The label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    An array of string values. If the operator is In or NotIn, the values array
+                                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                                    element, which will be interpreted as an integer. This array is replaced during a
+                                                    strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchFields:
+                                            description: A list of node selector requirements by node's fields.
+                                            items:
+                                              description: >-
+                                                A node selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: The label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    An array of string values. If the operator is In or NotIn, the values array
+                                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                                    element, which will be interpreted as an integer. This array is replaced during a
+                                                    strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                        type: object
+                                      type: array
+                                  required:
+                                  - nodeSelectorTerms
+                                  type: object
+                              type: object
+                            podAffinity:
+                              description: >-
+                                Describes pod affinity scheduling rules (e.g. co-locate this pod in the same
+                                node, zone, etc. as some other pod(s)).
+                              properties:
+                                preferredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                                    expressions specified by this field, but it may choose a node that violates one or
+                                    more of the expressions. The node that is most preferred is the one with the
+                                    greatest sum of weights, i.e. for each node that meets all of the scheduling
+                                    requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                                    compute a sum by iterating through the elements of this field and adding "weight"
+                                    to the sum if the node has pods which matches the corresponding podAffinityTerm;
+                                    the node(s) with the highest sum are the most preferred.
+                                  items:
+                                    description: >-
+                                      The weights of all of the matched WeightedPodAffinityTerm fields are added
+                                      per-node to find the most preferred node(s)
+                                    properties:
+                                      podAffinityTerm:
+                                        description: Required. A pod affinity term, associated with the corresponding weight.
+                                        properties:
+                                          labelSelector:
+                                            description: >-
+                                              A label query over a set of resources, in this case pods. If it's null, this
+                                              PodAffinityTerm matches with no Pods.
+                                            properties:
+                                              matchExpressions:
+                                                description: >-
+                                                  matchExpressions is a list of label selector requirements. The requirements are
+                                                  ANDed.
+                                                items:
+                                                  description: >-
+                                                    A label selector requirement is a selector that contains values, a key, and an
+                                                    operator that relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label key that the selector applies to.
+                                                      type: string
+                                                    operator:
+                                                      description: >-
+                                                        operator represents a key's relationship to a set of values. Valid operators
+                                                        are In, NotIn, Exists and DoesNotExist.
+                                                      type: string
+                                                    values:
+                                                      description: >-
+                                                        values is an array of string values. If the operator is In or NotIn, the values
+                                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                        array must be empty. This array is replaced during a strategic merge patch.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: >-
+                                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                                  "key", the operator is "In", and the values array contains only "value". The
+                                                  requirements are ANDed.
+                                                type: object
+                                            type: object
+                                          matchLabelKeys:
+                                            description: >-
+                                              MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                              into consideration. The keys are used to lookup values from the incoming pod
+                                              labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                              select the group of existing pods which pods will be taken into consideration for
+                                              the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                              labels will be ignored. The default value is empty. The same key is forbidden to
+                                              exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                              set when labelSelector isn't set.
+                                            items:
+                                              type: string
+                                            type: array
+                                          mismatchLabelKeys:
+                                            description: >-
+                                              MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                              into consideration. The keys are used to lookup values from the incoming pod
+                                              labels, those key-value labels are merged with `labelSelector` as `key notin
+                                              (value)` to select the group of existing pods which pods will be taken into
+                                              consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                              incoming pod labels will be ignored. The default value is empty. The same key is
+                                              forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                              cannot be set when labelSelector isn't set.
+                                            items:
+                                              type: string
+                                            type: array
+                                          namespaceSelector:
+                                            description: >-
+                                              A label query over the set of namespaces that the term applies to. The term is
+                                              applied to the union of the namespaces selected by this field and the ones listed
+                                              in the namespaces field. null selector and null or empty namespaces list means
+                                              "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                            properties:
+                                              matchExpressions:
+                                                description: >-
+                                                  matchExpressions is a list of label selector requirements. The requirements are
+                                                  ANDed.
+                                                items:
+                                                  description: >-
+                                                    A label selector requirement is a selector that contains values, a key, and an
+                                                    operator that relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label key that the selector applies to.
+                                                      type: string
+                                                    operator:
+                                                      description: >-
+                                                        operator represents a key's relationship to a set of values. Valid operators
+                                                        are In, NotIn, Exists and DoesNotExist.
+                                                      type: string
+                                                    values:
+                                                      description: >-
+                                                        values is an array of string values. If the operator is In or NotIn, the values
+                                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                        array must be empty. This array is replaced during a strategic merge patch.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: >-
+                                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                                  "key", the operator is "In", and the values array contains only "value". The
+                                                  requirements are ANDed.
+                                                type: object
+                                            type: object
+                                          namespaces:
+                                            description: >-
+                                              namespaces specifies a static list of namespace names that the term applies to.
+                                              The term is applied to the union of the namespaces listed in this field and the
+                                              ones selected by namespaceSelector. null or empty namespaces list and null
+                                              namespaceSelector means "this pod's namespace".
+                                            items:
+                                              type: string
+                                            type: array
+                                          topologyKey:
+                                            description: >-
+                                              This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                              the pods matching the labelSelector in the specified namespaces, where
+                                              co-located is defined as running on a node whose value of the label with key topologyKey
+                                              matches that of any node on which any of the selected pods is running. Empty
+                                              topologyKey is not allowed.
+                                            type: string
+                                        required:
+                                        - topologyKey
+                                        type: object
+                                      weight:
+                                        description: >-
+                                          weight associated with matching the corresponding podAffinityTerm, in the range
+                                          1-100.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - podAffinityTerm
+                                    - weight
+                                    type: object
+                                  type: array
+                                requiredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    If the affinity requirements specified by this field are not met at scheduling
+                                    time, the pod will not be scheduled onto the node. If the affinity requirements
+                                    specified by this field cease to be met at some point during pod execution (e.g.
+                                    due to a pod label update), the system may or may not try to eventually evict the
+                                    pod from its node. When there are multiple elements, the lists of nodes
+                                    corresponding to each podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                                  items:
+                                    description: >-
+                                      Defines a set of pods (namely those matching the labelSelector relative to the
+                                      given namespace(s)) that this pod should be co-located (affinity) or not
+                                      co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                                      value of the label with key <topologyKey> matches that of any node on which a pod
+                                      of the set of pods is running
+                                    properties:
+                                      labelSelector:
+                                        description: >-
+                                          A label query over a set of resources, in this case pods. If it's null, this
+                                          PodAffinityTerm matches with no Pods.
+                                        properties:
+                                          matchExpressions:
+                                            description: >-
+                                              matchExpressions is a list of label selector requirements. The requirements are
+                                              ANDed.
+                                            items:
+                                              description: >-
+                                                A label selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: key is the label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    operator represents a key's relationship to a set of values. Valid operators
+                                                    are In, NotIn, Exists and DoesNotExist.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    values is an array of string values. If the operator is In or NotIn, the values
+                                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                    array must be empty. This array is replaced during a strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: >-
+                                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                              "key", the operator is "In", and the values array contains only "value". The
+                                              requirements are ANDed.
+                                            type: object
+                                        type: object
+                                      matchLabelKeys:
+                                        description: >-
+                                          MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                          into consideration. The keys are used to lookup values from the incoming pod
+                                          labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                          select the group of existing pods which pods will be taken into consideration for
+                                          the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                          labels will be ignored. The default value is empty. The same key is forbidden to
+                                          exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                          set when labelSelector isn't set.
+                                        items:
+                                          type: string
+                                        type: array
+                                      mismatchLabelKeys:
+                                        description: >-
+                                          MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                          into consideration. The keys are used to lookup values from the incoming pod
+                                          labels, those key-value labels are merged with `labelSelector` as `key notin
+                                          (value)` to select the group of existing pods which pods will be taken into
+                                          consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                          incoming pod labels will be ignored. The default value is empty. The same key is
+                                          forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                          cannot be set when labelSelector isn't set.
+                                        items:
+                                          type: string
+                                        type: array
+                                      namespaceSelector:
+                                        description: >-
+                                          A label query over the set of namespaces that the term applies to. The term is
+                                          applied to the union of the namespaces selected by this field and the ones listed
+                                          in the namespaces field. null selector and null or empty namespaces list means
+                                          "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                        properties:
+                                          matchExpressions:
+                                            description: >-
+                                              matchExpressions is a list of label selector requirements. The requirements are
+                                              ANDed.
+                                            items:
+                                              description: >-
+                                                A label selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: key is the label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    operator represents a key's relationship to a set of values. Valid operators
+                                                    are In, NotIn, Exists and DoesNotExist.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    values is an array of string values. If the operator is In or NotIn, the values
+                                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                    array must be empty. This array is replaced during a strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: >-
+                                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                              "key", the operator is "In", and the values array contains only "value". The
+                                              requirements are ANDed.
+                                            type: object
+                                        type: object
+                                      namespaces:
+                                        description: >-
+                                          namespaces specifies a static list of namespace names that the term applies to.
+                                          The term is applied to the union of the namespaces listed in this field and the
+                                          ones selected by namespaceSelector. null or empty namespaces list and null
+                                          namespaceSelector means "this pod's namespace".
+                                        items:
+                                          type: string
+                                        type: array
+                                      topologyKey:
+                                        description: >-
+                                          This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                          the pods matching the labelSelector in the specified namespaces, where
+                                          co-located is defined as running on a node whose value of the label with key topologyKey
+                                          matches that of any node on which any of the selected pods is running. Empty
+                                          topologyKey is not allowed.
+                                        type: string
+                                    required:
+                                    - topologyKey
+                                    type: object
+                                  type: array
+                              type: object
+                            podAntiAffinity:
+                              description: >-
+                                Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in
+                                the same node, zone, etc. as some other pod(s)).
+                              properties:
+                                preferredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    The scheduler will prefer to schedule pods to nodes that satisfy the
+                                    anti-affinity expressions specified by this field, but it may choose a node that violates
+                                    one or more of the expressions. The node that is most preferred is the one with
+                                    the greatest sum of weights, i.e. for each node that meets all of the scheduling
+                                    requirements (resource request, requiredDuringScheduling anti-affinity expressions,
+                                    etc.), compute a sum by iterating through the elements of this field and
+                                    subtracting "weight" from the sum if the node has pods which matches the corresponding
+                                    podAffinityTerm; the node(s) with the highest sum are the most preferred.
+                                  items:
+                                    description: >-
+                                      The weights of all of the matched WeightedPodAffinityTerm fields are added
+                                      per-node to find the most preferred node(s)
+                                    properties:
+                                      podAffinityTerm:
+                                        description: Required. A pod affinity term, associated with the corresponding weight.
+                                        properties:
+                                          labelSelector:
+                                            description: >-
+                                              A label query over a set of resources, in this case pods. If it's null, this
+                                              PodAffinityTerm matches with no Pods.
+                                            properties:
+                                              matchExpressions:
+                                                description: >-
+                                                  matchExpressions is a list of label selector requirements. The requirements are
+                                                  ANDed.
+                                                items:
+                                                  description: >-
+                                                    A label selector requirement is a selector that contains values, a key, and an
+                                                    operator that relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label key that the selector applies to.
+                                                      type: string
+                                                    operator:
+                                                      description: >-
+                                                        operator represents a key's relationship to a set of values. Valid operators
+                                                        are In, NotIn, Exists and DoesNotExist.
+                                                      type: string
+                                                    values:
+                                                      description: >-
+                                                        values is an array of string values. If the operator is In or NotIn, the values
+                                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                        array must be empty. This array is replaced during a strategic merge patch.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: >-
+                                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                                  "key", the operator is "In", and the values array contains only "value". The
+                                                  requirements are ANDed.
+                                                type: object
+                                            type: object
+                                          matchLabelKeys:
+                                            description: >-
+                                              MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                              into consideration. The keys are used to lookup values from the incoming pod
+                                              labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                              select the group of existing pods which pods will be taken into consideration for
+                                              the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                              labels will be ignored. The default value is empty. The same key is forbidden to
+                                              exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                              set when labelSelector isn't set.
+                                            items:
+                                              type: string
+                                            type: array
+                                          mismatchLabelKeys:
+                                            description: >-
+                                              MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                              into consideration. The keys are used to lookup values from the incoming pod
+                                              labels, those key-value labels are merged with `labelSelector` as `key notin
+                                              (value)` to select the group of existing pods which pods will be taken into
+                                              consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                              incoming pod labels will be ignored. The default value is empty. The same key is
+                                              forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                              cannot be set when labelSelector isn't set.
+                                            items:
+                                              type: string
+                                            type: array
+                                          namespaceSelector:
+                                            description: >-
+                                              A label query over the set of namespaces that the term applies to. The term is
+                                              applied to the union of the namespaces selected by this field and the ones listed
+                                              in the namespaces field. null selector and null or empty namespaces list means
+                                              "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                            properties:
+                                              matchExpressions:
+                                                description: >-
+                                                  matchExpressions is a list of label selector requirements. The requirements are
+                                                  ANDed.
+                                                items:
+                                                  description: >-
+                                                    A label selector requirement is a selector that contains values, a key, and an
+                                                    operator that relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label key that the selector applies to.
+                                                      type: string
+                                                    operator:
+                                                      description: >-
+                                                        operator represents a key's relationship to a set of values. Valid operators
+                                                        are In, NotIn, Exists and DoesNotExist.
+                                                      type: string
+                                                    values:
+                                                      description: >-
+                                                        values is an array of string values. If the operator is In or NotIn, the values
+                                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                        array must be empty. This array is replaced during a strategic merge patch.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: >-
+                                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                                  "key", the operator is "In", and the values array contains only "value". The
+                                                  requirements are ANDed.
+                                                type: object
+                                            type: object
+                                          namespaces:
+                                            description: >-
+                                              namespaces specifies a static list of namespace names that the term applies to.
+                                              The term is applied to the union of the namespaces listed in this field and the
+                                              ones selected by namespaceSelector. null or empty namespaces list and null
+                                              namespaceSelector means "this pod's namespace".
+                                            items:
+                                              type: string
+                                            type: array
+                                          topologyKey:
+                                            description: >-
+                                              This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                              the pods matching the labelSelector in the specified namespaces, where
+                                              co-located is defined as running on a node whose value of the label with key topologyKey
+                                              matches that of any node on which any of the selected pods is running. Empty
+                                              topologyKey is not allowed.
+                                            type: string
+                                        required:
+                                        - topologyKey
+                                        type: object
+                                      weight:
+                                        description: >-
+                                          weight associated with matching the corresponding podAffinityTerm, in the range
+                                          1-100.
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - podAffinityTerm
+                                    - weight
+                                    type: object
+                                  type: array
+                                requiredDuringSchedulingIgnoredDuringExecution:
+                                  description: >-
+                                    If the anti-affinity requirements specified by this field are not met at
+                                    scheduling time, the pod will not be scheduled onto the node. If the anti-affinity
+                                    requirements specified by this field cease to be met at some point during pod
+                                    execution (e.g. due to a pod label update), the system may or may not try to eventually
+                                    evict the pod from its node. When there are multiple elements, the lists of nodes
+                                    corresponding to each podAffinityTerm are intersected, i.e. all terms must be
+                                    satisfied.
+                                  items:
+                                    description: >-
+                                      Defines a set of pods (namely those matching the labelSelector relative to the
+                                      given namespace(s)) that this pod should be co-located (affinity) or not
+                                      co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                                      value of the label with key <topologyKey> matches that of any node on which a pod
+                                      of the set of pods is running
+                                    properties:
+                                      labelSelector:
+                                        description: >-
+                                          A label query over a set of resources, in this case pods. If it's null, this
+                                          PodAffinityTerm matches with no Pods.
+                                        properties:
+                                          matchExpressions:
+                                            description: >-
+                                              matchExpressions is a list of label selector requirements. The requirements are
+                                              ANDed.
+                                            items:
+                                              description: >-
+                                                A label selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: key is the label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    operator represents a key's relationship to a set of values. Valid operators
+                                                    are In, NotIn, Exists and DoesNotExist.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    values is an array of string values. If the operator is In or NotIn, the values
+                                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                    array must be empty. This array is replaced during a strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: >-
+                                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                              "key", the operator is "In", and the values array contains only "value". The
+                                              requirements are ANDed.
+                                            type: object
+                                        type: object
+                                      matchLabelKeys:
+                                        description: >-
+                                          MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                          into consideration. The keys are used to lookup values from the incoming pod
+                                          labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                          select the group of existing pods which pods will be taken into consideration for
+                                          the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                          labels will be ignored. The default value is empty. The same key is forbidden to
+                                          exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                          set when labelSelector isn't set.
+                                        items:
+                                          type: string
+                                        type: array
+                                      mismatchLabelKeys:
+                                        description: >-
+                                          MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                          into consideration. The keys are used to lookup values from the incoming pod
+                                          labels, those key-value labels are merged with `labelSelector` as `key notin
+                                          (value)` to select the group of existing pods which pods will be taken into
+                                          consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                          incoming pod labels will be ignored. The default value is empty. The same key is
+                                          forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                          cannot be set when labelSelector isn't set.
+                                        items:
+                                          type: string
+                                        type: array
+                                      namespaceSelector:
+                                        description: >-
+                                          A label query over the set of namespaces that the term applies to. The term is
+                                          applied to the union of the namespaces selected by this field and the ones listed
+                                          in the namespaces field. null selector and null or empty namespaces list means
+                                          "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                        properties:
+                                          matchExpressions:
+                                            description: >-
+                                              matchExpressions is a list of label selector requirements. The requirements are
+                                              ANDed.
+                                            items:
+                                              description: >-
+                                                A label selector requirement is a selector that contains values, a key, and an
+                                                operator that relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: key is the label key that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: >-
+                                                    operator represents a key's relationship to a set of values. Valid operators
+                                                    are In, NotIn, Exists and DoesNotExist.
+                                                  type: string
+                                                values:
+                                                  description: >-
+                                                    values is an array of string values. If the operator is In or NotIn, the values
+                                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                                    array must be empty. This array is replaced during a strategic merge patch.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: >-
+                                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                              "key", the operator is "In", and the values array contains only "value". The
+                                              requirements are ANDed.
+                                            type: object
+                                        type: object
+                                      namespaces:
+                                        description: >-
+                                          namespaces specifies a static list of namespace names that the term applies to.
+                                          The term is applied to the union of the namespaces listed in this field and the
+                                          ones selected by namespaceSelector. null or empty namespaces list and null
+                                          namespaceSelector means "this pod's namespace".
+                                        items:
+                                          type: string
+                                        type: array
+                                      topologyKey:
+                                        description: >-
+                                          This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                          the pods matching the labelSelector in the specified namespaces, where
+                                          co-located is defined as running on a node whose value of the label with key topologyKey
+                                          matches that of any node on which any of the selected pods is running. Empty
+                                          topologyKey is not allowed.
+                                        type: string
+                                    required:
+                                    - topologyKey
+                                    type: object
+                                  type: array
+                              type: object
+                          type: object
+                        holdSeconds:
+                          description: "How long the room is held once the other members are Ready. Default: 600."
+                          format: int64
+                          maximum: 315360000.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: As in the pod's spec.
+                          type: object
+                        resources:
+                          additionalProperties:
+                            maxItems: 0
+                            maxLength: 64
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            minimum: 0.0
+                            not:
+                              enum:
+                              - true
+                              - false
+                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: What one pod will request.
+                          maxProperties: 256
+                          type: object
+                        tolerations:
+                          description: As in the pod's spec.
+                          items:
+                            description: >-
+                              The pod this Toleration is attached to tolerates any taint that matches the
+                              triple <key,value,effect> using the matching operator <operator>.
+                            properties:
+                              effect:
+                                description: >-
+                                  Effect indicates the taint effect to match. Empty means match all taint
+                                  effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                                type: string
+                              key:
+                                description: >-
+                                  Key is the taint key that the toleration applies to. Empty means match all
+                                  taint keys. If the key is empty, operator must be Exists; this combination means to
+                                  match all values and all keys.
+                                type: string
+                              operator:
+                                description: >-
+                                  Operator represents a key's relationship to the value. Valid operators are
+                                  Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                                  value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                                  perform numeric comparisons (requires feature gate
+                                  TaintTolerationComparisonOperators).
+                                type: string
+                              tolerationSeconds:
+                                description: >-
+                                  TolerationSeconds represents the period of time the toleration (which must be
+                                  of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                                  default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                                  and negative values will be treated as 0 (evict immediately) by the system.
+                                format: int64
+                                type: integer
+                              value:
+                                description: >-
+                                  Value is the taint value the toleration matches to. If the operator is Exists,
+                                  the value should be empty, otherwise just a regular string.
+                                type: string
+                            type: object
+                          type: array
+                      type: object
                     minMember:
                       description: How many members of this role the group needs.
                       format: int32
@@ -181,6 +1165,22 @@ spec:
                 description: Members that failed in this run and still exist.
                 format: int32
                 type: integer
+              heldQuota:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: The part of minResources that is held as quota until pods cover it.
+                type: object
               holds:
                 description: Room kept for members that are expected. At most 256 entries are listed.
                 items:
@@ -217,7 +1217,7 @@ spec:
                       nullable: true
                       type: string
                     until:
-                      description: When the hold ends.
+                      description: When the hold ends. Absent for late members.
                       format: date-time
                       nullable: true
                       type: string
@@ -253,6 +1253,21 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  failure:
+                    description: Set when a time limit has ended the run.
+                    nullable: true
+                    properties:
+                      reason:
+                        default: ""
+                        description: MaxWaitExceeded or MaxRuntimeExceeded.
+                        type: string
+                      specHash:
+                        default: ""
+                        description: >-
+                          A hash of the spec at the time. The failure stands until the spec, or the pods'
+                          owner, changes.
+                        type: string
+                    type: object
                   id:
                     default: ""
                     description: Identifies the run. Bound members carry it in the annotation muster.dev/run.
@@ -267,6 +1282,9 @@ spec:
                     format: int32
                     nullable: true
                     type: integer
+                  overdue:
+                    description: Whether the run waited longer than maxWaitSeconds for that.
+                    type: boolean
                   owners:
                     description: UIDs of the members' controllers. At most 256 are listed.
                     items:
@@ -276,6 +1294,11 @@ spec:
                     description: >-
                       When the members were first all present. The group's age in its queue counts
                       from here.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  readyAt:
+                    description: When the members that are not late were first all Ready.
                     format: date-time
                     nullable: true
                     type: string
@@ -289,6 +1312,14 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  settledRoles:
+                    description: Late roles that have come, or whose hold has ended.
+                    items:
+                      type: string
+                    type: array
+                  started:
+                    description: Whether the minimum has been bound at some time in this run.
+                    type: boolean
                   successes:
                     description: Members that succeeded, by role.
                     items:

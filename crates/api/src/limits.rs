@@ -10,3 +10,5 @@ pub const MAX_RESOURCES: usize = 256;
 pub const MAX_SPEC_BYTES: usize = 65_536;
 /// The longest quantity, in bytes.
 pub const MAX_QUANTITY_BYTES: usize = 64;
+/// The longest time limit or hold: ten years.
+pub const MAX_SECONDS: i64 = 315_360_000;

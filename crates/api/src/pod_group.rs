@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Affinity, Toleration};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::PodGroupStatus;
-use crate::limits::{MAX_MEMBERS, MAX_ROLES};
+use crate::limits::{MAX_MEMBERS, MAX_RESOURCES, MAX_ROLES, MAX_SECONDS};
+use crate::{PodGroupStatus, ResourceList};
 
 /// What the group needs before any of its pods is bound.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -53,12 +56,46 @@ pub struct PodGroupSpec {
     #[schemars(length(max = MAX_ROLES))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub roles: Vec<Role>,
+
+    /// What the whole job needs. It must be free at admission, and what the pods do not yet cover is held as quota.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_RESOURCES))]
+    pub min_resources: ResourceList,
+
+    /// The pods are deleted, and the group fails, this long after admission. Default: no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_SECONDS))]
+    pub max_runtime_seconds: Option<i64>,
+
+    /// How long the group may wait for its first start, once its members are all present. Default: no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_SECONDS))]
+    pub max_wait_seconds: Option<i64>,
+
+    /// After maxWaitSeconds: Wait (say so and keep waiting; the default), Fail (delete the pods) or Relax (bind members one by one).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["Wait", "Fail", "Relax"]))]
+    pub on_max_wait: Option<OnMaxWait>,
+
+    /// What happens when a running group loses a member.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
 }
 
 impl PodGroupSpec {
     /// A spec with only the required field set.
     pub fn new(min_member: i32) -> Self {
-        Self { min_member, queue: None, priority_class_name: None, roles: Vec::new() }
+        Self {
+            min_member,
+            queue: None,
+            priority_class_name: None,
+            roles: Vec::new(),
+            min_resources: ResourceList::new(),
+            max_runtime_seconds: None,
+            max_wait_seconds: None,
+            on_max_wait: None,
+            recovery: None,
+        }
     }
 }
 
@@ -74,11 +111,92 @@ pub struct Role {
     /// How many members of this role the group needs.
     #[schemars(range(min = 0, max = MAX_MEMBERS))]
     pub min_member: i32,
+
+    /// Set this if the role's pods are created only after the others run. Room is then held for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub late: Option<Late>,
 }
 
 impl Role {
     /// A role with only the required fields set.
     pub fn new(name: impl Into<String>, min_member: i32) -> Self {
-        Self { name: name.into(), min_member }
+        Self { name: name.into(), min_member, late: None }
     }
+}
+
+/// The room to hold for each pod of a late role.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Late {
+    /// What one pod will request.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_RESOURCES))]
+    pub resources: ResourceList,
+
+    /// As in the pod's spec.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_selector: BTreeMap<String, String>,
+
+    /// As in the pod's spec.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tolerations: Vec<Toleration>,
+
+    /// As in the pod's spec.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub affinity: Option<Affinity>,
+
+    /// How long the room is held once the other members are Ready. Default: 600.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub hold_seconds: Option<i64>,
+}
+
+/// How a group that has lost a member is made whole again.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Recovery {
+    /// How long the lost member's room and quota are held for a replacement. Default: 120.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub hold_seconds: Option<i64>,
+
+    /// How long replacements may find no room before onTimeout applies. Default: 600.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub timeout_seconds: Option<i64>,
+
+    /// Keep (leave the survivors running; the default) or Requeue (delete them, so that the group waits again as a whole).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["Keep", "Requeue"]))]
+    pub on_timeout: Option<OnTimeout>,
+}
+
+/// What happens after `maxWaitSeconds`.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnMaxWait {
+    /// Say so, and keep waiting.
+    Wait,
+    /// Delete the pods, and bind none that are made again.
+    Fail,
+    /// Bind the members one by one.
+    Relax,
+    /// A choice from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What happens after `recovery.timeoutSeconds`.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnTimeout {
+    /// Leave the survivors running.
+    Keep,
+    /// Delete the survivors.
+    Requeue,
+    /// A choice from a later release.
+    #[serde(other)]
+    Unknown,
 }

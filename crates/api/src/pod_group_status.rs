@@ -66,6 +66,10 @@ pub struct PodGroupStatus {
     /// Room kept for members that are expected. At most 256 entries are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<Hold>,
+
+    /// The part of minResources that is held as quota until pods cover it.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    pub held_quota: ResourceList,
 }
 
 /// The summary of a group's state.
@@ -80,7 +84,7 @@ pub enum Phase {
     Running,
     /// No member is left, and the minimum succeeded.
     Succeeded,
-    /// No member is left, and the run did not succeed.
+    /// Members failed and none is left, or a time limit has ended the run.
     Failed,
     /// A phase from a later release.
     #[serde(other)]
@@ -112,6 +116,14 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub running_at: Option<MicroTime>,
 
+    /// When the members that are not late were first all Ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ready_at: Option<MicroTime>,
+
+    /// Late roles that have come, or whose hold has ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settled_roles: Vec<String>,
+
     /// When the group fell below its minimum, while it is below.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost_at: Option<MicroTime>,
@@ -127,6 +139,32 @@ pub struct Run {
     /// Whether a Binding was refused in this run, so that later ones are tried with dryRun first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub refused: bool,
+
+    /// Whether the minimum has been bound at some time in this run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub started: bool,
+
+    /// Whether the run waited longer than maxWaitSeconds for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overdue: bool,
+
+    /// Set when a time limit has ended the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+/// The time limit that ended a run.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Failure {
+    /// MaxWaitExceeded or MaxRuntimeExceeded.
+    #[serde(default)]
+    pub reason: String,
+
+    /// A hash of the spec at the time. The failure stands until the spec, or the pods' owner, changes.
+    #[serde(default)]
+    pub spec_hash: String,
 }
 
 /// The members of one role that succeeded.
@@ -168,7 +206,7 @@ pub struct Hold {
     #[serde(default)]
     pub resources: ResourceList,
 
-    /// When the hold ends.
+    /// When the hold ends. Absent for late members.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<MicroTime>,
 }

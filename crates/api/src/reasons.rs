@@ -27,6 +27,8 @@ pub const BIND_REFUSED: &str = "BindRefused";
 pub const UNSUPPORTED: &str = "Unsupported";
 /// The object, or the annotations that stand for it, cannot be used as written.
 pub const INVALID_SPEC: &str = "InvalidSpec";
+/// The group has failed at `maxWaitSeconds` or `maxRuntimeSeconds`.
+pub const TIMED_OUT: &str = "TimedOut";
 /// On a pod only: its label names a PodGroup that does not exist.
 pub const POD_GROUP_NOT_FOUND: &str = "PodGroupNotFound";
 /// On a pod only, in place of [`INSUFFICIENT_CAPACITY`]: the reason that autoscalers act on.

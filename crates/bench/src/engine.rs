@@ -123,7 +123,7 @@ impl Bench {
             name: name.clone(),
             allocatable: room.into_iter().collect(),
             taints: (cores == 48 && number.is_multiple_of(5)).then_some(taint).into_iter().collect(),
-            cordoned: false,
+            ..Node::default()
         };
         self.engine.apply(Fact::Node(name, Some(node)));
     }

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use kube::client::Body;
-use muster_translate::Kind;
+use muster_translate::{Kind, wire};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::connection::{self, ApiError, Connection};
@@ -59,22 +60,29 @@ impl Watch {
                 serde_json::Deserializer::from_slice(&self.buffer[..seen + last_break]).into_iter();
             for line in &mut lines {
                 let line: Line<&RawValue> = line.map_err(ApiError::transport)?;
-                if line.kind == "ERROR" {
-                    let status = serde_json::from_str(line.object.get()).map_err(ApiError::transport)?;
-                    return Err(ApiError::from_status(status, None));
-                }
-                let object = serde_json::from_str::<K>(line.object.get());
-                if let Ok(object) = &object {
-                    version.clone_from(&object.meta().resource_version);
-                }
-                match (line.kind, object) {
-                    ("BOOKMARK", _) => {}
-                    ("DELETED", Ok(object)) => visit(Event::Deleted(object)),
-                    (_, Ok(object)) => visit(Event::Changed(object)),
-                    (_, Err(error)) => visit(Event::Unreadable(error)),
+                let object = line.object.get();
+                match line.kind {
+                    "ERROR" => return Err(ApiError::from_status(read(object)?, None)),
+                    // It has the kind's shape, with nulls where real objects never have them.
+                    "BOOKMARK" => *version = read::<wire::Anything>(object)?.metadata.resource_version,
+                    kind => match serde_json::from_str::<K>(object) {
+                        Ok(object) => {
+                            version.clone_from(&object.meta().resource_version);
+                            visit(if kind == "DELETED" {
+                                Event::Deleted(object)
+                            } else {
+                                Event::Changed(object)
+                            });
+                        }
+                        Err(error) => visit(Event::Unreadable(error)),
+                    },
                 }
             }
             self.buffer.drain(..=seen + last_break);
         }
     }
+}
+
+fn read<T: DeserializeOwned>(json: &str) -> Result<T, ApiError> {
+    serde_json::from_str(json).map_err(ApiError::transport)
 }

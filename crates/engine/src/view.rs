@@ -14,6 +14,8 @@ pub struct GroupView {
     pub progress: Progress,
     /// Why the minimum, or else the members beyond it, wait.
     pub blocker: Option<Blocker>,
+    /// It has waited longer than `maxWaitSeconds`, and still waits.
+    pub overdue: bool,
     pub min_member: u32,
     pub counts: Counts,
     pub charged: Resources,
@@ -84,6 +86,7 @@ impl Engine {
             queue: group.queue.clone(),
             progress: progress(group),
             blocker: group.blocker.as_deref().cloned(),
+            overdue: group.phase == Phase::Pending && run.is_some_and(|run| run.overdue && !run.has_started),
             min_member: spec.map_or(0, |spec| spec.min_member),
             counts: Counts {
                 waiting: members.count(|standing| standing.is_pending() || standing == Standing::Assumed),
@@ -110,6 +113,7 @@ impl Engine {
     pub fn why_waiting(&self, uid: Uid) -> Option<(&Pod, Blocker)> {
         let entry = self.world.pods.get(&uid)?;
         let blocker = match entry.standing {
+            _ if entry.pod.doomed.is_some() => None,
             Standing::Waiting => self.groups.get(&entry.pod.group()?)?.blocker.as_deref().cloned(),
             Standing::Unsupported | Standing::Repelled => pod_blocker(entry),
             _ => None,
@@ -141,8 +145,8 @@ impl Engine {
         for cohort in group.members.that(|standing| standing.is_placed() || standing == Standing::Leaving) {
             sum.add(&cohort.template.shape.requests, cohort.size().into());
         }
-        for hold in &group.holds {
-            sum.add(&self.world.ledger.get(hold.charge).shape.requests, 1);
+        for charge in group.holds.iter().map(|hold| hold.charge).chain(group.reserve) {
+            sum.add(&self.world.ledger.get(charge).shape.requests, 1);
         }
         sum
     }
@@ -176,7 +180,16 @@ impl Engine {
             id: run.id.clone(),
             queued_at: run.queued_at,
             start: run.start.clone().filter(|_| run.whole),
+            has_started: run.has_started,
+            overdue: run.overdue,
+            failure: run.failure,
             running_at: run.running_at,
+            ready_at: run.ready_at,
+            late_over: run.late_over.iter().cloned().collect(),
+            reserve: group
+                .reserve
+                .map(|charge| ledger.get(charge).shape.requests.clone())
+                .unwrap_or_default(),
             lost_at: run.lost_at,
             owners: run.owners.iter().cloned().collect(),
             successes: run
@@ -193,12 +206,15 @@ impl Engine {
 
 /// A retry after a refusal is not shown, or the status would flap with each one.
 fn is_undecided(group: &Group) -> bool {
-    group.ask.as_ref().is_some_and(|ask| !ask.tried)
-        || group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some())
+    let untried = group.ask.is_some() && group.blocker.is_none();
+    let on_trial =
+        group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some());
+    group.phase == Phase::Pending && (untried || on_trial)
 }
 
 fn progress(group: &Group) -> Progress {
     match group.phase {
+        Phase::Failed if group.run.as_ref().is_some_and(|run| !run.whole) => Progress::NotAdmitted,
         Phase::Succeeded | Phase::Failed => Progress::Over,
         Phase::Pending if group.admission.is_some() => Progress::Binding,
         Phase::Pending => Progress::NotAdmitted,

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::health::Health;
 use crate::metrics::Metrics;
 
+pub const API_VERSION: &str = "muster.dev/v1alpha1";
 pub const MUSTER_API: &str = "/apis/muster.dev/v1alpha1";
 
 pub struct Call {

@@ -253,6 +253,9 @@ fn log(notice: &Notice) {
             let why = message::eviction(*cause);
             tracing::warn!(namespace = &*group.namespace, group = &*group.name, pods, "deleting pods: {why}");
         }
+        Notice::NodeAvoided { node, .. } => {
+            tracing::warn!(node = &**node, "avoiding a node that keeps rejecting pods")
+        }
         Notice::Evicted { .. } | Notice::WrongScheduler { .. } => {}
     }
 }

@@ -19,6 +19,7 @@ pub struct Metrics {
     wait: HistogramVec,
     evictions: IntCounterVec,
     binds: IntCounterVec,
+    nodes_avoided: IntCounter,
     bind_duration: Histogram,
     pub decision_duration: Histogram,
     pub api_errors: IntCounterVec,
@@ -76,6 +77,13 @@ impl Metrics {
                 &registry,
                 IntCounter::new("muster_events_dropped_total", "Events that found the queue full."),
             )?,
+            nodes_avoided: add(
+                &registry,
+                IntCounter::new(
+                    "muster_nodes_avoided_total",
+                    "Times that a node was set aside for rejecting pods.",
+                ),
+            )?,
             leader: add(&registry, IntGauge::new("muster_leader", "1 on the replica that schedules."))?,
             registry,
         };
@@ -108,7 +116,8 @@ impl Metrics {
             Notice::Evicted { queue, cause, .. } => {
                 self.evictions.with_label_values(&[queue, eviction_reason(*cause)]).inc()
             }
-            _ => {}
+            Notice::NodeAvoided { .. } => self.nodes_avoided.inc(),
+            Notice::Evicting { .. } | Notice::WrongScheduler { .. } => {}
         }
     }
 

@@ -24,14 +24,18 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         Blocker::QueueNotOpen { .. } => reasons::QUEUE_NOT_OPEN,
         Blocker::QueueNotAllowed { .. } => reasons::QUEUE_NOT_ALLOWED,
         Blocker::Quota { .. } => reasons::QUOTA_EXCEEDED,
-        Blocker::Capacity(_) => reasons::INSUFFICIENT_CAPACITY,
+        Blocker::Capacity(_) | Blocker::MinResources { .. } => reasons::INSUFFICIENT_CAPACITY,
+        Blocker::TimedOut(_) => reasons::TIMED_OUT,
         Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
     }
 }
 
 /// Autoscalers act on `Unschedulable`, so it is kept for what more nodes can cure.
 pub fn pod_reason(blocker: &Blocker) -> &'static str {
-    if matches!(blocker, Blocker::Capacity(_)) { reasons::UNSCHEDULABLE } else { reason(blocker) }
+    match reason(blocker) {
+        reasons::INSUFFICIENT_CAPACITY => reasons::UNSCHEDULABLE,
+        other => other,
+    }
 }
 
 pub fn explain(blocker: &Blocker) -> String {
@@ -89,6 +93,16 @@ pub fn explain(blocker: &Blocker) -> String {
             format!("needs {needed} {}; queue {queue} uses {used} of {quota}{never}", resource.name())
         }
         Blocker::Capacity(shortage) => capacity(shortage),
+        Blocker::MinResources { resource, needed, free } => {
+            let [needed, free] = [needed, free].map(|amount| readable(resource, *amount));
+            format!(
+                "minResources needs {needed} {} beyond its pods; {free} would be free and not promised to others",
+                resource.name()
+            )
+        }
+        Blocker::TimedOut(cause) => {
+            format!("{}; no pod is bound until the spec or the pods' owner changes", eviction(*cause))
+        }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
     })
 }
@@ -96,6 +110,9 @@ pub fn explain(blocker: &Blocker) -> String {
 pub fn eviction(cause: Cause) -> &'static str {
     match cause {
         Cause::BindUndone => "the rest of the gang could not be bound",
+        Cause::Requeued => "replacements found no room within recovery.timeoutSeconds",
+        Cause::WaitLimit => "the group waited longer than maxWaitSeconds",
+        Cause::RuntimeLimit => "the group ran longer than maxRuntimeSeconds",
     }
 }
 
@@ -153,6 +170,7 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
     match rejection {
         Rejection::Cordoned => format!("{} cordoned", agree(nodes, "is", "are")),
         Rejection::Taint(key) => format!("{} taint {key}", agree(nodes, "has", "have")),
+        Rejection::Avoided => format!("{} avoided for rejecting pods", agree(nodes, "is", "are")),
         Rejection::NodeSelector => format!("{} not match the nodeSelector", agree(nodes, "does", "do")),
         Rejection::NodeAffinity => format!("{} not match the node affinity", agree(nodes, "does", "do")),
     }

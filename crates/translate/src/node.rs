@@ -17,5 +17,6 @@ pub fn of(node: &wire::Node) -> Node {
         allocatable: amounts::round_up(&amounts::nanos(&node.status.allocatable, 0)),
         taints: node.spec.taints.iter().filter_map(taint).collect(),
         cordoned: node.spec.unschedulable,
+        avoided: false,
     }
 }

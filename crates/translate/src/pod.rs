@@ -10,7 +10,14 @@ pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
 pub fn eviction_reason(cause: Cause) -> &'static str {
     match cause {
         Cause::BindUndone => "GangBindUndone",
+        Cause::Requeued => "GangRequeued",
+        Cause::WaitLimit => "MaxWaitExceeded",
+        Cause::RuntimeLimit => "MaxRuntimeExceeded",
     }
+}
+
+pub(crate) fn eviction_cause(reason: &str) -> Option<Cause> {
+    Cause::ALL.into_iter().find(|cause| eviction_reason(*cause) == reason)
 }
 
 /// The API server makes every UID, always as a UUID.
@@ -51,12 +58,13 @@ impl Translator {
             labels: self.labels.intern(labels),
             node: node.map(Name::from),
             phase,
+            rejected: phase == PodPhase::Failed && blames_node(&status.reason),
             terminating: metadata.deletion_timestamp.is_some(),
             gated: !spec.scheduling_gates.is_empty(),
             stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
             next_member,
             shown_reason: status.condition(POD_SCHEDULED, "False").map(|shown| shown.reason.as_str().into()),
-            doomed: Cause::ALL.into_iter().find(|cause| Some(eviction_reason(*cause)) == disruption),
+            doomed: disruption.and_then(eviction_cause),
         })
     }
 
@@ -97,6 +105,11 @@ fn phase(status: &wire::PodStatus) -> PodPhase {
         "Running" => PodPhase::Running,
         _ => PodPhase::Pending,
     }
+}
+
+/// A kubelet also rejects pods for faults of their own, which must not cost others the node.
+fn blames_node(reason: &str) -> bool {
+    reason.starts_with("OutOf") || ["UnexpectedAdmissionError", "NodeAffinity"].contains(&reason)
 }
 
 fn controller(pod: &wire::Meta) -> Option<Owner> {

@@ -1,8 +1,18 @@
 //! Checks a PodGroup's spec. The schema refuses most of this too, but annotations have none.
 
-use muster_api::PodGroupSpec;
-use muster_api::limits::{MAX_MEMBERS, MAX_ROLES};
-use muster_engine::{Declaration, GroupSpec, Name, RoleSpec};
+use std::time::Duration;
+
+use muster_api::limits::{MAX_MEMBERS, MAX_ROLES, MAX_SECONDS};
+use muster_api::{self as api, PodGroupSpec, ResourceList};
+use muster_engine::{
+    Declaration, GroupSpec, Late, Name, OnMaxWait, Recovery, Resource, Resources, RoleSpec, Shape, Shared,
+};
+
+use crate::{amounts, constraints, unsupported};
+
+const DEFAULT_HOLD: Duration = Duration::from_secs(120);
+const DEFAULT_RECOVERY_TIMEOUT: Duration = Duration::from_secs(600);
+const DEFAULT_LATE_HOLD: Duration = Duration::from_secs(600);
 
 pub fn declaration(spec: &PodGroupSpec) -> Declaration {
     match (checked(spec), serde_json::to_string(spec)) {
@@ -26,6 +36,17 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
         .map(|class| name("spec.priorityClassName", class, 253))
         .transpose()?;
 
+    group.min_resources = resources("spec.minResources", &spec.min_resources)?;
+    group.max_runtime = seconds("spec.maxRuntimeSeconds", spec.max_runtime_seconds, 1)?;
+    group.max_wait = seconds("spec.maxWaitSeconds", spec.max_wait_seconds, 1)?;
+    group.on_max_wait = match spec.on_max_wait {
+        None | Some(api::OnMaxWait::Wait) => OnMaxWait::Wait,
+        Some(api::OnMaxWait::Fail) => OnMaxWait::Fail,
+        Some(api::OnMaxWait::Relax) => OnMaxWait::Relax,
+        Some(_) => return Err("spec.onMaxWait: must be Wait, Fail or Relax".into()),
+    };
+    group.recovery = recovery(&spec.recovery.clone().unwrap_or_default())?;
+
     if spec.roles.len() > MAX_ROLES {
         return Err(format!("spec.roles: has {} roles; the limit is {MAX_ROLES}", spec.roles.len()));
     }
@@ -36,7 +57,8 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
             return Err(format!("{field}.name: {:?} is given twice; letter case does not count", role.name));
         }
         let min_member = count(&format!("{field}.minMember"), role.min_member, 0)?;
-        group.roles.push(RoleSpec { name, min_member });
+        let late = role.late.as_ref().map(|given| late(&format!("{field}.late"), given)).transpose()?;
+        group.roles.push(RoleSpec { name, min_member, late });
     }
     let by_role: u32 = group.roles.iter().map(|role| role.min_member).sum();
     if by_role > group.min_member {
@@ -45,7 +67,48 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
             group.min_member
         ));
     }
+    if group.roles.iter().filter(|role| role.late.is_some()).map(|role| role.min_member).sum::<u32>()
+        == group.min_member
+    {
+        return Err("spec.roles: every member is late, so none would come to start the others".into());
+    }
     Ok(group)
+}
+
+fn recovery(given: &api::Recovery) -> Result<Recovery, String> {
+    let hold = seconds("spec.recovery.holdSeconds", given.hold_seconds, 0)?.unwrap_or(DEFAULT_HOLD);
+    let timeout = seconds("spec.recovery.timeoutSeconds", given.timeout_seconds, 0)?
+        .unwrap_or(DEFAULT_RECOVERY_TIMEOUT);
+    match given.on_timeout {
+        None | Some(api::OnTimeout::Keep) => Ok(Recovery { hold, requeue_after: None }),
+        Some(api::OnTimeout::Requeue) => Ok(Recovery { hold, requeue_after: Some(timeout) }),
+        Some(_) => Err("spec.recovery.onTimeout: must be Keep or Requeue".into()),
+    }
+}
+
+fn late(field: &str, given: &api::Late) -> Result<Late, String> {
+    if let Some(rule) = unsupported::in_constraints(given.affinity.as_ref(), &given.tolerations) {
+        return Err(format!("{field}: uses {rule}, which Muster cannot check"));
+    }
+    let mut requests = resources(&format!("{field}.resources"), &given.resources)?;
+    requests.set(&Resource::Pods, 1);
+    let constraints =
+        Shared::new(constraints::of(&given.node_selector, given.affinity.as_ref(), &given.tolerations));
+    let hold = seconds(&format!("{field}.holdSeconds"), given.hold_seconds, 0)?.unwrap_or(DEFAULT_LATE_HOLD);
+    Ok(Late { shape: Shared::new(Shape { requests, constraints }), hold })
+}
+
+fn resources(field: &str, list: &ResourceList) -> Result<Resources, String> {
+    Ok(amounts::round_up(&amounts::checked_nanos(field, list)?.into_iter().collect()))
+}
+
+fn seconds(field: &str, value: Option<i64>, least: i64) -> Result<Option<Duration>, String> {
+    match value {
+        Some(value) if !(least..=MAX_SECONDS).contains(&value) => {
+            Err(format!("{field}: is {value}, and must be from {least} to {MAX_SECONDS}"))
+        }
+        _ => Ok(value.map(|value| Duration::from_secs(value.unsigned_abs()))),
+    }
 }
 
 fn count(field: &str, value: i32, least: u32) -> Result<u32, String> {

@@ -2,10 +2,11 @@
 
 use muster_api as api;
 use muster_api::limits::MAX_MEMBERS;
-use muster_engine::{HoldRecord, Name, RunRecord, Start, Successes};
+use muster_engine::{Failure, HoldRecord, Name, RunRecord, Start, Successes};
 
 use crate::amounts;
 use crate::clock::{from_micro_time, micro_time};
+use crate::pod::{eviction_cause, eviction_reason};
 
 /// Keeps a status well below the size that etcd takes.
 const MAX_LISTED: usize = 256;
@@ -19,19 +20,27 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     run.running_at = record.running_at.map(micro_time);
     run.lost_at = record.lost_at.map(micro_time);
     run.owners = record.owners.iter().take(MAX_LISTED).map(Name::to_string).collect();
-    run.refused = record.refused;
+    run.ready_at = record.ready_at.map(micro_time);
+    run.settled_roles = record.late_over.iter().take(MAX_LISTED).map(Name::to_string).collect();
+    (run.refused, run.started, run.overdue) = (record.refused, record.has_started, record.overdue);
+    run.failure = record.failure.map(|Failure { cause, spec }| {
+        let mut failure = api::Failure::default();
+        (failure.reason, failure.spec_hash) = (eviction_reason(cause).into(), format!("{spec:016x}"));
+        failure
+    });
     for Successes { role, count, deleted } in record.successes.iter().take(MAX_LISTED) {
         let mut successes = api::Successes::default();
         (successes.role, successes.count, successes.deleted) = (text(role), signed(*count), signed(*deleted));
         run.successes.push(successes);
     }
     status.run = Some(run);
+    status.held_quota = amounts::to_list(&record.reserve);
 
     for HoldRecord { role, node, requests, until, count } in record.holds.iter().take(MAX_LISTED) {
         let mut hold = api::Hold::default();
         (hold.role, hold.node, hold.count) = (text(role), text(node), signed(*count));
         hold.resources = amounts::to_list(requests);
-        hold.until = Some(micro_time(*until));
+        hold.until = until.map(micro_time);
         status.holds.push(hold);
     }
 }
@@ -47,13 +56,18 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         count: unsigned(successes.count),
         deleted: unsigned(successes.deleted),
     };
-    let hold = |hold: &api::Hold| {
-        Some(HoldRecord {
-            role: name(&hold.role),
-            node: name(&hold.node),
-            requests: amounts::round_up(&amounts::nanos(&hold.resources, 0)),
-            until: from_micro_time(&hold.until)?,
-            count: unsigned(hold.count).min(MAX_MEMBERS),
+    let resources = |list| amounts::round_up(&amounts::nanos(list, 0));
+    let holds = status.holds.iter().take(MAX_LISTED).map(|hold| HoldRecord {
+        role: name(&hold.role),
+        node: name(&hold.node),
+        requests: resources(&hold.resources),
+        until: from_micro_time(&hold.until),
+        count: unsigned(hold.count).min(MAX_MEMBERS),
+    });
+    let failure = |failure: &api::Failure| {
+        Some(Failure {
+            cause: eviction_cause(&failure.reason)?,
+            spec: u64::from_str_radix(&failure.spec_hash, 16).ok()?,
         })
     };
     Some(RunRecord {
@@ -65,7 +79,13 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         owners: run.owners.iter().map(|uid| uid.as_str().into()).collect(),
         successes: run.successes.iter().map(successes).collect(),
         refused: run.refused,
-        holds: status.holds.iter().take(MAX_LISTED).filter_map(hold).collect(),
+        holds: holds.collect(),
+        reserve: resources(&status.held_quota),
+        has_started: run.started,
+        overdue: run.overdue,
+        failure: run.failure.as_ref().and_then(failure),
+        ready_at: from_micro_time(&run.ready_at),
+        late_over: run.settled_roles.iter().map(|role| role.as_str().into()).collect(),
     })
 }
 
@@ -83,4 +103,37 @@ fn text(name: &Option<Name>) -> Option<String> {
 
 fn name(text: &Option<String>) -> Option<Name> {
     text.as_deref().map(Name::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As this release stores it. Later ones must read it the same.
+    const STORED: &str = r#"{
+        "queue": "q", "waiting": 0, "bound": 0, "running": 0, "ready": 0, "succeeded": 0, "failed": 0,
+        "heldQuota": {"cpu": "1500m", "memory": "3Gi"},
+        "holds": [
+            {"role": "worker", "node": "n1", "count": 2, "resources": {"pods": "1"}, "until": "2026-01-01T00:06:00.000000Z"},
+            {"role": "launcher", "count": 1, "resources": {"memory": "1025"}}
+        ],
+        "run": {
+            "id": "r", "minMember": 6, "owners": ["uid"], "settledRoles": ["ps"],
+            "queuedAt": "2026-01-01T00:00:00.001000Z", "admittedAt": "2026-01-01T00:01:00.000000Z",
+            "runningAt": "2026-01-01T00:02:00.000000Z", "readyAt": "2026-01-01T00:03:00.000000Z",
+            "lostAt": "2026-01-01T00:04:00.000000Z", "successes": [{"role": "worker", "count": 2, "deleted": 1}],
+            "refused": true, "started": true, "overdue": true,
+            "failure": {"reason": "MaxRuntimeExceeded", "specHash": "00000000000000ff"}
+        }
+    }"#;
+
+    #[test]
+    fn a_stored_run_is_read_whole() {
+        let stored: serde_json::Value = serde_json::from_str(STORED).unwrap();
+        let record = read(&serde_json::from_value(stored.clone()).unwrap()).unwrap();
+        let mut status = api::PodGroupStatus::default();
+        status.queue = record.start.as_ref().map(|start| start.queue.to_string());
+        write(&record, &mut status);
+        assert_eq!(serde_json::json!(status), stored);
+    }
 }

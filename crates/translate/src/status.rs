@@ -21,13 +21,18 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     if let Some(record) = &view.run {
         record::write(record, &mut status);
     }
-    if let Some(blocker) = &view.blocker.as_ref().filter(|_| view.progress != Progress::Over) {
-        let beyond = if view.progress == Progress::Whole { "beyond the minimum: " } else { "" };
+    if let Some(blocker) = &view.blocker.as_ref().filter(|_| view.phase != Phase::Succeeded) {
+        let context = match view.progress {
+            Progress::Whole => "some members wait: ",
+            Progress::Short => "below its minimum: ",
+            _ if view.overdue => "past maxWaitSeconds: ",
+            _ => "",
+        };
         status.reason = Some(message::reason(blocker).into());
-        status.message = Some(format!("{beyond}{}", message::explain(blocker)));
+        status.message = Some(format!("{context}{}", message::explain(blocker)));
     }
 
-    let old = stored.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
     let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
     status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
     status
@@ -97,7 +102,7 @@ pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatu
         }
     };
     let words = message::one_line(&format!("the queue {}", message::queue_state(state)));
-    let old = stored.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
     let verdict = Verdict(*state == QueueState::Open, reason.into(), words);
     status.conditions = vec![condition(reasons::READY, verdict, old, stored.generation, now)];
     status

@@ -1,6 +1,5 @@
 //! The kinds of object that Muster watches, and what each becomes.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::{PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
     Constraints, Declaration, Fact, GroupId, GroupKey, GroupObject, Interner, Labels, Name, Namespace,
@@ -9,6 +8,7 @@ use muster_engine::{
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::stored::{Stored, StoredGroup, StoredQueue, Versioned};
 use crate::wire::{self, Meta};
 use crate::{Seal, node, pod, pod_group, queue, record, selector};
 
@@ -51,29 +51,6 @@ impl From<Fact> for Observed {
     fn from(fact: Fact) -> Self {
         Self { fact, stored: None }
     }
-}
-
-/// What a reconciler compares its wishes with.
-pub enum Stored {
-    Group(Box<StoredGroup>),
-    Queue(Box<StoredQueue>),
-}
-
-pub struct StoredGroup {
-    pub uid: String,
-    pub version: String,
-    pub generation: i64,
-    /// As [`Declaration::source`].
-    pub spec: Name,
-    pub owners: Vec<OwnerReference>,
-    pub status: Option<PodGroupStatus>,
-}
-
-pub struct StoredQueue {
-    pub uid: String,
-    pub version: String,
-    pub generation: i64,
-    pub status: Option<QueueStatus>,
 }
 
 pub trait Kind: DeserializeOwned + Send + 'static {
@@ -172,9 +149,8 @@ impl Kind for wire::Queue {
         let fact = Fact::Queue(Self::key(&self.metadata), Some(queue::spec(self, status.as_ref())));
         let stored = StoredQueue {
             uid: uid.clone(),
-            version: resource_version.clone(),
             generation: *generation,
-            status,
+            status: Versioned { value: status, version: resource_version.clone() },
         };
         Observed { fact, stored: Some(Stored::Queue(Box::new(stored))) }
     }
@@ -209,11 +185,10 @@ impl Kind for wire::PodGroup {
         };
         let stored = StoredGroup {
             uid: meta.uid.clone(),
-            version: meta.resource_version.clone(),
             generation: meta.generation,
             spec: object.declaration.source.clone(),
             owners: if object.generated { meta.owner_references.clone() } else { Vec::new() },
-            status,
+            status: Versioned { value: status, version: meta.resource_version.clone() },
         };
         Observed {
             fact: Fact::Group(Self::key(meta), Some(object)),

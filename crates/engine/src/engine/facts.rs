@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Engine;
-use crate::lifecycle::{Group, Standing, pods};
+use crate::lifecycle::pods::{self, Exit};
+use crate::lifecycle::{Group, Standing};
 use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid};
+
+const MAX_QUEUES: usize = 20_000;
 
 /// Changes that concern many groups, gathered so that one pass serves them all.
 #[derive(Default)]
@@ -14,7 +17,7 @@ pub struct Shifts {
     queues: BTreeSet<Name>,
     namespaces: BTreeSet<Name>,
     priorities: bool,
-    nodes: bool,
+    pub nodes: bool,
 }
 
 impl Engine {
@@ -29,17 +32,39 @@ impl Engine {
             Fact::PriorityClass(name, value) => {
                 self.shifts.priorities |= put(&mut self.world.priorities, &name, value)
             }
-            Fact::Queue(name, spec) => self.put_queue(name, spec),
-            Fact::Node(name, node) => self.shifts.nodes |= self.world.ledger.put_node(&name, node),
+            Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
+            Fact::Node(name, node) => self.put_node(&name, node),
             Fact::Group(id, object) => self.put_group(&id, object),
             Fact::Pod(uid, Some(pod)) => {
                 self.deferred.remove(&uid);
+                self.note_rejection(&pod);
                 self.put_pod(*pod);
             }
             Fact::Pod(uid, None) => {
                 self.deferred.remove(&uid);
-                self.remove_pod(uid);
+                self.remove_pod(uid, Exit::Deleted);
             }
+        }
+    }
+
+    fn put_queue_within_limit(&mut self, name: Name, spec: Option<QueueSpec>) {
+        let in_use = self.world.queues.len() - self.surplus_queues.len();
+        let is_surplus = self.surplus_queues.remove(&name).is_some()
+            || (in_use >= MAX_QUEUES && !self.world.queues.contains_key(&name));
+        match spec {
+            Some(spec) if is_surplus => {
+                self.surplus_queues.insert(name.clone(), spec);
+                let state = QueueState::Invalid(
+                    format!("the cluster already has {MAX_QUEUES} Queues, which is the limit").into(),
+                );
+                self.put_queue(name, Some(QueueSpec { state, ..QueueSpec::default() }));
+            }
+            spec => self.put_queue(name, spec),
+        }
+        if self.world.queues.len() - self.surplus_queues.len() < MAX_QUEUES
+            && let Some((name, spec)) = self.surplus_queues.pop_first()
+        {
+            self.put_queue(name, Some(spec));
         }
     }
 
@@ -91,7 +116,7 @@ impl Engine {
             self.put_pod(Pod { template, ..fact.clone() });
             self.deferred.insert(uid, fact);
         } else if known.pod.group() != id {
-            self.remove_pod(uid);
+            self.remove_pod(uid, Exit::Relabelled);
             self.insert_pod(id, fact);
         } else {
             self.update_pod(id, uid, |pod| *pod = fact);
@@ -121,10 +146,10 @@ impl Engine {
         }
     }
 
-    fn remove_pod(&mut self, uid: Uid) {
+    fn remove_pod(&mut self, uid: Uid, exit: Exit) {
         let id = self.world.pods.get(&uid).and_then(|entry| entry.pod.group());
         let group = id.as_ref().and_then(|id| self.groups.get_mut(id)).map(|group| &mut **group);
-        pods::remove(&mut self.world, group, uid);
+        pods::remove(&mut self.world, group, uid, exit);
         if let Some(id) = id {
             self.forget_run_if_void(&id);
             self.to_review.insert(id);

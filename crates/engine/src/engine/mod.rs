@@ -1,6 +1,7 @@
 //! The one owner of state: it routes facts and outcomes to groups, and serves the line.
 
 mod facts;
+mod nodes;
 mod tallies;
 
 use std::cmp::Reverse;
@@ -12,11 +13,12 @@ use rustc_hash::FxHashMap;
 use tallies::Tallies;
 pub use tallies::Tally;
 
-use crate::lifecycle::{self, Group, World, admit, binding, eviction, pods};
-use crate::model::{GroupId, Name, Notice, Outcome, Pod, Step, Ticket, Time, Uid, Verb};
+use crate::lifecycle::{self, Group, World, admit, binding, eviction, holds, pods};
+use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
 use crate::policy::gate::Gate;
 use crate::policy::line::Line;
 use crate::policy::order::{Rank, Tier};
+use crate::policy::suspects::Suspects;
 
 /// The most groups tried in one decision, so that facts and outcomes never wait long.
 const TRIES_PER_DECISION: usize = 256;
@@ -37,6 +39,11 @@ pub struct Engine {
     timers: BTreeSet<(Time, GroupId)>,
     holding: BTreeSet<GroupId>,
     shifts: Shifts,
+    suspects: Suspects,
+    /// Nodes that have rejected a pod since the last decision, and when that pod was placed.
+    rejections: Vec<(Name, u64)>,
+    /// Queues beyond the limit, which take the place of those that are deleted.
+    surplus_queues: BTreeMap<Name, QueueSpec>,
     /// Edits to pods whose Binding is on the way. They apply once it is settled.
     deferred: BTreeMap<Uid, Pod>,
     changed_groups: BTreeSet<GroupId>,
@@ -53,6 +60,7 @@ impl Engine {
         while let Some(ticket) = self.world.steps.next_lost(self.world.now) {
             self.report(ticket, Outcome::Unknown("no answer from the API server".into()), now);
         }
+        self.judge_nodes();
         self.spread_shifts();
         let due = self.timers.iter().take_while(|(time, _)| *time <= self.world.now);
         self.to_review.extend(due.map(|(_, id)| id.clone()));
@@ -79,7 +87,10 @@ impl Engine {
             return Some(self.world.now);
         }
         let timer = self.timers.first().map(|(time, _)| *time);
-        [timer, self.world.steps.deadline(), self.refresh_at].into_iter().flatten().min()
+        [timer, self.world.steps.deadline(), self.refresh_at, self.suspects.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// The next request to make. Take one only when it can be sent at once: its timeout starts now.
@@ -91,7 +102,7 @@ impl Engine {
             let step = Step { ticket, pod: pod.reference(), verb };
             if let Verb::Bind { dry_run: false, .. } = step.verb
                 && let Some(group) = pod.group().and_then(|id| self.groups.get_mut(&id))
-                && !binding::confirm(group, &mut self.world)
+                && !binding::confirm(group, &mut self.world, ticket.pod)
             {
                 self.to_review.insert(group.id.clone());
                 continue;
@@ -125,7 +136,9 @@ impl Engine {
     /// for as long as facts may be missing.
     pub fn set_paused(&mut self, paused: bool) {
         if std::mem::replace(&mut self.world.paused, paused) && !paused {
-            self.retry_all();
+            let held_up = self.groups.values().filter(|group| group.ask.is_some() || group.is_cut());
+            self.to_review.extend(held_up.map(|group| group.id.clone()));
+            self.in_mid_pass = true;
         }
     }
 
@@ -193,11 +206,13 @@ impl Engine {
         self.in_mid_pass = true;
         for _ in 0..TRIES_PER_DECISION {
             self.note_ledger_changes();
-            if !self.may_admit() {
+            if self.world.paused {
                 return;
             }
             match self.line.next(&mut self.world.ledger, &self.world.queues) {
-                Some(id) => self.attempt(&id),
+                // A gang that is bound in part has a deadline, so it does not wait for the queued binds.
+                Some(rank) if rank.tier != Tier::Completion && !self.may_admit() => return,
+                Some(rank) => self.attempt(&rank.group),
                 None if self.line.publish_version(&self.world.ledger) => {}
                 None => return self.in_mid_pass = false,
             }
@@ -207,7 +222,10 @@ impl Engine {
     fn attempt(&mut self, id: &GroupId) {
         let Some(group) = self.groups.get_mut(id) else { return self.line.leave(id) };
         self.changed_groups.insert(id.clone());
-        match admit::attempt(group, &mut self.world).map_err(|gate| (gate, rank(group, &self.world))) {
+        group.deadline.into_iter().for_each(|deadline| _ = self.timers.remove(&(deadline, id.clone())));
+        let result = admit::attempt(group, &mut self.world);
+        self.timers.extend(group.deadline.map(|deadline| (deadline, id.clone())));
+        match result.map_err(|gate| (gate, rank(group, &self.world))) {
             Err((gate, Some(rank))) => self.line.join(group.queue.clone(), rank, gate),
             _ => self.review(id),
         }
@@ -228,7 +246,7 @@ fn rank(group: &Group, world: &World) -> Option<Rank> {
     let for_holds = || {
         let queued_at = group.run.as_ref()?.queued_at;
         let rank = Rank { tier: Tier::Completion, priority: Reverse(0), queued_at, group: group.id.clone() };
-        admit::has_holds_to_move(group, &world.ledger).then_some(rank)
+        holds::any_misplaced(group, &world.ledger).then_some(rank)
     };
     group.ask.as_ref().map(|ask| ask.rank.clone()).or_else(for_holds)
 }

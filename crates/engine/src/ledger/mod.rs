@@ -55,6 +55,7 @@ pub struct Ledger {
     nodes: Nodes,
     charges: Slab<Charge>,
     used: FxHashMap<Name, Resources>,
+    unplaced: Resources,
     log: Vec<Entry>,
     depth: usize,
     changes: Changes,
@@ -94,6 +95,11 @@ impl Ledger {
         self.used.get(queue).unwrap_or(Resources::NONE)
     }
 
+    /// The sum of the charges that have no node.
+    pub fn unplaced(&self) -> &Resources {
+        &self.unplaced
+    }
+
     /// Rises with each committed change.
     pub fn version(&self) -> u64 {
         self.version
@@ -121,7 +127,7 @@ impl Ledger {
     ) -> ChargeId {
         let node = node.map(|name| self.nodes.enter(name));
         let id = self.add(Charge { shape, node, queue, kind });
-        self.squeezed |= !self.is_well_placed(id);
+        self.squeezed |= node.is_some() && !self.is_well_placed(id);
         id
     }
 
@@ -202,8 +208,9 @@ impl Ledger {
 
     fn count(&mut self, id: ChargeId, sign: Amount) {
         let Charge { shape, node, queue, .. } = &self.charges[id.0];
-        if let Some(node) = node {
-            self.nodes.shift(*node, &shape.requests, -sign);
+        match node {
+            Some(node) => self.nodes.shift(*node, &shape.requests, -sign),
+            None => self.unplaced.add(&shape.requests, sign),
         }
         if let Some(queue) = queue {
             let used = self.used.entry(queue.clone()).or_default();

@@ -43,6 +43,10 @@ impl Nodes {
         self.by_name.get(name).copied()
     }
 
+    pub fn named(&self, name: &str) -> Option<&Node> {
+        self.get(self.find(name)?).node.as_ref()
+    }
+
     /// The nodes that exist, with their free room.
     pub fn iter(&self) -> impl Iterator<Item = (&Node, &Resources)> {
         self.entries.iter().filter_map(|(_, entry)| Some((entry.node.as_ref()?, &entry.free)))
@@ -112,7 +116,7 @@ impl Nodes {
 
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, name: &Name, node: Option<Node>) -> bool {
-        if self.find(name).and_then(|id| self.get(id).node.as_ref()) == node.as_ref() {
+        if self.named(name) == node.as_ref() {
             return false;
         }
         let id = self.enter(name);

@@ -1,23 +1,28 @@
 //! What a group asks the ledger for, or why it may not ask yet.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use super::group::Group;
-use super::holds;
 use super::members::{Headcount, Standing};
 use super::need::Need;
 use super::pods::PodEntry;
 use super::world::World;
-use crate::model::{Blocker, GroupSpec, Phase};
+use super::{holds, late};
+use crate::model::{Blocker, GroupSpec, Name, Phase, Resources, Shape, Shared};
 use crate::policy::access;
 use crate::policy::order::{Rank, Tier};
 
 pub struct Ask {
     pub purpose: Purpose,
     pub need: Need,
+    /// The role, shape and number of late members to hold room for.
+    pub late: Vec<(Name, Shared<Shape>, u32)>,
+    pub min_resources: Resources,
+    /// For replacements: how long they may find no room before the group is requeued.
+    pub requeue_after: Option<Duration>,
     pub rank: Rank,
     pub min_member: u32,
-    pub tried: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,10 +36,14 @@ pub enum Purpose {
 }
 
 pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Option<Ask>, Blocker> {
+    if let Some(failure) = group.current_run().and_then(|run| run.failure) {
+        return Err(Blocker::TimedOut(failure.cause));
+    }
     if group.admission.is_some() || matches!(group.phase, Phase::Succeeded | Phase::Failed) {
         return Ok(None);
     }
-    let covered = group.covered();
+    let absent = late::absent(group, spec);
+    let covered = group.covered().plus(&absent);
     let mut need = Need::of(spec, &covered);
     let live = group.members.any(Standing::is_live);
     let started = group.run.as_ref().is_some_and(|run| run.start.is_some());
@@ -68,12 +77,24 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
         })?;
         access::is_open(name, queue, queued_at)?;
     }
-    check_members(group, spec, covered, world)?;
+    check_members(group, spec, covered, absent.total(), world)?;
     if group.eviction.is_some() {
         return Ok(None);
     }
     let rank = Rank { tier, priority: Reverse(priority), queued_at, group: group.id.clone() };
-    Ok(Some(Ask { purpose, need, rank, min_member: spec.min_member, tried: false }))
+    let starts = purpose == Purpose::Start;
+    // The last few pods of a Job do not need all that its first ones did.
+    let from_nothing = starts && group.covered().total() == 0;
+    let replaces = tier == Tier::Completion && group.run.as_ref().is_some_and(|run| run.lost_at.is_some());
+    Ok(Some(Ask {
+        purpose,
+        need,
+        late: if starts { late::placeholders(spec, &absent) } else { Vec::new() },
+        min_resources: if from_nothing { spec.min_resources.clone() } else { Resources::default() },
+        requeue_after: spec.recovery.requeue_after.filter(|_| replaces),
+        rank,
+        min_member: spec.min_member,
+    }))
 }
 
 fn priority(group: &Group, spec: &GroupSpec, world: &World) -> Result<i32, Blocker> {
@@ -85,8 +106,14 @@ fn priority(group: &Group, spec: &GroupSpec, world: &World) -> Result<i32, Block
     world.priorities.get(class).copied().ok_or_else(missing)
 }
 
-/// Whether enough pods wait to meet the need.
-fn check_members(group: &Group, spec: &GroupSpec, covered: Headcount, world: &World) -> Result<(), Blocker> {
+/// Whether enough pods wait to meet the need. `covered` includes so many `late` ones that do not exist.
+fn check_members(
+    group: &Group,
+    spec: &GroupSpec,
+    covered: Headcount,
+    late: u32,
+    world: &World,
+) -> Result<(), Blocker> {
     let members = &group.members;
     let waiting = Headcount::of(members.with(Standing::Waiting));
     let present = covered.plus(&waiting);
@@ -103,7 +130,7 @@ fn check_members(group: &Group, spec: &GroupSpec, covered: Headcount, world: &Wo
     }
     let gated = Headcount::of(members.with(Standing::Gated));
     let role = spec.roles.iter().find(|role| Some(&role.name) == short.short_role());
-    Err(match role.filter(|_| present.total() > 0) {
+    Err(match role.filter(|_| present.total() > late) {
         Some(role) => {
             let name = Some(role.name.clone());
             Blocker::Members {
@@ -118,8 +145,8 @@ fn check_members(group: &Group, spec: &GroupSpec, covered: Headcount, world: &Wo
         }
         None => Blocker::Members {
             role: None,
-            present: present.total(),
-            needed: spec.min_member,
+            present: present.total() - late,
+            needed: spec.min_member - late,
             gated: gated.total(),
         },
     })

@@ -14,6 +14,8 @@ use crate::model::{
     Blocker, Cause, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start, Time, Uid, Verb,
 };
 
+use crate::policy::order::Tier;
+
 /// How long a gang may stay bound in part before it is undone.
 pub const UNDO_AFTER: Duration = Duration::from_secs(30);
 /// A gang bound in part is undone sooner, at this many refusals in a row.
@@ -21,6 +23,8 @@ const MAX_REFUSALS: u32 = 3;
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 /// Binds with an unknown outcome are repeated this often before they count as refused.
 const MAX_SENDS: u32 = 8;
+/// A bind that has been told to pause for this long in all counts as refused.
+const MAX_THROTTLED: Duration = Duration::from_secs(30);
 /// After this long, a bind that timed out can no longer land.
 const LANDS_WITHIN: Duration = STEP_TIMEOUT.saturating_mul(2);
 
@@ -48,6 +52,7 @@ enum Stage {
 struct Slot {
     next_member: Uid,
     unknown_outcomes: u32,
+    throttled_for: Duration,
     /// The bind is given up, with these words, unless the next read finds that it landed.
     verdict: Option<Name>,
 }
@@ -101,9 +106,16 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
         broken: false,
         refusal: None,
     };
+    let queued = world.steps.binds_queued();
     for (uid, charge) in slots {
-        pods::update(world, Some(group), uid, |entry| entry.charge = Some(charge));
+        let version = world.ledger.version();
+        pods::update(world, Some(group), uid, |entry| {
+            (entry.charge, entry.placed_at) = (Some(charge), Some(version))
+        });
         request_bind(&admission, world, uid);
+    }
+    if ask.rank.tier == Tier::Completion {
+        world.steps.hurry(queued);
     }
     group.admission = Some(Box::new(admission));
 }
@@ -117,22 +129,24 @@ fn request_bind(admission: &Admission, world: &mut World, pod: Uid) {
     world.steps.request(pod, verb, None);
 }
 
-/// The last look before the first real Binding. Drops the admission, and returns false, if the
-/// cluster has moved on since the decision.
-pub fn confirm(group: &mut Group, world: &mut World) -> bool {
-    let Some(admission) = group.admission.as_mut().filter(|admission| admission.stage == Stage::Queued)
-    else {
-        return true;
-    };
-    let still_fits = |uid| {
+/// The last look before a real Binding. Returns false, and gives up the pod's slot, if the cluster has
+/// moved on since the decision. Before the first Binding, that goes for all the slots together.
+pub fn confirm(group: &mut Group, world: &mut World, pod: Uid) -> bool {
+    let Some(admission) = &mut group.admission else { return true };
+    let still_fits = |uid: &Uid| {
         let charge = world.pods.get(uid).and_then(|entry| entry.charge);
         charge.is_some_and(|charge| world.ledger.is_well_placed(charge))
     };
-    if admission.broken || world.paused || !admission.slots.keys().all(still_fits) {
-        drop_all(group, world);
+    if admission.stage == Stage::Queued {
+        if admission.broken || world.paused || !admission.slots.keys().all(still_fits) {
+            drop_all(group, world);
+            return false;
+        }
+        admission.stage = Stage::Binding;
+    } else if !still_fits(&pod) && admission.slots.get(&pod).is_some_and(|slot| slot.unknown_outcomes == 0) {
+        pods::unassume(world, group, pod);
         return false;
     }
-    admission.stage = Stage::Binding;
     true
 }
 
@@ -148,8 +162,17 @@ pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, ou
     let Some(slot) = admission.slots.get_mut(&uid) else { return };
     let read_after = |world: &mut World, pause| world.steps.request(uid, Verb::Read, Some(world.now + pause));
 
+    let outcome = match (&verb, outcome) {
+        (Verb::Bind { .. }, Outcome::Throttled(_)) if slot.throttled_for >= MAX_THROTTLED => {
+            Outcome::Refused("the API server keeps answering 429 Too Many Requests".into())
+        }
+        (_, outcome) => outcome,
+    };
     match (verb, outcome) {
-        (verb, Outcome::Throttled(pause)) => world.steps.request(uid, verb, Some(world.now + pause)),
+        (verb, Outcome::Throttled(pause)) => {
+            slot.throttled_for += pause;
+            world.steps.request(uid, verb, Some(world.now + pause));
+        }
         (Verb::Bind { .. }, Outcome::Done) if dry_run => pass_dry_run(admission, world),
         (Verb::Bind { node, .. }, Outcome::Done) => {
             pods::update(world, Some(group), uid, |entry| {

@@ -1,4 +1,4 @@
-//! Deletes a gang's live members: marks them all, and only then deletes the first.
+//! Deletes a gang's members: marks them all, and only then deletes the first.
 //!
 //! The marks tell controllers that the pods did not fail, and tell a restart to finish the job.
 
@@ -32,7 +32,8 @@ pub fn begin(group: &mut Group, world: &mut World, cause: Cause) {
     // An undo takes back only what its own admission bound.
     let is_victim =
         |pods: &_| cause != Cause::BindUndone || group.run.as_ref().is_some_and(|run| run.started_with(pods));
-    let victims = group.members.that(Standing::is_live).filter(|cohort| is_victim(cohort));
+    let standings = if cause == Cause::WaitLimit { Standing::is_pending } else { Standing::is_live };
+    let victims = group.members.that(standings).filter(|cohort| is_victim(cohort));
     let victims: BTreeSet<Uid> = victims.flat_map(|cohort| &cohort.pods).map(|member| member.uid).collect();
     if victims.is_empty() {
         return;

@@ -4,6 +4,7 @@ use super::eviction::Eviction;
 use super::holds::{Hold, Vacancy};
 use super::members::{Headcount, Members, Standing};
 use super::run::Run;
+use crate::ledger::ChargeId;
 use crate::model::{Blocker, Declaration, GroupId, GroupObject, Name, Phase, Shared, Time};
 
 pub struct Group {
@@ -14,6 +15,8 @@ pub struct Group {
     pub holds: Vec<Hold>,
     /// Room that members have left since the last review, which may become holds.
     pub vacancies: Vec<Vacancy>,
+    /// What is left of `minResources`.
+    pub reserve: Option<ChargeId>,
     pub admission: Option<Box<Admission>>,
     pub eviction: Option<Box<Eviction>>,
     pub backoff: Option<Box<Backoff>>,
@@ -35,6 +38,7 @@ impl Group {
             run: None,
             holds: Vec::new(),
             vacancies: Vec::new(),
+            reserve: None,
             admission: None,
             eviction: None,
             backoff: None,

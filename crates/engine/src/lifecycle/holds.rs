@@ -1,22 +1,21 @@
-//! Room kept for the members that a started gang lacks.
-
-use std::time::Duration;
+//! Room kept for the members that a started gang lacks: lost ones, and late ones.
 
 use super::binding::UNDO_AFTER;
 use super::group::Group;
+use super::late;
 use super::members::Standing;
 use super::need::Need;
 use super::world::World;
 use crate::ledger::{ChargeId, ChargeKind, Ledger};
 use crate::model::{GroupSpec, Name, Shape, Shared, Time};
 use crate::place::{self, Want};
-
-const HOLD_FOR: Duration = Duration::from_secs(120);
+use crate::policy::quota::Ceiling;
 
 pub struct Hold {
     pub role: Option<Name>,
     pub charge: ChargeId,
-    pub until: Time,
+    /// `None` for a late member, whose hold lasts as long as it is awaited.
+    pub until: Option<Time>,
 }
 
 /// Room that a member no longer takes.
@@ -28,14 +27,41 @@ pub struct Vacancy {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     /// A bound member has gone.
     Lost,
     /// A pod that had room was not bound. It starts no new period, or refusals would hold room for ever.
     Unbound,
     /// A hold from before a restart, and when it ends.
-    Recorded(Time),
+    Recorded(Option<Time>),
+    /// A restart finds a member missing and no hold recorded. Its quota is not taken for granted.
+    Presumed,
+}
+
+/// The holds that a group may have.
+#[derive(Default)]
+pub struct Entitlement {
+    pub late: Need,
+    pub lost: Need,
+}
+
+impl Entitlement {
+    pub fn of(group: &Group, spec: &GroupSpec) -> Self {
+        if !is_entitled(group, spec) {
+            return Self::default();
+        }
+        let awaited = late::awaited(group, spec);
+        Self { late: Need::by_role(&awaited), lost: Need::of(spec, &group.covered().plus(&awaited)) }
+    }
+
+    /// Counts one hold against it. Returns when that hold ends, or `None` if it may not be.
+    fn grant(&mut self, role: &Option<Name>, until: Option<Time>, now: Time) -> Option<Option<Time>> {
+        if self.late.fill(role, 1) == 1 {
+            return Some(None);
+        }
+        until.filter(|until| *until > now && self.lost.fill(role, 1) == 1).map(Some)
+    }
 }
 
 /// Turns vacancies into holds, and ends the holds that are over or no longer needed.
@@ -44,29 +70,36 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         return;
     }
     let now = world.now;
-    let mut need = spec
-        .filter(|spec| is_entitled(group, spec))
-        .map_or_else(Need::default, |spec| Need::of(spec, &group.covered()));
-    let mut is_wanted = |role: &Option<Name>, until: Time| until > now && need.fill(role, 1) == 1;
+    let mut entitlement = spec.map(|spec| Entitlement::of(group, spec)).unwrap_or_default();
+    group.holds.retain_mut(|hold| match entitlement.grant(&hold.role, hold.until, now) {
+        Some(until) => {
+            hold.until = until;
+            true
+        }
+        None => {
+            world.ledger.release(hold.charge);
+            false
+        }
+    });
 
-    for hold in group.holds.extract_if(.., |hold| !is_wanted(&hold.role, hold.until)) {
-        world.ledger.release(hold.charge);
-    }
     for Vacancy { role, shape, node, origin } in std::mem::take(&mut group.vacancies) {
-        let Some(run) = &group.run else { break };
+        let (Some(run), Some(spec)) = (&group.run, spec) else { break };
         let until = match origin {
             Origin::Recorded(until) => until,
-            _ if !run.whole => run.undo_at.unwrap_or(now + UNDO_AFTER),
-            Origin::Lost => now + HOLD_FOR,
-            Origin::Unbound => run.lost_at.unwrap_or(now) + HOLD_FOR,
+            _ if !run.whole => Some(run.undo_at.unwrap_or(now + UNDO_AFTER)),
+            Origin::Lost | Origin::Presumed => Some(now + spec.recovery.hold),
+            Origin::Unbound => Some(run.lost_at.unwrap_or(now) + spec.recovery.hold),
         };
-        if is_wanted(&role, until) {
+        let ceiling = || Ceiling::new(&group.queue, world.queues.get(&group.queue), &world.ledger);
+        if (origin != Origin::Presumed || ceiling().room_for(&world.ledger, &shape.requests) > 0)
+            && let Some(until) = entitlement.grant(&role, until, now)
+        {
             let charge =
                 world.ledger.add_on(node.as_ref(), shape, Some(group.queue.clone()), ChargeKind::Held);
             group.holds.push(Hold { role, charge, until });
         }
     }
-    if let Some(first) = group.holds.iter().map(|hold| hold.until).min() {
+    if let Some(first) = group.holds.iter().filter_map(|hold| hold.until).min() {
         group.wake_at(first);
     }
 }
@@ -75,10 +108,16 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
 ///
 /// Raising `minMember` is a new request, not a loss.
 pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
-    let admitted = group.run.as_ref().and_then(|run| run.start.as_ref());
+    let admitted = group.run.as_ref().filter(|run| run.failure.is_none()).and_then(|run| run.start.as_ref());
     admitted.is_some_and(|start| spec.min_member <= start.min_member)
         && group.members.any(Standing::is_placed)
         && group.eviction.is_none()
+}
+
+/// For each hold, whether the pods that meet `need` take it over.
+pub fn taken_over(holds: &[Hold], need: &Need) -> Vec<bool> {
+    let mut arriving = need.of_roles_only();
+    holds.iter().map(|hold| hold.until.is_some() || arriving.fill(&hold.role, 1) == 1).collect()
 }
 
 pub fn any_misplaced(group: &Group, ledger: &Ledger) -> bool {
@@ -87,17 +126,20 @@ pub fn any_misplaced(group: &Group, ledger: &Ledger) -> bool {
 
 /// Moves holds off nodes that can no longer take them. One with nowhere to go stays, as its node may recover.
 pub fn relocate(group: &mut Group, ledger: &mut Ledger) {
+    let mut homeless = None;
     for hold in &mut group.holds {
-        if ledger.is_well_placed(hold.charge) {
+        let shape = ledger.get(hold.charge).shape.clone();
+        if homeless.as_ref() == Some(&shape) || ledger.is_well_placed(hold.charge) {
             continue;
         }
-        let want = Want { shape: ledger.get(hold.charge).shape.clone(), count: 1, kind: ChargeKind::Held };
+        let want = Want { shape, count: 1, kind: ChargeKind::Held };
         let moved = ledger.transact(|ledger| {
             ledger.release(hold.charge);
             place::place_one_shape(ledger, &group.queue, &want)
         });
-        if let Ok([charge]) = moved.as_deref() {
-            hold.charge = *charge;
+        match moved.as_deref() {
+            Ok([charge]) => hold.charge = *charge,
+            _ => homeless = Some(want.shape),
         }
     }
 }

@@ -6,12 +6,15 @@
 pub mod admit;
 mod ask;
 pub mod binding;
+mod deadlines;
 pub mod eviction;
 mod group;
-mod holds;
+pub mod holds;
+mod late;
 mod members;
 mod need;
 pub mod pods;
+mod reserve;
 mod restore;
 mod review;
 mod run;

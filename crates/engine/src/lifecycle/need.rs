@@ -26,6 +26,17 @@ impl Need {
         Self { roles, any: spec.min_member.saturating_sub(covered.total()).saturating_sub(by_role) }
     }
 
+    pub fn by_role(count: &Headcount) -> Self {
+        Self {
+            roles: count.iter().filter_map(|(role, count)| Some((role.clone()?, count))).collect(),
+            any: 0,
+        }
+    }
+
+    pub fn of_roles_only(&self) -> Self {
+        Self { roles: self.roles.clone(), any: 0 }
+    }
+
     pub fn total(&self) -> u32 {
         self.any + self.roles.iter().map(|(_, count)| count).sum::<u32>()
     }

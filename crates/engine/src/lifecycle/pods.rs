@@ -13,6 +13,8 @@ pub struct PodEntry {
     pub standing: Standing,
     /// Present while the pod is bound and has not ended, and while it is assumed.
     pub charge: Option<ChargeId>,
+    /// The ledger's version when this engine gave the pod a node.
+    pub placed_at: Option<u64>,
 }
 
 impl PodEntry {
@@ -26,7 +28,7 @@ impl PodEntry {
 }
 
 pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
-    let mut entry = Box::new(PodEntry { pod, standing: Standing::Waiting, charge: None });
+    let mut entry = Box::new(PodEntry { pod, standing: Standing::Waiting, charge: None, placed_at: None });
     world.repellers.add(&entry.pod);
     settle(world, group.as_deref_mut(), &mut entry);
     if let Some(group) = group {
@@ -35,14 +37,22 @@ pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
     world.pods.insert(entry.pod.uid, entry);
 }
 
-pub fn remove(world: &mut World, mut group: Option<&mut Group>, uid: Uid) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Deleted,
+    /// It goes on running in another group, so it leaves no room to hold and no success to remember.
+    Relabelled,
+}
+
+pub fn remove(world: &mut World, mut group: Option<&mut Group>, uid: Uid, exit: Exit) {
     let Some(mut entry) = world.pods.remove(&uid) else { return };
     world.repellers.remove(&entry.pod);
-    release(world, group.as_deref_mut(), &mut entry);
+    release(world, group.as_deref_mut().filter(|_| exit == Exit::Deleted), &mut entry);
     let Some(group) = group else { return };
     let likeness = entry.likeness();
     group.members.remove(&likeness, &Member::of(&entry.pod));
     if let Some(run) = &mut group.run
+        && exit == Exit::Deleted
         && entry.standing == Standing::Succeeded
         && run.includes(&likeness)
     {
@@ -68,9 +78,9 @@ pub fn update(
     let after = entry.likeness();
     let changed = before != after;
     if let Some(group) = group.filter(|_| changed) {
-        let was_bound = before.standing == Standing::Assumed && entry.pod.node.is_some();
-        if was_bound || !after.standing.is_placed() {
-            end_steps(world, group, uid, was_bound);
+        let was_assumed = before.standing == Standing::Assumed && after.standing != Standing::Assumed;
+        if was_assumed || after.standing.is_over() {
+            end_steps(world, group, uid, entry.pod.node.is_some());
         }
         group.members.remove(&before, &member);
         group.members.insert(after, member);

@@ -1,45 +1,138 @@
 //! Rebuilds a run from what the API server holds: the PodGroup's status and the pods' stamps.
 
-use super::eviction;
 use super::group::Group;
-use super::holds::{Origin, Vacancy};
-use super::members::{Cohort, Headcount, Standing};
+use super::holds::{Entitlement, Origin, Vacancy};
+use super::members::{Cohort, Standing};
 use super::run::Run;
 use super::world::World;
-use crate::model::{HoldRecord, Pod, RunRecord, Shape, Shared, Start};
+use super::{eviction, late, reserve};
+use crate::model::{Failure, GroupSpec, HoldRecord, Pod, Resources, RunRecord, Shape, Shared, Start};
+use crate::policy::quota::Ceiling;
+
+/// The part of a record that can be judged only once the run is known.
+#[derive(Default)]
+pub struct RecordedHolds {
+    /// Of the start that they belong to.
+    start: Option<Start>,
+    holds: Vec<HoldRecord>,
+    reserve: Resources,
+}
 
 /// At start-up only.
-pub fn from_record(group: &mut Group) {
-    let Some(record) = group.object.as_mut().and_then(|object| object.record.take()) else { return };
-    let RunRecord { id, queued_at, start, running_at, lost_at, owners, successes, refused, holds } = *record;
-    let (whole, owners) = (start.is_some(), owners.into_iter().collect());
-    let mut run = Run { id, queued_at, start, whole, running_at, lost_at, owners, refused, ..Run::default() };
+pub fn from_record(group: &mut Group) -> RecordedHolds {
+    let Some(record) = group.object.as_mut().and_then(|object| object.record.take()) else {
+        return RecordedHolds::default();
+    };
+    let RunRecord {
+        id,
+        queued_at,
+        start,
+        has_started,
+        overdue,
+        failure,
+        running_at,
+        ready_at,
+        lost_at,
+        refused,
+        ..
+    } = *record;
+    let mut run = Run {
+        whole: start.is_some(),
+        start: start.clone(),
+        owners: record.owners.into_iter().collect(),
+        late_over: record.late_over.into_iter().collect(),
+        id,
+        queued_at,
+        has_started,
+        overdue,
+        failure,
+        running_at,
+        ready_at,
+        lost_at,
+        refused,
+        ..Run::default()
+    };
 
     // Succeeded pods may have been deleted, or others have succeeded, since the status was written.
-    let present: Headcount = run.successes(&group.members);
-    for recorded in successes {
+    let present = run.successes(&group.members);
+    for recorded in record.successes {
         let deleted = recorded.deleted.max(recorded.count.saturating_sub(present.get(&recorded.role)));
         run.deleted_successes.add(&recorded.role, deleted);
     }
     group.run = Some(run);
-    for hold in holds {
-        let vacancy = Vacancy {
-            shape: shape_of(group, &hold),
-            role: hold.role,
-            node: hold.node,
-            origin: Origin::Recorded(hold.until),
-        };
-        group.vacancies.extend(std::iter::repeat_n(vacancy, hold.count as usize));
-    }
+    RecordedHolds { start, holds: record.holds, reserve: record.reserve }
 }
 
-/// The record has the requests; the constraints are those of a sibling.
-fn shape_of(group: &Group, hold: &HoldRecord) -> Shared<Shape> {
+/// At start-up only: takes up the recorded holds, and presumes those that the record cannot know of.
+pub fn holds(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, world: &mut World) {
+    let Some(run) = group.run.as_ref().filter(|_| group.members.any(Standing::is_live)) else { return };
+    let is_current = recorded.start.is_none() && !run.whole
+        || recorded.start.is_some_and(|start| start.at == run.latest());
+    let loss_is_news = run.whole && run.lost_at.is_none();
+    let mut unheld = Entitlement::of(group, spec);
+    let mut account_for =
+        |role: &_, count: u32| unheld.lost.fill(role, count - unheld.late.fill(role, count));
+
+    let mut vacancies = Vec::new();
+    for hold in recorded.holds.into_iter().filter(|_| is_current) {
+        account_for(&hold.role, hold.count);
+        let shape = shape_of(group, spec, &hold);
+        let vacancy =
+            Vacancy { shape, role: hold.role, node: hold.node, origin: Origin::Recorded(hold.until) };
+        vacancies.extend(std::iter::repeat_n(vacancy, hold.count as usize));
+    }
+    // These leave their own vacancies when they go.
+    group
+        .members
+        .with(Standing::Leaving)
+        .for_each(|cohort| _ = account_for(&cohort.template.role, cohort.size()));
+
+    let mut presume = |role, shape, count: u32| {
+        vacancies.extend(std::iter::repeat_n(
+            Vacancy { role, shape, node: None, origin: Origin::Presumed },
+            count as usize,
+        ));
+    };
+    for (role, shape, count) in late::placeholders(spec, &late::awaited(group, spec)) {
+        let role = Some(role);
+        presume(role.clone(), shape, unheld.late.fill(&role, count));
+    }
+    // A failed member shows its own shape. For a deleted one, a sibling's is the best guess.
+    let failed = group.members.with(Standing::Failed).filter(|cohort| run.started_with(cohort));
+    let models = failed
+        .map(|cohort| (cohort, cohort.size()))
+        .chain(group.members.that(Standing::is_live).map(|cohort| (cohort, u32::MAX)));
+    for (cohort, most) in models.filter(|_| loss_is_news) {
+        let template = &cohort.template;
+        presume(template.role.clone(), template.shape.clone(), unheld.lost.fill(&template.role, most));
+    }
+
+    let mut taken = Resources::default();
+    group
+        .members
+        .that(Standing::is_placed)
+        .for_each(|cohort| taken.add(&cohort.template.shape.requests, cohort.size().into()));
+    vacancies.iter().for_each(|vacancy| taken.add(&vacancy.shape.requests, 1));
+    let uncovered = spec.min_resources.less(&taken);
+    let ceiling = Ceiling::new(&group.queue, world.queues.get(&group.queue), &world.ledger);
+    let amounts = match is_current {
+        true => recorded.reserve,
+        false if ceiling.check(&world.ledger, &uncovered).is_ok() => uncovered,
+        false => Resources::default(),
+    };
+    group.reserve = reserve::charge(&mut world.ledger, &group.queue, amounts);
+    group.vacancies = vacancies;
+}
+
+/// The record has the requests; the constraints are those of the late role, or of a sibling.
+fn shape_of(group: &Group, spec: &GroupSpec, hold: &HoldRecord) -> Shared<Shape> {
     let likeness = |cohort: &&Cohort| {
         (cohort.template.role == hold.role, cohort.template.shape.requests == hold.requests)
     };
-    let sibling = group.members.cohorts().max_by_key(likeness);
-    let constraints = sibling.map(|cohort| cohort.template.shape.constraints.clone()).unwrap_or_default();
+    let role = spec.roles.iter().find(|role| Some(&role.name) == hold.role.as_ref());
+    let sibling = || Some(&group.members.cohorts().max_by_key(likeness)?.template.shape);
+    let model = role.and_then(|role| Some(&role.late.as_ref()?.shape)).or_else(sibling);
+    let constraints = model.map(|shape| shape.constraints.clone()).unwrap_or_default();
     Shared::new(Shape { requests: hold.requests.clone(), constraints })
 }
 
@@ -76,10 +169,14 @@ pub fn from_stamps(group: &mut Group, min_member: Option<u32>, world: &World) {
 }
 
 /// At start-up only: a marked victim means that some of its siblings may be gone already.
-pub fn resume_eviction(group: &mut Group, world: &mut World) {
-    let live = group.members.that(Standing::is_live).flat_map(|cohort| &cohort.pods);
-    let cause = live.filter_map(|member| world.pods.get(&member.uid)?.pod.doomed).next();
-    if let Some(cause) = cause {
-        eviction::begin(group, world, cause);
+pub fn resume_eviction(group: &mut Group, fingerprint: u64, world: &mut World) {
+    let Some(run) = &mut group.run else { return };
+    let pods = group.members.that(|standing| !standing.is_over()).flat_map(|cohort| &cohort.pods);
+    let Some(cause) = pods.filter_map(|member| world.pods.get(&member.uid)?.pod.doomed).next() else {
+        return;
+    };
+    if cause.is_time_limit() {
+        run.failure.get_or_insert(Failure { cause, spec: fingerprint });
     }
+    eviction::begin(group, world, cause);
 }

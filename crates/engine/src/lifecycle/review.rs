@@ -1,7 +1,7 @@
 use super::group::Group;
 use super::members::Standing;
 use super::world::World;
-use super::{ask, binding, eviction, holds, restore, run};
+use super::{ask, binding, deadlines, eviction, holds, late, reserve, restore, run};
 use crate::model::{Blocker, GroupSpec, Name, Phase};
 use crate::policy::access;
 
@@ -9,36 +9,52 @@ use crate::policy::access;
 pub fn review(group: &mut Group, world: &mut World) {
     group.deadline = None;
     let declaration = group.declaration().cloned();
-    let spec = match &declaration {
+    let written = match &declaration {
         Ok(declaration) => {
             declaration.spec.as_ref().map_err(|problem| Blocker::InvalidSpec { problem: problem.clone() })
         }
         Err(blocker) => Err(blocker.clone()),
     };
-    let valid_spec = spec.as_ref().ok().copied();
+    let fingerprint = || declaration.as_ref().map_or(0, |declaration| declaration.fingerprint());
 
+    let recorded = (!world.loaded).then(|| restore::from_record(group));
+    restore::from_stamps(group, written.as_ref().ok().map(|spec| spec.min_member), world);
     if !world.loaded {
-        restore::from_record(group);
+        restore::resume_eviction(group, fingerprint(), world);
     }
-    restore::from_stamps(group, valid_spec.map(|spec| spec.min_member), world);
-    if !world.loaded {
-        restore::resume_eviction(group, world);
-    }
-
     binding::advance(group, world);
     eviction::advance(group, world);
-    group.queue = queue(group, valid_spec, world);
-    if let Some(spec) = valid_spec {
-        run::settle(group, spec, world);
-    }
+    group.queue = queue(group, written.as_ref().ok().copied(), world);
+
+    let spec = written.map(|written| {
+        run::begin_if_complete(group, written, world);
+        deadlines::watch_wait(group, written, fingerprint, world);
+        let spec = deadlines::in_force(group, written);
+        if let Some(recorded) = recorded {
+            restore::holds(group, &spec, recorded, world);
+        }
+        late::settle(group, &spec, world.now);
+        run::settle(group, &spec, world);
+        group.queue = queue(group, Some(&spec), world);
+        deadlines::enforce(group, &spec, fingerprint, world);
+        spec
+    });
     binding::undo_if_hopeless(group, world);
-    holds::settle(group, valid_spec, world);
+    holds::settle(group, spec.as_deref().ok(), world);
+    reserve::settle(group, spec.is_ok(), world);
     group.phase = phase(group);
 
-    (group.ask, group.blocker) = match spec.and_then(|spec| ask::derive(group, spec, world)) {
-        Ok(ask) => (ask.map(Box::new), None),
+    (group.ask, group.blocker) = match spec.and_then(|spec| ask::derive(group, &spec, world)) {
+        // The last try's word stands until the next try.
+        Ok(Some(ask)) => (Some(Box::new(ask)), group.blocker.take().filter(|_| group.ask.is_some())),
+        Ok(None) => (None, None),
         Err(blocker) => (None, Some(Box::new(blocker))),
     };
+    if let Some(run) =
+        group.run.as_mut().filter(|_| group.ask.as_ref().is_none_or(|ask| ask.requeue_after.is_none()))
+    {
+        run.no_room_since = None;
+    }
 }
 
 /// A run stays in the queue that admitted it, whatever the spec says later.
@@ -55,6 +71,9 @@ fn queue(group: &Group, spec: Option<&GroupSpec>, world: &World) -> Name {
 
 fn phase(group: &Group) -> Phase {
     let members = &group.members;
+    if group.current_run().is_some_and(|run| run.failure.is_some()) {
+        return Phase::Failed;
+    }
     let Some(run) = group.run.as_ref().filter(|run| run.whole) else { return Phase::Pending };
     if members.any(Standing::is_live) {
         return if run.running_at.is_some() { Phase::Running } else { Phase::Scheduled };

@@ -7,10 +7,11 @@ use std::time::Duration;
 use rustc_hash::FxBuildHasher;
 
 use super::group::Group;
+use super::late;
 use super::members::{Headcount, Likeness, Members, Standing};
 use super::need::Need;
 use super::world::World;
-use crate::model::{GroupSpec, Name, Start, Time};
+use crate::model::{Failure, GroupSpec, Name, Start, Time};
 
 /// How long a group that never started keeps its place in line with no pods at all.
 const PLACE_KEPT_FOR: Duration = Duration::from_secs(600);
@@ -25,7 +26,18 @@ pub struct Run {
     pub size: u32,
     /// All of them were bound.
     pub whole: bool,
+    /// It has been whole, in this start or an earlier one.
+    pub has_started: bool,
+    /// It waited longer than its limit for its first start.
+    pub overdue: bool,
+    pub failure: Option<Failure>,
     pub running_at: Option<Time>,
+    /// When the members that are not late were first all Ready.
+    pub ready_at: Option<Time>,
+    /// The late roles that have come, or whose time is up.
+    pub late_over: BTreeSet<Name>,
+    /// Since when replacements have waited for room.
+    pub no_room_since: Option<Time>,
     pub lost_at: Option<Time>,
     /// UIDs of the members' controllers.
     pub owners: BTreeSet<Name>,
@@ -46,7 +58,8 @@ impl Run {
         self.start = Some(start);
         self.size = size;
         self.whole = false;
-        (self.running_at, self.lost_at, self.undo_at) = (None, None, None);
+        (self.running_at, self.ready_at, self.lost_at, self.undo_at) = (None, None, None, None);
+        self.late_over.clear();
     }
 
     pub fn includes(&self, pods: &Likeness) -> bool {
@@ -76,7 +89,10 @@ impl Run {
             return true;
         }
         let mut pending = members.that(Standing::is_pending);
-        if self.whole || self.successes(members).total() > 0 {
+        if self.failure.is_some() {
+            // Only another owner escapes a time limit. Bare pods have none, so they do not.
+            pending.all(|cohort| cohort.template.owner.is_none() || self.owns(cohort))
+        } else if self.has_started || self.successes(members).total() > 0 {
             pending.all(|cohort| self.owns(cohort))
         } else {
             // Only the place in line is at stake, so recreated bare pods keep it too.
@@ -85,35 +101,39 @@ impl Run {
     }
 }
 
-/// Starts a run once the members are all present, and keeps its milestones.
+/// Keeps the run's owners and milestones.
 pub fn settle(group: &mut Group, spec: &GroupSpec, world: &World) {
-    let covered = group.covered();
-    let waiting = Headcount::of(group.members.with(Standing::Waiting));
-    if group.current_run().is_none() && Need::of(spec, &covered.clone().plus(&waiting)).is_met() {
-        begin(group, world);
+    if group.current_run().is_none() {
+        return;
     }
-    let is_current = group.current_run().is_some();
-    let members = &group.members;
-    let Some(run) = group.run.as_mut().filter(|_| is_current) else { return };
+    let (awaited, covered, members) = (late::awaited(group, spec), group.covered(), &group.members);
+    let Some(run) = &mut group.run else { return };
 
-    run.owners.extend(owners(members));
+    // Once it has begun to bind, a pod that waits may belong to the job's next incarnation.
+    let joining =
+        if run.start.is_some() || run.failure.is_some() { Standing::is_placed } else { Standing::is_pending };
+    run.owners.extend(owners(members, joining));
 
     if members.any(Standing::is_live) && group.admission.is_none() && group.eviction.is_none() {
-        if Need::of(spec, &covered).is_met() {
-            let start = Start { at: run.queued_at, queue: group.queue.clone(), min_member: spec.min_member };
-            run.start.get_or_insert(start).min_member = spec.min_member;
+        if Need::of(spec, &covered.plus(&awaited)).is_met() {
+            // Pods that were never admitted as this gang go on in the queue that they are charged to.
+            let at = run.queued_at;
+            let found =
+                || Start { at, queue: charged_queue(members, world).unwrap_or_default(), min_member: 0 };
+            run.start.get_or_insert_with(found).min_member = spec.min_member;
             (run.whole, run.lost_at, run.undo_at) = (true, None, None);
         } else if run.whole {
             run.lost_at.get_or_insert(world.now);
         }
     }
+    run.has_started |= run.whole;
 
-    let running = Headcount::of(members.that(Standing::is_running));
+    let running = Headcount::of(members.that(Standing::is_running)).plus(&awaited);
     if run.whole && Need::of(spec, &running.plus(&run.successes(members))).is_met() {
         run.running_at.get_or_insert(world.now);
     }
 
-    if run.whole || !members.is_empty() || run.deleted_successes.total() > 0 {
+    if run.has_started || run.failure.is_some() || !members.is_empty() || run.deleted_successes.total() > 0 {
         run.forget_at = None;
     } else {
         match *run.forget_at.get_or_insert(world.now + PLACE_KEPT_FOR) {
@@ -123,7 +143,16 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, world: &World) {
     }
 }
 
-fn begin(group: &mut Group, world: &World) {
+/// Starts a run once the members, late ones aside, are all present.
+pub fn begin_if_complete(group: &mut Group, spec: &GroupSpec, world: &World) {
+    if group.current_run().is_some() {
+        return;
+    }
+    let present =
+        Headcount::of(group.members.that(|standing| standing.is_placed() || standing == Standing::Waiting));
+    if present.total() == 0 || !Need::of(spec, &present.plus(&late::absent(group, spec))).is_met() {
+        return;
+    }
     // Pods found at start-up have been waiting since the last of them was made.
     let found = group.members.newest_waiting().filter(|_| !world.loaded);
     let complete_at = found.map_or(world.now, |newest| newest.min(world.now));
@@ -131,11 +160,20 @@ fn begin(group: &mut Group, world: &World) {
         group.run.as_ref().map_or(complete_at, |last| complete_at.max(last.latest().just_after()));
     let pod = group.members.cohorts().find_map(|cohort| cohort.pods.first()).map(|member| member.uid);
     let id = format!("{:016x}", FxBuildHasher.hash_one((pod, queued_at))).into();
-    group.run = Some(Run { id, queued_at, owners: owners(&group.members).collect(), ..Run::default() });
+    group.run = Some(Run {
+        id,
+        queued_at,
+        owners: owners(&group.members, |standing| !standing.is_over()).collect(),
+        ..Run::default()
+    });
     group.backoff = None;
 }
 
-fn owners(members: &Members) -> impl Iterator<Item = Name> {
-    let active = members.that(|standing| standing.is_placed() || standing.is_pending());
-    active.filter_map(|cohort| Some(cohort.template.owner.as_ref()?.uid.clone()))
+fn owners(members: &Members, test: fn(Standing) -> bool) -> impl Iterator<Item = Name> {
+    members.that(test).filter_map(|cohort| Some(cohort.template.owner.as_ref()?.uid.clone()))
+}
+
+fn charged_queue(members: &Members, world: &World) -> Option<Name> {
+    let member = members.that(Standing::is_live).next()?.pods.first()?;
+    world.ledger.get(world.pods.get(&member.uid)?.charge?).queue.clone()
 }

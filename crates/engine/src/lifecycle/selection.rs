@@ -1,10 +1,11 @@
 //! Which of the waiting pods make up a need, when there are more than enough.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::members::{Cohort, Members, Standing};
 use super::need::Need;
-use crate::model::{Amount, Resources, Shape};
+use crate::model::{Amount, Resource, Resources, Shape};
 use crate::policy::gate::Floor;
 
 /// So many of the oldest pods of each cohort.
@@ -29,8 +30,8 @@ pub fn smallest<'a>(
 }
 
 /// Orders by the scarcest resource first; a request without it is smaller than any with it.
-fn size_key(requests: &Resources) -> Vec<(std::cmp::Reverse<crate::model::Resource>, Amount)> {
-    requests.iter().map(|(resource, amount)| (std::cmp::Reverse(resource.clone()), amount)).collect()
+fn size_key(requests: &Resources) -> Vec<(Reverse<Resource>, Amount)> {
+    requests.iter().map(|(resource, amount)| (Reverse(resource.clone()), amount)).collect()
 }
 
 fn fill<'a>(
@@ -49,14 +50,6 @@ fn fill<'a>(
         selection.extend((count > 0).then_some((cohort, count)));
     }
     need.is_met().then_some(selection)
-}
-
-pub fn demand(selection: &Selection) -> Resources {
-    let mut sum = Resources::default();
-    for (cohort, count) in selection {
-        sum.add(&cohort.template.shape.requests, Amount::from(*count));
-    }
-    sum
 }
 
 /// What any selection for the need would take at the least.

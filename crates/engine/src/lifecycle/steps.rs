@@ -41,6 +41,11 @@ impl Steps {
         }
     }
 
+    /// Moves the steps requested since `queued` was read from [`Steps::binds_queued`] to the front.
+    pub fn hurry(&mut self, queued: usize) {
+        self.binds.rotate_right(self.binds.len().saturating_sub(queued));
+    }
+
     pub fn cancel(&mut self, pod: Uid) -> Option<Verb> {
         let pending = self.pending.remove(&pod)?;
         if let Some(due) = pending.due {

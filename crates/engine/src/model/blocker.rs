@@ -1,4 +1,4 @@
-use super::{Amount, Name, QueueState, Resource, Shape, Shared};
+use super::{Amount, Cause, Name, QueueState, Resource, Shape, Shared};
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +61,14 @@ pub enum Blocker {
         quota: Amount,
     },
     Capacity(Box<Shortage>),
+    /// The pods fit, and the rest of `minResources` does not.
+    MinResources {
+        resource: Resource,
+        needed: Amount,
+        free: Amount,
+    },
+    /// The run has failed at this time limit.
+    TimedOut(Cause),
     BindRefused {
         pod: Name,
         message: Name,
@@ -109,4 +117,5 @@ pub enum Rejection {
     Taint(Name),
     NodeSelector,
     NodeAffinity,
+    Avoided,
 }

@@ -84,10 +84,18 @@ pub enum Outcome {
 pub enum Cause {
     /// The gang never started whole.
     BindUndone,
+    /// Replacements found no room in time, and the group asked to be requeued then.
+    Requeued,
+    WaitLimit,
+    RuntimeLimit,
 }
 
 impl Cause {
-    pub const ALL: [Cause; 1] = [Self::BindUndone];
+    pub const ALL: [Cause; 4] = [Self::BindUndone, Self::Requeued, Self::WaitLimit, Self::RuntimeLimit];
+
+    pub(crate) fn is_time_limit(self) -> bool {
+        matches!(self, Self::WaitLimit | Self::RuntimeLimit)
+    }
 }
 
 /// Something that happened once, for Events, logs and metrics.
@@ -109,6 +117,12 @@ pub enum Notice {
         pod: PodRef,
         queue: Name,
         cause: Cause,
+    },
+    /// The node's kubelet has rejected so many pods that it gets none for a while.
+    NodeAvoided {
+        node: Name,
+        rejections: u32,
+        period: Duration,
     },
     /// A new pod has a group's label and names another scheduler.
     WrongScheduler {

@@ -8,6 +8,8 @@ pub struct Node {
     /// Only those that block.
     pub taints: Vec<Taint>,
     pub cordoned: bool,
+    /// Set by the engine, while it keeps off a node that rejects pods.
+    pub avoided: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

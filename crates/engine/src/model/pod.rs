@@ -17,6 +17,8 @@ pub struct Pod {
     pub labels: Shared<Labels>,
     pub node: Option<Name>,
     pub phase: PodPhase,
+    /// It failed because its kubelet found no room or no working device for it.
+    pub rejected: bool,
     pub terminating: bool,
     pub gated: bool,
     pub stamp: Option<Shared<Stamp>>,

@@ -73,6 +73,13 @@ impl Resources {
         }
     }
 
+    /// What is left after taking `other` away, and never less than zero.
+    pub fn less(&self, other: &Resources) -> Resources {
+        self.iter()
+            .map(|(resource, amount)| (resource.clone(), (amount - other.get(resource)).max(0)))
+            .collect()
+    }
+
     /// How many times `request` fits in these amounts.
     pub fn holds(&self, request: &Resources) -> u32 {
         let times = request.iter().map(|(resource, amount)| times_in(self.get(resource), amount));

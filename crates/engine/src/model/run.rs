@@ -1,4 +1,4 @@
-use super::{Name, Resources, Time};
+use super::{Cause, Name, Resources, Time};
 
 /// What a Binding records on its pod, so that a restart can rebuild the run and its charges.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,12 +18,30 @@ pub struct RunRecord {
     pub queued_at: Time,
     /// Present only once the minimum has been bound whole.
     pub start: Option<Start>,
+    /// The minimum has been bound whole at some time in this run.
+    pub has_started: bool,
+    /// It waited longer than its limit for that.
+    pub overdue: bool,
+    pub failure: Option<Failure>,
     pub running_at: Option<Time>,
+    pub ready_at: Option<Time>,
+    /// The late roles that have come, or whose time is up.
+    pub late_over: Vec<Name>,
     pub lost_at: Option<Time>,
     pub owners: Vec<Name>,
     pub successes: Vec<Successes>,
     pub refused: bool,
     pub holds: Vec<HoldRecord>,
+    /// What is left of `minResources`.
+    pub reserve: Resources,
+}
+
+/// A time limit has ended the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub cause: Cause,
+    /// A fingerprint of the spec at the time. Another spec lifts the failure.
+    pub spec: u64,
 }
 
 /// An admission of a group's minimum.
@@ -47,7 +65,8 @@ pub struct HoldRecord {
     pub role: Option<Name>,
     pub node: Option<Name>,
     pub requests: Resources,
-    pub until: Time,
+    /// `None` for late members.
+    pub until: Option<Time>,
     pub count: u32,
 }
 

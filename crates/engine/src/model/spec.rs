@@ -1,6 +1,7 @@
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Amount, Labels, Name, Resource, Selector, Time, Uid};
+use super::{Amount, Labels, Name, Resource, Resources, Selector, Shape, Shared, Time, Uid};
 
 pub type GroupId = Arc<GroupKey>;
 
@@ -27,24 +28,63 @@ pub struct Declaration {
     pub source: Name,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+impl Declaration {
+    /// FNV-1a. Statuses store it, so it must be the same in every release.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.source
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupSpec {
     pub min_member: u32,
     pub queue: Option<Name>,
     pub priority_class: Option<Name>,
     pub roles: Vec<RoleSpec>,
+    pub min_resources: Resources,
+    pub max_runtime: Option<Duration>,
+    pub max_wait: Option<Duration>,
+    pub on_max_wait: OnMaxWait,
+    pub recovery: Recovery,
 }
 
 impl GroupSpec {
-    pub const fn new(min_member: u32) -> Self {
-        Self { min_member, queue: None, priority_class: None, roles: Vec::new() }
+    pub fn new(min_member: u32) -> Self {
+        Self { min_member, ..Self::default() }
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum OnMaxWait {
+    #[default]
+    Wait,
+    Fail,
+    Relax,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Recovery {
+    /// How long a lost member's room is held.
+    pub hold: Duration,
+    /// The survivors are deleted once replacements have found no room for this long.
+    pub requeue_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RoleSpec {
     pub name: Name,
     pub min_member: u32,
+    pub late: Option<Late>,
+}
+
+/// What to hold for each of a role's pods until it is created.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Late {
+    pub shape: Shared<Shape>,
+    /// Counted from when the other members are Ready.
+    pub hold: Duration,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

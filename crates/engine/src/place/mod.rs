@@ -31,24 +31,26 @@ pub fn place(
     let mut order = most_constrained_first(ledger, censuses, wants)?;
     let mut orders_left = MAX_ORDERS.min(order.len());
     loop {
+        orders_left = orders_left.saturating_sub(1);
         let attempt = ledger.transact(|ledger| {
             let mut charges = vec![Vec::new(); wants.len()];
             for (position, &index) in order.iter().enumerate() {
                 let want = &wants[index];
                 charges[index] = place_one_shape(ledger, queue, want).map_err(|fit| {
-                    let mut shortage = shortage(ledger, censuses, &want.shape, want.count, fit);
-                    shortage.beside_others = position > 0;
-                    (position, shortage)
+                    // Counting the nodes is the costly part, so only the last failure is explained.
+                    let explain = || shortage(ledger, censuses, &want.shape, want.count, fit);
+                    (position, (orders_left == 0).then(explain))
                 })?;
             }
             Ok(charges)
         });
-        orders_left = orders_left.saturating_sub(1);
         match attempt {
             Ok(charges) => return Ok(charges),
-            Err((_, shortage)) if orders_left == 0 => return Err(shortage),
+            Err((position, Some(shortage))) => {
+                return Err(Box::new(Shortage { beside_others: position > 0, ..*shortage }));
+            }
             // The shape that was squeezed out chooses first next time.
-            Err((position, _)) => order[..=position].rotate_right(1),
+            Err((position, None)) => order[..=position].rotate_right(1),
         }
     }
 }

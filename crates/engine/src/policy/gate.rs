@@ -14,6 +14,8 @@ pub enum Gauge {
     Untried,
     /// Rises with any change at all, for groups that no one figure explains.
     Version,
+    /// The same, but never late: for gangs that must have freed room before anyone else.
+    UrgentVersion,
     /// The free amount over all uncordoned nodes.
     Free(Resource),
     /// How many pods of the shape fit.
@@ -49,7 +51,9 @@ pub struct Floor {
 pub fn gate_for(blocker: &Blocker, floor: &Floor, ceiling: &Ceiling, ledger: &mut Ledger) -> Gate {
     let gate = match blocker {
         Blocker::Quota { .. } => quota_gate(floor, ceiling, ledger),
-        Blocker::Capacity(_) => free_gate(floor, ledger).or_else(|| slots_gate(floor, ledger)),
+        Blocker::Capacity(_) | Blocker::MinResources { .. } => {
+            free_gate(floor, ledger).or_else(|| slots_gate(floor, ledger))
+        }
         _ => None,
     };
     gate.unwrap_or_else(|| Gate::any_change(ledger))

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::gate::{Gate, Gauge};
-use super::order::{self, Rank};
+use super::order::{self, Rank, Tier};
 use super::quota::Ceiling;
 use crate::ledger::{Changes, Ledger};
 use crate::model::{Amount, GroupId, Name, QueueSpec};
@@ -33,8 +33,11 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn join(&mut self, queue: Name, rank: Rank, gate: Gate) {
+    pub fn join(&mut self, queue: Name, rank: Rank, mut gate: Gate) {
         self.leave(&rank.group);
+        if gate.gauge == Gauge::Version && rank.tier == Tier::Completion {
+            gate.gauge = Gauge::UrgentVersion;
+        }
         if gate == Gate::UNTRIED {
             self.to_read.insert(Gauge::Untried);
         }
@@ -67,7 +70,7 @@ impl Line {
             return;
         }
         let risen = self.waiting.keys().filter(|gauge| match gauge {
-            Gauge::Free(_) | Gauge::Slots(_) => true,
+            Gauge::Free(_) | Gauge::Slots(_) | Gauge::UrgentVersion => true,
             Gauge::Headroom(queue, _) => changes.queues.contains(queue),
             Gauge::Untried | Gauge::Version => false,
         });
@@ -79,22 +82,26 @@ impl Line {
     /// The caller does so once per pass over the line. Were it done at each admission, these
     /// groups could keep all behind them from being tried.
     pub fn publish_version(&mut self, ledger: &Ledger) -> bool {
-        let behind = self.version != ledger.version() && self.waiting.contains_key(&Gauge::Version);
-        self.version = ledger.version();
-        if behind {
-            self.to_read.insert(Gauge::Version);
+        if std::mem::replace(&mut self.version, ledger.version()) == ledger.version() {
+            return false;
         }
-        behind
+        let gauges = [Gauge::Version, Gauge::UrgentVersion]
+            .into_iter()
+            .filter(|gauge| self.waiting.contains_key(gauge));
+        let gauges: Vec<_> = gauges.collect();
+        self.to_read.extend(gauges.iter().cloned());
+        !gauges.is_empty()
     }
 
     /// The first group, in serving order, whose gate is open.
-    pub fn next(&mut self, ledger: &mut Ledger, queues: &FxHashMap<Name, QueueSpec>) -> Option<GroupId> {
+    pub fn next(&mut self, ledger: &mut Ledger, queues: &FxHashMap<Name, QueueSpec>) -> Option<Rank> {
         let mut heads = Vec::new();
         self.to_read.retain(|gauge| {
             let Some(thresholds) = self.waiting.get(gauge) else { return false };
             let level = match gauge {
                 Gauge::Untried => 0,
                 Gauge::Version => self.version.into(),
+                Gauge::UrgentVersion => ledger.version().into(),
                 Gauge::Free(resource) => ledger.nodes().uncordoned_free().get(resource),
                 Gauge::Slots(shape) => {
                     let highest = thresholds.keys().next_back().map_or(0, |(threshold, _)| *threshold);
@@ -109,6 +116,6 @@ impl Line {
             heads.extend(open.filter_map(|((_, queue), ranks)| Some((queue, ranks.first()?))));
             heads.len() > earlier
         });
-        order::first(ledger, heads).map(|rank| rank.group.clone())
+        order::first(ledger, heads).cloned()
     }
 }

@@ -5,3 +5,4 @@ pub mod gate;
 pub mod line;
 pub mod order;
 pub mod quota;
+pub mod suspects;

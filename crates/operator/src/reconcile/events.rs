@@ -67,6 +67,21 @@ pub fn for_notice(notice: &Notice, pod_group: impl Fn(&GroupId) -> Option<Refere
         Notice::Evicted { pod, cause, .. } => {
             Event::new(pod.into(), true, eviction_reason(*cause), message::eviction(*cause))
         }
+        Notice::NodeAvoided { node, rejections, period } => {
+            // kubectl finds a node's Events by its name in place of a UID, as the kubelet writes them.
+            let node = Reference {
+                api_version: "v1",
+                kind: "Node",
+                namespace: None,
+                name: node.to_string(),
+                uid: node.to_string(),
+            };
+            let note = format!(
+                "the kubelet rejected {rejections} pods; Muster places none here for {} s",
+                period.as_secs()
+            );
+            Event::new(node, true, "NodeAvoided", &note)
+        }
         Notice::WrongScheduler { pod, scheduler } => {
             let blocker = Blocker::WrongScheduler { pod: pod.name.clone(), scheduler: scheduler.clone() };
             Event::new(pod.into(), true, message::reason(&blocker), &message::explain(&blocker))

@@ -13,7 +13,7 @@ pub use events::Event;
 use events::Events;
 use muster_api::{PodGroupStatus, QueueStatus};
 use muster_engine::{Engine, Fact, GroupId, Name, Notice, Time, Uid};
-use muster_translate::{Stored, wire};
+use muster_translate::{Stored, Versioned, wire};
 use pod_conditions::PodConditions;
 use pod_groups::PodGroups;
 use queues::Queues;
@@ -108,13 +108,8 @@ impl Reconcilers {
     }
 }
 
-/// The version of the object that a successful write returned.
-fn version_written(answer: &Answer) -> Option<String> {
+/// The status that a successful write has stored.
+fn written<S>(status: Option<Box<S>>, answer: &Answer) -> Option<Versioned<S>> {
     let object: wire::Anything = serde_json::from_slice(answer.as_ref().ok()?).ok()?;
-    Some(object.metadata.resource_version)
-}
-
-/// The watch may still bring versions from before Muster's own last write.
-fn is_older(version: &str, than: &str) -> bool {
-    (version.len(), version) < (than.len(), than)
+    Some(Versioned { value: Some(*status?), version: object.metadata.resource_version })
 }

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::events::{Event, Reference};
-use super::{Subject, Write, is_older, version_written};
+use super::{Subject, Write, written};
 use crate::backlog::Backlog;
-use crate::call::{Answer, Call, MUSTER_API};
+use crate::call::{API_VERSION, Answer, Call, MUSTER_API};
 
 /// Lets a gang's pods arrive, and its binds finish, before anything is written.
 const DELAY: Duration = Duration::from_millis(150);
@@ -23,6 +23,14 @@ const MAX_OWNERS: usize = 64;
 struct Known {
     stored: Box<StoredGroup>,
     delete_at: Option<Time>,
+}
+
+impl Known {
+    fn update_expiry(&mut self, generated: &Generated, now: Time) -> Option<Time> {
+        let linger = if self.stored.owners.is_empty() { Duration::ZERO } else { LINGER };
+        self.delete_at = self.delete_at.or(Some(now + linger)).filter(|_| !generated.has_pods);
+        self.delete_at
+    }
 }
 
 #[derive(Default)]
@@ -37,9 +45,7 @@ impl PodGroups {
         let Some(known) = self.known.get_mut(id) else {
             return drop(self.known.insert(id.clone(), Known { stored, delete_at: None }));
         };
-        if is_older(&stored.version, &known.stored.version) {
-            (stored.version, stored.status) = (known.stored.version.clone(), known.stored.status.take());
-        }
+        stored.status.keep_newer(std::mem::take(&mut known.stored.status));
         known.stored = stored;
     }
 
@@ -68,23 +74,25 @@ impl PodGroups {
                     .filter(|generated| generated.active)
                     .map(|g| about_object(create(id, &g)));
             };
-            if let Some(call) =
-                view.generated.as_ref().and_then(|generated| maintain(id, known, generated, now))
-            {
-                return Some(about_object(call));
+            if let Some(generated) = &view.generated {
+                match known.update_expiry(generated, now) {
+                    Some(time) if time <= now => return Some(about_object(delete(id, &known.stored))),
+                    time => lingering.extend(time.map(|time| (id.clone(), time))),
+                }
             }
-            lingering
-                .extend(known.delete_at.filter(|_| view.generated.is_some()).map(|time| (id.clone(), time)));
 
-            let status = status::of_group(&view, &known.stored, now);
-            (known.stored.status.as_ref() != Some(&status)).then(|| Write {
+            let (stored, status) = (&known.stored, status::of_group(&view, &known.stored, now));
+            if stored.status.value.as_ref() == Some(&status) {
+                return align(id, stored, &view.generated?).map(about_object);
+            }
+            Some(Write {
                 call: Call::set_fields(
                     "podgroups/status",
                     path(id) + "/status",
-                    &known.stored.uid,
+                    &stored.uid,
                     &[("/status", json!(status))],
                 ),
-                event: announce(reference(id, &known.stored), known.stored.status.as_ref(), &status),
+                event: announce(reference(id, stored), stored.status.value.as_ref(), &status),
                 subject: Subject::Group(id.clone(), Some(Box::new(status))),
             })
         });
@@ -97,24 +105,15 @@ impl PodGroups {
         let hopeless =
             !self.known.contains_key(&id) && answer.as_ref().is_err_and(|error| error.code() == Some(422));
         self.backlog.finish(id.clone(), answer.is_ok() || hopeless, now);
-        if let (Some(status), Some(version), Some(known)) =
-            (status, version_written(answer), self.known.get_mut(&id))
-            && !is_older(&version, &known.stored.version)
-        {
-            (known.stored.version, known.stored.status) = (version, Some(*status));
+        if let Some((known, written)) = self.known.get_mut(&id).zip(written(status, answer)) {
+            known.stored.status.keep_newer(written);
         }
     }
 }
 
 fn reference(id: &GroupId, stored: &StoredGroup) -> Reference {
     let (namespace, name) = (Some(id.namespace.to_string()), id.name.to_string());
-    Reference {
-        api_version: "muster.dev/v1alpha1",
-        kind: "PodGroup",
-        namespace,
-        name,
-        uid: stored.uid.clone(),
-    }
+    Reference { api_version: API_VERSION, kind: "PodGroup", namespace, name, uid: stored.uid.clone() }
 }
 
 fn collection(id: &GroupId) -> String {
@@ -127,7 +126,7 @@ fn path(id: &GroupId) -> String {
 
 fn create(id: &GroupId, generated: &Generated) -> Call {
     let pod_group = json!({
-        "apiVersion": "muster.dev/v1alpha1",
+        "apiVersion": API_VERSION,
         "kind": "PodGroup",
         "metadata": {"name": *id.name, "labels": {keys::GENERATED: "true"}, "ownerReferences": owners(generated)},
         "spec": spec(generated),
@@ -135,16 +134,12 @@ fn create(id: &GroupId, generated: &Generated) -> Call {
     Call::create("podgroups", collection(id), pod_group)
 }
 
-/// Keeps a generated PodGroup like its pods' declaration, and deletes it after them.
-fn maintain(id: &GroupId, known: &mut Known, generated: &Generated, now: Time) -> Option<Call> {
-    let stored = &known.stored;
-    if !generated.has_pods {
-        let linger = if stored.owners.is_empty() { Duration::ZERO } else { LINGER };
-        let preconditions = json!({"uid": stored.uid, "resourceVersion": stored.version});
-        return (*known.delete_at.get_or_insert(now + linger) <= now)
-            .then(|| Call::delete("podgroups", path(id), preconditions));
-    }
-    known.delete_at = None;
+fn delete(id: &GroupId, stored: &StoredGroup) -> Call {
+    Call::delete("podgroups", path(id), json!({"uid": stored.uid, "resourceVersion": stored.status.version}))
+}
+
+/// Keeps a generated PodGroup like its pods' declaration.
+fn align(id: &GroupId, stored: &StoredGroup, generated: &Generated) -> Option<Call> {
     let mut wanted = generated.owners.iter().take(MAX_OWNERS);
     let owned = wanted.all(|owner| stored.owners.iter().any(|stored| *stored.uid == *owner.uid));
     let fields = || [("/spec", spec(generated)), ("/metadata/ownerReferences", owners(generated))];
@@ -166,6 +161,7 @@ fn owners(generated: &Generated) -> Value {
 /// An Event for a new reason or a step in the group's life. New numbers alone are no news.
 fn announce(group: Reference, old: Option<&PodGroupStatus>, new: &PodGroupStatus) -> Option<Event> {
     let admitted_at = |status: &PodGroupStatus| status.run.as_ref()?.admitted_at.clone();
+    let is_overdue = |status: &PodGroupStatus| status.run.as_ref().is_some_and(|run| run.overdue);
     let new_phase = new.phase.filter(|phase| old.and_then(|old| old.phase) != Some(*phase));
     let new_reason =
         new.reason.as_ref().filter(|reason| old.and_then(|old| old.reason.as_ref()) != Some(reason));
@@ -178,6 +174,11 @@ fn announce(group: Reference, old: Option<&PodGroupStatus>, new: &PodGroupStatus
             false,
             reasons::SCHEDULED,
             format!("admitted to queue {}; {} members are bound", new.queue.as_ref()?, new.bound),
+        ),
+        _ if is_overdue(new) && !old.is_some_and(is_overdue) => (
+            true,
+            reasons::TIMED_OUT,
+            new.message.clone().unwrap_or_else(|| "waited longer than maxWaitSeconds".into()),
         ),
         (_, Some(reason)) => (reason != reasons::WAITING_FOR_MEMBERS, reason.as_str(), new.message.clone()?),
         _ => return None,

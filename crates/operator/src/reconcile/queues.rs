@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::events::{Event, Reference};
-use super::{Subject, Write, is_older, version_written};
+use super::{Subject, Write, written};
 use crate::backlog::Backlog;
-use crate::call::{Answer, Call, MUSTER_API};
+use crate::call::{API_VERSION, Answer, Call, MUSTER_API};
 
 /// Use changes with every pod, so this is also the most often that a queue is written.
 const DELAY: Duration = Duration::from_millis(500);
@@ -32,9 +32,7 @@ impl Queues {
     pub fn observe(&mut self, name: &Name, stored: Option<Box<StoredQueue>>) {
         let known = self.known.remove(name);
         let Some(mut stored) = stored else { return };
-        if let Some(known) = known.filter(|known| is_older(&stored.version, &known.version)) {
-            (stored.version, stored.status) = (known.version, known.status);
-        }
+        known.into_iter().for_each(|known| stored.status.keep_newer(known.status));
         self.known.insert(name.clone(), stored);
     }
 
@@ -57,7 +55,7 @@ impl Queues {
                 });
             };
             let status = status::of_queue(&view, stored, now);
-            (stored.status.as_ref() != Some(&status)).then(|| {
+            (stored.status.value.as_ref() != Some(&status)).then(|| {
                 let path = format!("{MUSTER_API}/queues/{name}/status");
                 let call =
                     Call::set_fields("queues/status", path, &stored.uid, &[("/status", json!(status))]);
@@ -72,26 +70,23 @@ impl Queues {
 
     pub fn finish(&mut self, name: Name, status: Option<Box<QueueStatus>>, answer: &Answer, now: Time) {
         self.backlog.finish(name.clone(), answer.is_ok(), now);
-        if let (Some(status), Some(version), Some(stored)) =
-            (status, version_written(answer), self.known.get_mut(&name))
-            && !is_older(&version, &stored.version)
-        {
-            (stored.version, stored.status) = (version, Some(*status));
+        if let Some((stored, written)) = self.known.get_mut(&name).zip(written(status, answer)) {
+            stored.status.keep_newer(written);
         }
     }
 }
 
 fn create_default() -> Call {
-    let queue = json!({"apiVersion": "muster.dev/v1alpha1", "kind": "Queue", "metadata": {"name": keys::DEFAULT_QUEUE}, "spec": {}});
+    let queue = json!({"apiVersion": API_VERSION, "kind": "Queue", "metadata": {"name": keys::DEFAULT_QUEUE}, "spec": {}});
     Call::create("queues", format!("{MUSTER_API}/queues"), queue)
 }
 
 /// An Event when the queue stops or starts taking groups.
 fn announce(name: &str, stored: &StoredQueue, new: &QueueStatus) -> Option<Event> {
-    let old = stored.status.as_ref().and_then(|status| status.conditions.first());
+    let old = stored.status.value.as_ref().and_then(|status| status.conditions.first());
     let new = new.conditions.first().filter(|new| new.reason != old.map_or("Open", |old| &old.reason))?;
     let queue = Reference {
-        api_version: "muster.dev/v1alpha1",
+        api_version: API_VERSION,
         kind: "Queue",
         namespace: None,
         name: name.into(),

@@ -138,3 +138,30 @@ fn a_restart_finishes_an_undo_that_had_begun() {
     sim.settle();
     assert_eq!(sim.live(["a"]), [0]);
 }
+
+#[test]
+fn a_bind_is_not_sent_to_a_node_that_was_cordoned_after_the_decision() {
+    let mut sim = cut_short();
+    sim.put_node("n3", Some(SimNode::with_gpus(8)));
+    sim.edit_node("n2", |node| node.cordoned = true);
+    sim.put_group("b", None);
+    sim.settle();
+    assert_eq!(sim.nodes_of("a"), ["n1", "n3"]);
+}
+
+#[test]
+fn a_bind_that_is_throttled_for_ever_counts_as_refused() {
+    let mut sim = cut_short();
+    let started = sim.state.now;
+    while sim.live(["a"]) == [1] {
+        assert!(sim.state.now - started < 120_000, "the gang is still half bound");
+        sim.state.now += 500;
+        sim.decide();
+        if let Some(step) = sim.engine.next_step(sim.now()) {
+            let throttled = matches!(step.verb, Verb::Bind { .. })
+                .then_some(Outcome::Throttled(std::time::Duration::from_secs(1)));
+            let outcome = throttled.unwrap_or_else(|| sim.execute(&step));
+            sim.engine.report(step.ticket, outcome, sim.now());
+        }
+    }
+}

@@ -2,6 +2,8 @@
 
 mod accounting;
 mod binding;
+mod late;
+mod limits;
 mod order;
 mod placement;
 mod recovery;

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_engine::{Cause, ChargeKind, ChargeView};
+use muster_engine::{Cause, ChargeKind, ChargeView, OnMaxWait};
 
 use super::facts::GPU;
 use super::state::*;
@@ -39,6 +39,9 @@ pub struct Checker {
     newly_bound: BTreeSet<String>,
     ever_refused: BTreeSet<String>,
     charged_when_quiet: BTreeMap<String, i64>,
+    /// Every spec that each group has had.
+    specs: BTreeMap<String, Vec<SimSpec>>,
+    first_pod_at: BTreeMap<String, i64>,
     starts: BTreeMap<String, BTreeMap<StartId, StartHistory>>,
     successes: BTreeMap<String, Vec<SimPod>>,
     /// How often each check had something to judge.
@@ -55,7 +58,7 @@ impl Checker {
     }
 
     /// Something happened that may stop the group's binds half way.
-    pub fn disturb(&mut self, group: &str) {
+    fn disturb(&mut self, group: &str) {
         self.disturbed.insert(group.into());
     }
 
@@ -64,7 +67,18 @@ impl Checker {
         self.ever_refused.insert(group.into());
     }
 
-    pub fn spec_changed(&mut self, group: &str) {
+    pub fn group_written(&mut self, group: &str, spec: Option<&SimSpec>) {
+        self.specs.entry(group.into()).or_default().extend(spec.cloned());
+        self.undermine(group);
+    }
+
+    pub fn pod_created(&mut self, pod: &SimPod) {
+        // The API server keeps whole seconds.
+        self.first_pod_at.entry(pod.group.clone()).or_insert(pod.created / 1000 * 1000);
+        pod.node.iter().for_each(|node| self.node_changed(node));
+    }
+
+    fn undermine(&mut self, group: &str) {
         self.disturb(group);
         self.undermined.insert(group.into());
     }
@@ -75,7 +89,7 @@ impl Checker {
                 self.successes.entry(pod.group.clone()).or_default().push(pod.clone());
             }
             Some(pod) if pod.life != Life::Failed && !pod.terminating => {}
-            _ if before.is_live() || before.is_waiting() => self.spec_changed(&before.group),
+            _ if before.is_live() || before.is_waiting() => self.undermine(&before.group),
             // Its stamp may have been the one that showed a cut.
             None if before.stamp.is_some() => self.history(before).undermined = true,
             _ => {}
@@ -128,21 +142,34 @@ impl Checker {
     pub fn deleting(&mut self, state: &State, uid: u128, cause: Cause) {
         let pod = &state.pods[&uid];
         assert!(!pod.group.is_empty(), "another scheduler's pod was deleted");
-        let unmarked = |(_, other): &(u128, &SimPod)| {
-            other.is_live() && start_of(other) == start_of(pod) && other.doomed.is_none()
+        assert!(pod.doomed.is_some(), "a victim was not marked first");
+        let mut siblings = state
+            .members(&pod.group)
+            .filter(|(_, other)| other.is_live() && start_of(other) == start_of(pod));
+        assert!(siblings.all(|(_, other)| other.doomed.is_some()), "a sibling was not marked first");
+
+        // An eviction that has begun is finished, whatever the spec has become.
+        let specs = self.specs.get(&pod.group).map_or(&[][..], Vec::as_slice);
+        let has_passed = |since: i64, seconds: Option<u64>| {
+            seconds.is_some_and(|limit| state.now - since >= limit as i64 * 1000)
         };
-        assert_eq!(
-            state.members(&pod.group).find(unmarked).map(|(uid, _)| uid),
-            None,
-            "a victim was not marked first"
-        );
-        match cause {
-            Cause::BindUndone => {
-                assert!(!self.history(pod).was_whole, "a gang that started whole was undone: {pod:?}")
+        let started = start_of(pod).map_or(i64::MAX, |id| id.1);
+        let (check, allowed) = match cause {
+            Cause::BindUndone => ("undone", !self.history(pod).was_whole),
+            Cause::Requeued => ("requeued", specs.iter().any(|spec| has_passed(started, spec.requeue_after))),
+            Cause::RuntimeLimit => {
+                ("over runtime", specs.iter().any(|spec| has_passed(started, spec.max_runtime)))
             }
-        }
-        self.spec_changed(&pod.group);
-        self.count("deletions");
+            Cause::WaitLimit => {
+                let since = self.first_pod_at[&pod.group];
+                let fails =
+                    |spec: &SimSpec| spec.on_max_wait == OnMaxWait::Fail && has_passed(since, spec.max_wait);
+                ("over wait", pod.node.is_none() && specs.iter().any(fails))
+            }
+        };
+        assert!(allowed, "{cause:?} is no cause to delete {pod:?}");
+        self.undermine(&pod.group);
+        self.count(check);
     }
 
     /// With nothing left to deliver or send: promises 1, 3 and 4.
@@ -151,6 +178,7 @@ impl Checker {
             self.check_whole(state, name);
         }
         self.check_charges(state, charges);
+        self.check_runtimes(state);
         for (name, spec) in &state.groups {
             self.check_not_idle(state, name, spec, charges);
         }
@@ -196,6 +224,17 @@ impl Checker {
         self.count("cut binds");
     }
 
+    fn check_runtimes(&self, state: &State) {
+        for pod in state.pods.values().filter(|pod| pod.is_live()) {
+            let limit = state.groups.get(&pod.group).and_then(|spec| spec.max_runtime);
+            let latest = state.members(&pod.group).filter_map(|(_, pod)| Some(start_of(pod)?.1)).max();
+            assert!(
+                limit.zip(latest).is_none_or(|(limit, at)| state.now < at + limit as i64 * 1000),
+                "{pod:?} has outrun its limit"
+            );
+        }
+    }
+
     fn check_charges(&mut self, state: &State, charges: &[ChargeView]) {
         let (bound, others): (Vec<_>, Vec<_>) =
             charges.iter().partition(|charge| charge.kind == ChargeKind::Bound);
@@ -226,12 +265,17 @@ impl Checker {
                 spec.min
             }
         };
+        let running = |name| state.members(name).any(|(_, pod)| pod.is_live());
+        let reserves = state
+            .groups
+            .keys()
+            .filter(|name| running(name) && self.specs[*name].iter().any(|spec| spec.min_gpus > 0));
         assert!(
             others.iter().all(|charge| charge.kind == ChargeKind::Held),
             "room is assumed with no bind on the way"
         );
         assert!(
-            others.len() as u32 <= state.groups.iter().map(lacking).sum(),
+            others.len() as u32 <= state.groups.iter().map(lacking).sum::<u32>() + reserves.count() as u32,
             "room is held for nobody: {others:?}"
         );
         if !others.is_empty() {
@@ -242,7 +286,9 @@ impl Checker {
     /// For a group of like pods that has never run, whether it fits is simple arithmetic.
     fn check_not_idle(&mut self, state: &State, name: &str, spec: &SimSpec, charges: &[ChargeView]) {
         let pods: Vec<_> = state.members(name).map(|(_, pod)| pod).collect();
-        let Some(pod) = pods.first().filter(|_| pods.len() as u32 >= spec.min && spec.roles.is_empty())
+        let Some(pod) = pods
+            .first()
+            .filter(|_| pods.len() as u32 >= spec.min && spec.roles.is_empty() && spec.min_gpus == 0)
         else {
             return;
         };
@@ -251,7 +297,9 @@ impl Checker {
         else {
             return;
         };
-        if self.ever_refused.contains(name)
+        let has_limits = self.specs[name].iter().any(|spec| spec.max_runtime.or(spec.max_wait).is_some());
+        if has_limits
+            || self.ever_refused.contains(name)
             || !pods.iter().all(|other| other.is_waiting() && size(other) == size(pod))
         {
             return;
@@ -294,7 +342,16 @@ impl Checker {
             .chain(live.iter().copied())
             .collect();
         let of_role = |role| members.iter().filter(|pod| pod.role == role).count() as u32;
-        members.len() as u32 >= spec.min && spec.roles.iter().all(|&(role, min)| of_role(role) >= min)
+        // Late members count as present; that room is held for them is checked in the scenarios.
+        let absent = spec.late_members().saturating_sub(of_role("late"));
+        let has_roles = spec.roles.iter().all(|&(role, min)| role == "late" || of_role(role) >= min);
+        let relaxes = |spec: &SimSpec| {
+            spec.on_max_wait == OnMaxWait::Relax
+                && spec
+                    .max_wait
+                    .is_some_and(|limit| state.now - self.first_pod_at[group] >= limit as i64 * 1000)
+        };
+        (members.len() as u32 + absent >= spec.min && has_roles) || relaxes(spec)
     }
 
     fn history(&mut self, pod: &SimPod) -> &mut StartHistory {

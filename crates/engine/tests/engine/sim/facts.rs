@@ -1,5 +1,7 @@
 //! The simulation's objects as the engine's facts.
 
+use std::time::Duration;
+
 use muster_engine::*;
 
 use super::state::*;
@@ -33,6 +35,7 @@ pub fn node(name: &str, node: Option<&SimNode>) -> Fact {
         allocatable: resources(node.gpus, node.cpus, node.max_pods),
         taints: node.tainted.then_some(taint).into_iter().collect(),
         cordoned: node.cordoned,
+        avoided: false,
     });
     Fact::Node(name.into(), node)
 }
@@ -55,8 +58,19 @@ pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
         let mut spec = GroupSpec::new(given.min.saturating_sub(understatement).max(1));
         spec.queue = Some(given.queue().into());
         for &(name, min_member) in &given.roles {
-            spec.roles.push(RoleSpec { name: name.into(), min_member });
+            let (gpus, cpus, seconds) = given.late;
+            let shape = Shared::new(Shape { requests: resources(gpus, cpus, 1), ..Shape::default() });
+            let late = (name == "late").then_some(Late { shape, hold: Duration::from_secs(seconds) });
+            spec.roles.push(RoleSpec { name: name.into(), min_member, late });
         }
+        spec.min_resources = resources(given.min_gpus, 0, 0);
+        spec.max_runtime = given.max_runtime.map(Duration::from_secs);
+        spec.max_wait = given.max_wait.map(Duration::from_secs);
+        spec.on_max_wait = given.on_max_wait;
+        spec.recovery = Recovery {
+            hold: Duration::from_secs(given.hold),
+            requeue_after: given.requeue_after.map(Duration::from_secs),
+        };
         GroupObject {
             declaration: Shared::new(Declaration { spec: Ok(spec), source: format!("{given:?}").into() }),
             generated: false,
@@ -108,6 +122,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
             Life::Failed => PodPhase::Failed,
         },
         terminating: pod.terminating,
+        rejected: pod.rejected,
         gated: pod.gated,
         stamp,
         next_member,

@@ -74,7 +74,7 @@ impl Sim {
 
     pub fn put_group(&mut self, name: &str, spec: Option<SimSpec>) {
         self.trace(format_args!("group {name} {spec:?}"));
-        self.checker.spec_changed(name);
+        self.checker.group_written(name, spec.as_ref());
         if spec.is_none() {
             self.state.records.remove(name);
         }
@@ -86,7 +86,7 @@ impl Sim {
         self.state.pods_made += 1;
         let uid = self.state.pods_made;
         pod.created = self.state.now;
-        pod.node.iter().for_each(|node| self.checker.node_changed(node));
+        self.checker.pod_created(&pod);
         self.feeds[3].push_back(facts::pod(uid, &pod));
         self.trace(format_args!("pod {uid} {pod:?}"));
         self.state.pods.insert(uid, pod);

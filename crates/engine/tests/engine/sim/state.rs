@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_engine::{Cause, RunRecord, Shared, Stamp, Uid};
+use muster_engine::{Cause, OnMaxWait, RunRecord, Shared, Stamp, Uid};
 
 #[derive(Default)]
 pub struct State {
@@ -58,11 +58,24 @@ pub struct SimSpec {
     /// Empty for `default`.
     pub queue: String,
     pub roles: Vec<(&'static str, u32)>,
+    /// The GPUs and CPUs of each pod of the role "late", and the seconds that its room is held.
+    pub late: (i64, i64, u64),
+    pub min_gpus: i64,
+    // All in seconds.
+    pub max_runtime: Option<u64>,
+    pub max_wait: Option<u64>,
+    pub on_max_wait: OnMaxWait,
+    pub hold: u64,
+    pub requeue_after: Option<u64>,
 }
 
 impl SimSpec {
     pub fn of(min: u32) -> Self {
-        Self { min, ..Self::default() }
+        Self { min, hold: 120, ..Self::default() }
+    }
+
+    pub fn late_members(&self) -> u32 {
+        self.roles.iter().filter(|(role, _)| *role == "late").map(|(_, min)| min).sum()
     }
 
     pub fn queue(&self) -> &str {
@@ -102,6 +115,7 @@ pub struct SimPod {
     pub created: i64,
     pub node: Option<String>,
     pub life: Life,
+    pub rejected: bool,
     pub terminating: bool,
     pub stamp: Option<(Shared<Stamp>, Uid)>,
     pub doomed: Option<Cause>,

@@ -1,0 +1,34 @@
+//! Takes in nodes, and keeps those that reject pods out of use.
+
+use super::Engine;
+use crate::model::{Name, Node, Notice, Pod};
+use crate::policy::suspects;
+
+impl Engine {
+    pub(super) fn put_node(&mut self, name: &Name, node: Option<Node>) {
+        let node = node.map(|node| Node { avoided: self.suspects.is_avoided(name), ..node });
+        self.shifts.nodes |= self.world.ledger.put_node(name, node);
+    }
+
+    /// Only pods that this engine placed count, so tenants cannot frame a node with pods of their own binding.
+    pub(super) fn note_rejection(&mut self, fact: &Pod) {
+        let entry = self.world.pods.get_mut(&fact.uid).filter(|_| fact.rejected);
+        let placed_at = entry.and_then(|entry| entry.placed_at.take());
+        self.rejections.extend(fact.node.clone().zip(placed_at));
+    }
+
+    pub(super) fn judge_nodes(&mut self) {
+        let mut changed = self.suspects.forgive(self.world.now);
+        for (node, placed_at) in std::mem::take(&mut self.rejections) {
+            if self.suspects.strike(&node, placed_at, self.world.ledger.version(), self.world.now) {
+                let (rejections, period) = (suspects::STRIKES, suspects::MEMORY);
+                self.world.notices.push(Notice::NodeAvoided { node: node.clone(), rejections, period });
+                changed.push(node);
+            }
+        }
+        for name in changed {
+            let node = self.world.ledger.nodes().named(&name).cloned();
+            self.put_node(&name, node);
+        }
+    }
+}
