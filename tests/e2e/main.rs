@@ -1,12 +1,16 @@
 //! Muster as users meet it: installed with Helm on a real API server, with only its own account's token.
 
 mod availability;
+mod chaos;
 mod chart;
 mod commands;
+mod faults;
 mod gangs;
 mod grouping;
 mod harness;
+mod limits;
 mod operating;
 mod queues;
+mod recovery;
 mod rules;
 mod schemas;

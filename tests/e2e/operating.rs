@@ -106,3 +106,38 @@ async fn flags_set_the_names_the_log_format_and_whether_there_is_a_lease_or_a_de
     assert!(lines.iter().any(|line| line["message"] == "bound" && line["group"] == "two"), "{lines:?}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_useless_node_rewrites_no_pod_and_an_idle_backlog_gets_no_writes() -> Result<()> {
+    let (cluster, _muster) = Cluster::scheduling(&[8, 8]).await?;
+    for n in 0..50 {
+        cluster.gang(&format!("g{n}"), 8, 16).await?;
+    }
+    cluster.pod_waits("g49-7", "Unschedulable").await?;
+    let before = cluster.writes_at_rest().await?;
+    cluster.api.create(NODES, &node("n3", 1)).await?;
+    cluster.owned_gang("small", 2, 1).await?;
+    cluster.bound("small", 2).await?;
+
+    let after = cluster.writes_at_rest().await?;
+    assert!(
+        !after[before.len()..].iter().any(|write| write.contains("pods/status")),
+        "{:?}",
+        &after[before.len()..]
+    );
+    cluster.renewals(3).await?;
+    assert_eq!(cluster.writes()?.len(), after.len());
+    Ok(())
+}
+
+#[tokio::test]
+async fn with_muster_stopped_objects_are_still_created_and_waiting_pods_deleted() -> Result<()> {
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    cluster.gang_with("a", json!({"minMember": 4}), 3, |pod| pod, 1).await?;
+    cluster.pod_waits("a-2", "WaitingForMembers").await?;
+    drop(muster);
+    cluster.api.delete(PODS).await?;
+    assert_eq!(cluster.members("a").await?, [Value::Null; 0]);
+    cluster.api.create(JOBS, &job("j", 1, 1, 1)).await?;
+    cluster.gang("b", 1, 1).await
+}

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
 use muster_local::objects::{self, NODES, POD_GROUPS, PODS, QUEUES};
 use muster_local::{Api, ControlPlane, Process, Settings, Tool};
 use serde_json::json;
 
-use crate::binds;
 use crate::samples::Samples;
+use crate::{binds, muster};
 
 const GANG_SIZE: usize = 8;
 const BLIND_CONNECTIONS: usize = 32;
@@ -47,7 +47,7 @@ struct Figures {
 }
 
 pub async fn run(arguments: &Arguments) -> Result<()> {
-    let muster = arguments.muster.clone().map_or_else(build_muster, Ok)?;
+    let muster = arguments.muster.clone().map_or_else(muster::build, Ok)?;
     let mut results: Vec<_> = arguments.binders.iter().map(|binder| (*binder, Figures::default())).collect();
     for round in 1..=arguments.rounds {
         for (binder, figures) in &mut results {
@@ -87,15 +87,6 @@ pub async fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn build_muster() -> Result<PathBuf> {
-    let cargo = std::env::var_os("CARGO").context("run this through `cargo run`, or give --muster")?;
-    ensure!(
-        Command::new(cargo).args(["build", "--release", "--package=muster"]).status()?.success(),
-        "cannot build Muster"
-    );
-    Ok(std::env::current_exe()?.with_file_name("muster"))
-}
-
 async fn measure(binder: Binder, nodes: usize, muster: &Path, figures: &mut Figures) -> Result<()> {
     let plane = ControlPlane::start(Settings::default()).await?;
     let pods = nodes * GANG_SIZE;
@@ -106,17 +97,13 @@ async fn measure(binder: Binder, nodes: usize, muster: &Path, figures: &mut Figu
             figures.pods_per_second.push(tokio::try_join!(rate, bind_blindly(&plane.api, pods))?.0);
             return Ok(());
         }
-        Binder::Muster => {
-            let mut command = Command::new(muster);
-            command.args(["run", "--metrics-addr=127.0.0.1:0", "--kubeconfig"]).arg(plane.kubeconfig());
-            command
-        }
+        Binder::Muster => muster::command(muster, &plane),
         Binder::KubeScheduler => kube_scheduler(&plane).await?,
     };
     let process = Process::spawn(&mut command, &plane.file("binder.log"))?;
     figures.pods_per_second.push(rate.await.with_context(|| process.log())?);
     figures.cpu_ms_per_pod.push(process.cpu_seconds()? * 1000.0 / pods as f64);
-    figures.peak_mib.push(process.peak_memory()? as f64 / f64::from(1 << 20));
+    figures.peak_mib.push(muster::peak_mib(&process)?);
     Ok(())
 }
 

@@ -3,11 +3,13 @@
 mod binds;
 mod cluster;
 mod engine;
+mod memory;
+mod muster;
 mod samples;
 
 use clap::{Parser, Subcommand};
 
-/// Benchmarks of Muster. Build them with --release.
+/// Benchmarks of Muster. With no command, `engine` and `cluster` are run.
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
@@ -20,6 +22,8 @@ enum Benchmark {
     Cluster(cluster::Arguments),
     /// The engine alone, on a virtual clock.
     Engine,
+    /// Muster's memory under churn, and with large pods.
+    Memory(memory::Arguments),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -28,6 +32,7 @@ async fn main() -> anyhow::Result<()> {
     match Arguments::parse().only {
         Some(Benchmark::Cluster(arguments)) => cluster::run(&arguments).await,
         Some(Benchmark::Engine) => engine::run(),
+        Some(Benchmark::Memory(arguments)) => memory::run(&arguments).await,
         None => {
             engine::run()?;
             cluster::run(&cluster::Arguments::parse_from([""])).await

@@ -9,7 +9,6 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
 use kube::{Client, Config};
 use muster_translate::message::one_line;
-use serde::de::DeserializeOwned;
 
 /// The longest wait for a whole answer to anything but a list or a watch.
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
@@ -91,11 +90,6 @@ impl Connection {
     /// The namespace of the kubeconfig's context, or of the pod.
     pub fn namespace(&self) -> &str {
         self.client.default_namespace()
-    }
-
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
-        let body = self.send(get(path)?).await?;
-        serde_json::from_slice(&body).map_err(ApiError::transport)
     }
 
     /// Sends the request once, and returns the body of a successful answer.

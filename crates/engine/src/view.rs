@@ -200,6 +200,7 @@ impl Engine {
                 .collect(),
             refused: run.refused,
             holds: holds.collect(),
+            more_holds: false,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! One request to the API server, and the one place that sends and counts it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::{Method, Request, header};
 use muster_cluster::{ApiError, Connection};
@@ -120,6 +121,22 @@ impl Caller {
     pub async fn read<T: serde::de::DeserializeOwned>(&self, call: Call) -> Result<T, ApiError> {
         serde_json::from_slice(&self.send(call).await?)
             .map_err(|error| ApiError::Transport(error.to_string()))
+    }
+
+    /// For start-up, where one busy moment must not pass for a fault. Only for calls that change nothing.
+    pub async fn read_patiently<T: serde::de::DeserializeOwned>(
+        &self,
+        call: impl Fn() -> Call,
+    ) -> Result<T, ApiError> {
+        for pause in [100, 200, 400, 800, 1600] {
+            match self.read(call()).await {
+                Err(error) if matches!(error.code(), Some(429 | 500..)) => {
+                    tokio::time::sleep(Duration::from_millis(pause)).await
+                }
+                result => return result,
+            }
+        }
+        self.read(call()).await
     }
 
     pub fn count_error(&self, verb: &str, resource: &str, error: &ApiError) {

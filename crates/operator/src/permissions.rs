@@ -93,10 +93,15 @@ async fn if_missing(caller: &Caller, permission: &Permission) -> Result<Option<S
     let Permission { verb, group, resource: full, namespace, name } = permission;
     let (resource, subresource) = full.split_once('/').unwrap_or((full, ""));
     let attributes = json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name});
-    let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews".into();
-    let review =
-        Call::create("selfsubjectaccessreviews", path, json!({"spec": {"resourceAttributes": attributes}}));
-    let allowed = caller.read::<Value>(review).await?["status"]["allowed"] == true;
+    let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+    let review = || {
+        Call::create(
+            "selfsubjectaccessreviews",
+            path.into(),
+            json!({"spec": {"resourceAttributes": attributes}}),
+        )
+    };
+    let allowed = caller.read_patiently::<Value>(review).await?["status"]["allowed"] == true;
     let place = namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     Ok((!allowed).then(|| format!("{verb} {full}{place}")))
 }

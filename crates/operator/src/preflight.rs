@@ -1,17 +1,18 @@
 //! What must be so before it is worth starting at all.
 
-use muster_cluster::Connection;
 use serde_json::Value;
 
 use crate::Error;
-use crate::call::MUSTER_API;
+use crate::call::{Call, Caller, MUSTER_API};
 
-pub async fn check(connection: &Connection) -> Result<(), Error> {
-    let server = connection.server().to_owned();
-    let served = match connection.get::<Value>(MUSTER_API).await {
+pub async fn check(caller: &Caller) -> Result<(), Error> {
+    let server = caller.connection.server().to_owned();
+    let served = match caller.read_patiently::<Value>(|| Call::get("discovery", MUSTER_API.into())).await {
         Ok(discovery) => discovery["resources"].as_array().cloned().unwrap_or_default(),
         Err(error) if error.code() == Some(404) => Vec::new(),
-        Err(error) if matches!(error.code(), Some(401 | 403)) => {
+        // A server that has just started forbids everything for a moment. The permission check will wait.
+        Err(error) if error.code() == Some(403) => return Ok(()),
+        Err(error) if error.code() == Some(401) => {
             return Err(Error::Credentials { server, error });
         }
         Err(error) => return Err(Error::Unreachable { server, error }),

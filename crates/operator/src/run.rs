@@ -44,16 +44,16 @@ pub enum Error {
 
 /// Runs the operator until `stop` is cancelled.
 pub async fn run(connection: Connection, options: Options, stop: CancellationToken) -> Result<(), Error> {
-    let Some(checked) = stop.run_until_cancelled(preflight::check(&connection)).await else { return Ok(()) };
+    let caller = Caller { connection, metrics: Arc::new(Metrics::new()?), health: Arc::default() };
+    let Some(checked) = stop.run_until_cancelled(preflight::check(&caller)).await else { return Ok(()) };
     checked?;
 
     let address = options.metrics_addr;
     let cannot_listen = |error| Error::Listen { address, error };
     let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
     let listening = listener.local_addr().map_err(cannot_listen)?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), server = connection.server(), metrics = %listening, "starting");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), server = caller.connection.server(), metrics = %listening, "starting");
 
-    let caller = Caller { connection, metrics: Arc::new(Metrics::new()?), health: Arc::default() };
     let work = async {
         if stop.run_until_cancelled(permissions::wait_for(&caller, &options)).await.is_none() {
             return Ok(());

@@ -80,6 +80,7 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         successes: run.successes.iter().map(successes).collect(),
         refused: run.refused,
         holds: holds.collect(),
+        more_holds: status.holds.len() >= MAX_LISTED,
         reserve: resources(&status.held_quota),
         has_started: run.started,
         overdue: run.overdue,

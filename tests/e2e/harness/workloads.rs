@@ -168,6 +168,22 @@ impl Cluster {
         .await
     }
 
+    /// Waits until Muster has deleted the pod, and checks how.
+    pub async fn evicted(&self, name: &str, reason: &str) -> Result<()> {
+        let pod = eventually("the pod to be deleted", async || {
+            let pod = self.api.get(&format!("{PODS}/{name}")).await?;
+            ensure!(pod["metadata"]["deletionTimestamp"].is_string());
+            Ok(pod)
+        });
+        let pod = pod.await?;
+        assert_eq!(condition(&pod["status"], "DisruptionTarget")["reason"], reason);
+        assert_eq!(
+            pod["metadata"]["deletionGracePeriodSeconds"],
+            pod["spec"]["terminationGracePeriodSeconds"]
+        );
+        self.event(name, reason).await.map(drop)
+    }
+
     pub async fn set_phase(&self, pod: &str, phase: &str) -> Result<()> {
         muster_local::kubelets::set_phase(&self.api, &format!("{PODS}/{pod}"), json!({}), phase).await
     }

@@ -71,6 +71,9 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
     }
     let now = world.now;
     let mut entitlement = spec.map(|spec| Entitlement::of(group, spec)).unwrap_or_default();
+    // Late members' holds count first: a lost member's can turn into one, but not the other way.
+    group.holds.sort_by_key(|hold| hold.until);
+    group.vacancies.sort_by_key(|vacancy| vacancy.origin != Origin::Recorded(None));
     group.holds.retain_mut(|hold| match entitlement.grant(&hold.role, hold.until, now) {
         Some(until) => {
             hold.until = until;

@@ -15,6 +15,7 @@ pub struct RecordedHolds {
     /// Of the start that they belong to.
     start: Option<Start>,
     holds: Vec<HoldRecord>,
+    more_holds: bool,
     reserve: Resources,
 }
 
@@ -60,15 +61,16 @@ pub fn from_record(group: &mut Group) -> RecordedHolds {
         run.deleted_successes.add(&recorded.role, deleted);
     }
     group.run = Some(run);
-    RecordedHolds { start, holds: record.holds, reserve: record.reserve }
+    RecordedHolds { start, holds: record.holds, more_holds: record.more_holds, reserve: record.reserve }
 }
 
 /// At start-up only: takes up the recorded holds, and presumes those that the record cannot know of.
 pub fn holds(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, world: &mut World) {
     let Some(run) = group.run.as_ref().filter(|_| group.members.any(Standing::is_live)) else { return };
     let is_current = recorded.start.is_none() && !run.whole
-        || recorded.start.is_some_and(|start| start.at == run.latest());
-    let loss_is_news = run.whole && run.lost_at.is_none();
+        || recorded.start.as_ref().is_some_and(|start| start.at == run.latest());
+    let lists_all = is_current && recorded.start.is_some() && !recorded.more_holds;
+    let loss_is_news = run.whole && (run.lost_at.is_none() || recorded.more_holds);
     let mut unheld = Entitlement::of(group, spec);
     let mut account_for =
         |role: &_, count: u32| unheld.lost.fill(role, count - unheld.late.fill(role, count));
@@ -93,7 +95,9 @@ pub fn holds(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, world
             count as usize,
         ));
     };
-    for (role, shape, count) in late::placeholders(spec, &late::awaited(group, spec)) {
+    for (role, shape, count) in
+        late::placeholders(spec, &late::awaited(group, spec)).into_iter().filter(|_| !lists_all)
+    {
         let role = Some(role);
         presume(role.clone(), shape, unheld.late.fill(&role, count));
     }

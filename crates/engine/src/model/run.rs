@@ -32,6 +32,8 @@ pub struct RunRecord {
     pub successes: Vec<Successes>,
     pub refused: bool,
     pub holds: Vec<HoldRecord>,
+    /// There were too many to list them all.
+    pub more_holds: bool,
     /// What is left of `minResources`.
     pub reserve: Resources,
 }

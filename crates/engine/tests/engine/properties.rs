@@ -86,10 +86,18 @@ impl Run {
         rebuilt.set_paused(true);
         rebuilt.decide(now);
         // A restart may take a cut bind that has lost a pod for a loss, and then holds room as for one.
-        let is_cut = |name: &String| self.sim.view(name).phase == Phase::Pending && self.sim.view(name).counts.bound > 0;
+        let is_cut = |name: &String| {
+            self.sim.view(name).phase == Phase::Pending && self.sim.view(name).counts.bound > 0
+        };
         let any_cut = self.sim.state.groups.keys().any(is_cut);
-        let compared = |charges: Vec<ChargeView>| Vec::from_iter(charges.into_iter().filter(|it| !any_cut || it.kind != ChargeKind::Held));
-        assert_eq!(compared(rebuilt.charges()), compared(charges), "an engine rebuilt from the API has another ledger");
+        let compared = |charges: Vec<ChargeView>| {
+            Vec::from_iter(charges.into_iter().filter(|it| !any_cut || it.kind != ChargeKind::Held))
+        };
+        assert_eq!(
+            compared(rebuilt.charges()),
+            compared(charges),
+            "an engine rebuilt from the API has another ledger"
+        );
     }
 
     fn let_time_pass(&mut self) {
@@ -318,16 +326,21 @@ fn the_promises_hold_under_random_faults() {
     let all = 0..from_env("MUSTER_SIM_EVENTS").unwrap_or(300_000).div_ceil(EVENTS_PER_SEED);
     let seeds = from_env("MUSTER_SIM_SEED").map_or(all, |seed| seed..seed + 1);
     let mut coverage = BTreeMap::<_, u64>::new();
+    let mut failed = Vec::new();
     for seed in seeds.clone() {
         let mut run = Run::new(seed);
         run.sim.traced = from_env("MUSTER_SIM_SEED").is_some();
-        assert!(catch_unwind(AssertUnwindSafe(|| run.play())).is_ok(), "replay with MUSTER_SIM_SEED={seed}");
+        if catch_unwind(AssertUnwindSafe(|| run.play())).is_err() {
+            eprintln!("replay that with MUSTER_SIM_SEED={seed}");
+            failed.push(seed);
+        }
         run.sim
             .checker
             .coverage
             .iter()
             .for_each(|(check, count)| *coverage.entry(*check).or_default() += count);
     }
+    assert_eq!(failed, [0; 0], "these seeds failed");
     println!("{} events; checked {coverage:?}", seeds.clone().count() as u64 * EVENTS_PER_SEED);
     for check in [
         "placements",

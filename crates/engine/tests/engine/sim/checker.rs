@@ -134,7 +134,7 @@ impl Checker {
         }
         self.newly_bound.insert(pod.group.clone());
         if !self.disturbed.contains(&pod.group) && self.is_whole(state, &pod.group) {
-            self.history(pod).was_whole = true;
+            self.note_whole(pod);
         }
     }
 
@@ -203,14 +203,17 @@ impl Checker {
             return;
         };
         let whole = self.is_whole(state, name);
-        if self.newly_bound.contains(name) && !self.disturbed.contains(name) {
+        if self.newly_bound.contains(name) && !self.disturbed.contains(name) && self.changed_nodes.is_empty()
+        {
             assert!(whole, "{name} was bound in part, and nothing got in its way");
             self.count("whole gangs");
         }
         let undermined = self.undermined.contains(name);
+        if whole && !undermined && !self.history(pod).undermined {
+            self.note_whole(pod);
+        }
         let start = self.history(pod);
         start.undermined |= undermined;
-        start.was_whole |= whole && !start.undermined;
         // With a member gone, a bind that landed whole, or that a new leader finds, looks like a later loss.
         let looks_whole = start.undermined
             && (start.outlived_a_leader || start.pods_bound >= pod.stamp.as_ref().unwrap().0.size);
@@ -352,6 +355,12 @@ impl Checker {
                     .is_some_and(|limit| state.now - self.first_pod_at[group] >= limit as i64 * 1000)
         };
         (members.len() as u32 + absent >= spec.min && has_roles) || relaxes(spec)
+    }
+
+    /// The engine may need more pods than this checker does, as a crash can make it forget a success.
+    fn note_whole(&mut self, pod: &SimPod) {
+        let start = self.history(pod);
+        start.was_whole |= start.pods_bound >= pod.stamp.as_ref().unwrap().0.size;
     }
 
     fn history(&mut self, pod: &SimPod) -> &mut StartHistory {

@@ -1,0 +1,165 @@
+//! An API server that refuses, stalls, drops and restarts.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::harness::*;
+
+/// Refuses the Binding of every pod whose name ends in `-1`.
+async fn deny_second_members(cluster: &Cluster) -> Result<()> {
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/binding"], "operations": ["CREATE"]});
+    let validation = json!({"expression": "!request.name.endsWith('-1')", "message": "not this one"});
+    for (kind, spec) in [
+        (
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}),
+        ),
+        ("ValidatingAdmissionPolicyBinding", json!({"policyName": "deny", "validationActions": ["Deny"]})),
+    ] {
+        let object = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "deny"}, "spec": spec});
+        cluster.api.apply(&object).await?;
+    }
+    let (path, binding) = (
+        format!("{PODS}/probe-1/binding?dryRun=All"),
+        json!({"metadata": {"name": "probe-1"}, "target": {"name": "n1"}}),
+    );
+    eventually("the policy to apply", async || {
+        Ok(ensure!(
+            cluster
+                .api
+                .create(&path, &binding)
+                .await
+                .is_err_and(|error| error.to_string().contains("not this one"))
+        ))
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_refused_bind_costs_no_bare_pod_and_starves_nobody() -> Result<()> {
+    let (cluster, _muster) = Cluster::scheduling(&[8]).await?;
+    deny_second_members(&cluster).await?;
+    cluster.gang("a", 2, 4).await?;
+    assert_mentions(cluster.waits("a", "BindRefused").await?, &["pod a-1", "not this one"]);
+    cluster.gang("b", 1, 8).await?;
+    cluster.bound("b", 1).await?;
+    assert!(
+        !cluster
+            .writes()?
+            .iter()
+            .any(|write| write.starts_with("create pods/binding a-") || write.starts_with("delete"))
+    );
+
+    cluster
+        .api
+        .delete("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/deny")
+        .await?;
+    cluster.finish("b").await?;
+    cluster.bound("a", 2).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_gang_that_cannot_be_completed_is_undone_and_then_tried_with_dry_runs() -> Result<()> {
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    deny_second_members(&cluster).await?;
+    cluster.owned_gang("a", 2, 4).await?;
+    cluster.evicted("a-0", "GangBindUndone").await?;
+    muster.metrics_with(&[r#"muster_evictions_total{queue="default",reason="GangBindUndone"} 1"#]).await?;
+    cluster.reap("a-0").await?;
+    cluster.api.create(PODS, &owned(pod("a-2", "a", 4), "a", "a")).await?;
+
+    let tried = "dry-run create pods/binding a-2".to_owned();
+    eventually("a dry run", async || Ok(ensure!(cluster.writes()?.contains(&tried)))).await?;
+    cluster.gang("b", 1, 8).await?;
+    cluster.bound("b", 1).await?;
+    assert_eq!(cluster.nodes_of("a").await?, [""; 0]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn throttling_lost_answers_and_silence_are_survived() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8]).await?;
+    let proxy = Proxy::start(&cluster).await?;
+    let mut seen = std::collections::BTreeSet::new();
+    // The first try of every request fails.
+    proxy.set(move |method, path| match path {
+        _ if !seen.insert(format!("{method} {path}")) => Fault::None,
+        _ if path.contains("a-0/binding") => Fault::LoseAnswer,
+        _ if path.contains("a-1/binding") => Fault::HoldUntil(Default::default()),
+        _ if path.contains("a-2/binding") => Fault::Reject(500),
+        _ => Fault::Reject(429),
+    });
+    let muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?.ready().await?;
+    cluster.owned_gang("a", 4, 2).await?;
+    cluster.gang("b", 1, 2).await?;
+    cluster.status("a", json!({"phase": "Scheduled", "bound": 4})).await?;
+    cluster.waits("b", "InsufficientCapacity").await?;
+    muster
+        .metrics_with(&[
+            r#"muster_binds_total{result="unknown"} 3"#,
+            r#"muster_binds_total{result="throttled"} 1"#,
+        ])
+        .await?;
+    assert_eq!(cluster.writes()?.iter().filter(|write| write.contains("binding")).count(), 4);
+    Ok(())
+}
+
+#[tokio::test]
+async fn nothing_is_admitted_while_a_watch_is_down_and_a_410_leads_to_a_new_list() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8, 8]).await?;
+    let proxy = Proxy::start(&cluster).await?;
+    let muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?.ready().await?;
+    cluster.gang("x", 2, 8).await?;
+    cluster.status("x", json!({"bound": 2})).await?;
+    cluster.gang("a", 1, 8).await?;
+    cluster.waits("a", "InsufficientCapacity").await?;
+
+    let down = Arc::new(AtomicBool::new(true));
+    let (is_down, mut listed) = (down.clone(), false);
+    proxy.set(move |_, path| {
+        listed |= !is_down.load(Ordering::SeqCst) && path.starts_with("/api/v1/pods?limit");
+        match path.starts_with("/api/v1/pods?") {
+            true if is_down.load(Ordering::SeqCst) => Fault::Reject(503),
+            true if !listed => Fault::Reject(410),
+            _ => Fault::None,
+        }
+    });
+    proxy.cut_streams();
+    eventually("readiness to fail", async || {
+        Ok(ensure!(muster.get("/readyz").await?.1.contains("cannot watch pods")))
+    })
+    .await?;
+    // The new node is taken by a pod that Muster cannot see yet.
+    cluster
+        .api
+        .create(
+            PODS,
+            &with(pod("unseen", "", 8), json!({"spec": {"schedulerName": "other", "nodeName": "n3"}})),
+        )
+        .await?;
+    cluster.api.create(NODES, &node("n3", 8)).await?;
+    cluster.renewals(1).await?;
+    let freed = cluster.node_of_pod("x-0").await?;
+    cluster.reap_all("x").await?;
+
+    down.store(false, Ordering::SeqCst);
+    assert_eq!(cluster.bound("a", 1).await?, [freed]);
+    cluster.queue_status("default", json!({"used": {GPU: "8"}})).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_restart_of_the_api_server_is_survived_even_when_it_costs_the_lease() -> Result<()> {
+    let mut cluster = Cluster::with_nodes(&[8]).await?;
+    let kubeconfig = cluster.kubeconfig_for(HOME, "muster").await?;
+    let muster = cluster.spawn_muster(&kubeconfig, &["--lease-seconds=6"]).await?.ready().await?;
+    cluster.gang("a", 2, 4).await?;
+    cluster.bound("a", 2).await?;
+    cluster.gang("b", 2, 4).await?;
+
+    cluster.plane.stop_api_server();
+    muster.logs("lost the Lease").await?;
+    cluster.plane.restart_api_server().await?;
+    cluster.waits("b", "InsufficientCapacity").await?;
+    cluster.finish("a").await?;
+    cluster.bound("b", 2).await.map(drop)
+}
