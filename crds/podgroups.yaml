@@ -1282,6 +1282,12 @@ spec:
                     format: int32
                     nullable: true
                     type: integer
+                  minimumsHash:
+                    description: >-
+                      A hash of the minimums that the group has met. Members that are missing under
+                      others are no replacements.
+                    nullable: true
+                    type: string
                   overdue:
                     description: Whether the run waited longer than maxWaitSeconds for that.
                     type: boolean
@@ -1290,6 +1296,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  queue:
+                    description: The queue that admitted it.
+                    nullable: true
+                    type: string
                   queuedAt:
                     description: >-
                       When the members were first all present. The group's age in its queue counts

@@ -71,7 +71,11 @@ async fn a_leader_that_cannot_renew_stops_writing_and_leads_again_when_it_can() 
         )
     };
     let at_first = count().await?;
-    eventually("more tries at the Lease", async || Ok(ensure!(count().await? > at_first + 4))).await?;
+    eventually("more tries at the Lease", async || {
+        ensure!(count().await? > at_first + 4);
+        Ok(())
+    })
+    .await?;
     assert_eq!(cluster.writes()?, before);
     assert_mentions(muster.get("/readyz").await?.1, &["cannot take Lease muster"]);
 

@@ -190,7 +190,10 @@ async fn the_promises_hold_while_leaders_are_killed_and_the_api_server_fails() -
         proxy.cut_streams();
         let started = churn.started;
         eventually("gangs to start", async || {
-            churn.tick(&cluster).await.and_then(|_| Ok(ensure!(churn.started > started + 1)))
+            churn.tick(&cluster).await.and_then(|_| {
+                ensure!(churn.started > started + 1);
+                Ok(())
+            })
         })
         .await?;
 
@@ -205,7 +208,8 @@ async fn the_promises_hold_while_leaders_are_killed_and_the_api_server_fails() -
                     trap.store(1, Ordering::SeqCst);
                 }
                 churn.tick(&cluster).await?;
-                Ok(ensure!(churn.gangs.values().any(|gang| !gang.was_whole && gang.partial_since.is_some())))
+                ensure!(churn.gangs.values().any(|gang| !gang.was_whole && gang.partial_since.is_some()));
+                Ok(())
             })
             .await?;
             in_mid_bind += 1;

@@ -143,7 +143,8 @@ async fn the_pod_is_restricted_the_lease_has_priority_and_removal_keeps_the_user
     cluster.api.patch(&format!("/api/v1/namespaces/{HOME}"), &restricted).await?;
     let pods = format!("/api/v1/namespaces/{HOME}/pods?dryRun=All");
     eventually("enforcement", async || {
-        Ok(ensure!(cluster.api.create(&pods, &pod("lax", "", 0)).await.is_err()))
+        ensure!(cluster.api.create(&pods, &pod("lax", "", 0)).await.is_err());
+        Ok(())
     })
     .await?;
     let template = cluster.api.get(&format!("/apis/apps/v1/namespaces/{HOME}/deployments/muster")).await?["spec"]["template"].take();

@@ -24,13 +24,14 @@ async fn deny_second_members(cluster: &Cluster) -> Result<()> {
         json!({"metadata": {"name": "probe-1"}, "target": {"name": "n1"}}),
     );
     eventually("the policy to apply", async || {
-        Ok(ensure!(
+        ensure!(
             cluster
                 .api
                 .create(&path, &binding)
                 .await
                 .is_err_and(|error| error.to_string().contains("not this one"))
-        ))
+        );
+        Ok(())
     })
     .await
 }
@@ -69,7 +70,11 @@ async fn a_gang_that_cannot_be_completed_is_undone_and_then_tried_with_dry_runs(
     cluster.api.create(PODS, &owned(pod("a-2", "a", 4), "a", "a")).await?;
 
     let tried = "dry-run create pods/binding a-2".to_owned();
-    eventually("a dry run", async || Ok(ensure!(cluster.writes()?.contains(&tried)))).await?;
+    eventually("a dry run", async || {
+        ensure!(cluster.writes()?.contains(&tried));
+        Ok(())
+    })
+    .await?;
     cluster.gang("b", 1, 8).await?;
     cluster.bound("b", 1).await?;
     assert_eq!(cluster.nodes_of("a").await?, [""; 0]);
@@ -126,7 +131,8 @@ async fn nothing_is_admitted_while_a_watch_is_down_and_a_410_leads_to_a_new_list
     });
     proxy.cut_streams();
     eventually("readiness to fail", async || {
-        Ok(ensure!(muster.get("/readyz").await?.1.contains("cannot watch pods")))
+        ensure!(muster.get("/readyz").await?.1.contains("cannot watch pods"));
+        Ok(())
     })
     .await?;
     // The new node is taken by a pod that Muster cannot see yet.

@@ -82,7 +82,8 @@ async fn metrics_follow_queues_and_groups_and_are_all_documented() -> Result<()>
 
     cluster.api.delete(&format!("{QUEUES}/q")).await?;
     eventually("the queue's series to end", async || {
-        Ok(ensure!(!muster.get("/metrics").await?.1.contains(r#"queue="q""#)))
+        ensure!(!muster.get("/metrics").await?.1.contains(r#"queue="q""#));
+        Ok(())
     })
     .await
 }

@@ -30,12 +30,13 @@ async fn a_job_resubmitted_under_the_same_name_never_starts_in_part() -> Result<
     cluster.api.create(JOBS, &job("j", 4, 4, 1)).await?;
     eventually("the new pods to wait for room", async || {
         let status = cluster.api.get(&format!("{POD_GROUPS}/j")).await?["status"].take();
-        Ok(ensure!(
+        ensure!(
             status["message"]
                 .as_str()
                 .is_some_and(|text| text.starts_with("needs 4 pods of 1 nvidia.com/gpu, 2 fit")),
             "{status}"
-        ))
+        );
+        Ok(())
     })
     .await?;
     assert_eq!(binds()?, 4);

@@ -84,7 +84,11 @@ async fn story(images: &Path) -> Result<()> {
 
     let old_leader = leader(&plane).await?;
     api.delete(&format!("{MUSTER_PODS}/{old_leader}")).await?;
-    eventually("a new leader", async || Ok(ensure!(leader(&plane).await? != old_leader))).await?;
+    eventually("a new leader", async || {
+        ensure!(leader(&plane).await? != old_leader);
+        Ok(())
+    })
+    .await?;
     submit(&plane, "after-failover", 2, 0).await?;
     passes_barrier(&plane, "after-failover").await?;
 
@@ -96,7 +100,11 @@ async fn story(images: &Path) -> Result<()> {
 
     let before = snapshot(&plane).await?;
     helm("uninstall", &[]).await?;
-    eventually("Muster's pods to go", async || Ok(ensure!(api.list(MUSTER_PODS).await?.is_empty()))).await?;
+    eventually("Muster's pods to go", async || {
+        ensure!(api.list(MUSTER_PODS).await?.is_empty());
+        Ok(())
+    })
+    .await?;
     assert_eq!(snapshot(&plane).await?, before);
     let started: Vec<_> = std::fs::read_dir(plane.file("barrier-too-big"))?.collect();
     assert!(started.is_empty(), "a container of the gang that does not fit has run");
@@ -137,7 +145,8 @@ async fn shows(plane: &ControlPlane, group: &str, field: &str, value: impl Into<
     let value = value.into();
     eventually(&format!("{group} to show {field} {value}"), async || {
         let status = plane.api.get(&format!("{POD_GROUPS}/{group}")).await?["status"].take();
-        Ok(ensure!(status[field] == value, "it shows {status}"))
+        ensure!(status[field] == value, "it shows {status}");
+        Ok(())
     })
     .await
 }
@@ -188,7 +197,8 @@ async fn is_scraped(plane: &ControlPlane) -> Result<()> {
         eventually(query, async || {
             let answer =
                 run(Command::new("promtool").args(["query", "instant", "http://127.0.0.1:9090", query]))?;
-            Ok(ensure!(answer.contains(&format!("=> {expected} @")), "{answer}"))
+            ensure!(answer.contains(&format!("=> {expected} @")), "{answer}");
+            Ok(())
         })
         .await?;
     }

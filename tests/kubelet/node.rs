@@ -53,7 +53,8 @@ pub async fn start(images: &Path) -> Result<(ControlPlane, [Process; 3])> {
             .into_iter()
             .flatten()
             .any(|it| it["type"] == "Ready" && it["status"] == "True");
-        Ok(ensure!(ready && status["allocatable"][GPU] == "4", "its status is {status}"))
+        ensure!(ready && status["allocatable"][GPU] == "4", "its status is {status}");
+        Ok(())
     })
     .await?;
     Ok((plane, [kubelet, containerd, scheduler]))

@@ -108,6 +108,14 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub admitted_at: Option<MicroTime>,
 
+    /// The queue that admitted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+
+    /// A hash of the minimums that the group has met. Members that are missing under others are no replacements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minimums_hash: Option<String>,
+
     /// The minMember that was admitted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_member: Option<i32>,

@@ -99,6 +99,8 @@ impl Translator {
 
 fn phase(status: &wire::PodStatus) -> PodPhase {
     match status.phase.as_str() {
+        // A pod that is evicted may exit with 0, which is no success.
+        "Succeeded" if status.condition(DISRUPTION_TARGET, "True").is_some() => PodPhase::Failed,
         "Succeeded" => PodPhase::Succeeded,
         "Failed" => PodPhase::Failed,
         "Running" if status.condition("Ready", "True").is_some() => PodPhase::Ready,

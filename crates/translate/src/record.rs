@@ -17,6 +17,8 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     run.queued_at = Some(micro_time(record.queued_at));
     run.admitted_at = record.start.as_ref().map(|start| micro_time(start.at));
     run.min_member = record.start.as_ref().map(|start| signed(start.min_member));
+    run.queue = record.start.as_ref().map(|start| start.queue.to_string());
+    run.minimums_hash = record.start.as_ref().map(|start| format!("{:016x}", start.minimums));
     run.running_at = record.running_at.map(micro_time);
     run.lost_at = record.lost_at.map(micro_time);
     run.owners = record.owners.iter().take(MAX_LISTED).map(Name::to_string).collect();
@@ -49,7 +51,8 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
     let run = status.run.as_ref()?;
     let start = || {
         let at = from_micro_time(&run.admitted_at)?;
-        Some(Start { at, queue: name(&status.queue)?, min_member: unsigned(run.min_member?) })
+        let minimums = u64::from_str_radix(run.minimums_hash.as_ref()?, 16).ok()?;
+        Some(Start { at, queue: name(&run.queue)?, min_member: unsigned(run.min_member?), minimums })
     };
     let successes = |successes: &api::Successes| Successes {
         role: name(&successes.role),
@@ -112,14 +115,15 @@ mod tests {
 
     /// As this release stores it. Later ones must read it the same.
     const STORED: &str = r#"{
-        "queue": "q", "waiting": 0, "bound": 0, "running": 0, "ready": 0, "succeeded": 0, "failed": 0,
+        "waiting": 0, "bound": 0, "running": 0, "ready": 0, "succeeded": 0, "failed": 0,
         "heldQuota": {"cpu": "1500m", "memory": "3Gi"},
         "holds": [
             {"role": "worker", "node": "n1", "count": 2, "resources": {"pods": "1"}, "until": "2026-01-01T00:06:00.000000Z"},
             {"role": "launcher", "count": 1, "resources": {"memory": "1025"}}
         ],
         "run": {
-            "id": "r", "minMember": 6, "owners": ["uid"], "settledRoles": ["ps"],
+            "id": "r", "queue": "q", "minMember": 6, "minimumsHash": "0000000000000001",
+            "owners": ["uid"], "settledRoles": ["ps"],
             "queuedAt": "2026-01-01T00:00:00.001000Z", "admittedAt": "2026-01-01T00:01:00.000000Z",
             "runningAt": "2026-01-01T00:02:00.000000Z", "readyAt": "2026-01-01T00:03:00.000000Z",
             "lostAt": "2026-01-01T00:04:00.000000Z", "successes": [{"role": "worker", "count": 2, "deleted": 1}],
@@ -133,7 +137,6 @@ mod tests {
         let stored: serde_json::Value = serde_json::from_str(STORED).unwrap();
         let record = read(&serde_json::from_value(stored.clone()).unwrap()).unwrap();
         let mut status = api::PodGroupStatus::default();
-        status.queue = record.start.as_ref().map(|start| start.queue.to_string());
         write(&record, &mut status);
         assert_eq!(serde_json::json!(status), stored);
     }

@@ -132,7 +132,11 @@ impl Cluster {
             async || Ok::<_, anyhow::Error>(self.api.get(LEASE).await?["spec"]["renewTime"].take());
         for _ in 0..count {
             let last = renewed_at().await?;
-            eventually("a renewal", async || Ok(ensure!(renewed_at().await? != last))).await?;
+            eventually("a renewal", async || {
+                ensure!(renewed_at().await? != last);
+                Ok(())
+            })
+            .await?;
         }
         Ok(())
     }

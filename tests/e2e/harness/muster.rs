@@ -89,7 +89,11 @@ impl Muster {
     }
 
     pub async fn logs(&self, part: &str) -> Result<()> {
-        eventually(part, async || Ok(ensure!(self.process.log().contains(part)))).await
+        eventually(part, async || {
+            ensure!(self.process.log().contains(part));
+            Ok(())
+        })
+        .await
     }
 
     pub async fn terminate(&mut self) -> Result<ExitStatus> {

@@ -216,7 +216,8 @@ impl Cluster {
 
     pub async fn gone(&self, path: &str) -> Result<()> {
         eventually(&format!("{path} to be gone"), async || {
-            Ok(ensure!(self.api.get(path).await.is_err_and(|error| error.to_string().contains(": 404 "))))
+            ensure!(self.api.get(path).await.is_err_and(|error| error.to_string().contains(": 404 ")));
+            Ok(())
         })
         .await
     }

@@ -136,7 +136,10 @@ impl Engine {
     /// for as long as facts may be missing.
     pub fn set_paused(&mut self, paused: bool) {
         if std::mem::replace(&mut self.world.paused, paused) && !paused {
-            let held_up = self.groups.values().filter(|group| group.ask.is_some() || group.is_cut());
+            let held_up = self
+                .groups
+                .values()
+                .filter(|group| group.ask.is_some() || group.blocker.is_some() || group.is_cut());
             self.to_review.extend(held_up.map(|group| group.id.clone()));
             self.in_mid_pass = true;
         }

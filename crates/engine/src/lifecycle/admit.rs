@@ -6,7 +6,7 @@ use super::holds::{self, Hold};
 use super::members::{Members, Standing};
 use super::selection::{self, Selection};
 use super::world::World;
-use super::{binding, reserve};
+use super::{binding, deadlines, reserve};
 use crate::ledger::{ChargeId, ChargeKind, Ledger};
 use crate::model::{Blocker, Resources, Uid};
 use crate::place::{self, Censuses, Want};
@@ -36,8 +36,13 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
     let result = ledger.transact(|ledger| {
         let holds =
             group.holds.iter().zip(&taken_over).filter(|(_, taken)| **taken).map(|(hold, _)| hold.charge);
-        holds.chain(group.reserve).for_each(|charge| ledger.release(charge));
-        Decision { members: &group.members, ask, to_cover, ceiling: &ceiling, censuses }.make(ledger)
+        let mut held = Resources::default();
+        for charge in holds {
+            held.add(&ledger.get(charge).shape.requests, 1);
+            ledger.release(charge);
+        }
+        group.reserve.into_iter().for_each(|charge| ledger.release(charge));
+        Decision { members: &group.members, ask, to_cover, held, ceiling: &ceiling, censuses }.make(ledger)
     });
     match result {
         Ok(grant) => {
@@ -59,6 +64,7 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
                 let since = *run.no_room_since.get_or_insert(*now);
                 group.wake_at(since + patience);
             }
+            deadlines::on_blocked(group, world);
             Err(gate)
         }
     }
@@ -79,6 +85,8 @@ struct Decision<'a> {
     ask: &'a Ask,
     /// What is left of `minResources`. The part that the new charges do not cover becomes the reserve.
     to_cover: Resources,
+    /// The holds that the pods take over. They were counted against `minResources` already.
+    held: Resources,
     ceiling: &'a Ceiling<'a>,
     censuses: &'a mut Censuses,
 }
@@ -112,7 +120,7 @@ impl Decision<'_> {
             pods.chain(late).map(|(shape, count, kind)| Want { shape: shape.clone(), count, kind }).collect();
         let mut demand = Resources::default();
         wants.iter().for_each(|want| demand.add(&want.shape.requests, want.count.into()));
-        let reserve = self.to_cover.less(&demand);
+        let reserve = self.to_cover.less(&demand.less(&self.held));
         demand.add(&reserve, 1);
         self.ceiling.check(ledger, &demand)?;
 

@@ -23,6 +23,7 @@ pub struct Ask {
     pub requeue_after: Option<Duration>,
     pub rank: Rank,
     pub min_member: u32,
+    pub minimums: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +95,7 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
         requeue_after: spec.recovery.requeue_after.filter(|_| replaces),
         rank,
         min_member: spec.min_member,
+        minimums: spec.minimums(),
     }))
 }
 

@@ -83,7 +83,10 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
     };
     if ask.purpose == Purpose::Start {
         let at = world.now.max(run.latest().just_after());
-        run.restart(Start { at, queue: group.queue.clone(), min_member: ask.min_member }, slots.len() as u32);
+        run.restart(
+            Start { at, queue: group.queue.clone(), min_member: ask.min_member, minimums: ask.minimums },
+            slots.len() as u32,
+        );
     }
     let stamp = Shared::new(Stamp {
         run: run.id.clone(),
@@ -238,6 +241,7 @@ pub fn advance(group: &mut Group, world: &mut World) {
         let pause = Duration::from_secs(1 << (refusals - 1).min(6)).min(MAX_BACKOFF);
         group.backoff = Some(Box::new(Backoff { until: world.now + pause, blocker, refusals }));
         run.refused = true;
+        run.refusals += 1;
     } else if !admission.broken {
         group.backoff = None;
         if !std::mem::replace(&mut run.whole, true) {
@@ -258,8 +262,7 @@ pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
         return;
     }
     let undo_at = *run.undo_at.get_or_insert(world.now + UNDO_AFTER);
-    if undo_at <= world.now || group.backoff.as_ref().is_some_and(|backoff| backoff.refusals >= MAX_REFUSALS)
-    {
+    if undo_at <= world.now || run.refusals >= MAX_REFUSALS {
         eviction::begin(group, world, Cause::BindUndone);
     } else {
         group.wake_at(undo_at);

@@ -33,18 +33,29 @@ pub fn watch_wait(group: &mut Group, spec: &GroupSpec, fingerprint: impl Fn() ->
     if at_rest && run.failure.take_if(|failure| failure.spec != fingerprint()).is_some() && !run.has_started {
         run.queued_at = now;
     }
+    run.awaits_verdict = false;
     if !waits || run.has_started || run.failure.is_some() {
         return;
     }
     let end = spec.max_wait.map(|limit| run.queued_at + limit);
-    run.overdue = end.is_some_and(|end| end <= now);
+    // A group that has had no try, as when Muster was down, has not been found wanting.
+    let was_refused = run.overdue || (group.blocker.is_some() && !world.paused);
+    run.overdue = was_refused && end.is_some_and(|end| end <= now);
     match end {
         Some(end) if end > now => group.wake_at(end),
+        Some(_) if !run.overdue => run.awaits_verdict = true,
         Some(_) if spec.on_max_wait == OnMaxWait::Fail => {
             run.failure = Some(Failure { cause: Cause::WaitLimit, spec: fingerprint() });
             eviction::begin(group, world, Cause::WaitLimit);
         }
         _ => {}
+    }
+}
+
+/// Call it when the group is found blocked: it may have needed only that to be overdue.
+pub fn on_blocked(group: &mut Group, world: &World) {
+    if !world.paused && group.run.as_ref().is_some_and(|run| run.awaits_verdict) {
+        group.wake_at(world.now);
     }
 }
 

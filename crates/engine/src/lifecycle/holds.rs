@@ -55,6 +55,12 @@ impl Entitlement {
         Self { late: Need::by_role(&awaited), lost: Need::of(spec, &group.covered().plus(&awaited)) }
     }
 
+    /// Counts so many members against it, for whom room is accounted for in another way.
+    pub fn spend(&mut self, role: &Option<Name>, count: u32) {
+        let late = self.late.fill(role, count);
+        self.lost.fill(role, count - late);
+    }
+
     /// Counts one hold against it. Returns when that hold ends, or `None` if it may not be.
     fn grant(&mut self, role: &Option<Name>, until: Option<Time>, now: Time) -> Option<Option<Time>> {
         if self.late.fill(role, 1) == 1 {
@@ -109,10 +115,10 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
 
 /// Whether the members that the group lacks were admitted once, and so need not queue again.
 ///
-/// Raising `minMember` is a new request, not a loss.
+/// A change to the minimums is a new request, not a loss.
 pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
     let admitted = group.run.as_ref().filter(|run| run.failure.is_none()).and_then(|run| run.start.as_ref());
-    admitted.is_some_and(|start| spec.min_member <= start.min_member)
+    admitted.is_some_and(|start| spec.minimums() == start.minimums)
         && group.members.any(Standing::is_placed)
         && group.eviction.is_none()
 }

@@ -52,7 +52,7 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, now: Time) {
     }
     let mut next_end = None;
     for (name, _, late) in roles(spec) {
-        let end = run.ready_at.map(|ready_at| ready_at + late.hold);
+        let end = run.late_since().map(|since| since + late.hold);
         if awaited.get(&Some(name.clone())) == 0 || end.is_some_and(|end| end <= now) {
             run.late_over.insert(name.clone());
         } else {

@@ -16,6 +16,7 @@ mod need;
 pub mod pods;
 mod reserve;
 mod restore;
+mod restore_holds;
 mod review;
 mod run;
 mod selection;

@@ -197,7 +197,9 @@ fn standing(world: &World, entry: &PodEntry) -> Standing {
     match pod.phase {
         // A pod that is told to stop may exit with 0, which is no success.
         _ if pod.phase.has_ended()
-            && (foreign || matches!(entry.standing, Standing::Leaving | Standing::Withdrawn)) =>
+            && (foreign
+                || pod.doomed.is_some()
+                || matches!(entry.standing, Standing::Leaving | Standing::Withdrawn)) =>
         {
             Standing::Withdrawn
         }

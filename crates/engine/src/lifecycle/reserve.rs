@@ -31,7 +31,7 @@ pub fn check_free(ledger: &Ledger, reserve: &Resources) -> Result<(), Blocker> {
 
 pub fn settle(group: &mut Group, has_spec: bool, world: &mut World) {
     let Some(charge) = group.reserve else { return };
-    let end = group.run.as_ref().and_then(|run| run.ready_at).map(|ready_at| ready_at + KEPT_FOR);
+    let end = group.run.as_ref().and_then(|run| run.late_since()).map(|since| since + KEPT_FOR);
     let is_running = group.members.any(Standing::is_placed) && group.eviction.is_none() && has_spec;
     if is_running && end.is_none_or(|end| end > world.now) {
         end.into_iter().for_each(|end| group.wake_at(end));

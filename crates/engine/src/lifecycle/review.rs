@@ -1,7 +1,7 @@
 use super::group::Group;
 use super::members::Standing;
 use super::world::World;
-use super::{ask, binding, deadlines, eviction, holds, late, reserve, restore, run};
+use super::{ask, binding, deadlines, eviction, holds, late, reserve, restore, restore_holds, run};
 use crate::model::{Blocker, GroupSpec, Name, Phase};
 use crate::policy::access;
 
@@ -18,7 +18,7 @@ pub fn review(group: &mut Group, world: &mut World) {
     let fingerprint = || declaration.as_ref().map_or(0, |declaration| declaration.fingerprint());
 
     let recorded = (!world.loaded).then(|| restore::from_record(group));
-    restore::from_stamps(group, written.as_ref().ok().map(|spec| spec.min_member), world);
+    restore::from_stamps(group, written.as_ref().ok().copied(), world);
     if !world.loaded {
         restore::resume_eviction(group, fingerprint(), world);
     }
@@ -31,10 +31,12 @@ pub fn review(group: &mut Group, world: &mut World) {
         deadlines::watch_wait(group, written, fingerprint, world);
         let spec = deadlines::in_force(group, written);
         if let Some(recorded) = recorded {
-            restore::holds(group, &spec, recorded, world);
+            restore_holds::settle(group, &spec, recorded, world);
         }
+        // A late role whose time is up is a loss, and a loss starts the late roles' time.
         late::settle(group, &spec, world.now);
         run::settle(group, &spec, world);
+        late::settle(group, &spec, world.now);
         group.queue = queue(group, Some(&spec), world);
         deadlines::enforce(group, &spec, fingerprint, world);
         spec
@@ -54,6 +56,9 @@ pub fn review(group: &mut Group, world: &mut World) {
         group.run.as_mut().filter(|_| group.ask.as_ref().is_none_or(|ask| ask.requeue_after.is_none()))
     {
         run.no_room_since = None;
+    }
+    if group.blocker.is_some() {
+        deadlines::on_blocked(group, world);
     }
 }
 

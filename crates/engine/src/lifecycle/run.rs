@@ -30,6 +30,8 @@ pub struct Run {
     pub has_started: bool,
     /// It waited longer than its limit for its first start.
     pub overdue: bool,
+    /// That limit has passed, and the group has not yet been tried.
+    pub awaits_verdict: bool,
     pub failure: Option<Failure>,
     pub running_at: Option<Time>,
     /// When the members that are not late were first all Ready.
@@ -43,6 +45,8 @@ pub struct Run {
     pub owners: BTreeSet<Name>,
     pub deleted_successes: Headcount,
     pub refused: bool,
+    /// How many admissions have met a refusal since the latest start.
+    pub refusals: u32,
     /// When a cut bind is given up.
     pub undo_at: Option<Time>,
     pub forget_at: Option<Time>,
@@ -57,9 +61,14 @@ impl Run {
     pub fn restart(&mut self, start: Start, size: u32) {
         self.start = Some(start);
         self.size = size;
-        self.whole = false;
+        (self.whole, self.refusals) = (false, 0);
         (self.running_at, self.ready_at, self.lost_at, self.undo_at) = (None, None, None, None);
         self.late_over.clear();
+    }
+
+    /// What the time for late members counts from. A gang that has lost a member may never be Ready.
+    pub fn late_since(&self) -> Option<Time> {
+        self.ready_at.or(self.lost_at)
     }
 
     pub fn includes(&self, pods: &Likeness) -> bool {
@@ -115,12 +124,15 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, world: &World) {
     run.owners.extend(owners(members, joining));
 
     if members.any(Standing::is_live) && group.admission.is_none() && group.eviction.is_none() {
-        if Need::of(spec, &covered.plus(&awaited)).is_met() {
+        // Only members that are really there can meet minimums other than those admitted.
+        if Need::of(spec, &covered).is_met() {
             // Pods that were never admitted as this gang go on in the queue that they are charged to.
-            let at = run.queued_at;
-            let found =
-                || Start { at, queue: charged_queue(members, world).unwrap_or_default(), min_member: 0 };
-            run.start.get_or_insert_with(found).min_member = spec.min_member;
+            let admitted = run.start.take().map(|start| (start.at, start.queue));
+            let (at, queue) = admitted
+                .unwrap_or_else(|| (run.queued_at, charged_queue(members, world).unwrap_or_default()));
+            run.start = Some(Start { at, queue, min_member: spec.min_member, minimums: spec.minimums() });
+        }
+        if run.start.is_some() && Need::of(spec, &covered.plus(&awaited)).is_met() {
             (run.whole, run.lost_at, run.undo_at) = (true, None, None);
         } else if run.whole {
             run.lost_at.get_or_insert(world.now);

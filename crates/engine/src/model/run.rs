@@ -52,6 +52,8 @@ pub struct Start {
     pub at: Time,
     pub queue: Name,
     pub min_member: u32,
+    /// A fingerprint of the minimums, the roles' included, that the gang has met.
+    pub minimums: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -29,12 +29,15 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    /// FNV-1a. Statuses store it, so it must be the same in every release.
     pub(crate) fn fingerprint(&self) -> u64 {
-        self.source
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+        fingerprint(&self.source)
     }
+}
+
+/// FNV-1a. Statuses store it, so it must be the same in every release.
+fn fingerprint(text: &str) -> u64 {
+    text.bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +56,16 @@ pub struct GroupSpec {
 impl GroupSpec {
     pub fn new(min_member: u32) -> Self {
         Self { min_member, ..Self::default() }
+    }
+
+    /// Differs when the spec asks for other members.
+    pub(crate) fn minimums(&self) -> u64 {
+        let role = |role: &RoleSpec| {
+            format!("{}={}{}", role.name, role.min_member, if role.late.is_some() { " late" } else { "" })
+        };
+        let mut parts: Vec<_> = self.roles.iter().map(role).collect();
+        parts.sort();
+        fingerprint(&format!("{},{}", self.min_member, parts.join(",")))
     }
 }
 
@@ -111,4 +124,16 @@ pub struct Namespace {
     pub labels: Labels,
     /// The namespace's own queue.
     pub queue: Option<Name>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_fingerprints_do_not_change() {
+        assert_eq!(fingerprint("a"), 0xaf63_dc4c_8601_ec8c);
+        let roles = vec![RoleSpec { name: "ps".into(), min_member: 1, late: None }];
+        assert_eq!(GroupSpec { roles, ..GroupSpec::new(3) }.minimums(), fingerprint("3,ps=1"));
+    }
 }

@@ -165,3 +165,17 @@ fn a_bind_that_is_throttled_for_ever_counts_as_refused() {
         }
     }
 }
+
+#[test]
+fn refusals_of_an_earlier_start_do_not_undo_a_bind_that_can_be_completed() {
+    let mut sim = Sim::new(&[("n1", 8), ("n2", 8), ("n3", 8)]);
+    let bare = SimPod { job: None, ..member("a", 8) };
+    let a = sim.submit(SimSpec::of(2), vec![bare.clone(), SimPod { refused: Some(Refused::Always), ..bare }]);
+    sim.wait(10);
+    sim.edit_pod(a[1], |pod| pod.refused = None);
+    sim.state.now += 60_000;
+    sim.run_steps(3);
+    sim.edit_node("n2", |node| node.cordoned = true);
+    sim.settle();
+    assert_eq!(sim.nodes_of("a"), ["n1", "n3"]);
+}

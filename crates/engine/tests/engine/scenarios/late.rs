@@ -86,3 +86,25 @@ fn editing_the_spec_of_a_running_group_holds_nothing_more() {
     sim.settle();
     assert_eq!((sim.live(["a"]), sim.used("default")), ([1], 8));
 }
+
+#[test]
+fn late_holds_end_even_if_the_gang_is_never_ready() {
+    let mut sim = Sim::new(&[("n1", 8)]);
+    let spec =
+        SimSpec { roles: vec![("late", 1)], late: (2, 0, 600), min_gpus: 8, hold: 0, ..SimSpec::of(3) };
+    let a = sim.submit(spec, vec![member("a", 1); 2]);
+    sim.set_life(&a[..1], Life::Failed);
+    sim.wait(600);
+    assert_eq!(sim.used("default"), 1);
+}
+
+#[test]
+fn a_member_that_takes_over_its_hold_leaves_the_rest_of_min_resources_held() {
+    let mut sim = Sim::new(&[("n1", 8)]);
+    sim.submit(
+        SimSpec { roles: vec![("late", 1)], late: (2, 0, 600), min_gpus: 8, ..SimSpec::of(2) },
+        vec![member("a", 1)],
+    );
+    sim.add(executor("a"));
+    assert_eq!((sim.live(["a"]), sim.used("default")), ([2], 8));
+}

@@ -129,3 +129,14 @@ fn a_queue_beyond_the_limit_is_refused_until_another_is_deleted() {
     sim.settle();
     assert_eq!(state(&sim, "q20000"), QueueState::Open);
 }
+
+#[test]
+fn a_group_that_fits_is_not_failed_for_the_time_that_muster_was_down() {
+    let mut sim = Sim::new(&[("n1", 8)]);
+    sim.put_group("a", Some(SimSpec { max_wait: Some(60), on_max_wait: OnMaxWait::Fail, ..SimSpec::of(1) }));
+    sim.create(member("a", 8));
+    sim.state.now += 3_600_000;
+    sim.restart();
+    sim.wait(10);
+    assert_eq!(sim.live(["a"]), [1]);
+}

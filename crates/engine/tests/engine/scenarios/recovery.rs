@@ -226,3 +226,33 @@ fn many_pods_rejected_at_once_are_one_strike() {
     sim.gang("b", 1, 1);
     assert_eq!(sim.live(["b"]), [1]);
 }
+
+#[test]
+fn adding_a_role_is_no_loss_so_it_neither_requeues_nor_jumps_the_queue() {
+    for role in ["ps", "late"] {
+        let mut sim = Sim::new(&[("n1", 4)]);
+        let spec = SimSpec { requeue_after: Some(10), late: (1, 0, 9999), ..SimSpec::of(2) };
+        sim.submit(spec.clone(), vec![member("a", 1); 2]);
+        sim.put_queue("default", Some(SimQueue { paused: true, ..SimQueue::default() }));
+        sim.put_group("a", Some(SimSpec { roles: vec![(role, 1)], ..spec }));
+        sim.settle();
+        sim.add(SimPod { role, ..member("a", 1) });
+        sim.restart();
+        sim.wait(3600);
+        assert_eq!(sim.live(["a"]), [2]);
+    }
+}
+
+#[test]
+fn a_victim_that_exits_with_zero_is_no_success_after_a_restart() {
+    let mut sim = Sim::new(&[("n1", 1), ("n2", 1)]);
+    let a = sim.submit(SimSpec { requeue_after: Some(0), ..SimSpec::of(2) }, vec![member("a", 1); 2]);
+    sim.wait(1);
+    sim.put_node("n2", None);
+    sim.remove(&a[1..]);
+    sim.add(member("a", 1));
+    sim.edit_pod(a[0], |pod| pod.life = Life::Succeeded);
+    sim.restart();
+    sim.settle();
+    assert_eq!((sim.live(["a"]), sim.view("a").counts.succeeded), ([0], 0));
+}
