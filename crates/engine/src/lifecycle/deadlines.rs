@@ -54,7 +54,7 @@ pub fn watch_wait(group: &mut Group, spec: &GroupSpec, fingerprint: impl Fn() ->
 
 /// Call it when the group is found blocked: it may have needed only that to be overdue.
 pub fn on_blocked(group: &mut Group, world: &World) {
-    if !world.paused && group.run.as_ref().is_some_and(|run| run.awaits_verdict) {
+    if !world.paused && group.run.as_mut().is_some_and(|run| std::mem::take(&mut run.awaits_verdict)) {
         group.wake_at(world.now);
     }
 }

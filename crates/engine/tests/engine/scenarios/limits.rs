@@ -140,3 +140,16 @@ fn a_group_that_fits_is_not_failed_for_the_time_that_muster_was_down() {
     sim.wait(10);
     assert_eq!(sim.live(["a"]), [1]);
 }
+
+#[test]
+fn the_engine_comes_to_rest_when_a_group_past_its_limit_loses_its_spec_untried() {
+    let (mut sim, _) = waiting(OnMaxWait::Fail);
+    sim.engine.set_paused(true);
+    sim.state.now += 1000;
+    sim.decide();
+    sim.put_group("a", None);
+    (0..FEEDS).for_each(|feed| sim.deliver(feed, usize::MAX));
+    sim.engine.set_paused(false);
+    (0..3).for_each(|_| sim.decide());
+    assert!(sim.engine.deadline().is_none_or(|deadline| deadline > sim.now()));
+}
