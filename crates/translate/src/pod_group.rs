@@ -67,9 +67,7 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
             group.min_member
         ));
     }
-    if group.roles.iter().filter(|role| role.late.is_some()).map(|role| role.min_member).sum::<u32>()
-        == group.min_member
-    {
+    if group.late_members() == group.min_member {
         return Err("spec.roles: every member is late, so none would come to start the others".into());
     }
     Ok(group)

@@ -2,6 +2,8 @@
 //!
 //! Until they come or their time is up, they count as present, and room is held for them.
 
+use std::cell::LazyCell;
+
 use super::group::Group;
 use super::members::{Headcount, Standing};
 use super::need::Need;
@@ -20,12 +22,13 @@ pub fn absent(group: &Group, spec: &GroupSpec) -> Headcount {
 fn lacking(group: &Group, spec: &GroupSpec, besides: &Headcount) -> Headcount {
     // Each start of the minimum expects them afresh.
     let run = group.run.as_ref().filter(|_| group.members.any(Standing::is_placed));
+    let covered = LazyCell::new(|| group.covered());
     let mut count = Headcount::default();
     for (name, minimum, _) in
         roles(spec).filter(|(name, ..)| run.is_none_or(|run| !run.late_over.contains(*name)))
     {
         let role = Some(name.clone());
-        count.add(&role, minimum.saturating_sub(group.covered().get(&role) + besides.get(&role)));
+        count.add(&role, minimum.saturating_sub(covered.get(&role) + besides.get(&role)));
     }
     count
 }

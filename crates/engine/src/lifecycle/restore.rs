@@ -70,10 +70,7 @@ pub fn from_stamps(group: &mut Group, spec: Option<&GroupSpec>, world: &World) {
         .filter(|other| other.admitted_at == stamp.admitted_at);
     let size = of_start.map(|stamp| stamp.size).max().unwrap_or(0);
     let accounted = size + run.successes(&group.members).total();
-    let late = |spec: &GroupSpec| {
-        spec.roles.iter().filter(|role| role.late.is_some()).map(|role| role.min_member).sum::<u32>()
-    };
-    let admitted = spec.filter(|spec| spec.min_member <= accounted + late(spec));
+    let admitted = spec.filter(|spec| spec.min_member <= accounted + spec.late_members());
     let (min_member, minimums) = admitted.map_or((size.max(1), 0), |spec| (spec.min_member, spec.minimums()));
     run.restart(Start { at: stamp.admitted_at, queue: stamp.queue.clone(), min_member, minimums }, size);
 

@@ -58,6 +58,11 @@ impl GroupSpec {
         Self { min_member, ..Self::default() }
     }
 
+    /// How much of the minimum is made up of late roles.
+    pub fn late_members(&self) -> u32 {
+        self.roles.iter().filter(|role| role.late.is_some()).map(|role| role.min_member).sum()
+    }
+
     /// Differs when the spec asks for other members.
     pub(crate) fn minimums(&self) -> u64 {
         let role = |role: &RoleSpec| {
