@@ -1,9 +1,9 @@
-use muster_engine::{Node, Taint};
+use muster_engine::{Labels, Node, Taint};
 
-use crate::{amounts, constraints, selector, wire};
+use crate::{amounts, constraints, wire};
 
 /// Conditions are not read: an unhealthy node shows as a taint, as it does to kube-scheduler.
-pub fn of(node: &wire::Node) -> Node {
+pub fn of(node: &wire::Node, labels: Labels) -> Node {
     let taint = |taint: &k8s_openapi::api::core::v1::Taint| {
         Some(Taint {
             key: taint.key.as_str().into(),
@@ -13,7 +13,7 @@ pub fn of(node: &wire::Node) -> Node {
     };
     Node {
         name: node.metadata.name.as_str().into(),
-        labels: selector::labels(&node.metadata.labels),
+        labels,
         allocatable: amounts::round_up(&amounts::nanos(&node.status.allocatable, 0)),
         taints: node.spec.taints.iter().filter_map(taint).collect(),
         cordoned: node.spec.unschedulable,

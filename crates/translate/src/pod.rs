@@ -1,7 +1,7 @@
-use muster_engine::{Cause, Labels, Name, Owner, Pod, PodPhase, Shape, Template, Uid};
+use muster_engine::{Cause, Identity, Name, Owner, Pod, PodPhase, Shape, Template, Uid};
 
 use crate::translator::Translator;
-use crate::{clock, constraints, grouping, requests, selector, unsupported, wire};
+use crate::{clock, constraints, grouping, requests, unsupported, wire};
 
 pub const POD_SCHEDULED: &str = "PodScheduled";
 pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
@@ -47,15 +47,15 @@ impl Translator {
         let (stamp, next_member) = stamp.and_then(|text| self.seal.read(uid, text)).unzip();
         let disruption =
             status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
-        let labels = if node.is_none() { selector::labels(&metadata.labels) } else { Labels::default() };
         let template = self.template(pod, ours, labelled);
+        let identity = Identity { namespace: template.namespace.clone(), labels: self.labels(metadata) };
         Some(Pod {
             uid,
             name: metadata.name.as_str().into(),
             version: metadata.resource_version.as_str().into(),
             created: metadata.creation_timestamp.map(clock::to_time).unwrap_or_default(),
             template: self.templates.intern(template),
-            labels: self.labels.intern(labels),
+            identity: self.identities.intern(identity),
             node: node.map(Name::from),
             phase,
             rejected: phase == PodPhase::Failed && blames_node(&status.reason),

@@ -1,11 +1,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use muster_engine::{Labels, Name, Requirement, Selector, Test};
-
-pub fn labels(labels: &BTreeMap<String, String>) -> Labels {
-    labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
-}
+use muster_engine::{Name, Requirement, Selector, Test};
 
 pub fn from_map(labels: &BTreeMap<String, String>) -> Selector {
     let equals = |(key, value): (&String, &String)| Requirement {

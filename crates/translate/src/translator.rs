@@ -2,15 +2,15 @@
 
 use muster_api::{PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
-    Constraints, Declaration, Fact, GroupId, GroupKey, GroupObject, Interner, Labels, Name, Namespace,
-    PodTerm, Shape, Stamp, Template, Uid,
+    Constraints, Declaration, Fact, GroupId, GroupKey, GroupObject, Identity, Interner, Labels, Name,
+    Namespace, PodTerm, Shape, Stamp, Template, Uid,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::stored::{Stored, StoredGroup, StoredQueue, Versioned};
 use crate::wire::{self, Meta};
-use crate::{Seal, node, pod, pod_group, queue, record, selector};
+use crate::{Seal, node, pod, pod_group, queue, record};
 
 /// Its only state is interned values, so the same object always gives the same fact.
 pub struct Translator {
@@ -18,7 +18,8 @@ pub struct Translator {
     pub(crate) seal: Seal,
     pub(crate) constraints: Interner<Constraints>,
     pub(crate) declarations: Interner<Declaration>,
-    pub(crate) labels: Interner<Labels>,
+    pub(crate) identities: Interner<Identity>,
+    labels: Interner<(Name, Name)>,
     pub(crate) shapes: Interner<Shape>,
     pub(crate) stamps: Interner<Stamp>,
     pub(crate) templates: Interner<Template>,
@@ -32,12 +33,18 @@ impl Translator {
             seal,
             constraints: Interner::default(),
             declarations: Interner::default(),
+            identities: Interner::default(),
             labels: Interner::default(),
             shapes: Interner::default(),
             stamps: Interner::default(),
             templates: Interner::default(),
             terms: Interner::default(),
         }
+    }
+
+    pub(crate) fn labels(&mut self, object: &Meta) -> Labels {
+        let label = |(key, value): (&String, &String)| (key.as_str().into(), value.as_str().into());
+        object.labels.iter().map(|pair| self.labels.intern(label(pair))).collect()
     }
 }
 
@@ -116,8 +123,8 @@ macro_rules! known_by_name {
 impl Kind for wire::Node {
     known_by_name!("api/v1", "nodes", Fact::Node);
 
-    fn translate(&self, _: &mut Translator) -> Observed {
-        let node = node::of(self);
+    fn translate(&self, translator: &mut Translator) -> Observed {
+        let node = node::of(self, translator.labels(&self.metadata));
         Fact::Node(node.name.clone(), Some(node)).into()
     }
 }
@@ -125,8 +132,8 @@ impl Kind for wire::Node {
 impl Kind for wire::Namespace {
     known_by_name!("api/v1", "namespaces", Fact::Namespace);
 
-    fn translate(&self, _: &mut Translator) -> Observed {
-        let labels = selector::labels(&self.metadata.labels);
+    fn translate(&self, translator: &mut Translator) -> Observed {
+        let labels = translator.labels(&self.metadata);
         let queue = labels.get(keys::QUEUE).filter(|queue| !queue.is_empty()).cloned();
         Fact::Namespace(Self::key(&self.metadata), Some(Namespace { labels, queue })).into()
     }

@@ -2,39 +2,18 @@
 //!
 //! Invariant: a node's free room and a queue's use are sums over the charges, and change only here.
 
+mod charge;
 mod nodes;
 mod room_index;
 
 use std::collections::BTreeSet;
 
+pub use charge::{Charge, ChargeId, ChargeKind, Occupant};
 pub use nodes::{NodeId, Nodes};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-use crate::model::{Amount, Name, Node, Resources, Shape, Shared};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ChargeId(usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ChargeKind {
-    /// A pod is on the node.
-    Bound,
-    /// A pod is being bound to the node.
-    Assumed,
-    /// Kept for a member that a running group expects.
-    Held,
-}
-
-#[derive(Clone, Debug)]
-pub struct Charge {
-    pub shape: Shared<Shape>,
-    /// `None` when only quota is taken.
-    pub node: Option<NodeId>,
-    /// `None` for another scheduler's pod.
-    pub queue: Option<Name>,
-    pub kind: ChargeKind,
-}
+use crate::model::{Amount, Name, Node, Resources};
 
 /// What has been committed since it was last taken.
 #[derive(Default)]
@@ -74,7 +53,7 @@ impl Ledger {
     }
 
     pub fn get(&self, id: ChargeId) -> &Charge {
-        &self.charges[id.0]
+        &self.charges[id.0 as usize]
     }
 
     pub fn node_name(&self, id: ChargeId) -> Option<&Name> {
@@ -88,7 +67,7 @@ impl Ledger {
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ChargeId> {
-        self.charges.iter().map(|(id, _)| ChargeId(id))
+        self.charges.iter().map(|(id, _)| ChargeId(id as u32))
     }
 
     pub fn used(&self, queue: &str) -> &Resources {
@@ -118,15 +97,9 @@ impl Ledger {
     }
 
     /// Charges the named node, whether or not it exists or has room.
-    pub fn add_on(
-        &mut self,
-        node: Option<&Name>,
-        shape: Shared<Shape>,
-        queue: Option<Name>,
-        kind: ChargeKind,
-    ) -> ChargeId {
+    pub fn add_on(&mut self, node: Option<&Name>, charge: Charge) -> ChargeId {
         let node = node.map(|name| self.nodes.enter(name));
-        let id = self.add(Charge { shape, node, queue, kind });
+        let id = self.add(Charge { node, ..charge });
         self.squeezed |= node.is_some() && !self.is_well_placed(id);
         id
     }
@@ -140,7 +113,7 @@ impl Ledger {
         if let Some(node) = charge.node {
             self.nodes.pin(node);
         }
-        let id = ChargeId(self.charges.insert(charge));
+        let id = ChargeId(self.charges.insert(charge) as u32);
         self.count(id, 1);
         self.record(Entry::Added(id));
         id
@@ -152,7 +125,13 @@ impl Ledger {
     }
 
     pub fn set_kind(&mut self, id: ChargeId, kind: ChargeKind) {
-        self.charges[id.0].kind = kind;
+        self.charges[id.0 as usize].kind = kind;
+    }
+
+    pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) {
+        if self.get(id).occupant != occupant {
+            self.charges[id.0 as usize].occupant = occupant;
+        }
     }
 
     /// Runs `body`, and takes back all it did if it fails. Transactions nest.
@@ -191,7 +170,7 @@ impl Ledger {
         }
         for entry in std::mem::take(&mut self.log) {
             let (Entry::Added(id) | Entry::Released(id)) = entry;
-            self.changes.queues.extend(self.charges[id.0].queue.clone());
+            self.changes.queues.extend(self.charges[id.0 as usize].queue.clone());
             self.version += 1;
             if matches!(entry, Entry::Released(_)) {
                 self.changes.room = true;
@@ -201,13 +180,13 @@ impl Ledger {
     }
 
     fn discard(&mut self, id: ChargeId) {
-        if let Some(node) = self.charges.remove(id.0).node {
+        if let Some(node) = self.charges.remove(id.0 as usize).node {
             self.nodes.unpin(node);
         }
     }
 
     fn count(&mut self, id: ChargeId, sign: Amount) {
-        let Charge { shape, node, queue, .. } = &self.charges[id.0];
+        let Charge { shape, node, queue, .. } = &self.charges[id.0 as usize];
         match node {
             Some(node) => self.nodes.shift(*node, &shape.requests, -sign),
             None => self.unplaced.add(&shape.requests, sign),
@@ -225,14 +204,15 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Resource;
+    use crate::model::{Resource, Shape, Shared};
 
     #[test]
     fn an_inner_failure_keeps_the_outer_work_and_an_outer_failure_keeps_nothing() {
         let shape =
             Shared::new(Shape { requests: [(Resource::Cpu, 1)].into_iter().collect(), ..Shape::default() });
         let add = |ledger: &mut Ledger| {
-            ledger.add_on(Some(&"n".into()), shape.clone(), Some("q".into()), ChargeKind::Bound)
+            let charge = Charge::new(shape.clone(), Some("q".into()), ChargeKind::Bound, Occupant::default());
+            ledger.add_on(Some(&"n".into()), charge)
         };
         let used = |ledger: &Ledger| ledger.used("q").get(&Resource::Cpu);
         let mut ledger = Ledger::default();

@@ -7,7 +7,7 @@ use super::members::{Members, Standing};
 use super::selection::{self, Selection};
 use super::world::World;
 use super::{binding, deadlines, reserve};
-use crate::ledger::{ChargeId, ChargeKind, Ledger};
+use crate::ledger::{ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{Blocker, Resources, Uid};
 use crate::place::{self, Censuses, Want};
 use crate::policy::gate::{self, Floor, Gate};
@@ -116,8 +116,15 @@ impl Decision<'_> {
         let pods =
             selection.iter().map(|(cohort, count)| (&cohort.template.shape, *count, ChargeKind::Assumed));
         let late = self.ask.late.iter().map(|(_, shape, count)| (shape, *count, ChargeKind::Held));
-        let wants: Vec<_> =
-            pods.chain(late).map(|(shape, count, kind)| Want { shape: shape.clone(), count, kind }).collect();
+        let wants: Vec<_> = pods
+            .chain(late)
+            .map(|(shape, count, kind)| Want {
+                shape: shape.clone(),
+                count,
+                kind,
+                occupant: Occupant::default(),
+            })
+            .collect();
         let mut demand = Resources::default();
         wants.iter().for_each(|want| demand.add(&want.shape.requests, want.count.into()));
         let reserve = self.to_cover.less(&demand.less(&self.held));
@@ -154,7 +161,12 @@ impl Decision<'_> {
             let shape = &cohort.template.shape;
             let within_quota = cohort.size().min(self.ceiling.room_for(ledger, &shape.requests));
             let count = place::room_for(ledger.nodes_mut(), shape, within_quota);
-            let want = Want { shape: shape.clone(), count, kind: ChargeKind::Assumed };
+            let want = Want {
+                shape: shape.clone(),
+                count,
+                kind: ChargeKind::Assumed,
+                occupant: Occupant::default(),
+            };
             let charges = place::place_one_shape(ledger, self.ceiling.queue, &want).unwrap_or_default();
             slots.extend(cohort.pods.iter().map(|member| member.uid).zip(charges));
             reserve.add(&shape.requests, -i128::from(count));

@@ -6,7 +6,7 @@ use super::late;
 use super::members::Standing;
 use super::need::Need;
 use super::world::World;
-use crate::ledger::{ChargeId, ChargeKind, Ledger};
+use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{GroupSpec, Name, Shape, Shared, Time};
 use crate::place::{self, Want};
 use crate::policy::quota::Ceiling;
@@ -103,8 +103,9 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         if (origin != Origin::Presumed || ceiling().room_for(&world.ledger, &shape.requests) > 0)
             && let Some(until) = entitlement.grant(&role, until, now)
         {
-            let charge =
-                world.ledger.add_on(node.as_ref(), shape, Some(group.queue.clone()), ChargeKind::Held);
+            let occupant = Occupant::expected(&group.id, role.clone());
+            let charge = Charge::new(shape, Some(group.queue.clone()), ChargeKind::Held, occupant);
+            let charge = world.ledger.add_on(node.as_ref(), charge);
             group.holds.push(Hold { role, charge, until });
         }
     }
@@ -141,7 +142,12 @@ pub fn relocate(group: &mut Group, ledger: &mut Ledger) {
         if homeless.as_ref() == Some(&shape) || ledger.is_well_placed(hold.charge) {
             continue;
         }
-        let want = Want { shape, count: 1, kind: ChargeKind::Held };
+        let want = Want {
+            shape,
+            count: 1,
+            kind: ChargeKind::Held,
+            occupant: ledger.get(hold.charge).occupant.clone(),
+        };
         let moved = ledger.transact(|ledger| {
             ledger.release(hold.charge);
             place::place_one_shape(ledger, &group.queue, &want)

@@ -4,7 +4,7 @@ use super::group::Group;
 use super::holds::{Origin, Vacancy};
 use super::members::{Likeness, Member, Standing};
 use super::world::World;
-use crate::ledger::{ChargeId, ChargeKind};
+use crate::ledger::{Charge, ChargeId, ChargeKind, Occupant};
 use crate::model::{Name, Pod, PodPhase, Uid};
 use crate::policy::access;
 
@@ -139,17 +139,31 @@ fn charge_bound(
     old: Option<ChargeId>,
 ) -> ChargeId {
     let shape = &pod.template.shape;
-    let Some(old) = old else {
-        let queue = queue_of_found_pod(world, group, pod);
-        return world.ledger.add_on(Some(node), shape.clone(), queue, ChargeKind::Bound);
+    let queue = match old {
+        Some(old) if world.ledger.node_name(old) == Some(node) && world.ledger.get(old).shape == *shape => {
+            world.ledger.set_kind(old, ChargeKind::Bound);
+            world.ledger.set_occupant(old, occupant(group, pod));
+            return old;
+        }
+        Some(old) => {
+            let queue = world.ledger.get(old).queue.clone();
+            world.ledger.release(old);
+            queue
+        }
+        None => queue_of_found_pod(world, group, pod),
     };
-    if world.ledger.node_name(old) == Some(node) && world.ledger.get(old).shape == *shape {
-        world.ledger.set_kind(old, ChargeKind::Bound);
-        return old;
+    world
+        .ledger
+        .add_on(Some(node), Charge::new(shape.clone(), queue, ChargeKind::Bound, occupant(group, pod)))
+}
+
+pub fn occupant(group: Option<&Group>, pod: &Pod) -> Occupant {
+    Occupant {
+        group: group.map(|group| group.id.clone()),
+        role: pod.template.role.clone(),
+        identity: pod.identity.clone(),
+        terminating: pod.terminating,
     }
-    let queue = world.ledger.get(old).queue.clone();
-    world.ledger.release(old);
-    world.ledger.add_on(Some(node), shape.clone(), queue, ChargeKind::Bound)
 }
 
 /// The queue of a pod that was already bound when the engine met it.

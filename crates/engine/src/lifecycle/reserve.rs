@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::group::Group;
 use super::members::Standing;
 use super::world::World;
-use crate::ledger::{ChargeId, ChargeKind, Ledger};
+use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{Blocker, Name, Resources, Shape, Shared};
 
 /// Counted from when the members are Ready.
@@ -15,7 +15,7 @@ const KEPT_FOR: Duration = Duration::from_secs(600);
 
 pub fn charge(ledger: &mut Ledger, queue: &Name, requests: Resources) -> Option<ChargeId> {
     let shape = (!requests.is_empty()).then(|| Shared::new(Shape { requests, ..Shape::default() }))?;
-    Some(ledger.add_on(None, shape, Some(queue.clone()), ChargeKind::Held))
+    Some(ledger.add(Charge::new(shape, Some(queue.clone()), ChargeKind::Held, Occupant::default())))
 }
 
 /// Whether the nodes have this much free, beyond what other groups have been promised in the same way.

@@ -13,8 +13,7 @@ pub struct Pod {
     pub version: Name,
     pub created: Time,
     pub template: Shared<Template>,
-    /// Needed only until the pod is bound.
-    pub labels: Shared<Labels>,
+    pub identity: Shared<Identity>,
     pub node: Option<Name>,
     pub phase: PodPhase,
     /// It failed because its kubelet found no room or no working device for it.
@@ -46,6 +45,13 @@ impl Pod {
     pub fn reference(&self) -> PodRef {
         PodRef { uid: self.uid, namespace: self.template.namespace.clone(), name: self.name.clone() }
     }
+}
+
+/// What placement knows of a pod that may differ between siblings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity {
+    pub namespace: Name,
+    pub labels: Labels,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,21 +1,33 @@
-use super::Name;
+use super::{Name, Shared};
+
+/// A key and its value.
+pub type Label = Shared<(Name, Name)>;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Labels(Box<[(Name, Name)]>);
+pub struct Labels(Box<[Label]>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&Name> {
-        let index = self.0.binary_search_by(|(known, _)| (**known).cmp(key)).ok()?;
-        Some(&self.0[index].1)
+        self.find(key).map(|label| &label.1)
+    }
+
+    pub(crate) fn find(&self, key: &str) -> Option<&Label> {
+        self.0.binary_search_by(|label| (*label.0).cmp(key)).ok().map(|index| &self.0[index])
+    }
+}
+
+impl FromIterator<Label> for Labels {
+    fn from_iter<I: IntoIterator<Item = Label>>(labels: I) -> Self {
+        let mut labels: Box<[_]> = labels.into_iter().collect();
+        labels.sort_by(|a, b| (**a).cmp(&**b));
+        Self(labels)
     }
 }
 
 impl<K: Into<Name>, V: Into<Name>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut pairs: Box<[_]> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        pairs.sort();
-        Self(pairs)
+        pairs.into_iter().map(|(key, value)| Shared::new((key.into(), value.into()))).collect()
     }
 }
 

@@ -10,11 +10,19 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 ///
 /// It compares by value, so interning saves memory and time but never changes a decision.
 /// The order is arbitrary, and the same in every process.
-pub struct Shared<T>(Arc<(u64, T)>);
+pub struct Shared<T> {
+    inner: Arc<Hashed<T>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Hashed<T> {
+    hash: u64,
+    value: T,
+}
 
 impl<T: Hash> Shared<T> {
     pub fn new(value: T) -> Self {
-        Self(Arc::new((FxBuildHasher.hash_one(&value), value)))
+        Self { inner: Arc::new(Hashed { hash: FxBuildHasher.hash_one(&value), value }) }
     }
 }
 
@@ -26,7 +34,7 @@ impl<T: Hash + Default> Default for Shared<T> {
 
 impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self { inner: Arc::clone(&self.inner) }
     }
 }
 
@@ -34,13 +42,13 @@ impl<T> Deref for Shared<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.0.1
+        &self.inner.value
     }
 }
 
 impl<T: Eq> PartialEq for Shared<T> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+        Arc::ptr_eq(&self.inner, &other.inner) || self.inner == other.inner
     }
 }
 
@@ -48,7 +56,7 @@ impl<T: Eq> Eq for Shared<T> {}
 
 impl<T: Ord> Ord for Shared<T> {
     fn cmp(&self, other: &Self) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.cmp(&other.0) }
+        if Arc::ptr_eq(&self.inner, &other.inner) { Ordering::Equal } else { self.inner.cmp(&other.inner) }
     }
 }
 
@@ -60,13 +68,13 @@ impl<T: Ord> PartialOrd for Shared<T> {
 
 impl<T> Hash for Shared<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.0);
+        state.write_u64(self.inner.hash);
     }
 }
 
 impl<T: fmt::Debug> fmt::Debug for Shared<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.1.fmt(f)
+        self.inner.value.fmt(f)
     }
 }
 
@@ -90,7 +98,7 @@ impl<T: Hash + Eq> Interner<T> {
         }
         // Sweeping at each doubling costs constant time per value.
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|known| Arc::strong_count(&known.0) > 1);
+            self.values.retain(|known| Arc::strong_count(&known.inner) > 1);
             self.sweep_at = (self.values.len() * 2).max(64);
         }
         self.values.insert(value.clone());
@@ -110,6 +118,6 @@ mod tests {
             interner.intern(value);
         }
         assert!(interner.values.len() <= 64);
-        assert!(Arc::ptr_eq(&kept.0, &interner.intern(0).0));
+        assert!(Arc::ptr_eq(&kept.inner, &interner.intern(0).inner));
     }
 }

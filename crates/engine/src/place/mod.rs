@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 pub use best_fit::room_for;
 pub use census::Censuses;
 
-use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger};
+use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{Name, Shape, Shared, Shortage};
 
 /// How many orders of a mixed gang's shapes are tried.
@@ -19,6 +19,7 @@ pub struct Want {
     pub shape: Shared<Shape>,
     pub count: u32,
     pub kind: ChargeKind,
+    pub occupant: Occupant,
 }
 
 /// Charges room for every want, or for none. Returns the charges of each want, in the order given.
@@ -66,6 +67,7 @@ pub fn place_one_shape(ledger: &mut Ledger, queue: &Name, want: &Want) -> Result
         node: Some(node),
         queue: Some(queue.clone()),
         kind: want.kind,
+        occupant: want.occupant.clone(),
     };
     Ok(nodes.into_iter().map(|node| ledger.add(charge(node))).collect())
 }

@@ -42,7 +42,7 @@ impl Repellers {
                 namespace.is_none_or(|namespace| selector.matches(&namespace.labels))
             });
             (selects_namespace || term.namespaces.contains(&pod.template.namespace))
-                && term.pods.matches(&pod.labels)
+                && term.pods.matches(&pod.identity.labels)
         })
     }
 }

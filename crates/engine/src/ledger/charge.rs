@@ -1,0 +1,50 @@
+use super::NodeId;
+use crate::model::{GroupId, Identity, Name, Shape, Shared};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChargeId(pub(super) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChargeKind {
+    /// A pod is on the node.
+    Bound,
+    /// A pod is being bound to the node.
+    Assumed,
+    /// Kept for a member that a running group expects.
+    Held,
+}
+
+#[derive(Clone, Debug)]
+pub struct Charge {
+    pub shape: Shared<Shape>,
+    /// `None` when only quota is taken.
+    pub node: Option<NodeId>,
+    /// `None` for another scheduler's pod.
+    pub queue: Option<Name>,
+    pub kind: ChargeKind,
+    pub occupant: Occupant,
+}
+
+impl Charge {
+    /// It has no node yet.
+    pub fn new(shape: Shared<Shape>, queue: Option<Name>, kind: ChargeKind, occupant: Occupant) -> Self {
+        Self { shape, node: None, queue, kind, occupant }
+    }
+}
+
+/// Whom a charge is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Occupant {
+    pub group: Option<GroupId>,
+    pub role: Option<Name>,
+    pub identity: Shared<Identity>,
+    pub terminating: bool,
+}
+
+impl Occupant {
+    /// A member that does not exist yet, so that its labels are unknown.
+    pub fn expected(group: &GroupId, role: Option<Name>) -> Self {
+        let identity = Identity { namespace: group.namespace.clone(), ..Identity::default() };
+        Self { group: Some(group.clone()), role, identity: Shared::new(identity), terminating: false }
+    }
+}
