@@ -48,6 +48,13 @@ spec:
           spec:
             description: What the group needs before any of its pods is bound.
             properties:
+              maxPodsPerNode:
+                description: "The most members on one node. Default: no limit."
+                format: int32
+                maximum: 100000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               maxRuntimeSeconds:
                 description: "The pods are deleted, and the group fails, this long after admission. Default: no limit."
                 format: int64
@@ -1055,6 +1062,13 @@ spec:
                             type: object
                           type: array
                       type: object
+                    maxPodsPerNode:
+                      description: "The most members of this role on one node. Default: no limit."
+                      format: int32
+                      maximum: 100000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     minMember:
                       description: How many members of this role the group needs.
                       format: int32
@@ -1077,6 +1091,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              topology:
+                description: Keeps the members close together, by node labels such as a rack's or a zone's.
+                nullable: true
+                properties:
+                  preferred:
+                    description: The members go in as few domains of each of these labels as there is room for.
+                    items:
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    maxItems: 8
+                    type: array
+                  required:
+                    description: All members, later ones too, go in one domain of each of these labels.
+                    items:
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    maxItems: 8
+                    type: array
+                type: object
             required:
             - minMember
             type: object

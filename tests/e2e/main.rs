@@ -1,16 +1,20 @@
 //! Muster as users meet it: installed with Helm on a real API server, with only its own account's token.
 
+mod autoscalers;
 mod availability;
 mod chaos;
 mod chart;
 mod commands;
+mod differential;
 mod faults;
 mod gangs;
 mod grouping;
 mod harness;
+mod layout;
 mod limits;
 mod operating;
 mod queues;
 mod recovery;
 mod rules;
 mod schemas;
+mod volumes;

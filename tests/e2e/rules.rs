@@ -95,7 +95,7 @@ async fn selectors_affinity_taints_and_cordons_are_obeyed() -> Result<()> {
             terms(json!([label("absent", "Exists", &[]), label("size", "DoesNotExist", &[]), {}])),
             Err("2 do not match the node affinity"),
         ),
-        (terms(json!([label("size", "Gt", &["big"])])), Err("2 do not match the node affinity")),
+        (terms(json!([label("size", "Gt", &["big"]), label("size", "Lt", &["1"])])), Ok("plain")),
     ];
     cluster
         .api
@@ -109,6 +109,11 @@ async fn selectors_affinity_taints_and_cordons_are_obeyed() -> Result<()> {
             }
         }
     }
+    cluster.api.create(PODS, &lone("malformed", terms(json!([label("size", "Gt", &["big"])])))).await?;
+    assert_mentions(
+        cluster.pod_waits("malformed", "InvalidSpec").await?,
+        &["pod malformed", "nodeSelectorTerms[0].matchExpressions[0]"],
+    );
     cluster.api.patch(&format!("{NODES}/cordoned"), &json!({"spec": {"unschedulable": false}})).await?;
     assert_eq!(cluster.node_of_pod("p6").await?, "cordoned");
     Ok(())
@@ -127,7 +132,10 @@ async fn a_pod_that_a_running_pods_anti_affinity_selects_waits_until_that_pod_en
         )
         .await?;
     cluster.gang("shunned", 2, 1).await?;
-    assert_mentions(cluster.waits("shunned", "Unsupported").await?, &["podAntiAffinity of a running pod"]);
+    assert_mentions(
+        cluster.waits("shunned", "InsufficientCapacity").await?,
+        &["another pod's anti-affinity by kubernetes.io/hostname"],
+    );
     cluster.gang("welcome", 2, 1).await?;
     cluster.bound("welcome", 2).await?;
     cluster.set_phase("hermit", "Succeeded").await?;
@@ -138,9 +146,9 @@ async fn a_pod_that_a_running_pods_anti_affinity_selects_waits_until_that_pod_en
 async fn one_member_with_a_rule_that_cannot_be_checked_keeps_its_whole_gang_waiting() -> Result<()> {
     let (cluster, _muster) = Cluster::scheduling(&[8]).await?;
     cluster.gang_with("g", json!({"minMember": 2}), 1, |pod| pod, 1).await?;
-    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let volumes = json!([{"name": "data", "gcePersistentDisk": {"pdName": "data"}}]);
     cluster.api.create(PODS, &with(pod("g-1", "g", 1), json!({"spec": {"volumes": volumes}}))).await?;
-    let message = "pod g-1 uses spec.volumes[].persistentVolumeClaim, which Muster cannot check";
+    let message = "pod g-1 uses spec.volumes[].gcePersistentDisk, which Muster cannot check";
     assert_eq!(cluster.waits("g", "Unsupported").await?, message);
     assert_eq!(cluster.pod_waits("g-1", "Unsupported").await?, message);
     Ok(())

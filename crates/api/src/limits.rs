@@ -12,3 +12,7 @@ pub const MAX_SPEC_BYTES: usize = 65_536;
 pub const MAX_QUANTITY_BYTES: usize = 64;
 /// The longest time limit or hold: ten years.
 pub const MAX_SECONDS: i64 = 315_360_000;
+/// The most keys in `topology.required`, and in `topology.preferred`.
+pub const MAX_TOPOLOGY_KEYS: usize = 8;
+/// The longest key of a label, in bytes.
+pub const MAX_LABEL_KEY_BYTES: usize = 317;

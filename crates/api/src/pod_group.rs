@@ -5,7 +5,9 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{MAX_MEMBERS, MAX_RESOURCES, MAX_ROLES, MAX_SECONDS};
+use crate::limits::{
+    MAX_LABEL_KEY_BYTES, MAX_MEMBERS, MAX_RESOURCES, MAX_ROLES, MAX_SECONDS, MAX_TOPOLOGY_KEYS,
+};
 use crate::{PodGroupStatus, ResourceList};
 
 /// What the group needs before any of its pods is bound.
@@ -62,6 +64,15 @@ pub struct PodGroupSpec {
     #[schemars(extend("maxProperties" = MAX_RESOURCES))]
     pub min_resources: ResourceList,
 
+    /// The most members on one node. Default: no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_MEMBERS))]
+    pub max_pods_per_node: Option<i32>,
+
+    /// Keeps the members close together, by node labels such as a rack's or a zone's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topology: Option<Topology>,
+
     /// The pods are deleted, and the group fails, this long after admission. Default: no limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = MAX_SECONDS))]
@@ -91,6 +102,8 @@ impl PodGroupSpec {
             priority_class_name: None,
             roles: Vec::new(),
             min_resources: ResourceList::new(),
+            max_pods_per_node: None,
+            topology: None,
             max_runtime_seconds: None,
             max_wait_seconds: None,
             on_max_wait: None,
@@ -112,6 +125,11 @@ pub struct Role {
     #[schemars(range(min = 0, max = MAX_MEMBERS))]
     pub min_member: i32,
 
+    /// The most members of this role on one node. Default: no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_MEMBERS))]
+    pub max_pods_per_node: Option<i32>,
+
     /// Set this if the role's pods are created only after the others run. Room is then held for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub late: Option<Late>,
@@ -120,7 +138,7 @@ pub struct Role {
 impl Role {
     /// A role with only the required fields set.
     pub fn new(name: impl Into<String>, min_member: i32) -> Self {
-        Self { name: name.into(), min_member, late: None }
+        Self { name: name.into(), min_member, max_pods_per_node: None, late: None }
     }
 }
 
@@ -150,6 +168,22 @@ pub struct Late {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = MAX_SECONDS))]
     pub hold_seconds: Option<i64>,
+}
+
+/// Keys of node labels. The nodes that share a value are a domain.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Topology {
+    /// All members, later ones too, go in one domain of each of these labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_TOPOLOGY_KEYS), inner(length(min = 1, max = MAX_LABEL_KEY_BYTES)))]
+    pub required: Vec<String>,
+
+    /// The members go in as few domains of each of these labels as there is room for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_TOPOLOGY_KEYS), inner(length(min = 1, max = MAX_LABEL_KEY_BYTES)))]
+    pub preferred: Vec<String>,
 }
 
 /// How a group that has lost a member is made whole again.

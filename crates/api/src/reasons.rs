@@ -21,6 +21,8 @@ pub const QUEUE_NOT_ALLOWED: &str = "QueueNotAllowed";
 pub const QUOTA_EXCEEDED: &str = "QuotaExceeded";
 /// The nodes do not have room for the group.
 pub const INSUFFICIENT_CAPACITY: &str = "InsufficientCapacity";
+/// A member's PersistentVolumeClaim is missing or unusable, or is still to get its volume.
+pub const WAITING_FOR_VOLUMES: &str = "WaitingForVolumes";
 /// The API server refused a member's Binding.
 pub const BIND_REFUSED: &str = "BindRefused";
 /// A pod needs a scheduling rule that Muster cannot check.

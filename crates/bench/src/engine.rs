@@ -22,6 +22,14 @@ pub fn run() -> Result<()> {
         let title = format!("A GPU comes free and is used again, on a {cluster} cluster, µs");
         compare(&title, backlogs, |large| event(if large { 10_000 } else { 100 }, idle_gpus))?;
     }
+    let rules = ["no rule", "hostname anti-affinity"];
+    compare("A gang of 1,000 pods on 5,000 nodes, µs per pod", rules, |apart| {
+        Ok(large_gang(1000, 5000, apart)?.0)
+    })?;
+    println!("Node checks for a gang with hostname anti-affinity");
+    for (pods, nodes) in [(100, 500), (100, 5000), (1000, 5000)] {
+        println!("  {pods} pods, {nodes} nodes: {}", large_gang(pods, nodes, true)?.1);
+    }
     Ok(())
 }
 
@@ -43,12 +51,12 @@ fn admission(nodes: usize) -> Result<f64> {
         let (gpus, cores) = ([0, 4, 8, 8][bench.rng.usize(..4)], [48, 64, 96, 128][bench.rng.usize(..4)]);
         bench.add_node(n, gpus, cores);
     }
-    let (mut facts, mut pods) = (Vec::new(), 0);
+    let (mut facts, mut pods, no_relations) = (Vec::new(), 0, Shared::new(Relations::default()));
     while pods < nodes * PODS_PER_NODE {
         let size = [1, 2, 4, 8, 16, 32][bench.rng.usize(..6)];
         let gpus = if bench.rng.u8(..100) < 5 { [1, 1, 2, 4][bench.rng.usize(..4)] } else { 0 };
         let zone = (bench.rng.u8(..4) == 0).then(|| bench.rng.usize(..3));
-        facts.extend(bench.gang(size, gpus, zone));
+        facts.extend(bench.gang(size, gpus, zone, no_relations.clone()));
         pods += size;
     }
 
@@ -58,6 +66,39 @@ fn admission(nodes: usize) -> Result<f64> {
     let elapsed = started.elapsed();
     ensure!(bound * 100 >= pods * 95, "only {bound} of {pods} pods were bound");
     Ok(elapsed.as_secs_f64() * 1e6 / bound as f64)
+}
+
+/// The time per pod and the node checks, on nodes that each run 5 other pods. For the gang with anti-affinity,
+/// half of the nodes, the fullest among them, are closed by pods that it selects.
+fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(f64, u64)> {
+    let mut bench = Bench::new();
+    (0..nodes).for_each(|n| bench.add_node(n, 8, 128));
+    for n in 0..nodes * 5 {
+        let (uid, node) = (Uid(u128::MAX - n as u128), Some(format!("node-{}", n % nodes).into()));
+        let requests = [(gpu(), (n < nodes / 2).into()), (Resource::Pods, 1)].into_iter().collect();
+        let shape = bench.shapes.intern(Shape { requests, ..Shape::default() });
+        let template =
+            Shared::new(Template { shape, other_scheduler: Some("other".into()), ..Template::default() });
+        let identity = identity(if n < nodes / 2 { "train" } else { "serve" }, n);
+        bench
+            .engine
+            .apply(Fact::Pod(uid, Some(Box::new(Pod { uid, node, template, identity, ..Pod::default() }))));
+    }
+    bench.settle();
+    let trainers = Selector(vec![Requirement { key: "app".into(), test: Test::In(vec!["train".into()]) }]);
+    let term = PodTerm { pods: trainers, topology_key: "hostname".into(), ..PodTerm::default() };
+    let relations = Relations { repelled_by: Vec::from_iter(apart.then_some(term)), ..Relations::default() };
+    let facts = bench.gang(pods, 1, None, Shared::new(relations));
+
+    let (started, checks) = (Instant::now(), bench.engine.node_checks());
+    facts.into_iter().for_each(|fact| bench.engine.apply(fact));
+    ensure!(bench.settle() == pods, "the gang did not start");
+    Ok((started.elapsed().as_secs_f64() * 1e6 / pods as f64, bench.engine.node_checks() - checks))
+}
+
+fn identity(app: &str, index: usize) -> Shared<Identity> {
+    let labels = [("app", app), ("index", &index.to_string())].into_iter().collect();
+    Shared::new(Identity { namespace: "ns".into(), labels, ..Identity::default() })
 }
 
 /// A one-GPU job ends and another takes its place, on 500 nodes that each have `idle_gpus` free, while
@@ -129,11 +170,17 @@ impl Bench {
     }
 
     fn submit(&mut self, size: usize, gpus: Amount) {
-        self.gang(size, gpus, None).into_iter().for_each(|fact| self.engine.apply(fact));
+        self.gang(size, gpus, None, Shared::default()).into_iter().for_each(|fact| self.engine.apply(fact));
     }
 
     /// Pods that declare their own group, in a random queue, with one of 32 sizes of CPU and memory.
-    fn gang(&mut self, size: usize, gpus: Amount, zone: Option<usize>) -> Vec<Fact> {
+    fn gang(
+        &mut self,
+        size: usize,
+        gpus: Amount,
+        zone: Option<usize>,
+        relations: Shared<Relations>,
+    ) -> Vec<Fact> {
         let in_zone =
             |zone: usize| Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) };
         let node_selector = Selector(zone.map(in_zone).into_iter().collect());
@@ -146,16 +193,29 @@ impl Bench {
         let group = Name::from(format!("gang-{}", self.made));
         let template = Shared::new(Template {
             namespace: "ns".into(),
-            shape: self.shapes.intern(Shape { requests: requests.into_iter().collect(), constraints }),
+            shape: self.shapes.intern(Shape {
+                requests: requests.into_iter().collect(),
+                constraints,
+                relations,
+            }),
             owner: Some(Owner { uid: group.clone(), ..Owner::default() }),
             group: Some(group),
             declaration: Some(Shared::new(Declaration { spec: Ok(spec), source: "".into() })),
             ..Template::default()
         });
-        let pod = |_| {
+        let pod = |index| {
             self.made += 1;
             let (uid, name) = (Uid(self.made), format!("pod-{}", self.made).into());
-            Fact::Pod(uid, Some(Box::new(Pod { uid, name, template: template.clone(), ..Pod::default() })))
+            Fact::Pod(
+                uid,
+                Some(Box::new(Pod {
+                    uid,
+                    name,
+                    template: template.clone(),
+                    identity: identity("train", index),
+                    ..Pod::default()
+                })),
+            )
         };
         (0..size).map(pod).collect()
     }

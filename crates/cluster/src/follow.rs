@@ -5,6 +5,9 @@ use std::convert::Infallible;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use muster_engine::Uid;
 use muster_translate::{Kind, Observed, Translator, wire};
 use tokio::time::{Instant, sleep, timeout};
@@ -18,15 +21,32 @@ const SOUND_AFTER: Duration = Duration::from_millis(250);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
+/// Lists the kinds that are loaded together, before pods.
+macro_rules! kinds_before_pods {
+    ($each:ident) => {
+        $each![
+            Namespace,
+            PriorityClass,
+            Queue,
+            Node,
+            PodGroup,
+            Claim,
+            Volume,
+            StorageClass,
+            CsiDriver,
+            CsiStorageCapacity,
+            CsiNode,
+            VolumeAttachment
+        ]
+    };
+}
+
+macro_rules! paths {
+    ($($kind:ident),*) => { &[$((wire::$kind::API, wire::$kind::PLURAL),)* (wire::Pod::API, wire::Pod::PLURAL)] };
+}
+
 /// The API path and plural of each kind that [`follow`] lists and watches.
-pub const WATCHED: [(&str, &str); 6] = [
-    (wire::Namespace::API, wire::Namespace::PLURAL),
-    (wire::PriorityClass::API, wire::PriorityClass::PLURAL),
-    (wire::Queue::API, wire::Queue::PLURAL),
-    (wire::Node::API, wire::Node::PLURAL),
-    (wire::PodGroup::API, wire::PodGroup::PLURAL),
-    (wire::Pod::API, wire::Pod::PLURAL),
-];
+pub const WATCHED: &[(&str, &str)] = kinds_before_pods!(paths);
 
 pub enum Update {
     Observed(Observed),
@@ -50,26 +70,16 @@ pub async fn follow(
     sink: impl Fn(Update) + Sync,
 ) -> Infallible {
     let shared = Shared { connection, translator: Mutex::new(translator), sink: &sink };
-    let (namespaces, priorities, queues, nodes, groups) = tokio::join!(
-        Follower::<wire::Namespace>::load(&shared),
-        Follower::<wire::PriorityClass>::load(&shared),
-        Follower::<wire::Queue>::load(&shared),
-        Follower::<wire::Node>::load(&shared),
-        Follower::<wire::PodGroup>::load(&shared),
-    );
-    let pods = async {
-        let pods = Follower::<wire::Pod>::load(&shared).await;
-        sink(Update::Loaded);
-        pods.keep_up().await
-    };
-    tokio::select! {
-        never = namespaces.keep_up() => never,
-        never = priorities.keep_up() => never,
-        never = queues.keep_up() => never,
-        never = nodes.keep_up() => never,
-        never = groups.keep_up() => never,
-        never = pods => never,
+    macro_rules! load {
+        ($($kind:ident),*) => { [$(Follower::<wire::$kind>::load(&shared).map(|it| it.keep_up().boxed()).boxed()),*] };
     }
+    let mut watches = join_all(kinds_before_pods!(load)).await;
+    let pods = Follower::<wire::Pod>::load(&shared).then(|pods| {
+        (shared.sink)(Update::Loaded);
+        pods.keep_up()
+    });
+    watches.push(pods.boxed());
+    FuturesUnordered::from_iter(watches).select_next_some().await
 }
 
 struct Shared<'a> {

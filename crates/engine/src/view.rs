@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::{Engine, Tally};
 use crate::ledger::ChargeKind;
-use crate::lifecycle::{Group, Standing, pod_blocker};
+use crate::lifecycle::{Group, Member, Standing, pods};
 use crate::model::*;
 
 #[derive(Clone, Debug)]
@@ -104,8 +104,11 @@ impl Engine {
 
     /// The members that have no node and should show why.
     pub fn waiting_pods(&self, id: &GroupId) -> impl Iterator<Item = Uid> {
-        let cohorts =
-            self.groups.get(id).into_iter().flat_map(|group| group.members.that(Standing::is_pending));
+        let cohorts = self.groups.get(id).into_iter().flat_map(|group| {
+            group.members.cohorts().filter(|it| {
+                it.standing.is_pending() || it.standing == Standing::Assumed && awaits_volumes(group)
+            })
+        });
         cohorts.flat_map(|cohort| &cohort.pods).map(|member| member.uid)
     }
 
@@ -114,11 +117,30 @@ impl Engine {
         let entry = self.world.pods.get(&uid)?;
         let blocker = match entry.standing {
             _ if entry.pod.doomed.is_some() => None,
-            Standing::Waiting => self.groups.get(&entry.pod.group()?)?.blocker.as_deref().cloned(),
-            Standing::Unsupported | Standing::Repelled => pod_blocker(entry),
+            Standing::Waiting => self.blocker_of_member(self.groups.get(&entry.pod.group()?)?, &entry.pod),
+            Standing::Assumed => {
+                self.groups.get(&entry.pod.group()?)?.admission.as_ref()?.awaited_volume().cloned()
+            }
+            Standing::Hindered => pods::blocker(&self.world, entry),
             _ => None,
         };
         Some((&entry.pod, blocker?))
+    }
+
+    /// The group's, unless that would call for nodes that the pod's queue could not use.
+    fn blocker_of_member(&self, group: &Group, pod: &Pod) -> Option<Blocker> {
+        if !group.lacks_nodes() || !self.world.has_quota(&group.queue) {
+            return group.blocker.as_deref().cloned();
+        }
+        let beyond = group.beyond_quota.as_ref()?;
+        match beyond
+            .first
+            .iter()
+            .any(|(template, first)| *template == pod.template && *first <= Member::of(pod))
+        {
+            true => beyond.blocker.clone(),
+            false => group.blocker.as_deref().cloned(),
+        }
     }
 
     pub fn queue(&self, name: &str) -> Option<QueueView<'_>> {
@@ -210,14 +232,18 @@ fn is_undecided(group: &Group) -> bool {
     let untried = group.ask.is_some() && group.blocker.is_none();
     let on_trial =
         group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some());
-    group.phase == Phase::Pending && (untried || on_trial)
+    group.phase == Phase::Pending && (untried || on_trial) && !awaits_volumes(group)
+}
+
+fn awaits_volumes(group: &Group) -> bool {
+    group.admission.as_ref().is_some_and(|admission| admission.awaited_volume().is_some())
 }
 
 fn progress(group: &Group) -> Progress {
     match group.phase {
         Phase::Failed if group.run.as_ref().is_some_and(|run| !run.whole) => Progress::NotAdmitted,
         Phase::Succeeded | Phase::Failed => Progress::Over,
-        Phase::Pending if group.admission.is_some() => Progress::Binding,
+        Phase::Pending if group.admission.is_some() && !awaits_volumes(group) => Progress::Binding,
         Phase::Pending => Progress::NotAdmitted,
         _ if group.run.as_ref().is_some_and(|run| run.lost_at.is_some()) => Progress::Short,
         Phase::Scheduled | Phase::Running => Progress::Whole,

@@ -63,10 +63,17 @@ impl Call {
         let test = serde_json::json!({"op": "test", "path": "/metadata/uid", "value": uid});
         let sets =
             fields.iter().map(|(path, value)| serde_json::json!({"op": "add", "path": path, "value": value}));
-        let body = std::iter::once(test).chain(sets).collect();
+        Self::json_patch(resource, path, std::iter::once(test).chain(sets).collect())
+    }
+
+    pub fn json_patch(resource: &'static str, path: String, operations: Value) -> Self {
+        Self { content_type: "application/json-patch+json", ..Self::merge(resource, path, operations) }
+    }
+
+    pub fn merge(resource: &'static str, path: String, patch: Value) -> Self {
         Self {
-            content_type: "application/json-patch+json",
-            ..Self::new("patch", Method::PATCH, resource, path, Some(body))
+            content_type: "application/merge-patch+json",
+            ..Self::new("patch", Method::PATCH, resource, path, Some(patch))
         }
     }
 

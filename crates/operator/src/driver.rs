@@ -265,6 +265,8 @@ fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
     let action = match verb {
         Verb::Bind { .. } => "bind",
         Verb::Read => "read",
+        Verb::Provide { .. } => "get a volume for",
+        Verb::Withdraw(_) => "take back the volume of",
         Verb::Doom(_) => "mark",
         Verb::Delete(_) => "delete",
     };

@@ -9,6 +9,7 @@ mod health;
 mod metrics;
 pub mod permissions;
 mod preflight;
+mod provisions;
 mod reconcile;
 mod run;
 mod seal_key;

@@ -33,7 +33,7 @@ pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<P
         ..anywhere(verb, group, resource)
     };
     let mut all = Vec::new();
-    for (api, resource) in WATCHED {
+    for &(api, resource) in WATCHED {
         let group = api.strip_prefix("apis/").and_then(|rest| rest.split('/').next()).unwrap_or_default();
         all.extend(["list", "watch"].map(|verb| anywhere(verb, group, resource)));
     }
@@ -42,6 +42,8 @@ pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<P
         anywhere("delete", "", "pods"),
         anywhere("create", "", "pods/binding"),
         anywhere("patch", "", "pods/status"),
+        anywhere("patch", "", "persistentvolumeclaims"),
+        anywhere("patch", "", "persistentvolumes"),
         anywhere("create", "events.k8s.io", "events"),
         anywhere("patch", "muster.dev", "podgroups/status"),
         anywhere("patch", "muster.dev", "queues/status"),

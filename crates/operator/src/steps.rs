@@ -8,6 +8,7 @@ use muster_translate::{DISRUPTION_TARGET, Seal, eviction_reason, message, timest
 use serde_json::json;
 
 use crate::call::{Answer, Call, pod_path};
+use crate::provisions;
 
 const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 
@@ -24,6 +25,8 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
             Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding).dry_run(*dry_run)
         }
         Verb::Read => Call::get("pods", pod_path(pod)),
+        Verb::Provide { provision, version } => provisions::provide(provision, version),
+        Verb::Withdraw(provision) => provisions::withdraw(provision),
         Verb::Doom(cause) => {
             let condition = json!({
                 "type": DISRUPTION_TARGET,
@@ -51,6 +54,10 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
         ),
         // A conflict may mean that an earlier try of this very Binding landed.
         (Verb::Bind { .. }, ApiError::Status { code: 404 | 409, .. }) => Outcome::Unknown(words),
+        // It is the claim or the volume that has changed or gone, and the watch will show how.
+        (Verb::Provide { .. } | Verb::Withdraw(_), ApiError::Status { code: 404 | 409, .. }) => {
+            Outcome::Unknown(words)
+        }
         (_, error) if error.is_not_found() => Outcome::Gone,
         (_, ApiError::Status { code: 401 | 408 | 500.., .. } | ApiError::Transport(_)) => {
             Outcome::Unknown(words)

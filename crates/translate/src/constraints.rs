@@ -1,42 +1,57 @@
-//! A pod's node selector, affinities and tolerations.
+//! A pod's node selector, node affinity and tolerations.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
-use muster_engine::{Constraints, Effect, Name, NodeTerm, PodTerm, Requirement, Selector, Toleration};
+use muster_engine::{Constraints, Effect, Name, NodeTerm, Requirement, Selector, Toleration};
 
 use crate::selector;
 
+/// A malformed term matches no node. If that leaves no required term, the second value names it.
 pub fn of(
     node_selector: &BTreeMap<String, String>,
     affinity: Option<&core::Affinity>,
     tolerations: &[core::Toleration],
-) -> Constraints {
-    let required = affinity.and_then(|affinity| {
-        affinity.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
+) -> (Constraints, Option<String>) {
+    let affinity = affinity.and_then(|affinity| affinity.node_affinity.as_ref());
+    let required = affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref());
+    let terms = || required.iter().flat_map(|it| &it.node_selector_terms).map(node_term);
+    let usable: Vec<_> = terms().flatten().flatten().collect();
+    let problem = terms().enumerate().filter(|_| usable.is_empty()).find_map(|(index, term)| {
+        let field = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
+        Some(format!("{field}[{index}].{}", term.err()?))
     });
-    Constraints {
+    let preferred = affinity
+        .iter()
+        .flat_map(|it| it.preferred_during_scheduling_ignored_during_execution.iter().flatten());
+    let constraints = Constraints {
         node_selector: selector::from_map(node_selector),
-        node_affinity: required
-            .map(|required| required.node_selector_terms.iter().filter_map(node_term).collect()),
+        node_affinity: required.map(|_| usable),
         tolerations: tolerations.iter().filter_map(toleration).collect(),
-    }
+        preferred: preferred.filter_map(|it| Some((it.weight, node_term(&it.preference).ok()??))).collect(),
+    };
+    (constraints, problem)
 }
 
-/// `None` for an empty or malformed term, which matches no node.
-fn node_term(term: &core::NodeSelectorTerm) -> Option<NodeTerm> {
-    let label = |expression: &core::NodeSelectorRequirement| {
-        let test = selector::test(&expression.operator, &expression.values)?;
-        Some(Requirement { key: expression.key.as_str().into(), test })
+/// `None` for an empty term, which matches no node. The error starts with the path of the wrong field.
+pub fn node_term(term: &core::NodeSelectorTerm) -> Result<Option<NodeTerm>, String> {
+    let label = |(index, given): (usize, &core::NodeSelectorRequirement)| {
+        let test = selector::test(&given.operator, &given.values).ok_or_else(|| {
+            format!("matchExpressions[{index}]: use In or NotIn with values, Exists or DoesNotExist without, or Gt or Lt with one whole number")
+        })?;
+        Ok::<_, String>(Requirement { key: given.key.as_str().into(), test })
     };
-    let name = |field: &core::NodeSelectorRequirement| {
-        selector::test(&field.operator, &field.values).filter(|_| field.key == "metadata.name")
+    let name = |(index, given): (usize, &core::NodeSelectorRequirement)| {
+        let test = selector::test(&given.operator, &given.values).filter(|_| given.key == "metadata.name");
+        test.ok_or_else(|| format!("matchFields[{index}]: use the key metadata.name, with In or NotIn"))
     };
     let term = NodeTerm {
-        labels: Selector(term.match_expressions.iter().flatten().map(label).collect::<Option<_>>()?),
-        name: term.match_fields.iter().flatten().map(name).collect::<Option<_>>()?,
+        labels: Selector(
+            term.match_expressions.iter().flatten().enumerate().map(label).collect::<Result<_, _>>()?,
+        ),
+        name: term.match_fields.iter().flatten().enumerate().map(name).collect::<Result<_, _>>()?,
     };
-    (term != NodeTerm::default()).then_some(term)
+    Ok((term != NodeTerm::default()).then_some(term))
 }
 
 /// `None` for one that opens no node.
@@ -48,37 +63,17 @@ fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
         _ => return None,
     };
     let effect = match given(&toleration.effect) {
-        Some(name) => Some(blocking_effect(&name)?),
+        Some(name) => Some(effect(&name)?),
         None => None,
     };
     Some(Toleration { key: given(&toleration.key), value, effect })
 }
 
-pub fn blocking_effect(name: &str) -> Option<Effect> {
+pub fn effect(name: &str) -> Option<Effect> {
     match name {
         "NoSchedule" => Some(Effect::NoSchedule),
         "NoExecute" => Some(Effect::NoExecute),
+        "PreferNoSchedule" => Some(Effect::PreferNoSchedule),
         _ => None,
     }
-}
-
-pub fn required_anti_affinity(affinity: Option<&core::Affinity>) -> &[core::PodAffinityTerm] {
-    let anti = affinity.and_then(|affinity| affinity.pod_anti_affinity.as_ref());
-    anti.and_then(|anti| anti.required_during_scheduling_ignored_during_execution.as_deref())
-        .unwrap_or_default()
-}
-
-/// `None` for a term that selects no pod. A malformed selector is taken to select all, which is the safe side.
-pub fn pod_term(term: &core::PodAffinityTerm, own_namespace: &Name) -> Option<PodTerm> {
-    let read = |selector| selector::from_label_selector(selector).unwrap_or_default();
-    let mut namespaces: Vec<Name> =
-        term.namespaces.iter().flatten().map(|name| name.as_str().into()).collect();
-    if namespaces.is_empty() && term.namespace_selector.is_none() {
-        namespaces.push(own_namespace.clone());
-    }
-    Some(PodTerm {
-        pods: read(term.label_selector.as_ref()?),
-        namespaces,
-        namespace_selector: term.namespace_selector.as_ref().map(read),
-    })
 }

@@ -8,7 +8,7 @@ pub fn of(node: &wire::Node, labels: Labels) -> Node {
         Some(Taint {
             key: taint.key.as_str().into(),
             value: taint.value.as_deref().unwrap_or_default().into(),
-            effect: constraints::blocking_effect(&taint.effect)?,
+            effect: constraints::effect(&taint.effect)?,
         })
     };
     Node {

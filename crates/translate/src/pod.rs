@@ -1,7 +1,7 @@
 use muster_engine::{Cause, Identity, Name, Owner, Pod, PodPhase, Shape, Template, Uid};
 
 use crate::translator::Translator;
-use crate::{clock, constraints, grouping, requests, unsupported, wire};
+use crate::{clock, constraints, grouping, relations, requests, storage, unsupported, wire};
 
 pub const POD_SCHEDULED: &str = "PodScheduled";
 pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
@@ -48,7 +48,11 @@ impl Translator {
         let disruption =
             status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
         let template = self.template(pod, ours, labelled);
-        let identity = Identity { namespace: template.namespace.clone(), labels: self.labels(metadata) };
+        let identity = Identity {
+            namespace: template.namespace.clone(),
+            labels: self.labels(metadata),
+            mounts: storage::mounts(pod),
+        };
         Some(Pod {
             uid,
             name: metadata.name.as_str().into(),
@@ -71,14 +75,13 @@ impl Translator {
     fn template(&mut self, pod: &wire::Pod, ours: bool, labelled: bool) -> Template {
         let wire::Pod { metadata, spec, .. } = pod;
         let namespace = Name::from(metadata.namespace.as_str());
-        let affinity = spec.affinity.as_deref();
-        let constraints =
-            self.constraints.intern(constraints::of(&spec.node_selector, affinity, &spec.tolerations));
-        let repels = constraints::required_anti_affinity(affinity).iter();
-        let repels = repels.filter_map(|term| constraints::pod_term(term, &namespace));
+        let (constraints, bad_term) =
+            constraints::of(&spec.node_selector, spec.affinity.as_deref(), &spec.tolerations);
+        let (relations, bad_selector) = relations::of_pod(pod);
+        let (constraints, relations) =
+            (self.constraints.intern(constraints), self.relations.intern(relations));
         let mut template = Template {
-            shape: self.shapes.intern(Shape { requests: requests::of(pod), constraints }),
-            repels: repels.map(|term| self.terms.intern(term)).collect(),
+            shape: self.shapes.intern(Shape { requests: requests::of(pod), constraints, relations }),
             other_scheduler: (!ours).then(|| spec.scheduler_name.as_str().into()),
             namespace,
             ..Template::default()
@@ -91,6 +94,7 @@ impl Translator {
                 membership.declaration.map(|declaration| self.declarations.intern(declaration));
             template.owner = controller(metadata);
             template.priority = spec.priority;
+            template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
             template.unsupported = unsupported::first_field(spec).map(Name::from);
         }
         template
@@ -115,7 +119,7 @@ fn blames_node(reason: &str) -> bool {
 }
 
 fn controller(pod: &wire::Meta) -> Option<Owner> {
-    let owner = pod.owner_references.iter().find(|owner| owner.controller == Some(true))?;
+    let owner = pod.controller()?;
     Some(Owner {
         api_version: owner.api_version.as_str().into(),
         kind: owner.kind.as_str().into(),

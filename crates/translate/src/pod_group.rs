@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use muster_api::limits::{MAX_MEMBERS, MAX_ROLES, MAX_SECONDS};
+use muster_api::limits::{MAX_LABEL_KEY_BYTES, MAX_MEMBERS, MAX_ROLES, MAX_SECONDS, MAX_TOPOLOGY_KEYS};
 use muster_api::{self as api, PodGroupSpec, ResourceList};
 use muster_engine::{
     Declaration, GroupSpec, Late, Name, OnMaxWait, Recovery, Resource, Resources, RoleSpec, Shape, Shared,
 };
 
-use crate::{amounts, constraints, unsupported};
+use crate::{amounts, constraints, relations, unsupported};
 
 const DEFAULT_HOLD: Duration = Duration::from_secs(120);
 const DEFAULT_RECOVERY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -37,6 +37,12 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
         .transpose()?;
 
     group.min_resources = resources("spec.minResources", &spec.min_resources)?;
+    group.layout.pods_per_node =
+        spec.max_pods_per_node.map(|limit| count("spec.maxPodsPerNode", limit, 1)).transpose()?;
+    if let Some(topology) = &spec.topology {
+        group.layout.required = label_keys("spec.topology.required", &topology.required)?;
+        group.layout.preferred = label_keys("spec.topology.preferred", &topology.preferred)?;
+    }
     group.max_runtime = seconds("spec.maxRuntimeSeconds", spec.max_runtime_seconds, 1)?;
     group.max_wait = seconds("spec.maxWaitSeconds", spec.max_wait_seconds, 1)?;
     group.on_max_wait = match spec.on_max_wait {
@@ -58,6 +64,8 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
         }
         let min_member = count(&format!("{field}.minMember"), role.min_member, 0)?;
         let late = role.late.as_ref().map(|given| late(&format!("{field}.late"), given)).transpose()?;
+        let limit = role.max_pods_per_node.map(|limit| count(&format!("{field}.maxPodsPerNode"), limit, 1));
+        group.layout.role_pods_per_node.extend(limit.transpose()?.map(|limit| (name.clone(), limit)));
         group.roles.push(RoleSpec { name, min_member, late });
     }
     let by_role: u32 = group.roles.iter().map(|role| role.min_member).sum();
@@ -85,15 +93,36 @@ fn recovery(given: &api::Recovery) -> Result<Recovery, String> {
 }
 
 fn late(field: &str, given: &api::Late) -> Result<Late, String> {
-    if let Some(rule) = unsupported::in_constraints(given.affinity.as_ref(), &given.tolerations) {
+    if let Some(rule) = unsupported::in_tolerations(&given.tolerations) {
         return Err(format!("{field}: uses {rule}, which Muster cannot check"));
     }
     let mut requests = resources(&format!("{field}.resources"), &given.resources)?;
     requests.set(&Resource::Pods, 1);
-    let constraints =
-        Shared::new(constraints::of(&given.node_selector, given.affinity.as_ref(), &given.tolerations));
+    let (constraints, bad_term) =
+        constraints::of(&given.node_selector, given.affinity.as_ref(), &given.tolerations);
+    let (relations, bad_selector) = relations::of_affinity(given.affinity.as_ref());
+    if let Some(problem) = bad_term.or(bad_selector) {
+        return Err(format!("{field}.{problem}"));
+    }
+    let (constraints, relations) = (Shared::new(constraints), Shared::new(relations));
     let hold = seconds(&format!("{field}.holdSeconds"), given.hold_seconds, 0)?.unwrap_or(DEFAULT_LATE_HOLD);
-    Ok(Late { shape: Shared::new(Shape { requests, constraints }), hold })
+    Ok(Late { shape: Shared::new(Shape { requests, constraints, relations }), hold })
+}
+
+fn label_keys(field: &str, keys: &[String]) -> Result<Vec<Name>, String> {
+    if keys.len() > MAX_TOPOLOGY_KEYS {
+        return Err(format!("{field}: has {} keys; the limit is {MAX_TOPOLOGY_KEYS}", keys.len()));
+    }
+    let key = |(index, key): (usize, &String)| {
+        let is_key = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+        let field = format!("{field}[{index}]");
+        if is_key {
+            name(&field, key, MAX_LABEL_KEY_BYTES)
+        } else {
+            Err(format!("{field}: {key:?} is not the key of a node label"))
+        }
+    };
+    keys.iter().enumerate().map(key).collect()
 }
 
 fn resources(field: &str, list: &ResourceList) -> Result<Resources, String> {

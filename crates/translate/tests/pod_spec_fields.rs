@@ -4,7 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::{Affinity, Container, PodSpec, Volume};
+use k8s_openapi::api::core::v1::{
+    Affinity, Container, PodAffinityTerm, PodSpec, TopologySpreadConstraint, Volume,
+};
 use muster_engine::{Fact, Pod};
 use muster_translate::{Kind, Seal, Translator, wire};
 use serde_json::{Value, json};
@@ -31,6 +33,8 @@ fn checked() -> Value {
         "schedulerName": "other",
         "schedulingGates": [{"name": "gate"}],
         "tolerations": [{"operator": "Exists"}],
+        "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}],
+        "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}],
     })
 }
 
@@ -38,8 +42,6 @@ fn unsupported() -> Value {
     json!({
         "resourceClaims": [{"name": "gpu"}],
         "schedulingGroup": {"podGroupName": "g"},
-        "topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}],
-        "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}],
     })
 }
 
@@ -92,22 +94,40 @@ fn a_checked_field_reaches_the_engine_and_an_unsupported_one_stops_the_pod() {
 }
 
 #[test]
-fn hard_rules_inside_checked_fields_are_unsupported_and_preferences_are_not() {
+fn every_field_of_the_rules_inside_checked_fields_is_known() {
     assert_eq!(fields_of::<Affinity>(), words("nodeAffinity podAffinity podAntiAffinity"));
-    let term = json!({"topologyKey": "zone"});
-    for kind in ["podAffinity", "podAntiAffinity"] {
-        assert!(waits("affinity", json!({kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})));
-        let preference = json!({"weight": 1, "podAffinityTerm": term});
-        assert!(!waits(
-            "affinity",
-            json!({kind: {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}})
-        ));
-    }
-    assert!(!waits("topologySpreadConstraints", json!([{"whenUnsatisfiable": "ScheduleAnyway"}])));
+    assert_eq!(
+        fields_of::<PodAffinityTerm>(),
+        words("labelSelector matchLabelKeys mismatchLabelKeys namespaceSelector namespaces topologyKey")
+    );
+    assert_eq!(
+        fields_of::<TopologySpreadConstraint>(),
+        words(
+            "labelSelector matchLabelKeys maxSkew minDomains nodeAffinityPolicy nodeTaintsPolicy topologyKey whenUnsatisfiable"
+        )
+    );
     assert!(waits("tolerations", json!([{"key": "a", "operator": "Gt", "value": "1"}])));
-    assert!(waits("containers", json!([{"ports": [{"hostPort": 80}]}])));
-    assert!(waits("initContainers", json!([{"restartPolicy": "Always", "ports": [{"hostPort": 80}]}])));
-    assert!(!waits("containers", json!([{"ports": [{"containerPort": 80}]}])));
+}
+
+#[test]
+fn a_malformed_selector_is_named_and_selects_nobody() {
+    let selector = json!({"matchExpressions": [{"key": "a", "operator": "In"}]});
+    let required = "requiredDuringSchedulingIgnoredDuringExecution";
+    let terms = json!({required: [{"topologyKey": "zone", "labelSelector": selector}]});
+    let spread = json!([{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]);
+    for (field, value, path) in [
+        ("affinity", json!({"podAffinity": terms}), format!("affinity.podAffinity.{required}[0]")),
+        ("affinity", json!({"podAntiAffinity": terms}), format!("affinity.podAntiAffinity.{required}[0]")),
+        ("topologySpreadConstraints", spread, "topologySpreadConstraints[0]".into()),
+    ] {
+        let template = pod_with(field, &value).unwrap().template;
+        let problem = template.malformed.as_deref().unwrap();
+        assert!(
+            problem.starts_with(&format!("spec.{path}.labelSelector.matchExpressions[0]: ")),
+            "{problem}"
+        );
+        assert_eq!(*template.shape.relations, Default::default());
+    }
 }
 
 #[test]
@@ -119,11 +139,10 @@ fn every_field_of_a_container_is_known() {
 }
 
 #[test]
-fn volumes_that_bind_a_pod_to_nodes_are_unsupported_and_so_is_any_new_kind() {
+fn inline_volumes_that_bind_a_pod_to_nodes_are_unsupported_and_so_is_any_new_kind() {
     let mut kinds = fields_of::<Volume>();
     kinds.insert("notYetInvented".into());
     kinds.retain(|kind| waits("volumes", json!([{kind: {}}])));
-    let bound_to_nodes = "awsElasticBlockStore azureDisk cinder ephemeral gcePersistentDisk iscsi persistentVolumeClaim \
-        portworxVolume rbd vsphereVolume notYetInvented";
+    let bound_to_nodes = "awsElasticBlockStore azureDisk cinder gcePersistentDisk iscsi portworxVolume rbd vsphereVolume notYetInvented";
     assert_eq!(kinds, words(bound_to_nodes));
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Engine;
 use crate::lifecycle::pods::{self, Exit};
 use crate::lifecycle::{Group, Standing};
-use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid};
+use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid, put};
 
 const MAX_QUEUES: usize = 20_000;
 
@@ -18,6 +18,8 @@ pub struct Shifts {
     namespaces: BTreeSet<Name>,
     priorities: bool,
     pub nodes: bool,
+    /// Storage has changed in a way that no one claim accounts for.
+    pub storage: bool,
 }
 
 impl Engine {
@@ -26,6 +28,7 @@ impl Engine {
         match fact {
             Fact::Namespace(name, namespace) => {
                 if put(&mut self.world.namespaces, &name, namespace) {
+                    self.world.ledger.note_surprise();
                     self.shifts.namespaces.insert(name);
                 }
             }
@@ -34,6 +37,7 @@ impl Engine {
             }
             Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
             Fact::Node(name, node) => self.put_node(&name, node),
+            Fact::Storage(fact) => self.put_storage(fact),
             Fact::Group(id, object) => self.put_group(&id, object),
             Fact::Pod(uid, Some(pod)) => {
                 self.deferred.remove(&uid);
@@ -139,7 +143,7 @@ impl Engine {
         pods::insert(&mut self.world, group, pod);
     }
 
-    fn update_pod(&mut self, id: Option<GroupId>, uid: Uid, change: impl FnOnce(&mut Pod)) {
+    pub(super) fn update_pod(&mut self, id: Option<GroupId>, uid: Uid, change: impl FnOnce(&mut Pod)) {
         let mut group = id.and_then(|id| self.groups.get_mut(&id)).map(|group| &mut **group);
         if pods::update(&mut self.world, group.as_deref_mut(), uid, |entry| change(&mut entry.pod)) {
             self.to_review.extend(group.map(|group| group.id.clone()));
@@ -168,7 +172,7 @@ impl Engine {
     }
 
     pub(super) fn spread_shifts(&mut self) {
-        let Shifts { queues, namespaces, priorities, nodes } = std::mem::take(&mut self.shifts);
+        let Shifts { queues, namespaces, priorities, nodes, storage } = std::mem::take(&mut self.shifts);
         for name in &queues {
             if let Some(QueueSpec { state: QueueState::Closed(since), .. }) = self.world.queues.get_mut(name)
             {
@@ -178,45 +182,20 @@ impl Engine {
         if self.world.ledger.take_squeezed() || nodes {
             self.to_review.extend(self.holding.iter().cloned());
         }
-        let repellers = self.world.repellers.take_changed();
-        if !repellers && !priorities && queues.is_empty() && namespaces.is_empty() {
+        if storage {
+            self.restate_claimants(None);
+        }
+        if !priorities && queues.is_empty() && namespaces.is_empty() {
             return;
         }
-
-        let mut to_restate = BTreeSet::new();
-        #[expect(clippy::iter_over_hash_type, reason = "it only fills ordered sets")]
-        for group in self.groups.values() {
-            let in_namespace = namespaces.contains(&group.id.namespace);
-            let waits = group.ask.is_some() || group.blocker.is_some();
-            if waits && (priorities || in_namespace || queues.contains(&group.queue)) {
-                self.to_review.insert(group.id.clone());
-            }
-            if repellers || in_namespace {
-                let cohorts =
-                    group.members.that(|standing| matches!(standing, Standing::Waiting | Standing::Repelled));
-                to_restate.extend(
-                    cohorts.flat_map(|cohort| &cohort.pods).map(|member| (member.uid, group.id.clone())),
-                );
-            }
-        }
-        for (uid, id) in to_restate {
-            self.update_pod(Some(id), uid, |_| {});
-        }
+        let concerned = self.groups.values().filter(|group| {
+            (group.ask.is_some() || group.blocker.is_some())
+                && (priorities || namespaces.contains(&group.id.namespace) || queues.contains(&group.queue))
+        });
+        self.to_review.extend(concerned.map(|group| group.id.clone()));
     }
 }
 
 fn entry<'a>(groups: &'a mut FxHashMap<GroupId, Box<Group>>, id: &GroupId) -> &'a mut Group {
     groups.entry(id.clone()).or_insert_with(|| Box::new(Group::new(id.clone())))
-}
-
-/// Returns whether the map changed.
-fn put<T: PartialEq>(map: &mut FxHashMap<Name, T>, name: &Name, value: Option<T>) -> bool {
-    if map.get(name) == value.as_ref() {
-        return false;
-    }
-    match value {
-        Some(value) => map.insert(name.clone(), value),
-        None => map.remove(name),
-    };
-    true
 }

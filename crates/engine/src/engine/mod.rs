@@ -2,6 +2,8 @@
 
 mod facts;
 mod nodes;
+mod scale_up;
+mod storage;
 mod tallies;
 
 use std::cmp::Reverse;
@@ -64,8 +66,9 @@ impl Engine {
         self.spread_shifts();
         let due = self.timers.iter().take_while(|(time, _)| *time <= self.world.now);
         self.to_review.extend(due.map(|(_, id)| id.clone()));
-        if self.refresh_at.take_if(|time| *time <= now).is_some() {
-            self.to_review.extend(self.line.groups().take(REFRESHED_GROUPS).cloned());
+        let refreshes = self.refresh_at.take_if(|time| *time <= now).is_some();
+        if refreshes {
+            self.line.reopen_first(REFRESHED_GROUPS);
         }
 
         // All reviews come before any try, so that room a member has just left is held, not taken.
@@ -79,6 +82,9 @@ impl Engine {
         }
         self.world.loaded = true;
         self.serve_line();
+        if refreshes {
+            self.judge_scale_up();
+        }
     }
 
     /// When [`Engine::decide`] must be called again even if nothing happens.
@@ -122,7 +128,7 @@ impl Engine {
             (_, Outcome::Gone) => {
                 pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true);
             }
-            (Verb::Bind { .. } | Verb::Read, outcome) => {
+            (Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_), outcome) => {
                 binding::on_outcome(group, world, uid, verb, outcome)
             }
             (Verb::Doom(_) | Verb::Delete(_), outcome) => {
@@ -155,6 +161,11 @@ impl Engine {
         self.to_review.extend(self.groups.keys().cloned());
     }
 
+    /// How often placement has looked at a node.
+    pub fn node_checks(&self) -> u64 {
+        self.world.ledger.nodes().checks()
+    }
+
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.world.notices)
     }
@@ -181,6 +192,9 @@ impl Engine {
         let Some(group) = self.groups.get_mut(id) else { return };
         if let Some(deadline) = group.deadline {
             self.timers.remove(&(deadline, id.clone()));
+        }
+        if group.lacks_nodes() {
+            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
         }
         lifecycle::review(group, &mut self.world);
         self.changed_groups.insert(id.clone());
@@ -226,7 +240,12 @@ impl Engine {
         let Some(group) = self.groups.get_mut(id) else { return self.line.leave(id) };
         self.changed_groups.insert(id.clone());
         group.deadline.into_iter().for_each(|deadline| _ = self.timers.remove(&(deadline, id.clone())));
+        let lacked_nodes = group.lacks_nodes();
         let result = admit::attempt(group, &mut self.world);
+        if group.lacks_nodes() != lacked_nodes {
+            group.beyond_quota = None;
+            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
+        }
         self.timers.extend(group.deadline.map(|deadline| (deadline, id.clone())));
         match result.map_err(|gate| (gate, rank(group, &self.world))) {
             Err((gate, Some(rank))) => self.line.join(group.queue.clone(), rank, gate),

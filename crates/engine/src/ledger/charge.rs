@@ -1,5 +1,5 @@
 use super::NodeId;
-use crate::model::{GroupId, Identity, Name, Shape, Shared};
+use crate::model::{GroupId, Identity, Name, Provision, Shape, Shared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChargeId(pub(super) u32);
@@ -23,12 +23,19 @@ pub struct Charge {
     pub queue: Option<Name>,
     pub kind: ChargeKind,
     pub occupant: Occupant,
+    /// The volumes that its pod's claims are to get, until they have them.
+    pub provisions: Box<[Provision]>,
 }
 
 impl Charge {
     /// It has no node yet.
     pub fn new(shape: Shared<Shape>, queue: Option<Name>, kind: ChargeKind, occupant: Occupant) -> Self {
-        Self { shape, node: None, queue, kind, occupant }
+        Self { shape, node: None, queue, kind, occupant, provisions: Box::default() }
+    }
+
+    /// Its pod exists, as opposed to being expected.
+    pub fn is_pod(&self) -> bool {
+        matches!(self.kind, ChargeKind::Bound | ChargeKind::Assumed)
     }
 }
 
@@ -42,6 +49,12 @@ pub struct Occupant {
 }
 
 impl Occupant {
+    /// Whoever takes its place, who may bring other claims.
+    pub fn successor(&self) -> Self {
+        let identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
+        Self { identity: Shared::new(identity), terminating: false, ..self.clone() }
+    }
+
     /// A member that does not exist yet, so that its labels are unknown.
     pub fn expected(group: &GroupId, role: Option<Name>) -> Self {
         let identity = Identity { namespace: group.namespace.clone(), ..Identity::default() };

@@ -1,19 +1,26 @@
 //! All room and quota in use.
 //!
-//! Invariant: a node's free room and a queue's use are sums over the charges, and change only here.
+//! Invariant: a node's free room, a queue's use and the rules' indexes are sums over the charges, and
+//! change only here.
 
 mod charge;
+mod eligibility;
 mod nodes;
+mod peers;
 mod room_index;
+mod storage;
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 
 pub use charge::{Charge, ChargeId, ChargeKind, Occupant};
-pub use nodes::{NodeId, Nodes};
+pub use nodes::{NodeEntry, NodeId, Nodes};
+use peers::Peers;
 use rustc_hash::FxHashMap;
 use slab::Slab;
+pub use storage::Storage;
 
-use crate::model::{Amount, Name, Node, Resources};
+use crate::model::{Amount, Name, Node, Resources, Selector, StorageFact};
 
 /// What has been committed since it was last taken.
 #[derive(Default)]
@@ -32,6 +39,8 @@ enum Entry {
 #[derive(Default)]
 pub struct Ledger {
     nodes: Nodes,
+    storage: Storage,
+    peers: Peers,
     charges: Slab<Charge>,
     used: FxHashMap<Name, Resources>,
     unplaced: Resources,
@@ -40,6 +49,7 @@ pub struct Ledger {
     changes: Changes,
     squeezed: bool,
     version: u64,
+    surprises: u64,
 }
 
 impl Ledger {
@@ -50,6 +60,28 @@ impl Ledger {
     /// For queries that fill a cache. Nothing public on [`Nodes`] changes room.
     pub fn nodes_mut(&mut self) -> &mut Nodes {
         &mut self.nodes
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    pub fn peers(&self) -> &Peers {
+        &self.peers
+    }
+
+    /// Visits the charges on nodes whose occupants' labels match.
+    pub fn visit_matching(&mut self, selector: &Selector, mut visit: impl FnMut(&Charge, &Node)) {
+        // The slab also holds the charges that a transaction has released.
+        let all = || self.nodes.charges();
+        let indexed = self.peers.candidates(selector, all().map(|id| (id, &self.charges[id.0 as usize])));
+        let ids = indexed.unwrap_or_else(|| all().collect());
+        for charge in ids.into_iter().map(|id| self.get(id)) {
+            let node = charge.node.and_then(|node| self.nodes.get(node).node.as_ref());
+            if let Some(node) = node.filter(|_| selector.matches(&charge.occupant.identity.labels)) {
+                visit(charge, node);
+            }
+        }
     }
 
     pub fn get(&self, id: ChargeId) -> &Charge {
@@ -84,6 +116,26 @@ impl Ledger {
         self.version
     }
 
+    /// Rises with each change that no placement made, and that may therefore have spoilt one.
+    pub fn surprises(&self) -> u64 {
+        self.surprises
+    }
+
+    /// Something that the rules read has changed.
+    pub fn note_surprise(&mut self) {
+        self.surprises += 1;
+        self.version += 1;
+    }
+
+    /// Returns whether anything changed.
+    pub fn put_storage(&mut self, fact: StorageFact) -> bool {
+        let changed = self.storage.put(fact);
+        if changed {
+            self.note_surprise();
+        }
+        changed
+    }
+
     pub fn take_changes(&mut self) -> Changes {
         std::mem::take(&mut self.changes)
     }
@@ -91,8 +143,10 @@ impl Ledger {
     /// Returns whether anything changed.
     pub fn put_node(&mut self, name: &Name, node: Option<Node>) -> bool {
         let changed = self.nodes.put(name, node);
-        self.changes.room |= changed;
-        self.version += u64::from(changed);
+        if changed {
+            self.changes.room = true;
+            self.note_surprise();
+        }
         changed
     }
 
@@ -100,6 +154,7 @@ impl Ledger {
     pub fn add_on(&mut self, node: Option<&Name>, charge: Charge) -> ChargeId {
         let node = node.map(|name| self.nodes.enter(name));
         let id = self.add(Charge { node, ..charge });
+        self.surprises += 1;
         self.squeezed |= node.is_some() && !self.is_well_placed(id);
         id
     }
@@ -124,14 +179,34 @@ impl Ledger {
         self.record(Entry::Released(id));
     }
 
-    pub fn set_kind(&mut self, id: ChargeId, kind: ChargeKind) {
-        self.charges[id.0 as usize].kind = kind;
+    /// The charge's pod is on its node, and so has its volumes.
+    pub fn set_bound(&mut self, id: ChargeId) {
+        self.charges[id.0 as usize].kind = ChargeKind::Bound;
+        if !self.get(id).provisions.is_empty() {
+            self.amend(id, |charge| charge.provisions = Box::default());
+        }
     }
 
-    pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) {
-        if self.get(id).occupant != occupant {
-            self.charges[id.0 as usize].occupant = occupant;
+    /// Returns whether it is another.
+    pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) -> bool {
+        let differs = self.get(id).occupant != occupant;
+        if differs {
+            self.amend(id, |charge| charge.occupant = occupant);
         }
+        differs
+    }
+
+    /// Not for use in a transaction, which could not take it back.
+    fn amend(&mut self, id: ChargeId, change: impl FnOnce(&mut Charge)) {
+        self.index(id, false);
+        change(&mut self.charges[id.0 as usize]);
+        self.index(id, true);
+    }
+
+    /// Runs `body`, and takes back all it did.
+    pub fn suppose<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let Err(result) = self.transact::<Infallible, T>(|ledger| Err(body(ledger)));
+        result
     }
 
     /// Runs `body`, and takes back all it did if it fails. Transactions nest.
@@ -185,7 +260,16 @@ impl Ledger {
         }
     }
 
+    fn index(&mut self, id: ChargeId, present: bool) {
+        let charge = &self.charges[id.0 as usize];
+        let Some(node) = charge.node else { return };
+        self.nodes.list(node, id, present);
+        self.peers.count(id, charge, node, present);
+        self.storage.count(charge, present);
+    }
+
     fn count(&mut self, id: ChargeId, sign: Amount) {
+        self.index(id, sign > 0);
         let Charge { shape, node, queue, .. } = &self.charges[id.0 as usize];
         match node {
             Some(node) => self.nodes.shift(*node, &shape.requests, -sign),

@@ -1,24 +1,30 @@
+use std::cell::Cell;
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::ChargeId;
+use super::eligibility::{Eligibility, Eligible};
 use super::room_index::RoomIndex;
 use crate::model::{Amount, Constraints, Name, Node, Resource, Resources, Shape, Shared};
 use crate::rules;
 
-/// Bounds both memory and the cost of a node update.
-const MAX_CACHED_CONSTRAINTS: usize = 1024;
+/// Also the node's bit in a set of nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NodeId(usize);
-
+#[derive(Default)]
 pub struct NodeEntry {
     pub name: Name,
     /// `None` while pods name a node that does not exist.
     pub node: Option<Node>,
     /// Negative where the node is overcommitted.
     pub free: Resources,
-    charges: u32,
+    /// The kind of GPU that it has.
+    pub accelerator: Option<Resource>,
+    pub charges: Vec<ChargeId>,
+    pins: u32,
 }
 
 /// The nodes, their free room, and the indexes over both.
@@ -27,11 +33,12 @@ pub struct Nodes {
     entries: Slab<NodeEntry>,
     by_name: FxHashMap<Name, NodeId>,
     index: RoomIndex,
-    eligible: Vec<FixedBitSet>,
-    eligible_for: FxHashMap<Shared<Constraints>, usize>,
+    eligibility: Eligibility,
+    with_accelerators: FixedBitSet,
     allocatable: Resources,
     uncordoned_free: Resources,
     revision: u64,
+    checks: Cell<u64>,
 }
 
 impl Nodes {
@@ -47,9 +54,27 @@ impl Nodes {
         self.get(self.find(name)?).node.as_ref()
     }
 
-    /// The nodes that exist, with their free room.
-    pub fn iter(&self) -> impl Iterator<Item = (&Node, &Resources)> {
-        self.entries.iter().filter_map(|(_, entry)| Some((entry.node.as_ref()?, &entry.free)))
+    /// The nodes that exist.
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> {
+        self.entries.iter().filter(|(_, entry)| entry.node.is_some()).map(|(id, _)| NodeId(id))
+    }
+
+    pub(super) fn charges(&self) -> impl Iterator<Item = ChargeId> {
+        self.entries.iter().flat_map(|(_, entry)| &entry.charges).copied()
+    }
+
+    /// The node, for a rule to look at. Such looks are the unit in which placement's work is counted.
+    pub fn check(&self, id: NodeId) -> Option<&Node> {
+        self.checks.set(self.checks.get() + 1);
+        self.get(id).node.as_ref()
+    }
+
+    pub fn checks(&self) -> u64 {
+        self.checks.get()
+    }
+
+    pub fn with_accelerators(&self) -> &FixedBitSet {
+        &self.with_accelerators
     }
 
     pub fn allocatable(&self) -> &Resources {
@@ -74,44 +99,28 @@ impl Nodes {
 
     /// Every node that can take the shape, and a few that just miss.
     pub fn candidates(&mut self, shape: &Shape) -> FixedBitSet {
-        let mut nodes = self.eligible(&shape.constraints).clone();
+        let mut nodes = self.eligible(&shape.constraints).all.clone();
         for (resource, amount) in shape.requests.iter() {
             self.index.keep_with(&mut nodes, resource, amount);
         }
         nodes
     }
 
-    /// Visits the nodes that can take the shape, with how many they can take, from the least free
-    /// `resource` to the most, until `visit` returns false.
+    /// Visits `nodes`, which all have about `amount` of the resource free, from the least free to the
+    /// most, until `visit` returns false.
     pub fn tightest_first(
-        &mut self,
-        shape: &Shape,
+        &self,
+        nodes: FixedBitSet,
         resource: &Resource,
-        mut visit: impl FnMut(NodeId, u32) -> bool,
+        amount: Amount,
+        mut visit: impl FnMut(NodeId) -> bool,
     ) {
-        let nodes = self.candidates(shape);
-        if nodes.is_clear() {
-            return;
-        }
-        self.index.tightest_first(nodes, resource, shape.requests.get(resource), |id| {
-            let room = self.entries[id].free.holds(&shape.requests);
-            room == 0 || visit(NodeId(id), room)
-        });
+        self.index.tightest_first(nodes, resource, amount, |id| visit(NodeId(id)));
     }
 
-    fn eligible(&mut self, constraints: &Shared<Constraints>) -> &FixedBitSet {
-        if let Some(&slot) = self.eligible_for.get(constraints) {
-            return &self.eligible[slot];
-        }
-        if self.eligible.len() >= MAX_CACHED_CONSTRAINTS {
-            self.eligible.clear();
-            self.eligible_for.clear();
-        }
-        let passing = self.entries.iter().filter(|(_, entry)| passes(constraints, entry));
-        let slot = self.eligible.len();
-        self.eligible.push(passing.map(|(id, _)| id).collect());
-        self.eligible_for.insert(constraints.clone(), slot);
-        &self.eligible[slot]
+    pub fn eligible(&mut self, constraints: &Shared<Constraints>) -> &Eligible {
+        let nodes = self.entries.iter().filter_map(|(id, entry)| Some((id, entry.node.as_ref()?)));
+        self.eligibility.of(constraints, nodes)
     }
 
     /// Returns whether anything changed.
@@ -121,13 +130,13 @@ impl Nodes {
         }
         let id = self.enter(name);
         self.count_node(id, -1);
-        self.entries[id.0].node = node;
+        self.eligibility.update(id.0, node.as_ref());
+        let entry = &mut self.entries[id.0];
+        entry.accelerator = node.as_ref().and_then(|node| node.allocatable.accelerator()).cloned();
+        entry.node = node;
+        self.with_accelerators.grow(id.0 + 1);
+        self.with_accelerators.set(id.0, entry.accelerator.is_some());
         self.count_node(id, 1);
-        #[expect(clippy::iter_over_hash_type, reason = "each set is updated alone")]
-        for (constraints, &slot) in &self.eligible_for {
-            self.eligible[slot].grow(id.0 + 1);
-            self.eligible[slot].set(id.0, passes(constraints, &self.entries[id.0]));
-        }
         self.forget_if_unused(id);
         true
     }
@@ -141,25 +150,34 @@ impl Nodes {
 
     pub(super) fn enter(&mut self, name: &Name) -> NodeId {
         self.find(name).unwrap_or_else(|| {
-            let entry = NodeEntry { name: name.clone(), node: None, free: Resources::default(), charges: 0 };
+            let entry = NodeEntry { name: name.clone(), ..NodeEntry::default() };
             let id = NodeId(self.entries.insert(entry));
             self.by_name.insert(name.clone(), id);
             id
         })
     }
 
+    pub(super) fn list(&mut self, id: NodeId, charge: ChargeId, present: bool) {
+        let charges = &mut self.entries[id.0].charges;
+        if present {
+            charges.push(charge);
+        } else if let Some(index) = charges.iter().rposition(|listed| *listed == charge) {
+            charges.swap_remove(index);
+        }
+    }
+
     /// Keeps the entry while a charge, even a tentatively released one, names it.
     pub(super) fn pin(&mut self, id: NodeId) {
-        self.entries[id.0].charges += 1;
+        self.entries[id.0].pins += 1;
     }
 
     pub(super) fn unpin(&mut self, id: NodeId) {
-        self.entries[id.0].charges -= 1;
+        self.entries[id.0].pins -= 1;
         self.forget_if_unused(id);
     }
 
     fn forget_if_unused(&mut self, id: NodeId) {
-        if self.get(id).node.is_none() && self.get(id).charges == 0 {
+        if self.get(id).node.is_none() && self.get(id).pins == 0 {
             self.by_name.remove(&self.entries.remove(id.0).name);
         }
     }
@@ -179,8 +197,4 @@ impl Nodes {
         }
         self.revision += 1;
     }
-}
-
-fn passes(constraints: &Constraints, entry: &NodeEntry) -> bool {
-    entry.node.as_ref().is_some_and(|node| rules::check(constraints, node).is_ok())
 }

@@ -57,6 +57,9 @@ impl RoomIndex {
         mut visit: impl FnMut(usize) -> bool,
     ) {
         for roomier in self.sets(resource).iter().skip(level(amount)) {
+            if nodes.is_clear() {
+                return;
+            }
             let mut tier = nodes.clone();
             tier.difference_with(roomier);
             if !tier.ones().all(&mut visit) {

@@ -3,13 +3,14 @@
 use super::ask::{Ask, Purpose};
 use super::group::Group;
 use super::holds::{self, Hold};
-use super::members::{Members, Standing};
+use super::members::{Cohort, Members, Standing};
+use super::pods::Pods;
 use super::selection::{self, Selection};
 use super::world::World;
-use super::{binding, deadlines, reserve};
+use super::{binding, deadlines, reserve, wants};
 use crate::ledger::{ChargeId, ChargeKind, Ledger, Occupant};
-use crate::model::{Blocker, Resources, Uid};
-use crate::place::{self, Censuses, Want};
+use crate::model::{Amount, Blocker, Resources, Uid};
+use crate::place::{self, Censuses, Gang, Want};
 use crate::policy::gate::{self, Floor, Gate};
 use crate::policy::quota::Ceiling;
 
@@ -23,8 +24,8 @@ struct Grant {
 
 /// Tries to admit what the group asks for. The error is the gate at which it should wait.
 pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
-    holds::relocate(group, &mut world.ledger);
-    let World { ledger, censuses, queues, now, .. } = world;
+    holds::relocate(group, world);
+    let World { ledger, censuses, queues, now, pods, namespaces, .. } = world;
     let Some(ask) = &group.ask else {
         return if holds::any_misplaced(group, ledger) { Err(Gate::any_change(ledger)) } else { Ok(()) };
     };
@@ -33,6 +34,7 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
     let taken_over = holds::taken_over(&group.holds, &ask.need);
     let to_cover =
         group.reserve.map_or(&ask.min_resources, |charge| &ledger.get(charge).shape.requests).clone();
+    let gang = wants::gang(group, pods, namespaces, ledger);
     let result = ledger.transact(|ledger| {
         let holds =
             group.holds.iter().zip(&taken_over).filter(|(_, taken)| **taken).map(|(hold, _)| hold.charge);
@@ -42,7 +44,7 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
             ledger.release(charge);
         }
         group.reserve.into_iter().for_each(|charge| ledger.release(charge));
-        Decision { members: &group.members, ask, to_cover, held, ceiling: &ceiling, censuses }.make(ledger)
+        Decision { group, gang, pods, ask, to_cover, held, ceiling: &ceiling, censuses }.make(ledger)
     });
     match result {
         Ok(grant) => {
@@ -81,7 +83,9 @@ fn floor(members: &Members, ask: &Ask) -> Floor {
 }
 
 struct Decision<'a> {
-    members: &'a Members,
+    group: &'a Group,
+    gang: Gang<'a>,
+    pods: &'a Pods,
     ask: &'a Ask,
     /// What is left of `minResources`. The part that the new charges do not cover becomes the reserve.
     to_cover: Resources,
@@ -93,7 +97,7 @@ struct Decision<'a> {
 
 impl Decision<'_> {
     fn make(&mut self, ledger: &mut Ledger) -> Result<Grant, Blocker> {
-        let (members, need) = (self.members, &self.ask.need);
+        let (members, need) = (&self.group.members, &self.ask.need);
         if self.ask.purpose == Purpose::Extend
             && let Some(grant) = self.as_many_as_fit(ledger)
         {
@@ -113,37 +117,34 @@ impl Decision<'_> {
 
     /// Charges the selected pods, the late members and the reserve, or nothing.
     fn charge(&mut self, selection: &Selection, ledger: &mut Ledger) -> Result<Grant, Blocker> {
-        let pods =
-            selection.iter().map(|(cohort, count)| (&cohort.template.shape, *count, ChargeKind::Assumed));
-        let late = self.ask.late.iter().map(|(_, shape, count)| (shape, *count, ChargeKind::Held));
-        let wants: Vec<_> = pods
-            .chain(late)
-            .map(|(shape, count, kind)| Want {
-                shape: shape.clone(),
-                count,
-                kind,
-                occupant: Occupant::default(),
-            })
-            .collect();
-        let mut demand = Resources::default();
-        wants.iter().for_each(|want| demand.add(&want.shape.requests, want.count.into()));
+        let mut demand = demand(selection, self.ask);
         let reserve = self.to_cover.less(&demand.less(&self.held));
         demand.add(&reserve, 1);
         self.ceiling.check(ledger, &demand)?;
 
+        let (mut wants, pods): (Vec<_>, Vec<_>) =
+            wants::of(self.group, selection, self.pods, ledger).into_iter().unzip();
+        wants.extend(self.ask.late.iter().map(|(role, shape, count)| Want {
+            shape: shape.clone(),
+            count: *count,
+            kind: ChargeKind::Held,
+            occupant: Occupant::expected(&self.group.id, Some(role.clone())),
+        }));
         ledger.transact(|ledger| {
-            let mut charges = place::place(ledger, self.censuses, self.ceiling.queue, &wants)
-                .map_err(Blocker::Capacity)?
-                .into_iter();
+            let Some(slots) = place::place(ledger, &self.gang, &wants) else {
+                let shortage = place::explain(ledger, self.censuses, &self.gang, &wants).unwrap_or_default();
+                return Err(Blocker::Capacity(Box::new(shortage)));
+            };
             if self.ask.purpose == Purpose::Start {
                 reserve::check_free(ledger, &reserve)?;
             }
             let mut grant =
                 Grant { reserve: reserve::charge(ledger, self.ceiling.queue, reserve), ..Grant::default() };
-            for ((cohort, _), charges) in selection.iter().zip(&mut charges) {
-                grant.slots.extend(cohort.pods.iter().map(|member| member.uid).zip(charges));
+            let mut slots = slots.into_iter();
+            for (pods, charges) in pods.into_iter().zip(&mut slots) {
+                grant.slots.extend(pods.into_iter().zip(charges));
             }
-            for ((role, ..), charges) in self.ask.late.iter().zip(charges) {
+            for ((role, ..), charges) in self.ask.late.iter().zip(slots) {
                 grant.holds.extend(charges.into_iter().map(|charge| Hold {
                     role: Some(role.clone()),
                     charge,
@@ -157,19 +158,19 @@ impl Decision<'_> {
     /// `None` if not one fits.
     fn as_many_as_fit(&self, ledger: &mut Ledger) -> Option<Grant> {
         let (mut slots, mut reserve) = (Vec::new(), self.to_cover.clone());
-        for cohort in self.members.with(Standing::Waiting) {
+        for cohort in self.group.members.with(Standing::Waiting) {
             let shape = &cohort.template.shape;
-            let within_quota = cohort.size().min(self.ceiling.room_for(ledger, &shape.requests));
-            let count = place::room_for(ledger.nodes_mut(), shape, within_quota);
-            let want = Want {
-                shape: shape.clone(),
-                count,
-                kind: ChargeKind::Assumed,
-                occupant: Occupant::default(),
-            };
-            let charges = place::place_one_shape(ledger, self.ceiling.queue, &want).unwrap_or_default();
-            slots.extend(cohort.pods.iter().map(|member| member.uid).zip(charges));
-            reserve.add(&shape.requests, -i128::from(count));
+            let within_quota = |ledger: &Ledger| self.ceiling.room_for(ledger, &shape.requests);
+            let most = cohort.size().min(within_quota(ledger));
+            if place::room_for(ledger.nodes_mut(), shape, most) == 0 {
+                continue;
+            }
+            for (want, pods) in wants::of(self.group, &[(cohort, cohort.size())], self.pods, ledger) {
+                let want = Want { count: want.count.min(within_quota(ledger)), ..want };
+                let charges = place::place_some(ledger, &self.gang, &want);
+                reserve.add(&shape.requests, -(charges.len() as Amount));
+                slots.extend(pods.into_iter().zip(charges));
+            }
         }
         let reserve = reserve.less(Resources::NONE);
         (!slots.is_empty()).then(|| Grant {
@@ -178,4 +179,33 @@ impl Decision<'_> {
             reserve: reserve::charge(ledger, self.ceiling.queue, reserve),
         })
     }
+}
+
+fn demand(selection: &Selection, ask: &Ask) -> Resources {
+    let pods = selection.iter().map(|(cohort, count)| (&cohort.template.shape, count));
+    let mut demand = Resources::default();
+    for (shape, count) in pods.chain(ask.late.iter().map(|(_, shape, count)| (shape, count))) {
+        demand.add(&shape.requests, (*count).into());
+    }
+    demand
+}
+
+/// How many pods of each waiting cohort the group's ask is for, and what its queue would be charged anew.
+pub fn least_demand(group: &Group, ledger: &Ledger) -> (Vec<u32>, Resources) {
+    let Some(ask) = &group.ask else { return Default::default() };
+    let selection = match ask.purpose {
+        Purpose::Extend => Selection::new(),
+        _ => selection::oldest(&group.members, &ask.need),
+    };
+    let mut demand = demand(&selection, ask);
+    demand.raise_to(&ask.min_resources);
+    let holds =
+        group.holds.iter().zip(holds::taken_over(&group.holds, &ask.need)).filter(|(_, taken)| *taken);
+    for charge in holds.map(|(hold, _)| hold.charge).chain(group.reserve) {
+        demand = demand.less(&ledger.get(charge).shape.requests);
+    }
+    let count = |cohort: &Cohort| {
+        selection.iter().find(|(chosen, _)| std::ptr::eq(*chosen, cohort)).map_or(0, |(_, count)| *count)
+    };
+    (group.members.with(Standing::Waiting).map(count).collect(), demand)
 }

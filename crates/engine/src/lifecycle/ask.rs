@@ -6,9 +6,8 @@ use std::time::Duration;
 use super::group::Group;
 use super::members::{Headcount, Standing};
 use super::need::Need;
-use super::pods::PodEntry;
 use super::world::World;
-use super::{holds, late};
+use super::{holds, late, pods};
 use crate::model::{Blocker, GroupSpec, Name, Phase, Resources, Shape, Shared};
 use crate::policy::access;
 use crate::policy::order::{Rank, Tier};
@@ -39,6 +38,9 @@ pub enum Purpose {
 pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Option<Ask>, Blocker> {
     if let Some(failure) = group.current_run().and_then(|run| run.failure) {
         return Err(Blocker::TimedOut(failure.cause));
+    }
+    if let Some(blocker) = group.admission.as_ref().and_then(|admission| admission.awaited_volume()) {
+        return Err(blocker.clone());
     }
     if group.admission.is_some() || matches!(group.phase, Phase::Succeeded | Phase::Failed) {
         return Ok(None);
@@ -124,9 +126,9 @@ fn check_members(
         return check_no_earlier_job(group);
     }
 
-    let unusable =
-        members.that(|s| matches!(s, Standing::Foreign | Standing::Unsupported | Standing::Repelled));
-    if let Some(blocker) = unusable.filter_map(|c| pod_blocker(world.pods.get(&c.pods.first()?.uid)?)).next()
+    let unusable = members.that(|s| matches!(s, Standing::Foreign | Standing::Hindered));
+    if let Some(blocker) =
+        unusable.filter_map(|c| pods::blocker(world, world.pods.get(&c.pods.first()?.uid)?)).next()
     {
         return Err(blocker);
     }
@@ -167,18 +169,5 @@ fn check_no_earlier_job(group: &Group) -> Result<(), Blocker> {
     match waiting.find(|owner| live.get(&(&owner.kind, &owner.name)).is_some_and(|uid| **uid != owner.uid)) {
         Some(owner) => Err(Blocker::EarlierJob { kind: owner.kind.clone(), name: owner.name.clone() }),
         None => Ok(()),
-    }
-}
-
-/// What stops this one pod, whatever its group does.
-pub fn pod_blocker(entry: &PodEntry) -> Option<Blocker> {
-    let (pod, template) = (entry.pod.name.clone(), &entry.pod.template);
-    match entry.standing {
-        Standing::Foreign => {
-            Some(Blocker::WrongScheduler { pod, scheduler: template.other_scheduler.clone()? })
-        }
-        Standing::Unsupported => Some(Blocker::Unsupported { pod, field: template.unsupported.clone()? }),
-        Standing::Repelled => Some(Blocker::Repelled { pod }),
-        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! An admission's state machine: dry run, bind, done; or undo.
+//! An admission's state machine: volumes, dry run, bind, done; or undo.
 //!
 //! Invariant: a pod keeps its room until it is known to be bound, or known never to become so.
 
@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use super::ask::Purpose;
 use super::group::Group;
+use super::volumes::{Preparation, Verdict};
 use super::world::World;
-use super::{eviction, pods};
+use super::{eviction, pods, wants};
 use crate::ledger::ChargeId;
 use crate::model::{
-    Blocker, Cause, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start, Time, Uid, Verb,
+    Blocker, Cause, ClaimTrouble, Declaration, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start,
+    Time, Uid, Verb,
 };
+use crate::place;
 
 use crate::policy::order::Tier;
 
@@ -21,6 +24,8 @@ pub const UNDO_AFTER: Duration = Duration::from_secs(30);
 /// A gang bound in part is undone sooner, at this many refusals in a row.
 const MAX_REFUSALS: u32 = 3;
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// After volumes that never came, the room is left to others for as long as it was kept, doubling up to this.
+const MAX_VOLUME_BACKOFF: Duration = Duration::from_secs(3600);
 /// Binds with an unknown outcome are repeated this often before they count as refused.
 const MAX_SENDS: u32 = 8;
 /// A bind that has been told to pause for this long in all counts as refused.
@@ -32,14 +37,19 @@ pub struct Admission {
     stamp: Shared<Stamp>,
     stage: Stage,
     slots: BTreeMap<Uid, Slot>,
-    bound: u32,
+    /// It is of the minimum, and begins the run time.
+    starts: bool,
+    wants_dry_run: bool,
+    /// The ledger's count of surprises when the rules last allowed every slot.
+    checked_at: u64,
     /// Some pod has dropped out.
     broken: bool,
     refusal: Option<Blocker>,
 }
 
-#[derive(PartialEq, Eq)]
 enum Stage {
+    /// This can take minutes, so an edit to the spec that was admitted ends it.
+    Volumes(Box<Preparation>, Option<Shared<Declaration>>),
     DryRun {
         unanswered: usize,
     },
@@ -63,15 +73,40 @@ pub struct Backoff {
     refusals: u32,
 }
 
+impl Backoff {
+    fn after(blocker: Blocker, last: Option<&Backoff>, now: Time) -> Self {
+        let refusals = last.map_or(0, |backoff| backoff.refusals).saturating_add(1);
+        let (first, longest) = match blocker {
+            Blocker::Claim { trouble: ClaimTrouble::Overdue(kept_for), .. } => (kept_for, MAX_VOLUME_BACKOFF),
+            _ => (Duration::from_secs(1), MAX_BACKOFF),
+        };
+        Self { until: now + (first * (1 << (refusals - 1).min(6))).min(longest), blocker, refusals }
+    }
+}
+
 impl Admission {
     pub fn is_dry_run(&self) -> bool {
         matches!(self.stage, Stage::DryRun { .. })
     }
 
+    pub fn awaited_volume(&self) -> Option<&Blocker> {
+        let Stage::Volumes(preparation, _) = &self.stage else { return None };
+        preparation.blocker()
+    }
+
+    fn is_binding(&self) -> bool {
+        matches!(self.stage, Stage::Binding)
+    }
+
+    fn request_binds(&mut self, world: &mut World, pods: impl IntoIterator<Item = Uid>) {
+        self.stage =
+            if self.wants_dry_run { Stage::DryRun { unanswered: self.slots.len() } } else { Stage::Queued };
+        pods.into_iter().for_each(|pod| request_bind(self, world, pod));
+    }
+
     pub fn close_slot(&mut self, pod: Uid, was_bound: bool) {
         if self.slots.remove(&pod).is_some() {
-            self.bound += u32::from(was_bound);
-            self.broken |= !was_bound || self.stage != Stage::Binding;
+            self.broken |= !was_bound || !self.is_binding();
         }
     }
 }
@@ -98,24 +133,35 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
     // An undo would delete bare pods for good, so their binds are tried first.
     let any_bare =
         slots.iter().any(|(uid, _)| world.pods.get(uid).is_some_and(|e| e.pod.template.owner.is_none()));
-    let dry_run = (any_bare || run.refused) && slots.len() > 1 && ask.purpose != Purpose::Extend;
+    let wants_dry_run = (any_bare || run.refused) && slots.len() > 1 && ask.purpose != Purpose::Extend;
     let pods = slots.iter().map(|(uid, _)| *uid);
     let ring = pods.clone().zip(pods.cycle().skip(1));
-    let admission = Admission {
+    let mut admission = Admission {
         stamp,
-        stage: if dry_run { Stage::DryRun { unanswered: slots.len() } } else { Stage::Queued },
+        stage: Stage::Queued,
         slots: ring.map(|(uid, next_member)| (uid, Slot { next_member, ..Slot::default() })).collect(),
-        bound: 0,
+        starts: ask.purpose == Purpose::Start,
+        wants_dry_run,
+        checked_at: world.ledger.surprises(),
         broken: false,
         refusal: None,
     };
-    let queued = world.steps.binds_queued();
-    for (uid, charge) in slots {
+    for &(uid, charge) in &slots {
+        // Placement knew one pod of each want.
+        if let Some(entry) = world.pods.get(&uid) {
+            world.ledger.set_occupant(charge, pods::occupant(Some(group), &entry.pod));
+        }
         let version = world.ledger.version();
         pods::update(world, Some(group), uid, |entry| {
             (entry.charge, entry.placed_at) = (Some(charge), Some(version))
         });
-        request_bind(&admission, world, uid);
+    }
+    let queued = world.steps.binds_queued();
+    match Preparation::new(&slots, world) {
+        Some(preparation) => {
+            admission.stage = Stage::Volumes(Box::new(preparation), group.declaration().ok().cloned())
+        }
+        None => admission.request_binds(world, slots.iter().map(|(uid, _)| *uid)),
     }
     if ask.rank.tier == Tier::Completion {
         world.steps.hurry(queued);
@@ -135,22 +181,35 @@ fn request_bind(admission: &Admission, world: &mut World, pod: Uid) {
 /// The last look before a real Binding. Returns false, and gives up the pod's slot, if the cluster has
 /// moved on since the decision. Before the first Binding, that goes for all the slots together.
 pub fn confirm(group: &mut Group, world: &mut World, pod: Uid) -> bool {
-    let Some(admission) = &mut group.admission else { return true };
-    let still_fits = |uid: &Uid| {
-        let charge = world.pods.get(uid).and_then(|entry| entry.charge);
-        charge.is_some_and(|charge| world.ledger.is_well_placed(charge))
-    };
-    if admission.stage == Stage::Queued {
-        if admission.broken || world.paused || !admission.slots.keys().all(still_fits) {
+    let Some(admission) = &group.admission else { return true };
+    if !admission.is_binding() {
+        if admission.broken || world.paused || !still_fit(group, world, admission.slots.keys()) {
             drop_all(group, world);
             return false;
         }
-        admission.stage = Stage::Binding;
-    } else if !still_fits(&pod) && admission.slots.get(&pod).is_some_and(|slot| slot.unknown_outcomes == 0) {
+        if let Some(admission) = &mut group.admission {
+            (admission.stage, admission.checked_at) = (Stage::Binding, world.ledger.surprises());
+        }
+    } else if admission.slots.get(&pod).is_some_and(|slot| slot.unknown_outcomes == 0)
+        && !still_fit(group, world, [&pod])
+    {
         pods::unassume(world, group, pod);
         return false;
     }
     true
+}
+
+fn still_fit<'a>(group: &Group, world: &mut World, pods: impl IntoIterator<Item = &'a Uid>) -> bool {
+    let ledger = &mut world.ledger;
+    let surprised =
+        group.admission.as_ref().is_some_and(|admission| admission.checked_at != ledger.surprises());
+    let gang = wants::gang_anywhere(group, &world.namespaces);
+    pods.into_iter().all(|uid| {
+        let charge = world.pods.get(uid).and_then(|entry| entry.charge);
+        charge.is_some_and(|charge| {
+            ledger.is_well_placed(charge) && (!surprised || place::still_fits(ledger, &gang, charge))
+        })
+    })
 }
 
 fn drop_all(group: &mut Group, world: &mut World) {
@@ -161,6 +220,9 @@ fn drop_all(group: &mut Group, world: &mut World) {
 
 pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {
     let Some(admission) = &mut group.admission else { return };
+    if let Stage::Volumes(preparation, _) = &mut admission.stage {
+        return preparation.on_outcome(world, uid, verb, outcome);
+    }
     let (dry_run, stamp) = (admission.is_dry_run(), admission.stamp.clone());
     let Some(slot) = admission.slots.get_mut(&uid) else { return };
     let read_after = |world: &mut World, pause| world.steps.request(uid, Verb::Read, Some(world.now + pause));
@@ -217,7 +279,7 @@ fn pass_dry_run(admission: &mut Admission, world: &mut World) {
             admission.slots.keys().for_each(|uid| request_bind(admission, world, *uid));
         }
         Stage::DryRun { unanswered } => *unanswered -= 1,
-        Stage::Queued | Stage::Binding => {}
+        Stage::Volumes(..) | Stage::Queued | Stage::Binding => {}
     }
 }
 
@@ -229,18 +291,34 @@ fn refuse(group: &mut Group, world: &mut World, uid: Uid, message: Name) {
 }
 
 /// Ends the admission once every pod is settled, or at once if it is broken and has left no trace.
-pub fn advance(group: &mut Group, world: &mut World) {
-    if group.admission.as_ref().is_some_and(|admission| admission.broken && admission.stage != Stage::Binding)
-    {
+pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, world: &mut World) {
+    let Some(admission) = &mut group.admission else { return };
+    if let Stage::Volumes(preparation, admitted) = &mut admission.stage {
+        admission.broken |= admitted.as_ref() != declaration;
+        match preparation.advance(world, admission.broken) {
+            Verdict::Pending(time) => return group.wake_at(time),
+            Verdict::Ready => {
+                // The wait for volumes is no part of the run time.
+                if let Some(start) =
+                    group.run.as_mut().and_then(|run| run.start.as_mut()).filter(|_| admission.starts)
+                {
+                    start.at = start.at.max(world.now);
+                    admission.stamp =
+                        Shared::new(Stamp { admitted_at: start.at, ..(*admission.stamp).clone() });
+                }
+                admission.request_binds(world, Vec::from_iter(admission.slots.keys().copied()))
+            }
+            Verdict::Failed(blocker) => (admission.broken, admission.refusal) = (true, blocker),
+        }
+    }
+    if admission.broken && !admission.is_binding() {
         drop_all(group, world);
     }
     let Some(admission) = group.admission.take_if(|admission| admission.slots.is_empty()) else { return };
     let Some(run) = &mut group.run else { return };
     if let Some(blocker) = admission.refusal {
-        let refusals = group.backoff.as_ref().map_or(0, |backoff| backoff.refusals).saturating_add(1);
-        let pause = Duration::from_secs(1 << (refusals - 1).min(6)).min(MAX_BACKOFF);
-        group.backoff = Some(Box::new(Backoff { until: world.now + pause, blocker, refusals }));
-        run.refused = true;
+        run.refused |= matches!(blocker, Blocker::BindRefused { .. });
+        group.backoff = Some(Box::new(Backoff::after(blocker, group.backoff.as_deref(), world.now)));
         run.refusals += 1;
     } else if !admission.broken {
         group.backoff = None;
@@ -253,7 +331,10 @@ pub fn advance(group: &mut Group, world: &mut World) {
 
 /// Deletes the bound members of a gang that never started whole, once it is clear that it will not.
 pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
-    if group.admission.is_some() || group.eviction.is_some() || !group.is_cut() {
+    if group.admission.as_ref().is_some_and(|it| it.awaited_volume().is_none())
+        || group.eviction.is_some()
+        || !group.is_cut()
+    {
         return;
     }
     let Some(run) = &mut group.run else { return };
@@ -263,8 +344,20 @@ pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
     }
     let undo_at = *run.undo_at.get_or_insert(world.now + UNDO_AFTER);
     if undo_at <= world.now || run.refusals >= MAX_REFUSALS {
-        eviction::begin(group, world, Cause::BindUndone);
+        evict(group, world, Cause::BindUndone);
     } else {
         group.wake_at(undo_at);
+    }
+}
+
+/// Evicts once no admission is under way. One that waits for volumes could take long, so it is given up.
+pub fn evict(group: &mut Group, world: &mut World, cause: Cause) {
+    match &mut group.admission {
+        None => eviction::begin(group, world, cause),
+        Some(admission) if admission.awaited_volume().is_some() && !admission.broken => {
+            admission.broken = true;
+            group.wake_at(world.now);
+        }
+        Some(_) => {}
     }
 }

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::eviction;
 use super::group::Group;
 use super::members::Standing;
 use super::world::World;
+use super::{binding, eviction};
 use crate::model::{Cause, Failure, GroupSpec, OnMaxWait, Time};
 
 /// The spec as it applies now. A relaxed group is no longer a gang.
@@ -76,8 +76,8 @@ pub fn enforce(group: &mut Group, spec: &GroupSpec, fingerprint: impl Fn() -> u6
     }
     let failure = run.failure.as_ref().filter(|_| live).map(|failure| failure.cause);
     let cause = failure.or(is_past(gives_up).then_some(Cause::Requeued));
-    if let Some(cause) = cause.filter(|_| group.admission.is_none() && group.eviction.is_none()) {
-        eviction::begin(group, world, cause);
+    if let Some(cause) = cause.filter(|_| group.eviction.is_none()) {
+        binding::evict(group, world, cause);
     }
     [runs_out, gives_up]
         .into_iter()

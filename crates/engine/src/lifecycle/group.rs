@@ -2,10 +2,10 @@ use super::ask::Ask;
 use super::binding::{Admission, Backoff};
 use super::eviction::Eviction;
 use super::holds::{Hold, Vacancy};
-use super::members::{Headcount, Members, Standing};
+use super::members::{Headcount, Member, Members, Standing};
 use super::run::Run;
 use crate::ledger::ChargeId;
-use crate::model::{Blocker, Declaration, GroupId, GroupObject, Name, Phase, Shared, Time};
+use crate::model::{Blocker, Declaration, GroupId, GroupObject, Layout, Name, Phase, Shared, Template, Time};
 
 pub struct Group {
     pub id: GroupId,
@@ -23,10 +23,20 @@ pub struct Group {
 
     // The rest is derived anew by each review.
     pub queue: Name,
+    pub layout: Layout,
     pub phase: Phase,
     pub ask: Option<Box<Ask>>,
     pub blocker: Option<Box<Blocker>>,
     pub deadline: Option<Time>,
+    /// Judged a moment after the group is found to lack nodes, if its queue has a quota.
+    pub beyond_quota: Option<Box<BeyondQuota>>,
+}
+
+/// The waiting members that more nodes would not help, as their queue could not take them too.
+pub struct BeyondQuota {
+    /// The oldest such pod of each cohort that has any.
+    pub first: Vec<(Shared<Template>, Member)>,
+    pub blocker: Option<Blocker>,
 }
 
 impl Group {
@@ -43,10 +53,12 @@ impl Group {
             eviction: None,
             backoff: None,
             queue: Name::default(),
+            layout: Layout::default(),
             phase: Phase::Pending,
             ask: None,
             blocker: None,
             deadline: None,
+            beyond_quota: None,
         }
     }
 
@@ -94,6 +106,11 @@ impl Group {
         self.run.as_ref().is_some_and(|run| {
             !run.whole && self.members.that(Standing::is_live).any(|cohort| run.started_with(cohort))
         })
+    }
+
+    /// Its last try failed for want of nodes.
+    pub fn lacks_nodes(&self) -> bool {
+        self.ask.is_some() && self.blocker.as_ref().is_some_and(|blocker| blocker.wants_nodes())
     }
 
     /// Asks for a review no later than `time`.

@@ -2,13 +2,13 @@
 
 use super::binding::UNDO_AFTER;
 use super::group::Group;
-use super::late;
 use super::members::Standing;
 use super::need::Need;
 use super::world::World;
+use super::{late, wants};
 use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{GroupSpec, Name, Shape, Shared, Time};
-use crate::place::{self, Want};
+use crate::place::{self, Gang, Want};
 use crate::policy::quota::Ceiling;
 
 pub struct Hold {
@@ -21,7 +21,7 @@ pub struct Hold {
 /// Room that a member no longer takes.
 #[derive(Clone)]
 pub struct Vacancy {
-    pub role: Option<Name>,
+    pub occupant: Occupant,
     pub shape: Shared<Shape>,
     pub node: Option<Name>,
     pub origin: Origin,
@@ -91,7 +91,8 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         }
     });
 
-    for Vacancy { role, shape, node, origin } in std::mem::take(&mut group.vacancies) {
+    for Vacancy { occupant, shape, node, origin } in std::mem::take(&mut group.vacancies) {
+        let role = occupant.role.clone();
         let (Some(run), Some(spec)) = (&group.run, spec) else { break };
         let until = match origin {
             Origin::Recorded(until) => until,
@@ -103,7 +104,6 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         if (origin != Origin::Presumed || ceiling().room_for(&world.ledger, &shape.requests) > 0)
             && let Some(until) = entitlement.grant(&role, until, now)
         {
-            let occupant = Occupant::expected(&group.id, role.clone());
             let charge = Charge::new(shape, Some(group.queue.clone()), ChargeKind::Held, occupant);
             let charge = world.ledger.add_on(node.as_ref(), charge);
             group.holds.push(Hold { role, charge, until });
@@ -135,26 +135,28 @@ pub fn any_misplaced(group: &Group, ledger: &Ledger) -> bool {
 }
 
 /// Moves holds off nodes that can no longer take them. One with nowhere to go stays, as its node may recover.
-pub fn relocate(group: &mut Group, ledger: &mut Ledger) {
+pub fn relocate(group: &mut Group, world: &mut World) {
+    let ledger = &mut world.ledger;
+    if !any_misplaced(group, ledger) {
+        return;
+    }
+    let mut holds = std::mem::take(&mut group.holds);
+    let gang = Gang { waiting: 0, ..wants::gang(group, &world.pods, &world.namespaces, ledger) };
     let mut homeless = None;
-    for hold in &mut group.holds {
-        let shape = ledger.get(hold.charge).shape.clone();
+    for hold in &mut holds {
+        let Charge { shape, occupant, .. } = ledger.get(hold.charge).clone();
         if homeless.as_ref() == Some(&shape) || ledger.is_well_placed(hold.charge) {
             continue;
         }
-        let want = Want {
-            shape,
-            count: 1,
-            kind: ChargeKind::Held,
-            occupant: ledger.get(hold.charge).occupant.clone(),
-        };
+        let want = Want { shape, count: 1, kind: ChargeKind::Held, occupant };
         let moved = ledger.transact(|ledger| {
             ledger.release(hold.charge);
-            place::place_one_shape(ledger, &group.queue, &want)
+            place::place_some(ledger, &gang, &want).pop().ok_or(())
         });
-        match moved.as_deref() {
-            Ok([charge]) => hold.charge = *charge,
-            _ => homeless = Some(want.shape),
+        match moved {
+            Ok(charge) => hold.charge = charge,
+            Err(()) => homeless = Some(want.shape),
         }
     }
+    group.holds = holds;
 }

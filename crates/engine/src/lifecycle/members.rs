@@ -7,8 +7,8 @@ use crate::model::{Name, Pod, Shared, Stamp, Template, Time, Uid};
 pub enum Standing {
     Waiting,
     Gated,
-    Unsupported,
-    Repelled,
+    /// A field or a claim of its own keeps it from every node.
+    Hindered,
     /// It names another scheduler.
     Foreign,
     /// It has a node in the ledger, and its Binding is on the way.
@@ -27,7 +27,7 @@ pub enum Standing {
 impl Standing {
     /// It has no node, and would like one.
     pub fn is_pending(self) -> bool {
-        matches!(self, Self::Waiting | Self::Gated | Self::Unsupported | Self::Repelled)
+        matches!(self, Self::Waiting | Self::Gated | Self::Hindered)
     }
 
     pub fn is_live(self) -> bool {

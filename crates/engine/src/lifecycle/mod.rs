@@ -21,10 +21,11 @@ mod review;
 mod run;
 mod selection;
 mod steps;
+mod volumes;
+mod wants;
 mod world;
 
-pub use ask::pod_blocker;
-pub use group::Group;
-pub use members::Standing;
+pub use group::{BeyondQuota, Group};
+pub use members::{Member, Standing};
 pub use review::review;
 pub use world::World;

@@ -1,12 +1,17 @@
 //! Keeps each pod's charge, standing and place in its group in step with the pod.
 
+use rustc_hash::FxHashMap;
+
 use super::group::Group;
 use super::holds::{Origin, Vacancy};
 use super::members::{Likeness, Member, Standing};
 use super::world::World;
 use crate::ledger::{Charge, ChargeId, ChargeKind, Occupant};
-use crate::model::{Name, Pod, PodPhase, Uid};
+use crate::model::{Blocker, Name, Pod, PodPhase, Uid};
 use crate::policy::access;
+use crate::rules::claims;
+
+pub type Pods = FxHashMap<Uid, Box<PodEntry>>;
 
 pub struct PodEntry {
     pub pod: Pod,
@@ -29,7 +34,7 @@ impl PodEntry {
 
 pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
     let mut entry = Box::new(PodEntry { pod, standing: Standing::Waiting, charge: None, placed_at: None });
-    world.repellers.add(&entry.pod);
+    list_claims(world, &entry.pod, true);
     settle(world, group.as_deref_mut(), &mut entry);
     if let Some(group) = group {
         group.members.insert(entry.likeness(), Member::of(&entry.pod));
@@ -46,7 +51,7 @@ pub enum Exit {
 
 pub fn remove(world: &mut World, mut group: Option<&mut Group>, uid: Uid, exit: Exit) {
     let Some(mut entry) = world.pods.remove(&uid) else { return };
-    world.repellers.remove(&entry.pod);
+    list_claims(world, &entry.pod, false);
     release(world, group.as_deref_mut().filter(|_| exit == Exit::Deleted), &mut entry);
     let Some(group) = group else { return };
     let likeness = entry.likeness();
@@ -69,10 +74,10 @@ pub fn update(
     change: impl FnOnce(&mut PodEntry),
 ) -> bool {
     let Some(mut entry) = world.pods.remove(&uid) else { return false };
-    let (before, member, old) = (entry.likeness(), Member::of(&entry.pod), entry.pod.clone());
+    let (before, member, identity) = (entry.likeness(), Member::of(&entry.pod), entry.pod.identity.clone());
+    list_claims(world, &entry.pod, false);
     change(&mut entry);
-    world.repellers.add(&entry.pod);
-    world.repellers.remove(&old);
+    list_claims(world, &entry.pod, true);
     settle(world, group.as_deref_mut(), &mut entry);
 
     let after = entry.likeness();
@@ -85,8 +90,18 @@ pub fn update(
         group.members.remove(&before, &member);
         group.members.insert(after, member);
     }
+    let relabelled = entry.pod.identity != identity && entry.standing == Standing::Waiting;
     world.pods.insert(uid, entry);
-    changed
+    changed || relabelled
+}
+
+fn list_claims(world: &mut World, pod: &Pod, present: bool) {
+    for claim in pod.identity.claims().filter(|_| pod.node.is_none()) {
+        match present {
+            true => world.claimants.insert((claim, pod.uid)),
+            false => world.claimants.remove(&(claim, pod.uid)),
+        };
+    }
 }
 
 /// Keeps what the engine already knows and a fact may lack: the watch lags behind Muster's own
@@ -119,14 +134,20 @@ fn end_steps(world: &mut World, group: &mut Group, uid: Uid, was_bound: bool) {
     }
 }
 
-fn settle(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
+fn settle(world: &mut World, mut group: Option<&mut Group>, entry: &mut PodEntry) {
     let pod = &entry.pod;
     match &pod.node {
         Some(node) if !pod.phase.has_ended() => {
             entry.charge = Some(charge_bound(world, group.as_deref(), pod, node, entry.charge));
         }
         None if !pod.phase.has_ended() && !pod.terminating => {}
-        _ => release(world, group, entry),
+        _ => release(world, group.as_deref_mut(), entry),
+    }
+    if entry
+        .charge
+        .is_some_and(|charge| world.ledger.set_occupant(charge, occupant(group.as_deref(), &entry.pod)))
+    {
+        world.ledger.note_surprise();
     }
     entry.standing = standing(world, entry);
 }
@@ -141,8 +162,7 @@ fn charge_bound(
     let shape = &pod.template.shape;
     let queue = match old {
         Some(old) if world.ledger.node_name(old) == Some(node) && world.ledger.get(old).shape == *shape => {
-            world.ledger.set_kind(old, ChargeKind::Bound);
-            world.ledger.set_occupant(old, occupant(group, pod));
+            world.ledger.set_bound(old);
             return old;
         }
         Some(old) => {
@@ -196,7 +216,7 @@ fn release(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
         && (pod.node.is_none() || group.run.as_ref().is_some_and(|run| run.includes(&entry.likeness())))
     {
         group.vacancies.push(Vacancy {
-            role: pod.template.role.clone(),
+            occupant: world.ledger.get(charge).occupant.successor(),
             shape: world.ledger.get(charge).shape.clone(),
             node: world.ledger.node_name(charge).cloned(),
             origin: if pod.node.is_some() { Origin::Lost } else { Origin::Unbound },
@@ -227,10 +247,31 @@ fn standing(world: &World, entry: &PodEntry) -> Standing {
         _ if pod.node.is_some() => Standing::Bound,
         _ if entry.charge.is_some() => Standing::Assumed,
         _ if pod.gated => Standing::Gated,
-        _ if pod.template.unsupported.is_some() => Standing::Unsupported,
-        _ if world.repellers.may_concern(pod, world.namespaces.get(&pod.template.namespace)) => {
-            Standing::Repelled
-        }
+        _ if hindrance(world, pod).is_some() => Standing::Hindered,
         _ => Standing::Waiting,
     }
+}
+
+/// What stops this one pod, whatever its group does.
+pub fn blocker(world: &World, entry: &PodEntry) -> Option<Blocker> {
+    let pod = &entry.pod;
+    match (entry.standing, &pod.template.other_scheduler) {
+        (Standing::Foreign, Some(other)) => {
+            Some(Blocker::WrongScheduler { pod: pod.name.clone(), scheduler: other.clone() })
+        }
+        (Standing::Hindered, _) => hindrance(world, pod),
+        _ => None,
+    }
+}
+
+fn hindrance(world: &World, pod: &Pod) -> Option<Blocker> {
+    let name = || pod.name.clone();
+    if let Some(field) = &pod.template.unsupported {
+        return Some(Blocker::Unsupported { pod: name(), field: field.clone() });
+    }
+    if let Some(problem) = &pod.template.malformed {
+        return Some(Blocker::InvalidSpec { problem: format!("pod {}: {problem}", pod.name).into() });
+    }
+    let (claim, trouble) = claims::check(world.ledger.storage(), &pod.identity).err()?;
+    Some(Blocker::Claim { pod: name(), claim, trouble })
 }

@@ -3,9 +3,11 @@
 use super::group::Group;
 use super::holds::{Entitlement, Origin, Vacancy};
 use super::members::{Cohort, Standing};
+use super::pods::PodEntry;
 use super::run::Run;
 use super::world::World;
-use super::{late, reserve};
+use super::{late, pods, reserve};
+use crate::ledger::Occupant;
 use crate::model::{GroupSpec, HoldRecord, Name, Resources, Shape, Shared, Start};
 use crate::policy::quota::Ceiling;
 
@@ -27,9 +29,8 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, worl
 
     for hold in recorded.holds.into_iter().filter(|_| is_current) {
         unheld.spend(&hold.role, hold.count);
-        let shape = shape_of(group, spec, &hold);
-        let vacancy =
-            Vacancy { shape, role: hold.role, node: hold.node, origin: Origin::Recorded(hold.until) };
+        let (shape, occupant) = (shape_of(group, spec, &hold), occupant_of(group, world, &hold.role));
+        let vacancy = Vacancy { shape, occupant, node: hold.node, origin: Origin::Recorded(hold.until) };
         vacancies.extend(std::iter::repeat_n(vacancy, hold.count as usize));
     }
     // These leave their own vacancies when they go.
@@ -39,13 +40,21 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, worl
     if !is_current || recorded.start.is_none() || recorded.more_holds {
         for (role, shape, count) in late::placeholders(spec, &late::awaited(group, spec)) {
             let role = Some(role);
-            vacancies.extend(presumed(&role, &shape, unheld.late.fill(&role, count)));
+            vacancies.extend(presumed(
+                occupant_of(group, world, &role),
+                &shape,
+                unheld.late.fill(&role, count),
+            ));
         }
     }
     if run.whole && (run.lost_at.is_none() || recorded.more_holds) {
         for (cohort, most) in models_of_the_lost(group, run) {
             let role = &cohort.template.role;
-            vacancies.extend(presumed(role, &cohort.template.shape, unheld.lost.fill(role, most)));
+            vacancies.extend(presumed(
+                occupant_of(group, world, role),
+                &cohort.template.shape,
+                unheld.lost.fill(role, most),
+            ));
         }
     }
 
@@ -54,8 +63,8 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, worl
     group.reserve = reserve::charge(&mut world.ledger, &group.queue, amounts);
 }
 
-fn presumed(role: &Option<Name>, shape: &Shared<Shape>, count: u32) -> impl Iterator<Item = Vacancy> + use<> {
-    let vacancy = Vacancy { role: role.clone(), shape: shape.clone(), node: None, origin: Origin::Presumed };
+fn presumed(occupant: Occupant, shape: &Shared<Shape>, count: u32) -> impl Iterator<Item = Vacancy> + use<> {
+    let vacancy = Vacancy { occupant, shape: shape.clone(), node: None, origin: Origin::Presumed };
     std::iter::repeat_n(vacancy, count as usize)
 }
 
@@ -77,7 +86,7 @@ fn presumed_reserve(group: &Group, spec: &GroupSpec, world: &World) -> Resources
     ceiling.check(&world.ledger, &uncovered).map(|()| uncovered).unwrap_or_default()
 }
 
-/// The record has the requests; the constraints are those of the late role, or of a sibling.
+/// The record has the requests; the rest is that of the late role, or of a sibling.
 fn shape_of(group: &Group, spec: &GroupSpec, hold: &HoldRecord) -> Shared<Shape> {
     let likeness = |cohort: &&Cohort| {
         (cohort.template.role == hold.role, cohort.template.shape.requests == hold.requests)
@@ -85,6 +94,16 @@ fn shape_of(group: &Group, spec: &GroupSpec, hold: &HoldRecord) -> Shared<Shape>
     let role = spec.roles.iter().find(|role| Some(&role.name) == hold.role.as_ref());
     let sibling = || Some(&group.members.cohorts().max_by_key(likeness)?.template.shape);
     let model = role.and_then(|role| Some(&role.late.as_ref()?.shape)).or_else(sibling);
-    let constraints = model.map(|shape| shape.constraints.clone()).unwrap_or_default();
-    Shared::new(Shape { requests: hold.requests.clone(), constraints })
+    Shared::new(Shape {
+        requests: hold.requests.clone(),
+        ..model.map(|shape| (**shape).clone()).unwrap_or_default()
+    })
+}
+
+/// A sibling's labels are the best guess.
+fn occupant_of(group: &Group, world: &World, role: &Option<Name>) -> Occupant {
+    let mut siblings = group.members.cohorts().filter(|cohort| cohort.template.role == *role);
+    let sibling = siblings.find_map(|cohort| world.pods.get(&cohort.pods.first()?.uid));
+    let like = |entry: &PodEntry| pods::occupant(Some(group), &entry.pod).successor();
+    sibling.map_or_else(|| Occupant::expected(&group.id, role.clone()), |entry| like(entry))
 }

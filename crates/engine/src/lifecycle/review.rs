@@ -22,7 +22,12 @@ pub fn review(group: &mut Group, world: &mut World) {
     if !world.loaded {
         restore::resume_eviction(group, fingerprint(), world);
     }
-    binding::advance(group, world);
+    if let Ok(written) = written.as_ref().map(|spec| &spec.layout)
+        && group.layout != *written
+    {
+        group.layout = written.clone();
+    }
+    binding::advance(group, declaration.as_ref().ok(), world);
     eviction::advance(group, world);
     group.queue = queue(group, written.as_ref().ok().copied(), world);
 
@@ -57,6 +62,7 @@ pub fn review(group: &mut Group, world: &mut World) {
     {
         run.no_room_since = None;
     }
+    group.beyond_quota.take_if(|_| group.ask.is_none());
     if group.blocker.is_some() {
         deadlines::on_blocked(group, world);
     }

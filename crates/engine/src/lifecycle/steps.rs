@@ -90,6 +90,10 @@ impl Steps {
         self.timed.first().map(|(time, _)| *time)
     }
 
+    pub fn is_pending(&self, pod: Uid) -> bool {
+        self.pending.contains_key(&pod)
+    }
+
     pub fn binds_queued(&self) -> usize {
         self.binds.len()
     }
@@ -100,7 +104,9 @@ impl Steps {
 
     fn enqueue(&mut self, ticket: Ticket) {
         match self.pending.get(&ticket.pod).map(|pending| &pending.verb) {
-            Some(Verb::Bind { .. } | Verb::Read) => self.binds.push_back(ticket),
+            Some(Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_)) => {
+                self.binds.push_back(ticket)
+            }
             Some(Verb::Doom(_) | Verb::Delete(_)) => self.evictions.push_back(ticket),
             None => {}
         }

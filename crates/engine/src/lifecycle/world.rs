@@ -1,11 +1,12 @@
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
-use super::pods::PodEntry;
+use super::pods::Pods;
 use super::steps::Steps;
 use crate::ledger::Ledger;
-use crate::model::{Name, Namespace, Notice, QueueSpec, Time, Uid};
+use crate::model::{Name, Namespace, Notice, ObjectKey, QueueSpec, Time, Uid};
 use crate::place::Censuses;
-use crate::rules::Repellers;
 
 /// Everything that a group's decisions read and change, apart from the group itself.
 #[derive(Default)]
@@ -17,11 +18,18 @@ pub struct World {
     pub paused: bool,
     pub ledger: Ledger,
     pub censuses: Censuses,
-    pub pods: FxHashMap<Uid, Box<PodEntry>>,
-    pub repellers: Repellers,
+    pub pods: Pods,
+    /// Muster's pods that have no node yet, by the claims that they mount.
+    pub claimants: BTreeSet<(ObjectKey, Uid)>,
     pub queues: FxHashMap<Name, QueueSpec>,
     pub namespaces: FxHashMap<Name, Namespace>,
     pub priorities: FxHashMap<Name, i32>,
     pub steps: Steps,
     pub notices: Vec<Notice>,
+}
+
+impl World {
+    pub fn has_quota(&self, queue: &str) -> bool {
+        self.queues.get(queue).is_some_and(|queue| !queue.quota.is_empty())
+    }
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::{Amount, Cause, Name, QueueState, Resource, Shape, Shared};
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
@@ -37,9 +39,10 @@ pub enum Blocker {
         pod: Name,
         field: Name,
     },
-    /// The anti-affinity of a running pod selects this one.
-    Repelled {
+    Claim {
         pod: Name,
+        claim: Name,
+        trouble: ClaimTrouble,
     },
     QueueNotFound {
         queue: Name,
@@ -59,6 +62,8 @@ pub enum Blocker {
         needed: Amount,
         used: Amount,
         quota: Amount,
+        /// What the groups ahead of it would take, were there nodes for them.
+        ahead: Amount,
     },
     Capacity(Box<Shortage>),
     /// The pods fit, and the rest of `minResources` does not.
@@ -75,6 +80,18 @@ pub enum Blocker {
     },
 }
 
+impl Blocker {
+    /// Whether more nodes might cure it.
+    pub fn wants_nodes(&self) -> bool {
+        match self {
+            Self::Capacity(shortage) => {
+                !shortage.census.rejected.iter().any(|(why, _)| matches!(why, Rejection::ClaimInUse(_)))
+            }
+            _ => matches!(self, Self::MinResources { .. }),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Denial {
     NamespaceUnknown,
@@ -83,14 +100,39 @@ pub enum Denial {
     TiedTo(Name),
 }
 
-/// The pods of one shape that the nodes have no room for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimTrouble {
+    Missing,
+    Lost,
+    Deleting,
+    /// An ephemeral volume's claim belongs to something other than its pod.
+    NotOwned,
+    /// Says which field is wrong.
+    Invalid(Name),
+    NoClass(Name),
+    NoVolume(Name),
+    /// Binding it is not the scheduler's job.
+    Unbound,
+    /// The group keeps its room while the claim gets a volume.
+    Awaited,
+    /// It had no volume after this long, so the room was given up.
+    Overdue(Duration),
+    /// The volume or node chosen for it was taken back.
+    Retracted,
+    /// The server's words.
+    Refused(Name),
+}
+
+/// The pods of one shape that the nodes have no room for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shortage {
     pub shape: Shared<Shape>,
     pub needed: u32,
     pub fit: u32,
     /// They would fit, were it not for the group's other members.
     pub beside_others: bool,
+    /// The node labels of the one domain that was counted, if the group must stay in one.
+    pub domain: Vec<(Name, Name)>,
     pub census: Census,
 }
 
@@ -110,7 +152,7 @@ pub struct Lack {
     pub total_free: Amount,
 }
 
-/// Why a node is closed to a pod, however empty it is.
+/// Why a node is closed to a pod, whatever room it has.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rejection {
     Cordoned,
@@ -118,4 +160,21 @@ pub enum Rejection {
     NodeSelector,
     NodeAffinity,
     Avoided,
+    /// It lacks this label of `topology.required`.
+    NoDomain(Name),
+    OtherDomain,
+    HostPort(i32),
+    PodsPerNode,
+    // These four hold the topology key.
+    Affinity(Name),
+    AntiAffinity(Name),
+    /// By another pod's anti-affinity.
+    Repelled(Name),
+    Spread(Name),
+    // These three hold the claim.
+    ClaimInUse(Name),
+    VolumeOutOfReach(Name),
+    NoVolume(Name),
+    /// Holds the driver.
+    AttachLimit(Name),
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Declaration, GroupId, Name, Namespace, Node, Pod, PodRef, QueueSpec, RunRecord, Shared, Stamp, Uid,
+    Declaration, GroupId, Name, Namespace, Node, Pod, PodRef, Provision, QueueSpec, RunRecord, Shared, Stamp,
+    StorageFact, Uid,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -15,6 +16,7 @@ pub enum Fact {
     PriorityClass(Name, Option<i32>),
     Queue(Name, Option<QueueSpec>),
     Node(Name, Option<Node>),
+    Storage(StorageFact),
     Group(GroupId, Option<GroupObject>),
     Pod(Uid, Option<Box<Pod>>),
 }
@@ -56,6 +58,13 @@ pub enum Verb {
         dry_run: bool,
     },
     Read,
+    /// Keep the volume for the claim, or ask for a new one, if the object written to still has this version.
+    Provide {
+        provision: Box<Provision>,
+        version: Name,
+    },
+    /// Take that back, unless it has had its effect.
+    Withdraw(Box<Provision>),
     /// Mark the pod as about to be deleted.
     Doom(Cause),
     Delete(Cause),

@@ -2,24 +2,30 @@
 
 mod blocker;
 mod exchange;
+mod maps;
 mod node;
 mod pod;
+mod relations;
 mod resources;
 mod run;
 mod selector;
 mod shared;
 mod spec;
+mod storage;
 mod time;
 
 pub use blocker::*;
 pub use exchange::*;
+pub(crate) use maps::*;
 pub use node::*;
 pub use pod::*;
+pub use relations::*;
 pub use resources::*;
 pub use run::*;
 pub use selector::*;
 pub use shared::*;
 pub use spec::*;
+pub use storage::*;
 pub use time::*;
 
 /// Text that is cheap to clone.

@@ -1,11 +1,10 @@
-use super::{Labels, Name, Resources, Selector, Shared, Test};
+use super::{Labels, Name, Relations, Resources, Selector, Shared, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
     pub name: Name,
     pub labels: Labels,
     pub allocatable: Resources,
-    /// Only those that block.
     pub taints: Vec<Taint>,
     pub cordoned: bool,
     /// Set by the engine, while it keeps off a node that rejects pods.
@@ -23,6 +22,7 @@ pub struct Taint {
 pub enum Effect {
     NoSchedule,
     NoExecute,
+    PreferNoSchedule,
 }
 
 /// Each `None` matches anything.
@@ -33,7 +33,7 @@ pub struct Toleration {
     pub effect: Option<Effect>,
 }
 
-/// One alternative of a required node affinity.
+/// One term of a node affinity.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeTerm {
     pub labels: Selector,
@@ -47,12 +47,15 @@ pub struct Constraints {
     /// Any one term must match; an empty list matches no node.
     pub node_affinity: Option<Vec<NodeTerm>>,
     pub tolerations: Vec<Toleration>,
+    /// Preferred node affinity, with its weights.
+    pub preferred: Vec<(i32, NodeTerm)>,
 }
 
-/// All that placement knows of a pod. Pods of one shape are interchangeable.
+/// What a pod asks of a node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {
     /// Includes one of the resource `pods`.
     pub requests: Resources,
     pub constraints: Shared<Constraints>,
+    pub relations: Shared<Relations>,
 }

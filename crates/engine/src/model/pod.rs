@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use super::{Cause, Declaration, GroupId, GroupKey, Labels, Name, Selector, Shape, Shared, Stamp, Time};
+use super::{
+    Cause, Declaration, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, Shape, Shared, Stamp, Time,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Uid(pub u128);
@@ -52,6 +54,13 @@ impl Pod {
 pub struct Identity {
     pub namespace: Name,
     pub labels: Labels,
+    pub mounts: Vec<Mount>,
+}
+
+impl Identity {
+    pub(crate) fn claims(&self) -> impl Iterator<Item = ObjectKey> {
+        self.mounts.iter().map(|mount| (self.namespace.clone(), mount.claim.clone()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,8 +91,6 @@ impl PodPhase {
 pub struct Template {
     pub namespace: Name,
     pub shape: Shared<Shape>,
-    /// The pod's required anti-affinity, which also binds pods that come after it.
-    pub repels: Vec<Shared<PodTerm>>,
     pub other_scheduler: Option<Name>,
     pub group: Option<Name>,
     pub role: Option<Name>,
@@ -93,6 +100,8 @@ pub struct Template {
     pub declaration: Option<Shared<Declaration>>,
     /// A field that the pod uses and no rule here can check.
     pub unsupported: Option<Name>,
+    /// Says which of its selectors cannot be read.
+    pub malformed: Option<Name>,
 }
 
 /// A pod's controller.
@@ -102,12 +111,4 @@ pub struct Owner {
     pub kind: Name,
     pub name: Name,
     pub uid: Name,
-}
-
-/// Selects pods across namespaces.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PodTerm {
-    pub pods: Selector,
-    pub namespaces: Vec<Name>,
-    pub namespace_selector: Option<Selector>,
 }

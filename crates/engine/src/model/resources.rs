@@ -25,6 +25,12 @@ impl Resource {
         }
     }
 
+    /// A GPU or its like, as opposed to a device that serves one, such as a network card.
+    pub(crate) fn is_accelerator(&self) -> bool {
+        const MARKS: [&str; 6] = ["gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "/Ascend"];
+        matches!(self, Self::Extended(name) if MARKS.iter().any(|mark| name.contains(mark)))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Cpu => "cpu",
@@ -88,6 +94,10 @@ impl Resources {
 
     pub fn iter(&self) -> impl Iterator<Item = (&Resource, Amount)> {
         self.0.iter().map(|(resource, amount)| (resource, *amount))
+    }
+
+    pub(crate) fn accelerator(&self) -> Option<&Resource> {
+        self.0.iter().map(|(resource, _)| resource).find(|resource| resource.is_accelerator())
     }
 
     pub fn is_empty(&self) -> bool {

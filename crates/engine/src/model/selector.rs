@@ -12,6 +12,10 @@ impl Labels {
         self.find(key).map(|label| &label.1)
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Label> {
+        self.0.iter()
+    }
+
     pub(crate) fn find(&self, key: &str) -> Option<&Label> {
         self.0.binary_search_by(|label| (*label.0).cmp(key)).ok().map(|index| &self.0[index])
     }
@@ -36,6 +40,22 @@ impl<K: Into<Name>, V: Into<Name>> FromIterator<(K, V)> for Labels {
 pub struct Selector(pub Vec<Requirement>);
 
 impl Selector {
+    pub fn nothing() -> Self {
+        Self(vec![Requirement { key: Name::default(), test: Test::In(Vec::new()) }])
+    }
+
+    /// A key, and values of which whatever it matches must have one.
+    pub(crate) fn anchor(&self) -> Option<(&Name, &[Name])> {
+        self.0.iter().find_map(|Requirement { key, test }| match test {
+            Test::In(values) => Some((key, values.as_slice())),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Name> {
+        self.0.iter().map(|requirement| &requirement.key)
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.test.passes(labels.get(&requirement.key)))
     }

@@ -47,6 +47,7 @@ pub struct GroupSpec {
     pub priority_class: Option<Name>,
     pub roles: Vec<RoleSpec>,
     pub min_resources: Resources,
+    pub layout: Layout,
     pub max_runtime: Option<Duration>,
     pub max_wait: Option<Duration>,
     pub on_max_wait: OnMaxWait,
@@ -72,6 +73,17 @@ impl GroupSpec {
         parts.sort();
         fingerprint(&format!("{},{}", self.min_member, parts.join(",")))
     }
+}
+
+/// How a group's members lie across the nodes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Layout {
+    pub pods_per_node: Option<u32>,
+    pub role_pods_per_node: Vec<(Name, u32)>,
+    /// Node labels in which all members must agree.
+    pub required: Vec<Name>,
+    /// Node labels of which they should have as few values as they can.
+    pub preferred: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

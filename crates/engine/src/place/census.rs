@@ -1,10 +1,14 @@
+//! Says, with numbers, why a gang found no place.
+
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::ledger::Nodes;
-use crate::model::{Census, Lack, Shape, Shared};
-use crate::rules;
+use super::topology::{self, Scope};
+use super::{Gang, Want, fill, greedy, packing};
+use crate::ledger::{Ledger, NodeId};
+use crate::model::{Census, Lack, Name, Node, Rejection, Shape, Shared, Shortage};
+use crate::rules::{self, Fit};
 
 /// Remembers censuses while the nodes stand still, so a backlog of like groups pays for one.
 #[derive(Default)]
@@ -14,23 +18,103 @@ pub struct Censuses {
 }
 
 impl Censuses {
-    pub fn of(&mut self, nodes: &Nodes, shape: &Shared<Shape>) -> Census {
-        if self.revision != nodes.revision() || self.by_shape.len() >= 1024 {
-            *self = Self { revision: nodes.revision(), by_shape: FxHashMap::default() };
+    fn of(&mut self, ledger: &Ledger, shape: &Shared<Shape>) -> Census {
+        if self.revision != ledger.nodes().revision() || self.by_shape.len() >= 1024 {
+            *self = Self { revision: ledger.nodes().revision(), by_shape: FxHashMap::default() };
         }
-        self.by_shape.entry(shape.clone()).or_insert_with(|| count(nodes, shape)).clone()
+        self.by_shape
+            .entry(shape.clone())
+            .or_insert_with(|| count(ledger, shape, |_, _| None, |_| None))
+            .clone()
     }
 }
 
-fn count(nodes: &Nodes, shape: &Shape) -> Census {
+/// For wants that [`super::place`] has failed to place. `None` only if there are none.
+pub fn explain(
+    ledger: &mut Ledger,
+    censuses: &mut Censuses,
+    gang: &Gang,
+    wants: &[Want],
+) -> Option<Shortage> {
+    let scope = topology::roomiest(ledger, gang, wants);
+    let mut order = greedy::most_constrained_first(ledger, wants, &scope);
+    if let Some((shape, needed)) = greedy::short_shape(ledger, wants, &scope) {
+        let mut alike = wants.iter().filter(|want| want.shape == *shape);
+        if scope.within.is_none() && alike.all(|want| Fit::new(ledger, &gang.newcomer(want)).is_plain()) {
+            let (fit, census) =
+                (packing::room_for(ledger.nodes_mut(), shape, needed), censuses.of(ledger, shape));
+            return Some(Shortage {
+                shape: shape.clone(),
+                needed,
+                fit,
+                beside_others: false,
+                domain: Vec::new(),
+                census,
+            });
+        }
+        let has_peerless = wants.iter().any(|want| !want.shape.relations.attracted_by.is_empty());
+        order.sort_by_key(|&index| !has_peerless && wants[index].shape != *shape);
+    }
+
+    ledger.suppose(|ledger| {
+        for (position, &index) in order.iter().enumerate() {
+            let want = &wants[index];
+            let first = fill::charge_first_consumer(ledger, gang, want, &scope).len() as u32;
+            let choice = fill::choose(ledger, gang, want, want.count - first, &scope);
+            if choice.left() == 0 && position + 1 < order.len() {
+                choice.nodes.into_iter().for_each(|node| _ = fill::charge_on(ledger, gang, want, node));
+                continue;
+            }
+            let alike = |indexes: &[usize]| {
+                indexes
+                    .iter()
+                    .map(|index| &wants[*index])
+                    .filter(|it| it.shape == want.shape)
+                    .map(|it| it.count)
+                    .sum::<u32>()
+            };
+            let outside = |id: NodeId, node: &Node| outside(gang, &scope, id, node);
+            return Some(Shortage {
+                shape: want.shape.clone(),
+                needed: alike(&order),
+                fit: alike(&order[..=position]) - choice.left(),
+                beside_others: order[..position].iter().any(|index| wants[*index].shape != want.shape),
+                domain: domain(ledger, gang, &scope),
+                census: count(ledger, &want.shape, outside, |id| choice.fit.objection(ledger, id)),
+            });
+        }
+        None
+    })
+}
+
+fn outside(gang: &Gang, scope: &Scope, id: NodeId, node: &Node) -> Option<Rejection> {
+    scope.within.as_ref().filter(|within| !within.contains(id.0))?;
+    let lacked = gang.layout.required.iter().find(|key| node.labels.get(key).is_none());
+    Some(lacked.map_or(Rejection::OtherDomain, |key| Rejection::NoDomain(key.clone())))
+}
+
+fn domain(ledger: &Ledger, gang: &Gang, scope: &Scope) -> Vec<(Name, Name)> {
+    let node = scope.within.as_ref().and_then(|within| ledger.nodes().check(NodeId(within.minimum()?)));
+    let label = |key: &Name| Some((key.clone(), node?.labels.get(key)?.clone()));
+    gang.layout.required.iter().filter_map(label).collect()
+}
+
+fn count(
+    ledger: &Ledger,
+    shape: &Shape,
+    outside: impl Fn(NodeId, &Node) -> Option<Rejection>,
+    objection: impl Fn(NodeId) -> Option<Rejection>,
+) -> Census {
+    let nodes = ledger.nodes();
     let mut census = Census::default();
     let mut rejected = BTreeMap::new();
     let mut lacking = BTreeMap::new();
-    for (node, free) in nodes.iter() {
+    for (id, node) in nodes.ids().filter_map(|id| Some((id, nodes.check(id)?))) {
         census.nodes += 1;
-        if let Err(rejection) = rules::check(&shape.constraints, node) {
-            *rejected.entry(rejection).or_default() += 1;
-        } else if let Some((resource, _)) = shape.requests.iter().find(|(r, amount)| free.get(r) < *amount) {
+        let free = &nodes.get(id).free;
+        let closed = outside(id, node).or_else(|| rules::check(&shape.constraints, node).err());
+        let lacked = shape.requests.iter().find(|(resource, amount)| free.get(resource) < *amount);
+        if let Some((resource, _)) = lacked.filter(|_| closed.is_none()) {
             let lack = lacking.entry(resource).or_insert_with(|| Lack {
                 resource: resource.clone(),
                 nodes: 0,
@@ -41,6 +125,8 @@ fn count(nodes: &Nodes, shape: &Shape) -> Census {
             lack.nodes += 1;
             lack.most_free = lack.most_free.max(free);
             lack.total_free += free;
+        } else if let Some(rejection) = closed.or_else(|| objection(id)) {
+            *rejected.entry(rejection).or_default() += 1;
         }
     }
     census.lacking.extend(lacking.into_values());

@@ -1,19 +1,25 @@
-//! Finds nodes for shapes and counts. It knows nothing of pods or groups.
+//! Finds nodes for shapes and counts. It knows nothing of a group's life.
+//!
+//! [`topology`] picks the nodes to look at, [`greedy`] places the wants one after another, and
+//! [`search`] backtracks where that fails. For one want, [`fill`] picks the nodes.
 
-mod best_fit;
 mod census;
+mod fill;
+mod greedy;
+mod leanings;
+mod packing;
+mod search;
+mod topology;
 
-use std::cmp::Reverse;
+pub use census::{Censuses, explain};
+pub use packing::room_for;
+use rustc_hash::FxHashMap;
 
-pub use best_fit::room_for;
-pub use census::Censuses;
+use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
+use crate::model::{Layout, Name, Namespace, Shape, Shared};
+use crate::rules::{self, Fit, Newcomer};
 
-use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
-use crate::model::{Name, Shape, Shared, Shortage};
-
-/// How many orders of a mixed gang's shapes are tried.
-const MAX_ORDERS: usize = 4;
-
+/// Pods that no rule tells apart.
 #[derive(Clone, Debug)]
 pub struct Want {
     pub shape: Shared<Shape>,
@@ -22,89 +28,65 @@ pub struct Want {
     pub occupant: Occupant,
 }
 
-/// Charges room for every want, or for none. Returns the charges of each want, in the order given.
-pub fn place(
-    ledger: &mut Ledger,
-    censuses: &mut Censuses,
-    queue: &Name,
-    wants: &[Want],
-) -> Result<Vec<Vec<ChargeId>>, Box<Shortage>> {
-    let mut order = most_constrained_first(ledger, censuses, wants)?;
-    let mut orders_left = MAX_ORDERS.min(order.len());
-    loop {
-        orders_left = orders_left.saturating_sub(1);
-        let attempt = ledger.transact(|ledger| {
-            let mut charges = vec![Vec::new(); wants.len()];
-            for (position, &index) in order.iter().enumerate() {
-                let want = &wants[index];
-                charges[index] = place_one_shape(ledger, queue, want).map_err(|fit| {
-                    // Counting the nodes is the costly part, so only the last failure is explained.
-                    let explain = || shortage(ledger, censuses, &want.shape, want.count, fit);
-                    (position, (orders_left == 0).then(explain))
-                })?;
-            }
-            Ok(charges)
-        });
-        match attempt {
-            Ok(charges) => return Ok(charges),
-            Err((position, Some(shortage))) => {
-                return Err(Box::new(Shortage { beside_others: position > 0, ..*shortage }));
-            }
-            // The shape that was squeezed out chooses first next time.
-            Err((position, None)) => order[..=position].rotate_right(1),
+/// What the wants of one decision have in common.
+pub struct Gang<'a> {
+    pub queue: &'a Name,
+    pub layout: &'a Layout,
+    pub namespaces: &'a FxHashMap<Name, Namespace>,
+    /// The nodes of the members that have one, if the layout has a topology.
+    pub occupied: Vec<NodeId>,
+    /// How many members wait in all. Those beyond the wants will look for room near them.
+    pub waiting: u32,
+}
+
+impl Gang<'_> {
+    fn newcomer<'a>(&'a self, want: &'a Want) -> Newcomer<'a> {
+        Newcomer {
+            shape: &want.shape,
+            occupant: &want.occupant,
+            layout: self.layout,
+            namespaces: self.namespaces,
         }
     }
 }
 
-/// Charges room for the whole want, or returns how many would fit.
-pub fn place_one_shape(ledger: &mut Ledger, queue: &Name, want: &Want) -> Result<Vec<ChargeId>, u32> {
-    let nodes = best_fit::choose(ledger.nodes_mut(), &want.shape, want.count);
-    if nodes.len() < want.count as usize {
-        return Err(nodes.len() as u32);
-    }
-    let charge = |node| Charge {
-        shape: want.shape.clone(),
-        node: Some(node),
-        queue: Some(queue.clone()),
-        kind: want.kind,
-        occupant: want.occupant.clone(),
-    };
-    Ok(nodes.into_iter().map(|node| ledger.add(charge(node))).collect())
-}
+/// The charges of each want, in the order of the wants.
+pub type Slots = Vec<Vec<ChargeId>>;
 
-/// Orders the wants, or fails on a shape that does not fit even alone.
-fn most_constrained_first(
-    ledger: &mut Ledger,
-    censuses: &mut Censuses,
-    wants: &[Want],
-) -> Result<Vec<usize>, Box<Shortage>> {
-    let mut order: Vec<usize> = (0..wants.len()).collect();
-    if wants.len() < 2 {
-        return Ok(order);
+/// Charges room for every want, or for none.
+pub fn place(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Option<Slots> {
+    if wants.len() > 1 && greedy::short_shape(ledger, wants, &topology::Scope::default()).is_some() {
+        return None;
     }
-    order.sort_by_key(|&index| &wants[index].shape);
-    for alike in order.chunk_by(|&a, &b| wants[a].shape == wants[b].shape) {
-        let shape = &wants[alike[0]].shape;
-        let needed = alike.iter().map(|&index| wants[index].count).sum();
-        let fit = room_for(ledger.nodes_mut(), shape, needed);
-        if fit < needed {
-            return Err(shortage(ledger, censuses, shape, needed, fit));
+    // The first of pods that attract each other decides for all, so it must go where all fit.
+    let implied = wants.iter().find_map(|want| rules::keys_without_peers(ledger, &gang.newcomer(want)));
+    if let Some(keys) = implied {
+        let mut scopes = topology::scopes(ledger, gang, wants, &keys);
+        if let Some(slots) = scopes.find_map(|scope| greedy::place(ledger, gang, wants, &scope)) {
+            return Some(slots);
         }
     }
-    order.sort_by_cached_key(|&index| {
-        let shape = &wants[index].shape;
-        (ledger.nodes_mut().candidates(shape).count_ones(..), Reverse(shape.requests.clone()))
-    });
-    Ok(order)
+    let mut budget = search::BUDGET;
+    topology::scopes(ledger, gang, wants, &[]).find_map(|scope| {
+        greedy::place(ledger, gang, wants, &scope)
+            .or_else(|| search::place(ledger, gang, wants, &scope, &mut budget))
+    })
 }
 
-fn shortage(
-    ledger: &Ledger,
-    censuses: &mut Censuses,
-    shape: &Shared<Shape>,
-    needed: u32,
-    fit: u32,
-) -> Box<Shortage> {
-    let census = censuses.of(ledger.nodes(), shape);
-    Box::new(Shortage { shape: shape.clone(), needed, fit, beside_others: false, census })
+/// Charges room for as much of the want as fits beside the gang's members.
+pub fn place_some(ledger: &mut Ledger, gang: &Gang, want: &Want) -> Vec<ChargeId> {
+    topology::beside_members(ledger, gang, want)
+        .map_or_else(Vec::new, |scope| fill::charge(ledger, gang, want, &scope))
+}
+
+/// Whether pods and volumes that have come since the charge was placed still let it stay. Affinity and
+/// spread bind only at the moment of the decision, as they do for kube-scheduler.
+pub fn still_fits(ledger: &mut Ledger, gang: &Gang, id: ChargeId) -> bool {
+    let charge = ledger.get(id).clone();
+    let Some(node) = charge.node else { return false };
+    let want = Want { shape: charge.shape, count: 1, kind: charge.kind, occupant: charge.occupant };
+    ledger.suppose(|ledger| {
+        ledger.release(id);
+        Fit::new(ledger, &gang.newcomer(&want)).at_most(ledger, node) > 0
+    })
 }

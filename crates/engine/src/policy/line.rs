@@ -60,6 +60,14 @@ impl Line {
         }
     }
 
+    /// Has so many groups at the front tried again, whatever their gates say.
+    pub fn reopen_first(&mut self, count: usize) {
+        for rank in Vec::from_iter(self.ranks.iter().take(count).cloned()) {
+            let queue = self.places.get(&rank.group).map(|place| place.queue.clone());
+            queue.into_iter().for_each(|queue| self.join(queue, rank.clone(), Gate::UNTRIED));
+        }
+    }
+
     /// The groups by tier, priority and age, whatever their queue.
     pub fn groups(&self) -> impl Iterator<Item = &GroupId> {
         self.ranks.iter().map(|rank| &rank.group)

@@ -21,7 +21,7 @@ impl<'a> Ceiling<'a> {
             self.headroom(ledger, resource).is_some_and(|headroom| *needed > headroom)
         };
         let Some((resource, needed)) = demand.iter().find(exceeds) else { return Ok(()) };
-        let queue = self.queue.clone();
+        let (queue, used) = (self.queue.clone(), ledger.used(self.queue).get(resource));
         Err(match self.spec {
             None => Blocker::QueueNotFound { queue },
             Some(QueueSpec { state: state @ QueueState::Invalid(_), .. }) => {
@@ -30,7 +30,8 @@ impl<'a> Ceiling<'a> {
             Some(spec) => Blocker::Quota {
                 resource: resource.clone(),
                 needed,
-                used: ledger.used(&queue).get(resource),
+                used: used.min(self.used_before.get(resource)),
+                ahead: (used - self.used_before.get(resource)).max(0),
                 quota: limit(spec, resource).unwrap_or(0),
                 queue,
             },

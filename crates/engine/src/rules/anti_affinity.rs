@@ -1,52 +1,58 @@
+//! Required anti-affinity: the newcomer's own, and that of the pods on the nodes.
+
 use std::collections::BTreeMap;
 
-use crate::model::{Namespace, Pod, PodTerm, Shared};
+use super::fit::{Newcomer, Rule, Site};
+use super::peers::Domains;
+use crate::ledger::Ledger;
+use crate::model::{Node, Rejection};
 
-/// The required anti-affinity terms of the pods on nodes.
-///
-/// Topology domains are not checked, so a pod that any term selects is placed nowhere.
-#[derive(Default)]
-pub struct Repellers {
-    holders: BTreeMap<Shared<PodTerm>, u32>,
-    changed: bool,
+struct AntiAffinity(Vec<Ban>);
+
+struct Ban {
+    occupied: Domains,
+    /// Each newcomer closes its domain to the next.
+    among_newcomers: bool,
+    rejection: Rejection,
 }
 
-impl Repellers {
-    pub fn add(&mut self, pod: &Pod) {
-        for term in terms_in_force(pod) {
-            let holders = self.holders.entry(term.clone()).or_default();
-            self.changed |= *holders == 0;
-            *holders += 1;
+pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
+    let own = newcomer.shape.relations.repelled_by.iter().map(|term| Ban {
+        occupied: newcomer.count_peers(ledger, term, |_| true),
+        among_newcomers: newcomer.selects_itself(term),
+        rejection: Rejection::AntiAffinity(term.topology_key.clone()),
+    });
+    let mut bans: Vec<_> = own.collect();
+
+    let identity = &newcomer.occupant.identity;
+    let mut by_key = BTreeMap::new();
+    for ((term, home), holders) in ledger.peers().repellers(&identity.labels) {
+        if newcomer.term_selects(term, home, identity) {
+            let occupied =
+                by_key.entry(&term.topology_key).or_insert_with(|| Domains::new(&term.topology_key));
+            holders
+                .filter_map(|id| ledger.nodes().get(id).node.as_ref())
+                .for_each(|node| occupied.add(node, 1));
         }
     }
+    bans.extend(by_key.into_iter().map(|(key, occupied)| Ban {
+        occupied,
+        among_newcomers: false,
+        rejection: Rejection::Repelled(key.clone()),
+    }));
+    (!bans.is_empty()).then(|| Box::new(AntiAffinity(bans)) as _)
+}
 
-    pub fn remove(&mut self, pod: &Pod) {
-        for term in terms_in_force(pod) {
-            let Some(holders) = self.holders.get_mut(term) else { continue };
-            *holders -= 1;
-            if *holders == 0 {
-                self.holders.remove(term);
-                self.changed = true;
-            }
-        }
-    }
-
-    /// Whether the set of terms has changed since the last call.
-    pub fn take_changed(&mut self) -> bool {
-        std::mem::take(&mut self.changed)
-    }
-
-    pub fn may_concern(&self, pod: &Pod, namespace: Option<&Namespace>) -> bool {
-        self.holders.keys().any(|term| {
-            let selects_namespace = term.namespace_selector.as_ref().is_some_and(|selector| {
-                namespace.is_none_or(|namespace| selector.matches(&namespace.labels))
-            });
-            (selects_namespace || term.namespaces.contains(&pod.template.namespace))
-                && term.pods.matches(&pod.identity.labels)
+impl Rule for AntiAffinity {
+    fn room(&self, site: &Site) -> Result<u32, Rejection> {
+        self.0.iter().try_fold(u32::MAX, |room, ban| match ban.occupied.at(site.node) {
+            Some(1..) => Err(ban.rejection.clone()),
+            Some(0) if ban.among_newcomers => Ok(1),
+            _ => Ok(room),
         })
     }
-}
 
-fn terms_in_force(pod: &Pod) -> &[Shared<PodTerm>] {
-    if pod.node.is_some() && !pod.phase.has_ended() { &pod.template.repels } else { &[] }
+    fn take(&mut self, node: &Node, count: u32) {
+        self.0.iter_mut().filter(|ban| ban.among_newcomers).for_each(|ban| ban.occupied.add(node, count));
+    }
 }

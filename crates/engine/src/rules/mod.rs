@@ -1,22 +1,69 @@
 //! The hard rules of placement, one to a file.
+//!
+//! Some look at the node alone, and their verdicts are cached. The others look at what is charged, and
+//! are set up afresh for each run of like pods as a [`Fit`].
 
+mod affinity;
 mod anti_affinity;
+mod attach_limits;
 mod avoidance;
+pub mod claims;
 mod cordon;
+mod exclusive_claims;
+mod fit;
+mod host_ports;
 mod node_affinity;
+pub mod peers;
+mod pods_per_node;
+pub mod spread;
 mod taints;
+pub mod volume_binding;
+mod volume_reach;
 
-pub use anti_affinity::Repellers;
+use std::cmp::Reverse;
+
+pub use affinity::keys_without_peers;
 pub use cordon::is_tolerated as tolerates_cordon;
+pub use fit::{Fit, Newcomer};
 
+use crate::ledger::Ledger;
 use crate::model::{Constraints, Node, Rejection};
 
-type Rule = fn(&Constraints, &Node) -> Result<(), Rejection>;
+type NodeRule = fn(&Constraints, &Node) -> Result<(), Rejection>;
 
 /// In kube-scheduler's order, which decides the cause that a node is counted under.
-const NODE_RULES: [Rule; 4] = [cordon::check, taints::check, node_affinity::check, avoidance::check];
+const NODE_RULES: [NodeRule; 4] = [cordon::check, taints::check, node_affinity::check, avoidance::check];
+
+/// Gives `None` if the rule has nothing to say of the newcomer.
+type SetUp = fn(&mut Ledger, &Newcomer) -> Option<Box<dyn fit::Rule>>;
+
+const CHARGE_RULES: [SetUp; 9] = [
+    exclusive_claims::set_up,
+    host_ports::set_up,
+    pods_per_node::set_up,
+    volume_reach::set_up,
+    volume_binding::set_up,
+    attach_limits::set_up,
+    anti_affinity::set_up,
+    affinity::set_up,
+    spread::set_up,
+];
 
 /// Whether the node may take the pod, leaving aside what runs there.
 pub fn check(constraints: &Constraints, node: &Node) -> Result<(), Rejection> {
     NODE_RULES.iter().try_for_each(|rule| rule(constraints, node))
+}
+
+/// What a pod thinks of a node that it may use. The least is the best.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Liking {
+    pub soft_taints: usize,
+    pub weight: Reverse<i64>,
+}
+
+pub fn liking(constraints: &Constraints, node: &Node) -> Liking {
+    Liking {
+        soft_taints: taints::count_soft(constraints, node),
+        weight: Reverse(node_affinity::preferred_weight(constraints, node)),
+    }
 }

@@ -1,5 +1,6 @@
 //! The engine's decisions, on a virtual clock.
 
+mod brute_force;
 mod properties;
 mod scenarios;
 mod sim;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use muster_engine::{ChargeKind, ChargeView, OnMaxWait, Outcome, Phase, Step, Ticket};
+use muster_engine::{ChargeKind, ChargeView, HostPort, OnMaxWait, Outcome, Phase, Relations, Step, Ticket};
 
 use crate::sim::*;
 
@@ -46,7 +46,8 @@ impl Run {
             match self.rng.u32(..200) {
                 0..24 => self.run_controller(),
                 24..30 => self.submit(),
-                30..56 => self.change_pod(),
+                30..33 => self.run_provisioner(),
+                33..56 => self.change_pod(),
                 56..59 => self.change_node(),
                 59 => self.change_queue(),
                 60 => self.change_group(),
@@ -90,8 +91,10 @@ impl Run {
             self.sim.view(name).phase == Phase::Pending && self.sim.view(name).counts.bound > 0
         };
         let any_cut = self.sim.state.groups.keys().any(is_cut);
+        // An admission that waits for volumes leaves no record, and a restart decides it again.
+        let any_unrecorded = any_cut || charges.iter().any(|charge| charge.kind == ChargeKind::Assumed);
         let compared = |charges: Vec<ChargeView>| {
-            Vec::from_iter(charges.into_iter().filter(|it| !any_cut || it.kind != ChargeKind::Held))
+            Vec::from_iter(charges.into_iter().filter(|it| !any_unrecorded || it.kind == ChargeKind::Bound))
         };
         assert_eq!(
             compared(rebuilt.charges()),
@@ -163,6 +166,10 @@ impl Run {
             cpus: self.rng.i64(0..24),
             zone: self.chance(15).then(|| self.rng.u8(..2)),
             tolerant: self.chance(30),
+            relations: Relations {
+                host_ports: Vec::from_iter(self.chance(8).then(HostPort::default)),
+                ..Relations::default()
+            },
             ..SimPod::default()
         }
     }
@@ -177,13 +184,19 @@ impl Run {
         let old: Vec<_> = self.sim.state.members(&name).map(|(uid, _)| uid).collect();
         old.into_iter().for_each(|uid| self.delete_pod(uid));
 
-        let worker = SimPod {
+        let mut worker = SimPod {
             group: name.clone(),
             role: "worker",
             job,
             priority: self.rng.i32(0..3),
             ..self.random_pod()
         };
+        if self.chance(15) {
+            let shunned = if self.rng.bool() { name.clone() } else { format!("g{}", self.rng.usize(..10)) };
+            worker.relations.repelled_by.push(term("group", &shunned, "host"));
+        }
+        // The controller gives each pod a claim of its own.
+        worker.claim = self.chance(12).then(String::new);
         let mut pods = vec![worker.clone(); self.rng.usize(1..6)];
         let mut spec =
             SimSpec { queue: QUEUES[self.rng.usize(..3)].into(), ..SimSpec::of(pods.len() as u32) };
@@ -203,6 +216,8 @@ impl Run {
             spec.min += count;
             pods.extend(vec![late; count as usize]);
         }
+        spec.layout.pods_per_node = self.chance(15).then(|| self.rng.u32(1..3));
+        spec.layout.required.extend(self.chance(15).then(|| "zone".into()));
         spec.min_gpus = if self.chance(15) { self.rng.i64(1..16) } else { 0 };
         spec.max_runtime = self.chance(15).then(|| self.rng.u64(1..300));
         spec.max_wait = self.chance(20).then(|| self.rng.u64(1..200));
@@ -232,7 +247,25 @@ impl Run {
                 pod.refused = self
                     .chance(3)
                     .then(|| if self.rng.bool() { Refused::Always } else { Refused::UnlessDryRun });
+                if let Some(claim) = &mut pod.claim {
+                    *claim = format!("c{}", self.sim.state.claims.len());
+                    self.sim.edit_claim(claim, |_| {});
+                }
                 self.sim.create(pod);
+            }
+        }
+    }
+
+    /// Makes the volumes that have been asked for, now and then in the wrong zone, or asks for another node.
+    fn run_provisioner(&mut self) {
+        for (name, claim) in self.sim.state.claims.clone() {
+            let Some(node) = claim.selected_node.filter(|_| claim.zone.is_none()) else { continue };
+            let zone = self.sim.state.nodes.get(&node).map_or(0, |node| node.zone);
+            match self.rng.u32(..20) {
+                0 => self.sim.edit_claim(&name, |claim| claim.selected_node = None),
+                1 => self.sim.edit_claim(&name, |claim| claim.zone = Some(1 - zone)),
+                2..5 => {}
+                _ => self.sim.edit_claim(&name, |claim| claim.zone = Some(zone)),
             }
         }
     }
@@ -280,7 +313,7 @@ impl Run {
                 max_pods,
                 zone: self.rng.u8(..2),
                 tainted: self.chance(15),
-                cordoned: false,
+                ..SimNode::default()
             };
             return self.sim.put_node(&name, Some(node));
         }
@@ -353,6 +386,9 @@ fn the_promises_hold_under_random_faults() {
         "requeued",
         "over runtime",
         "over wait",
+        "neighbours",
+        "volumes",
+        "domains",
     ] {
         assert!(
             seeds.clone().count() < 100 || coverage.get(check).is_some_and(|count| *count >= 5),
@@ -373,7 +409,7 @@ fn the_same_seed_gives_the_same_decisions() {
 }
 
 #[test]
-#[should_panic(expected = "was bound in part")]
+#[should_panic(expected = "bound in part")]
 fn the_checker_catches_an_engine_that_binds_too_few() {
     for seed in 0..20 {
         let mut run = Run::new(seed);

@@ -3,6 +3,7 @@
 //! The rest is skipped while parsing, so memory does not depend on how large objects are.
 
 mod pod;
+mod storage;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::ResourceList;
 pub use pod::*;
 use serde::Deserialize;
+pub use storage::*;
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
@@ -28,6 +30,12 @@ pub struct Meta {
     pub owner_references: Vec<OwnerReference>,
 }
 
+impl Meta {
+    pub(crate) fn controller(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+    }
+}
+
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Annotations {
@@ -37,6 +45,12 @@ pub struct Annotations {
     pub spec: Option<String>,
     #[serde(rename = "muster.dev/run")]
     pub run: Option<String>,
+    #[serde(rename = "volume.kubernetes.io/selected-node")]
+    pub selected_node: Option<String>,
+    #[serde(rename = "pv.kubernetes.io/bind-completed")]
+    pub bind_completed: Option<String>,
+    #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
+    pub storage_class: Option<String>,
 }
 
 /// Any object, of which only the metadata is read.

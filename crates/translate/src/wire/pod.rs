@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Affinity, Toleration};
+use k8s_openapi::api::core::v1::{Affinity, Toleration, TopologySpreadConstraint};
 use muster_api::ResourceList;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -28,9 +28,8 @@ pub struct PodSpec {
     pub node_selector: BTreeMap<String, String>,
     pub affinity: Option<Box<Affinity>>,
     pub tolerations: Vec<Toleration>,
-    pub topology_spread_constraints: Vec<SpreadConstraint>,
-    /// Only the keys matter: `name`, and the kind of volume.
-    pub volumes: Vec<BTreeMap<String, IgnoredAny>>,
+    pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
+    pub volumes: Vec<PodVolume>,
     pub scheduling_gates: Vec<IgnoredAny>,
     pub resource_claims: Vec<IgnoredAny>,
     pub scheduling_group: Option<IgnoredAny>,
@@ -63,12 +62,26 @@ pub struct Requirements {
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
     pub host_port: i32,
+    pub protocol: Option<String>,
+    #[serde(rename = "hostIP")]
+    pub host_ip: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
-pub struct SpreadConstraint {
-    pub when_unsatisfiable: String,
+pub struct PodVolume {
+    pub name: String,
+    pub persistent_volume_claim: Option<ClaimSource>,
+    pub ephemeral: Option<IgnoredAny>,
+    /// Only the key matters.
+    #[serde(flatten)]
+    pub other_kinds: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimSource {
+    pub claim_name: String,
 }
 
 #[derive(Deserialize, Default)]

@@ -1,14 +1,19 @@
 //! Stories with one right ending. The checker judges each of them too.
 
 mod accounting;
+mod autoscalers;
 mod binding;
 mod late;
 mod limits;
+mod neighbours;
 mod order;
+mod packing;
 mod placement;
 mod recovery;
+mod topology;
+mod volumes;
 
-use muster_engine::{Blocker, ChargeKind, Resource};
+use muster_engine::*;
 
 use crate::sim::*;
 
@@ -75,6 +80,13 @@ impl Sim {
 
     fn blocker(&self, group: &str) -> Blocker {
         self.view(group).blocker.expect("the group is not blocked")
+    }
+
+    fn shortage(&self, group: &str) -> Shortage {
+        match self.blocker(group) {
+            Blocker::Capacity(shortage) => *shortage,
+            other => panic!("{group} waits for {other:?}"),
+        }
     }
 
     fn used(&self, queue: &str) -> i128 {

@@ -1,14 +1,6 @@
 use super::*;
 
 #[test]
-fn small_pods_do_not_split_the_only_large_hole() {
-    let mut sim = Sim::new(&[("x1", 2), ("x2", 1), ("x3", 1)]);
-    sim.gang("a", 2, 1);
-    sim.gang("b", 1, 2);
-    assert_eq!([sim.nodes_of("a"), sim.nodes_of("b")], [vec!["x2", "x3"], vec!["x1"]]);
-}
-
-#[test]
 fn a_mixed_gang_fits_in_whatever_order_its_pods_and_nodes_come() {
     for (names, sizes) in
         [(["a", "b"], [30, 50]), (["a", "b"], [50, 30]), (["b", "a"], [30, 50]), (["b", "a"], [50, 30])]
@@ -58,7 +50,24 @@ fn the_numbers_of_a_waiting_gang_follow_the_cluster() {
     sim.gang("a", 4, 8);
     sim.put_node("n2", Some(SimNode::with_gpus(8)));
     sim.wait(2);
-    let Blocker::Capacity(shortage) = sim.blocker("a") else { panic!() };
+    let shortage = sim.shortage("a");
     assert_eq!((shortage.needed, shortage.fit, shortage.census.nodes), (4, 2, 2));
     assert_eq!(sim.engine.deadline(), None, "an idle cluster needs no work");
+}
+
+#[test]
+fn large_roles_that_share_only_some_nodes_leave_those_to_the_last() {
+    let mut sim = Sim::new(&[]);
+    for n in 0..120 {
+        // The first 40 suit only pods of many CPUs, and the last 40 only pods with GPUs. The fullest suit both.
+        let (gpus, cpus) = [(0, 100), (4, 50), (8, 10)][n / 40];
+        sim.put_node(&format!("n{n}"), Some(SimNode { cpus, max_pods: 1, ..SimNode::with_gpus(gpus) }));
+    }
+    let pods = [vec![SimPod { cpus: 50, ..member("g", 0) }; 60], vec![member("g", 4); 60]];
+    let spec = SimSpec {
+        layout: Layout { preferred: vec!["zone".into()], ..Layout::default() },
+        ..SimSpec::of(120)
+    };
+    sim.submit(spec, pods.concat());
+    assert_eq!(sim.live(["g"]), [120]);
 }

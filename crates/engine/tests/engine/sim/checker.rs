@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::{Cause, ChargeKind, ChargeView, OnMaxWait};
 
-use super::facts::GPU;
+use super::facts::{GPU, term};
 use super::state::*;
 
 /// The time that the manual gives for a cut bind to be completed or undone, in milliseconds.
@@ -121,6 +121,9 @@ impl Checker {
             );
             self.count("placements");
         }
+        if self.changed_nodes.is_empty() && !self.undermined.contains(&pod.group) {
+            self.check_neighbours(state, uid);
+        }
 
         self.history(pod).pods_bound += 1;
         if let Some(quota) = state.queues.get(queue).and_then(|queue| queue.gpus)
@@ -135,6 +138,50 @@ impl Checker {
         self.newly_bound.insert(pod.group.clone());
         if !self.disturbed.contains(&pod.group) && self.is_whole(state, &pod.group) {
             self.note_whole(pod);
+        }
+    }
+
+    /// Host ports, anti-affinity by host, `maxPodsPerNode`, a required zone, and volumes.
+    fn check_neighbours(&mut self, state: &State, uid: u128) {
+        let pod = &state.pods[&uid];
+        let zone = |pod: &SimPod| Some(state.nodes.get(pod.node.as_ref()?)?.zone);
+        let others =
+            || state.pods.iter().filter(|(other, it)| **other != uid && it.takes_room()).map(|(_, it)| it);
+        let beside = || others().filter(|other| other.node == pod.node);
+        let repels =
+            |a: &SimPod, b: &SimPod| a.relations.repelled_by.contains(&term("group", &b.group, "host"));
+        for other in beside() {
+            assert!(!repels(pod, other) && !repels(other, pod), "{pod:?} may not be beside {other:?}");
+            assert!(
+                pod.relations.host_ports.iter().all(|it| !other.relations.host_ports.contains(it)),
+                "a port is shared"
+            );
+        }
+        if pod.relations != Default::default() {
+            self.count("neighbours");
+        }
+        if let Some(claim) = &pod.claim {
+            assert_eq!(state.claims[claim].zone, zone(pod), "{pod:?} has no volume within reach");
+            self.count("volumes");
+        }
+        let Some(layout) = state.groups.get(&pod.group).map(|spec| &spec.layout) else { return };
+        let siblings = beside().filter(|other| other.group == pod.group).count() as u32;
+        assert!(
+            layout.pods_per_node.is_none_or(|limit| siblings < limit),
+            "{pod:?} is one too many on its node"
+        );
+        if layout.required == ["zone".into()]
+            && self.specs[&pod.group].iter().all(|spec| spec.layout == *layout)
+        {
+            let mut zones = others()
+                .filter(|other| other.group == pod.group && other.is_live())
+                .filter_map(zone)
+                .peekable();
+            assert!(
+                zones.peek().is_none() || zones.any(|other| Some(other) == zone(pod)),
+                "{pod:?} left its gang's zone"
+            );
+            self.count("domains");
         }
     }
 
@@ -239,8 +286,8 @@ impl Checker {
     }
 
     fn check_charges(&mut self, state: &State, charges: &[ChargeView]) {
-        let (bound, others): (Vec<_>, Vec<_>) =
-            charges.iter().partition(|charge| charge.kind == ChargeKind::Bound);
+        let of_kind = |kind| Vec::from_iter(charges.iter().filter(|charge| charge.kind == kind));
+        let (bound, others) = (of_kind(ChargeKind::Bound), of_kind(ChargeKind::Held));
         let mut charged: Vec<_> =
             bound.iter().map(|c| (c.node.as_deref(), c.queue.as_deref(), amounts(c))).collect();
         let pods = state.pods.values().filter(|pod| pod.takes_room());
@@ -260,7 +307,9 @@ impl Checker {
 
         let lacking = |(name, spec): (&String, &SimSpec)| {
             let live = state.members(name).filter(|(_, pod)| pod.is_live()).count() as u32;
-            if live == 0 {
+            if awaits_volume(state, name) {
+                spec.min
+            } else if live == 0 {
                 0
             } else if spec.roles.is_empty() {
                 spec.min.saturating_sub(live)
@@ -268,13 +317,14 @@ impl Checker {
                 spec.min
             }
         };
-        let running = |name| state.members(name).any(|(_, pod)| pod.is_live());
+        let running = |name| state.members(name).any(|(_, pod)| pod.is_live()) || awaits_volume(state, name);
         let reserves = state
             .groups
             .keys()
             .filter(|name| running(name) && self.specs[*name].iter().any(|spec| spec.min_gpus > 0));
+        let awaiting = state.pods.values().filter(|pod| pod.is_waiting() && awaits_volume(state, &pod.group));
         assert!(
-            others.iter().all(|charge| charge.kind == ChargeKind::Held),
+            of_kind(ChargeKind::Assumed).len() <= awaiting.count(),
             "room is assumed with no bind on the way"
         );
         assert!(
@@ -301,13 +351,21 @@ impl Checker {
             return;
         };
         let has_limits = self.specs[name].iter().any(|spec| spec.max_runtime.or(spec.max_wait).is_some());
+        let has_rules = spec.layout != Default::default()
+            || pods.iter().any(|pod| pod.relations != Default::default() || pod.claim.is_some());
+        let is_repelled = state
+            .pods
+            .values()
+            .any(|other| other.relations.repelled_by.contains(&term("group", name, "host")));
         if has_limits
+            || has_rules
+            || is_repelled
             || self.ever_refused.contains(name)
             || !pods.iter().all(|other| other.is_waiting() && size(other) == size(pod))
         {
             return;
         }
-        let holds: Vec<_> = charges.iter().filter(|charge| charge.kind == ChargeKind::Held).collect();
+        let holds: Vec<_> = charges.iter().filter(|charge| charge.kind != ChargeKind::Bound).collect();
         let held: i64 = holds
             .iter()
             .filter(|hold| hold.queue.as_deref() == Some(spec.queue()))
@@ -370,6 +428,12 @@ impl Checker {
     fn count(&mut self, check: &'static str) {
         *self.coverage.entry(check).or_default() += 1;
     }
+}
+
+fn awaits_volume(state: &State, group: &str) -> bool {
+    let claims =
+        state.members(group).filter(|(_, pod)| pod.is_waiting()).filter_map(|(_, pod)| pod.claim.as_ref());
+    claims.filter_map(|name| state.claims.get(name)).any(|claim| claim.zone.is_none())
 }
 
 fn start_of(pod: &SimPod) -> Option<StartId> {

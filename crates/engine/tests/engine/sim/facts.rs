@@ -16,6 +16,8 @@ pub fn all(state: &State, understatement: u32) -> impl Iterator<Item = Fact> {
     std::iter::once(Fact::Namespace("ns".into(), Some(Namespace::default())))
         .chain(state.queues.iter().map(|(name, it)| queue(name, Some(it))))
         .chain(state.nodes.iter().map(|(name, it)| node(name, Some(it))))
+        .chain([class()])
+        .chain(state.claims.iter().flat_map(|(name, it)| claim(name, it)))
         .chain(state.groups.keys().map(move |name| group(state, name, understatement)))
         .chain(state.pods.iter().map(|(uid, it)| pod(*uid, it)))
 }
@@ -28,16 +30,62 @@ fn resources(gpus: i64, cpus: i64, pods: i64) -> Resources {
 }
 
 pub fn node(name: &str, node: Option<&SimNode>) -> Fact {
-    let taint = Taint { key: "special".into(), value: "".into(), effect: Effect::NoSchedule };
+    let taint = |effect| Taint { key: "special".into(), value: "".into(), effect };
     let node = node.map(|node| Node {
         name: name.into(),
-        labels: [("zone", node.zone.to_string())].into_iter().collect(),
+        labels: [("host", name.into()), ("zone", node.zone.to_string())]
+            .into_iter()
+            .chain(node.rack.map(|rack| ("rack", rack.to_string())))
+            .collect(),
         allocatable: resources(node.gpus, node.cpus, node.max_pods),
-        taints: node.tainted.then_some(taint).into_iter().collect(),
+        taints: [
+            node.tainted.then_some(Effect::NoSchedule),
+            node.disliked.then_some(Effect::PreferNoSchedule),
+        ]
+        .into_iter()
+        .flatten()
+        .map(taint)
+        .collect(),
         cordoned: node.cordoned,
         avoided: false,
     });
     Fact::Node(name.into(), node)
+}
+
+fn class() -> Fact {
+    let class =
+        StorageClass { waits_for_consumer: true, provisioner: Some("disks".into()), topologies: None };
+    Fact::Storage(StorageFact::Class("lazy".into(), Some(class)))
+}
+
+/// The claim, and its volume if it has one.
+pub fn claim(name: &str, given: &SimClaim) -> impl Iterator<Item = Fact> + use<> {
+    let claim = Claim {
+        uid: name.into(),
+        version: given.version.to_string().into(),
+        state: given.zone.map_or(ClaimState::Unbound, |_| ClaimState::Bound(name.into())),
+        asks: VolumeTraits { class: "lazy".into(), access: vec![given.access], ..VolumeTraits::default() },
+        selected_node: given.selected_node.as_deref().map(Name::from),
+        ..Claim::default()
+    };
+    let key = (Name::from("ns"), Name::from(name));
+    let volume = given.zone.map(|zone| Volume {
+        claim: Some((key.clone(), None)),
+        reach: vec![vec![Selector(vec![in_zone(zone)])]],
+        ..Volume::default()
+    });
+    let volume = volume.map(|volume| StorageFact::Volume(name.into(), Some(Box::new(volume))));
+    [StorageFact::Claim(key, Some(Box::new(claim)))].into_iter().chain(volume).map(Fact::Storage)
+}
+
+fn in_zone(zone: u8) -> Requirement {
+    Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) }
+}
+
+/// Selects the pods with this label.
+pub fn term(label: &str, value: &str, topology_key: &str) -> PodTerm {
+    let pods = Selector(vec![Requirement { key: label.into(), test: Test::In(vec![value.into()]) }]);
+    PodTerm { pods, topology_key: topology_key.into(), ..PodTerm::default() }
 }
 
 pub fn queue(name: &str, queue: Option<&SimQueue>) -> Fact {
@@ -64,6 +112,7 @@ pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
             spec.roles.push(RoleSpec { name: name.into(), min_member, late });
         }
         spec.min_resources = resources(given.min_gpus, 0, 0);
+        spec.layout = given.layout.clone();
         spec.max_runtime = given.max_runtime.map(Duration::from_secs);
         spec.max_wait = given.max_wait.map(Duration::from_secs);
         spec.on_max_wait = given.on_max_wait;
@@ -81,12 +130,14 @@ pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
 }
 
 pub fn pod(uid: u128, pod: &SimPod) -> Fact {
-    let in_zone =
-        |zone: u8| Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) };
     let toleration = Toleration { key: Some("special".into()), ..Toleration::default() };
     let constraints = Constraints {
         node_selector: Selector(pod.zone.map(in_zone).into_iter().collect()),
         node_affinity: None,
+        preferred: Vec::from_iter(
+            pod.likes_zone
+                .map(|zone| (1, NodeTerm { labels: Selector(vec![in_zone(zone)]), name: Vec::new() })),
+        ),
         tolerations: pod.tolerant.then_some(toleration).into_iter().collect(),
     };
     let owner = |job| Owner {
@@ -99,6 +150,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
         shape: Shared::new(Shape {
             requests: resources(pod.gpus, pod.cpus, 1),
             constraints: Shared::new(constraints),
+            relations: Shared::new(pod.relations.clone()),
         }),
         other_scheduler: pod.group.is_empty().then(|| "other".into()),
         group: (!pod.group.is_empty()).then(|| pod.group.as_str().into()),
@@ -114,6 +166,15 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
         // The API server keeps whole seconds.
         created: Time(pod.created / 1000 * 1000),
         template: Shared::new(template),
+        identity: Shared::new(Identity {
+            namespace: "ns".into(),
+            labels: [("group", pod.group.as_str()), ("role", pod.role), ("index", &uid.to_string())]
+                .into_iter()
+                .collect(),
+            mounts: Vec::from_iter(
+                pod.claim.as_deref().map(|claim| Mount { claim: claim.into(), owner: None }),
+            ),
+        }),
         node: pod.node.as_deref().map(Name::from),
         phase: match pod.life {
             Life::Pending => PodPhase::Pending,

@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 pub use checker::Checker;
+pub use facts::term;
 use muster_engine::*;
 pub use state::*;
 
 /// Each kind has its own watch, so facts are in order only within a kind.
-pub const FEEDS: usize = 4;
+pub const FEEDS: usize = 5;
 
 pub struct Sim {
     pub state: State,
@@ -82,12 +83,22 @@ impl Sim {
         self.feeds[2].push_back(facts::group(&self.state, name, self.understatement));
     }
 
+    /// Creates the claim if there is none.
+    pub fn edit_claim(&mut self, name: &str, edit: impl FnOnce(&mut SimClaim)) {
+        let new = SimClaim { access: Access::OneNode, version: 0, selected_node: None, zone: None };
+        let claim = self.state.claims.entry(name.into()).or_insert(new);
+        edit(claim);
+        claim.version += 1;
+        self.feeds[3].extend(facts::claim(name, claim));
+        self.trace(format_args!("claim {name} {:?}", self.state.claims[name]));
+    }
+
     pub fn create(&mut self, mut pod: SimPod) -> u128 {
         self.state.pods_made += 1;
         let uid = self.state.pods_made;
         pod.created = self.state.now;
         self.checker.pod_created(&pod);
-        self.feeds[3].push_back(facts::pod(uid, &pod));
+        self.feeds[4].push_back(facts::pod(uid, &pod));
         self.trace(format_args!("pod {uid} {pod:?}"));
         self.state.pods.insert(uid, pod);
         uid
@@ -104,13 +115,13 @@ impl Sim {
         self.trace(format_args!("pod {uid} is gone"));
         let pod = self.state.pods.remove(&uid).expect("no such pod");
         self.checker.pod_changed(&pod, None);
-        self.feeds[3].push_back(Fact::Pod(Uid(uid), None));
+        self.feeds[4].push_back(Fact::Pod(Uid(uid), None));
     }
 
     fn write_pod(&mut self, uid: u128, edit: impl FnOnce(&mut SimPod)) {
         let pod = self.state.pods.get_mut(&uid).expect("no such pod");
         edit(pod);
-        self.feeds[3].push_back(facts::pod(uid, pod));
+        self.feeds[4].push_back(facts::pod(uid, pod));
         self.trace(format_args!("pod {uid} {:?}", self.state.pods[&uid]));
     }
 
@@ -125,6 +136,9 @@ impl Sim {
 
     /// Does what the API server would with the step.
     pub fn execute(&mut self, step: &Step) -> Outcome {
+        if let Verb::Provide { provision, .. } | Verb::Withdraw(provision) = &step.verb {
+            return self.write_claim(provision, &step.verb);
+        }
         let uid = step.pod.uid.0;
         let Some(pod) = self.state.pods.get(&uid).cloned() else {
             return if matches!(step.verb, Verb::Bind { .. }) {
@@ -146,7 +160,7 @@ impl Sim {
                 self.checker.refused(&pod.group);
                 return Outcome::Refused("denied by policy".into());
             }
-            Verb::Bind { dry_run: true, .. } => {}
+            Verb::Bind { dry_run: true, .. } | Verb::Provide { .. } | Verb::Withdraw(_) => {}
             Verb::Bind { node, stamp, next_member, .. } => {
                 self.write_pod(uid, |pod| {
                     (pod.node, pod.stamp) = (Some(node.to_string()), Some((stamp.clone(), *next_member)))
@@ -159,6 +173,22 @@ impl Sim {
                 self.write_pod(uid, |pod| pod.terminating = true);
             }
         }
+        Outcome::Done
+    }
+
+    fn write_claim(
+        &mut self,
+        Provision { claim: (_, name), source, .. }: &Provision,
+        verb: &Verb,
+    ) -> Outcome {
+        let Source::Node(node) = source else { panic!("there is no free volume") };
+        let claim = &self.state.claims[&**name];
+        let selected_node = match verb {
+            Verb::Provide { version, .. } if **version == claim.version.to_string() => Some(node.to_string()),
+            Verb::Withdraw(_) if claim.zone.is_none() && claim.selected_node.as_deref() == Some(node) => None,
+            _ => return Outcome::Unknown("409".into()),
+        };
+        self.edit_claim(name, |claim| claim.selected_node = selected_node);
         Outcome::Done
     }
 
@@ -227,6 +257,12 @@ impl Sim {
         self.feeds = Default::default();
         self.checker.restarted(&self.state);
         self.decide();
+    }
+
+    /// Why each of the group's waiting pods waits, oldest first.
+    pub fn pod_blockers(&self, group: &str) -> Vec<Blocker> {
+        let pods = self.state.members(group).filter(|(_, pod)| pod.node.is_none());
+        pods.map(|(uid, _)| self.engine.why_waiting(Uid(uid)).expect("the pod shows nothing").1).collect()
     }
 
     pub fn view(&self, group: &str) -> GroupView {

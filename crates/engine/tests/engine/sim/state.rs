@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_engine::{Cause, OnMaxWait, RunRecord, Shared, Stamp, Uid};
+use muster_engine::{Access, Cause, Layout, OnMaxWait, Relations, RunRecord, Shared, Stamp, Uid};
 
 #[derive(Default)]
 pub struct State {
@@ -13,6 +13,7 @@ pub struct State {
     pub groups: BTreeMap<String, SimSpec>,
     /// The PodGroups' statuses, which only the engine reads.
     pub records: BTreeMap<String, RunRecord>,
+    pub claims: BTreeMap<String, SimClaim>,
     pub pods: BTreeMap<u128, SimPod>,
     pub pods_made: u128,
 }
@@ -29,7 +30,10 @@ pub struct SimNode {
     pub cpus: i64,
     pub max_pods: i64,
     pub zone: u8,
+    pub rack: Option<u8>,
     pub tainted: bool,
+    /// It has a `PreferNoSchedule` taint.
+    pub disliked: bool,
     pub cordoned: bool,
 }
 
@@ -37,6 +41,16 @@ impl SimNode {
     pub fn with_gpus(gpus: i64) -> Self {
         Self { gpus, cpus: 1000, max_pods: 110, ..Self::default() }
     }
+}
+
+/// Of a class that waits for its first consumer.
+#[derive(Clone, Debug)]
+pub struct SimClaim {
+    pub access: Access,
+    pub version: u32,
+    pub selected_node: Option<String>,
+    /// Where its volume is, once it has one.
+    pub zone: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,6 +75,7 @@ pub struct SimSpec {
     /// The GPUs and CPUs of each pod of the role "late", and the seconds that its room is held.
     pub late: (i64, i64, u64),
     pub min_gpus: i64,
+    pub layout: Layout,
     // All in seconds.
     pub max_runtime: Option<u64>,
     pub max_wait: Option<u64>,
@@ -108,6 +123,9 @@ pub struct SimPod {
     pub gpus: i64,
     pub cpus: i64,
     pub zone: Option<u8>,
+    pub likes_zone: Option<u8>,
+    pub relations: Relations,
+    pub claim: Option<String>,
     pub tolerant: bool,
     pub priority: i32,
     pub gated: bool,

@@ -1,15 +1,14 @@
 //! A blocker as a reason and a sentence with numbers.
 
+mod shortage;
+
 use muster_api::{keys, reasons};
-use muster_engine::{
-    Blocker, Cause, Census, Denial, Lack, QueueState, Rejection, Resource, Resources, Shortage,
-};
+use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, QueueState};
 
 use crate::amounts::readable;
 
 /// An Event's note may have 1,024 bytes.
 const MAX_BYTES: usize = 1000;
-const MAX_REJECTIONS_NAMED: usize = 5;
 
 pub fn reason(blocker: &Blocker) -> &'static str {
     match blocker {
@@ -19,12 +18,17 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         | Blocker::PriorityClassNotFound { .. } => reasons::INVALID_SPEC,
         Blocker::Members { .. } | Blocker::EarlierJob { .. } => reasons::WAITING_FOR_MEMBERS,
         Blocker::WrongScheduler { .. } => reasons::WRONG_SCHEDULER,
-        Blocker::Unsupported { .. } | Blocker::Repelled { .. } => reasons::UNSUPPORTED,
+        Blocker::Unsupported { .. } => reasons::UNSUPPORTED,
         Blocker::QueueNotFound { .. } => reasons::QUEUE_NOT_FOUND,
         Blocker::QueueNotOpen { .. } => reasons::QUEUE_NOT_OPEN,
         Blocker::QueueNotAllowed { .. } => reasons::QUEUE_NOT_ALLOWED,
         Blocker::Quota { .. } => reasons::QUOTA_EXCEEDED,
-        Blocker::Capacity(_) | Blocker::MinResources { .. } => reasons::INSUFFICIENT_CAPACITY,
+        Blocker::Capacity(_) | Blocker::MinResources { .. } if blocker.wants_nodes() => {
+            reasons::INSUFFICIENT_CAPACITY
+        }
+        Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
+            reasons::WAITING_FOR_VOLUMES
+        }
         Blocker::TimedOut(_) => reasons::TIMED_OUT,
         Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
     }
@@ -72,10 +76,8 @@ pub fn explain(blocker: &Blocker) -> String {
             )
         }
         Blocker::Unsupported { pod, field } => format!("pod {pod} uses {field}, which Muster cannot check"),
-        Blocker::Repelled { pod } => {
-            format!(
-                "the required podAntiAffinity of a running pod selects pod {pod}, and Muster cannot check it"
-            )
+        Blocker::Claim { pod, claim, trouble } => {
+            format!("PersistentVolumeClaim {claim} of pod {pod} {}", claim_trouble(trouble))
         }
         Blocker::QueueNotFound { queue } => format!("Queue {queue} does not exist"),
         Blocker::QueueNotOpen { queue, state } => format!("queue {queue} {}", queue_state(state)),
@@ -87,12 +89,16 @@ pub fn explain(blocker: &Blocker) -> String {
             };
             format!("namespace {namespace} may not use queue {queue}: {why}")
         }
-        Blocker::Quota { queue, resource, needed, used, quota } => {
+        Blocker::Quota { queue, resource, needed, used, quota, ahead } => {
+            let ahead = match ahead {
+                0 => String::new(),
+                _ => format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)),
+            };
             let never = if needed > quota { ", so it cannot start unless the quota is raised" } else { "" };
             let [needed, used, quota] = [needed, used, quota].map(|amount| readable(resource, *amount));
-            format!("needs {needed} {}; queue {queue} uses {used} of {quota}{never}", resource.name())
+            format!("needs {needed} {}; queue {queue} uses {used} of {quota}{ahead}{never}", resource.name())
         }
-        Blocker::Capacity(shortage) => capacity(shortage),
+        Blocker::Capacity(shortage) => shortage::explain(shortage),
         Blocker::MinResources { resource, needed, free } => {
             let [needed, free] = [needed, free].map(|amount| readable(resource, *amount));
             format!(
@@ -105,6 +111,32 @@ pub fn explain(blocker: &Blocker) -> String {
         }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
     })
+}
+
+fn claim_trouble(trouble: &ClaimTrouble) -> String {
+    match trouble {
+        ClaimTrouble::Missing => "does not exist".into(),
+        ClaimTrouble::Lost => "has lost its volume".into(),
+        ClaimTrouble::Deleting => "is being deleted".into(),
+        ClaimTrouble::NotOwned => "is for an ephemeral volume, and the pod does not own it".into(),
+        ClaimTrouble::Invalid(problem) => format!("is invalid: {problem}"),
+        ClaimTrouble::NoClass(class) => format!("names StorageClass {class}, which does not exist"),
+        ClaimTrouble::NoVolume(volume) => {
+            format!("is bound to PersistentVolume {volume}, which does not exist")
+        }
+        ClaimTrouble::Unbound => "is not bound yet".into(),
+        ClaimTrouble::Awaited => "is waiting for its volume; the group keeps its room meanwhile".into(),
+        ClaimTrouble::Overdue(after) => {
+            format!(
+                "got no volume in {} s, so the group gave up its room; see the claim's events",
+                after.as_secs()
+            )
+        }
+        ClaimTrouble::Retracted => {
+            "did not get the volume or node chosen for it; another will be tried".into()
+        }
+        ClaimTrouble::Refused(words) => format!("could not be given a volume: {words}"),
+    }
 }
 
 pub fn eviction(cause: Cause) -> &'static str {
@@ -125,61 +157,6 @@ pub(crate) fn queue_state(state: &QueueState) -> String {
     }
 }
 
-fn capacity(Shortage { shape, needed, fit, beside_others, census }: &Shortage) -> String {
-    let pods = if *needed == 1 { "pod" } else { "pods" };
-    let beside = if *beside_others { " beside the other members" } else { "" };
-    let (size, verb) = (size(&shape.requests), agree(*fit, "fits", "fit"));
-    format!("needs {needed} {pods}{size}, {fit} {verb}{beside}{}", causes(census, &shape.requests))
-}
-
-fn size(requests: &Resources) -> String {
-    let asked = requests.iter().filter(|(resource, _)| **resource != Resource::Pods);
-    let parts: Vec<_> = asked
-        .map(|(resource, amount)| format!("{} {}", readable(resource, amount), resource.name()))
-        .collect();
-    if parts.is_empty() { String::new() } else { format!(" of {}", parts.join(" + ")) }
-}
-
-fn causes(census: &Census, requests: &Resources) -> String {
-    let mut parts: Vec<_> = census.lacking.iter().map(|lack| lacking(lack, requests)).collect();
-    let mut rejected: Vec<_> = census.rejected.iter().collect();
-    rejected.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
-    let (named, others) = rejected.split_at(rejected.len().min(MAX_REJECTIONS_NAMED));
-    parts.extend(named.iter().map(|(rejection, nodes)| format!("{nodes} {}", closed(rejection, *nodes))));
-    if !others.is_empty() {
-        parts.push(format!("{} closed for other causes", others.iter().map(|(_, nodes)| nodes).sum::<u32>()));
-    }
-    let nodes = format!("{} {}", census.nodes, agree(census.nodes, "node", "nodes"));
-    match (census.nodes, parts.is_empty()) {
-        (0, _) => "; the cluster has no nodes".into(),
-        (_, true) => format!("; the cluster has {nodes}"),
-        _ => format!("; of {nodes} {}", parts.join(", ")),
-    }
-}
-
-fn lacking(Lack { resource, nodes, most_free, total_free }: &Lack, requests: &Resources) -> String {
-    let scattered = match *total_free >= requests.get(resource) {
-        true => format!(" on one, {} in all", readable(resource, *total_free)),
-        false => String::new(),
-    };
-    let (verb, most) = (agree(*nodes, "lacks", "lack"), readable(resource, *most_free));
-    format!("{nodes} {verb} {} (at most {most} free{scattered})", resource.name())
-}
-
-fn closed(rejection: &Rejection, nodes: u32) -> String {
-    match rejection {
-        Rejection::Cordoned => format!("{} cordoned", agree(nodes, "is", "are")),
-        Rejection::Taint(key) => format!("{} taint {key}", agree(nodes, "has", "have")),
-        Rejection::Avoided => format!("{} avoided for rejecting pods", agree(nodes, "is", "are")),
-        Rejection::NodeSelector => format!("{} not match the nodeSelector", agree(nodes, "does", "do")),
-        Rejection::NodeAffinity => format!("{} not match the node affinity", agree(nodes, "does", "do")),
-    }
-}
-
-fn agree(count: u32, one: &'static str, many: &'static str) -> &'static str {
-    if count == 1 { one } else { many }
-}
-
 /// Users' text ends up in terminals and logs, so it may hold no control characters.
 pub fn one_line(text: &str) -> String {
     let mut line: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
@@ -192,41 +169,7 @@ pub fn one_line(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use muster_engine::{Shape, Shared};
-
     use super::*;
-
-    fn shortage(asked: i128, needed: u32, fit: u32, census: Census) -> String {
-        let requests =
-            [(Resource::named("nvidia.com/gpu"), asked), (Resource::Pods, 1)].into_iter().collect();
-        let shape = Shared::new(Shape { requests, ..Shape::default() });
-        explain(&Blocker::Capacity(Box::new(Shortage { shape, needed, fit, beside_others: false, census })))
-    }
-
-    fn lack(nodes: u32, most_free: i128, total_free: i128) -> Vec<Lack> {
-        vec![Lack { resource: Resource::named("nvidia.com/gpu"), nodes, most_free, total_free }]
-    }
-
-    #[test]
-    fn a_shortage_counts_nodes_by_cause() {
-        let census = Census {
-            nodes: 12,
-            lacking: lack(7, 4, 6),
-            rejected: vec![(Rejection::Taint("maintenance".into()), 3)],
-        };
-        assert_eq!(
-            shortage(8, 4, 2, census),
-            "needs 4 pods of 8 nvidia.com/gpu, 2 fit; of 12 nodes 7 lack nvidia.com/gpu (at most 4 free), 3 have taint maintenance"
-        );
-    }
-
-    #[test]
-    fn scattered_room_is_told_apart_from_none() {
-        assert_eq!(
-            shortage(4, 1, 0, Census { nodes: 3, lacking: lack(3, 2, 4), rejected: vec![] }),
-            "needs 1 pod of 4 nvidia.com/gpu, 0 fit; of 3 nodes 3 lack nvidia.com/gpu (at most 2 free on one, 4 in all)"
-        );
-    }
 
     #[test]
     fn text_from_users_stays_one_bounded_line() {

@@ -1,0 +1,67 @@
+//! Puts a group's pods to placement as wants: runs of pods that no rule tells apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::group::Group;
+use super::members::{Cohort, Standing};
+use super::pods::{self, Pods};
+use crate::ledger::{ChargeKind, Ledger};
+use crate::model::{Name, Namespace, Uid};
+use crate::place::{Gang, Want};
+
+pub fn gang<'a>(
+    group: &'a Group,
+    pods: &Pods,
+    namespaces: &'a FxHashMap<Name, Namespace>,
+    ledger: &Ledger,
+) -> Gang<'a> {
+    let layout = &group.layout;
+    let has_topology = !layout.required.is_empty() || !layout.preferred.is_empty();
+    let placed =
+        group.members.that(Standing::is_placed).filter(|_| has_topology).flat_map(|cohort| &cohort.pods);
+    Gang {
+        occupied: placed.filter_map(|member| ledger.get(pods.get(&member.uid)?.charge?).node).collect(),
+        waiting: group.members.count(|standing| standing == Standing::Waiting),
+        ..gang_anywhere(group, namespaces)
+    }
+}
+
+/// For questions in which topology has no part.
+pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Namespace>) -> Gang<'a> {
+    Gang { queue: &group.queue, layout: &group.layout, namespaces, occupied: Vec::new(), waiting: 0 }
+}
+
+/// So many of the oldest pods of each cohort, as wants, each with its pods.
+///
+/// Siblings differ in labels such as their index. Only labels that some selector reads set them apart.
+pub fn of(
+    group: &Group,
+    selection: &[(&Cohort, u32)],
+    pods: &Pods,
+    ledger: &Ledger,
+) -> Vec<(Want, Vec<Uid>)> {
+    let late = group.ask.iter().flat_map(|ask| &ask.late).map(|(_, shape, _)| shape);
+    let shapes = group.members.with(Standing::Waiting).map(|cohort| &cohort.template.shape).chain(late);
+    let own_keys = shapes.flat_map(|shape| shape.relations.selectors()).flat_map(|selector| selector.keys());
+    let keys: BTreeSet<&Name> = own_keys.chain(ledger.peers().repeller_keys()).collect();
+
+    let mut wants: Vec<(Want, Vec<Uid>)> = Vec::new();
+    for (cohort, count) in selection {
+        let mut index_of = BTreeMap::new();
+        for pod in
+            cohort.pods.iter().take(*count as usize).filter_map(|member| Some(&pods.get(&member.uid)?.pod))
+        {
+            let labels: Vec<_> = keys.iter().map(|key| pod.identity.labels.get(key)).collect();
+            let index = *index_of.entry((labels, &pod.identity.mounts)).or_insert_with(|| {
+                let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
+                wants.push((Want { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
+                wants.len() - 1
+            });
+            wants[index].0.count += 1;
+            wants[index].1.push(pod.uid);
+        }
+    }
+    wants
+}

@@ -1,0 +1,91 @@
+//! The order in which nodes are offered to a shape.
+
+use fixedbitset::FixedBitSet;
+
+use super::topology::Scope;
+use crate::ledger::{NodeEntry, NodeId, Nodes};
+use crate::model::{Amount, Resource, Shape};
+use crate::rules::Liking;
+
+/// A free GPU is stranded if less than its share of the node's CPU or memory, divided by this, is left for it.
+const STRANDED_BELOW: Amount = 4;
+
+/// Nodes that differ only in how full they are.
+pub struct Tier {
+    /// Zero for the nodes nearest the rest of the gang.
+    pub distance: usize,
+    pub liking: Liking,
+    nodes: FixedBitSet,
+    packed_by: Resource,
+}
+
+impl Tier {
+    /// The fullest nodes come first, so that whole ones stay free. It stops when `visit` returns false.
+    pub fn visit(self, nodes: &Nodes, shape: &Shape, visit: impl FnMut(NodeId) -> bool) {
+        nodes.tightest_first(self.nodes, &self.packed_by, shape.requests.get(&self.packed_by), visit);
+    }
+}
+
+/// Every node of the scope that has room for the shape, and a few that just miss. The best tier is first.
+pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
+    let mut rest = scope.candidates(nodes, shape);
+    let first_request = shape.requests.iter().map(|(resource, _)| resource).next();
+    let packed_by = shape.requests.accelerator().or(first_request).unwrap_or(&Resource::Pods);
+    // A pod without GPUs takes a GPU node last, and then one whose GPUs are busy.
+    let spared = nodes.allocatable().accelerator().filter(|_| !packed_by.is_accelerator()).cloned();
+    let spared = spared.map(|gpu| (gpu, nodes.with_accelerators().clone()));
+
+    let mut tiers = Vec::new();
+    for (distance, near) in scope.near.iter().map(Some).chain([None]).enumerate() {
+        let mut ring = near.map_or_else(FixedBitSet::new, |near| split_off(&mut rest, near));
+        let ring = if near.is_some() { &mut ring } else { &mut rest };
+        for (&liking, liked) in &nodes.eligible(&shape.constraints).by_liking {
+            let mut nodes = split_off(ring, liked);
+            let last = spared.as_ref().map(|(gpu, with_gpus)| (split_off(&mut nodes, with_gpus), gpu));
+            let parts = [(nodes, packed_by)].into_iter().chain(last).filter(|(nodes, _)| !nodes.is_clear());
+            tiers.extend(parts.map(|(nodes, by)| Tier { distance, liking, nodes, packed_by: by.clone() }));
+        }
+    }
+    tiers
+}
+
+/// Takes out of `from`, and returns, those that are in `wanted`.
+fn split_off(from: &mut FixedBitSet, wanted: &FixedBitSet) -> FixedBitSet {
+    let mut taken = from.clone();
+    taken.intersect_with(wanted);
+    from.difference_with(wanted);
+    taken
+}
+
+/// How many of `most` pods the node can take without stranding more of its GPUs.
+pub fn harmless(entry: &NodeEntry, shape: &Shape, most: u32) -> u32 {
+    let Some((node, gpu)) = entry.node.as_ref().zip(entry.accelerator.as_ref()) else { return most };
+    let gpus = node.allocatable.get(gpu).saturating_mul(STRANDED_BELOW);
+    let stranded = |pods: u32| {
+        let left =
+            |resource| (entry.free.get(resource) - shape.requests.get(resource) * Amount::from(pods)).max(0);
+        let served = [&Resource::Cpu, &Resource::Memory].into_iter().filter_map(|resource| {
+            left(resource).saturating_mul(gpus).checked_div(node.allocatable.get(resource))
+        });
+        served.min().map_or(0, |served| (left(gpu) - served).max(0))
+    };
+    let already = stranded(0);
+    (1..=most).rev().find(|pods| stranded(*pods) <= already).unwrap_or(0)
+}
+
+/// How many pods of the shape the nodes have free room for, counted no further than `limit`.
+/// No rule that looks at other pods is asked, so fewer may fit.
+pub fn room_for(nodes: &mut Nodes, shape: &Shape, limit: u32) -> u32 {
+    room_within(nodes, shape, limit, &Scope::default())
+}
+
+pub(super) fn room_within(nodes: &mut Nodes, shape: &Shape, limit: u32, scope: &Scope) -> u32 {
+    let mut total = 0_u32;
+    for id in scope.candidates(nodes, shape).ones() {
+        if total >= limit {
+            break;
+        }
+        total = total.saturating_add(nodes.get(NodeId(id)).free.holds(&shape.requests));
+    }
+    total.min(limit)
+}

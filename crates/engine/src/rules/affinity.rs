@@ -1,0 +1,59 @@
+//! Required pod affinity. Room that is only held attracts nobody, as its pod may never come.
+
+use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use super::peers::Domains;
+use crate::ledger::{Charge, Ledger};
+use crate::model::{Name, Node, Rejection};
+
+struct Affinity {
+    peers: Vec<Domains>,
+    is_own_peer: bool,
+}
+
+pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
+    Some(Box::new(Affinity::of(ledger, newcomer)?))
+}
+
+/// The terms' topology keys, if the newcomer's only peers will be of its own gang.
+pub fn keys_without_peers(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Vec<Name>> {
+    let affinity = Affinity::of(ledger, newcomer).filter(Affinity::has_no_peer)?;
+    Some(affinity.peers.into_iter().map(|domains| domains.key).collect())
+}
+
+impl Affinity {
+    fn of(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Self> {
+        let terms = Some(&newcomer.shape.relations.attracted_by).filter(|terms| !terms.is_empty())?;
+        let is_peer = |charge: &Charge| {
+            charge.is_pod() && terms.iter().all(|term| newcomer.selects(term, &charge.occupant.identity))
+        };
+        Some(Self {
+            peers: terms.iter().map(|term| newcomer.count_peers(ledger, term, is_peer)).collect(),
+            is_own_peer: terms.iter().all(|term| newcomer.selects_itself(term)),
+        })
+    }
+
+    fn has_no_peer(&self) -> bool {
+        self.peers.iter().all(|domains| domains.counts.is_empty())
+    }
+}
+
+impl Rule for Affinity {
+    fn room(&self, site: &Site) -> Result<u32, Rejection> {
+        // The first of pods that attract each other may go anywhere that has the labels.
+        let least = u32::from(!(self.is_own_peer && self.has_no_peer()));
+        match self.peers.iter().find(|domains| domains.at(site.node).is_none_or(|count| count < least)) {
+            Some(domains) => Err(Rejection::Affinity(domains.key.clone())),
+            None => ANY_NUMBER,
+        }
+    }
+
+    fn take(&mut self, node: &Node, count: u32) {
+        if self.is_own_peer {
+            self.peers.iter_mut().for_each(|domains| domains.add(node, count));
+        }
+    }
+
+    fn may_relent(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,101 @@
+use rustc_hash::FxHashMap;
+
+use super::CHARGE_RULES;
+use crate::ledger::{Charge, Ledger, NodeId, Occupant};
+use crate::model::{Layout, Name, Namespace, Node, Rejection, Shape};
+
+/// A pod to be placed, and its like.
+#[derive(Clone, Copy)]
+pub struct Newcomer<'a> {
+    pub shape: &'a Shape,
+    pub occupant: &'a Occupant,
+    pub layout: &'a Layout,
+    pub namespaces: &'a FxHashMap<Name, Namespace>,
+}
+
+/// A node, as a rule sees it.
+pub(super) struct Site<'a> {
+    pub ledger: &'a Ledger,
+    pub id: NodeId,
+    pub node: &'a Node,
+    /// The newcomers that it has been given, which are not in the ledger yet.
+    pub taken: u32,
+}
+
+impl Site<'_> {
+    pub fn charges(&self) -> impl Iterator<Item = &Charge> {
+        self.ledger.nodes().get(self.id).charges.iter().map(|id| self.ledger.get(*id))
+    }
+}
+
+pub(super) const ANY_NUMBER: Result<u32, Rejection> = Ok(u32::MAX);
+
+pub(super) trait Rule {
+    /// How many more newcomers the node may take now: at least one, or else why not.
+    fn room(&self, site: &Site) -> Result<u32, Rejection>;
+
+    /// The node has been given so many more.
+    fn take(&mut self, _node: &Node, _count: u32) {}
+
+    /// Whether placing more pods can open a node that it has closed.
+    fn may_relent(&self) -> bool {
+        false
+    }
+}
+
+/// How many newcomers each eligible node can take, counting those already given out.
+pub struct Fit<'a> {
+    shape: &'a Shape,
+    rules: Vec<Box<dyn Rule>>,
+    taken: FxHashMap<NodeId, u32>,
+}
+
+impl<'a> Fit<'a> {
+    pub fn new(ledger: &mut Ledger, newcomer: &Newcomer<'a>) -> Self {
+        let rules = CHARGE_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)).collect();
+        Self { shape: newcomer.shape, rules, taken: FxHashMap::default() }
+    }
+
+    /// Free room is all that matters.
+    pub fn is_plain(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    pub fn depends_on_order(&self) -> bool {
+        self.rules.iter().any(|rule| rule.may_relent())
+    }
+
+    /// How many may go there now.
+    pub fn room(&self, ledger: &Ledger, id: NodeId) -> u32 {
+        self.room_by(ledger, id, |_| true)
+    }
+
+    /// No order of placing the gang's pods puts more there.
+    pub fn at_most(&self, ledger: &Ledger, id: NodeId) -> u32 {
+        self.room_by(ledger, id, |rule| !rule.may_relent())
+    }
+
+    /// The first rule that closes the node, free room aside.
+    pub fn objection(&self, ledger: &Ledger, id: NodeId) -> Option<Rejection> {
+        let site = self.site(ledger, id)?;
+        self.rules.iter().find_map(|rule| rule.room(&site).err())
+    }
+
+    pub fn take(&mut self, ledger: &Ledger, id: NodeId, count: u32) {
+        let Some(node) = &ledger.nodes().get(id).node else { return };
+        *self.taken.entry(id).or_default() += count;
+        self.rules.iter_mut().for_each(|rule| rule.take(node, count));
+    }
+
+    fn room_by(&self, ledger: &Ledger, id: NodeId, counts: impl Fn(&dyn Rule) -> bool) -> u32 {
+        let Some(site) = self.site(ledger, id) else { return 0 };
+        let free = ledger.nodes().get(id).free.holds(&self.shape.requests).saturating_sub(site.taken);
+        let rules = self.rules.iter().filter(|rule| counts(rule.as_ref()));
+        rules.fold(free, |room, rule| if room == 0 { 0 } else { room.min(rule.room(&site).unwrap_or(0)) })
+    }
+
+    fn site<'l>(&self, ledger: &'l Ledger, id: NodeId) -> Option<Site<'l>> {
+        let node = ledger.nodes().check(id)?;
+        Some(Site { ledger, id, node, taken: self.taken.get(&id).copied().unwrap_or(0) })
+    }
+}

@@ -1,0 +1,170 @@
+//! Claims that wait for their first consumer: a node needs a free volume, or must be able to get a new one.
+//!
+//! The choice for one pod binds the others that share its claims, so place one before setting this up for them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use crate::ledger::{Ledger, Storage};
+use crate::model::*;
+
+struct Binding(Vec<Unbound>);
+
+struct Unbound {
+    key: ObjectKey,
+    claim: Claim,
+    /// The node that its volume is already to be made for.
+    selected: Option<Name>,
+    /// The size and name of each free volume that suits it.
+    volumes: ByNodeLabel<(Amount, Name)>,
+    /// Where there is capacity for it, if its driver tells.
+    capacity: Option<ByNodeLabel<Selector>>,
+}
+
+pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
+    let binding = Binding::of(ledger.storage(), &newcomer.occupant.identity);
+    (!binding.0.is_empty()).then(|| Box::new(binding) as _)
+}
+
+/// Whether some claim of the pod has no volume, and nothing is decided about one.
+pub fn is_undecided(storage: &Storage, pod: &Identity) -> bool {
+    storage
+        .claims_of(pod)
+        .any(|(key, claim)| claim.state == ClaimState::Unbound && storage.source(&key, claim).is_none())
+}
+
+/// What must be written for the pod to use a node that this rule allows.
+pub fn provisions(storage: &Storage, pod: &Identity, node: &Node) -> Vec<Provision> {
+    Binding::of(storage, pod).provide(storage, node).unwrap_or_default()
+}
+
+impl Rule for Binding {
+    fn room(&self, site: &Site) -> Result<u32, Rejection> {
+        self.provide(site.ledger.storage(), site.node).and(ANY_NUMBER)
+    }
+}
+
+impl Binding {
+    fn of(storage: &Storage, pod: &Identity) -> Self {
+        let unbound = storage.claims_of(pod).filter(|(_, claim)| claim.state == ClaimState::Unbound);
+        let mut claims: Vec<_> =
+            unbound.filter_map(|(key, claim)| Unbound::new(storage, key, claim)).collect();
+        claims.sort_by_key(|unbound| unbound.claim.asks.size);
+        Self(claims)
+    }
+
+    /// Each claim, from the smallest, takes the smallest volume that is left.
+    fn provide(&self, storage: &Storage, node: &Node) -> Result<Vec<Provision>, Rejection> {
+        let mut provisions: Vec<Provision> = Vec::new();
+        for unbound in &self.0 {
+            let is_usable = |name: &Name| {
+                storage.volume(name).is_some_and(|volume| volume.is_reachable_from(&node.labels))
+                    && provisions.iter().all(|earlier| earlier.source != Source::Volume(name.clone()))
+            };
+            let source = match unbound.volumes.near(node).filter(|(_, name)| is_usable(name)).min() {
+                Some((_, volume)) => Source::Volume(volume.clone()),
+                None if unbound.can_be_made_for(storage, node) => Source::Node(node.name.clone()),
+                None => return Err(Rejection::NoVolume(unbound.key.1.clone())),
+            };
+            if unbound.selected.is_none() {
+                provisions.push(Provision {
+                    claim: unbound.key.clone(),
+                    claim_uid: unbound.claim.uid.clone(),
+                    source,
+                });
+            }
+        }
+        Ok(provisions)
+    }
+}
+
+impl Unbound {
+    /// `None` if its volume is chosen.
+    fn new(storage: &Storage, key: ObjectKey, claim: &Claim) -> Option<Self> {
+        let selected = match storage.source(&key, claim) {
+            Some(Source::Volume(_)) => return None,
+            Some(Source::Node(node)) => Some(node),
+            None => None,
+        };
+        let mut volumes = ByNodeLabel::default();
+        for (name, volume) in
+            storage.free_volumes().filter(|(_, volume)| selected.is_none() && suits(volume, claim))
+        {
+            volumes
+                .insert(volume.reach.first().map_or(&[], Vec::as_slice), (volume.offers.size, name.clone()));
+        }
+        let driver = storage.class_of(claim).and_then(|class| class.provisioner.as_ref());
+        let capacity = driver.filter(|driver| storage.publishes_capacity(driver)).map(|_| {
+            let mut places = ByNodeLabel::default();
+            for offer in
+                storage.capacities().filter(|it| it.class == claim.asks.class && it.size >= claim.asks.size)
+            {
+                places.insert(std::slice::from_ref(&offer.nodes), offer.nodes.clone());
+            }
+            places
+        });
+        Some(Self { key, claim: claim.clone(), selected, volumes, capacity })
+    }
+
+    fn can_be_made_for(&self, storage: &Storage, node: &Node) -> bool {
+        let Some(class) = storage.class_of(&self.claim).filter(|class| class.provisioner.is_some()) else {
+            return false;
+        };
+        let matches = |selector: &Selector| selector.matches(&node.labels);
+        // Tying all who share a volume to one node would keep a gang from ever starting. Their nodes are
+        // checked against the volume once it exists.
+        let is_shared = self
+            .claim
+            .asks
+            .access
+            .iter()
+            .any(|mode| matches!(mode, Access::ManyReaders | Access::ManyWriters));
+        self.selected.as_ref().is_none_or(|selected| is_shared || *selected == node.name)
+            && class.topologies.as_ref().is_none_or(|any| any.iter().any(matches))
+            && self.capacity.as_ref().is_none_or(|places| places.near(node).any(matches))
+    }
+}
+
+fn suits(Volume { offers, labels, .. }: &Volume, Claim { asks, selector, .. }: &Claim) -> bool {
+    (&offers.class, &offers.attributes_class, offers.block)
+        == (&asks.class, &asks.attributes_class, asks.block)
+        && offers.size >= asks.size
+        && asks.access.iter().all(|mode| offers.access.contains(mode))
+        && selector.matches(labels)
+}
+
+/// Spares each node a look at the local volumes of all the others.
+struct ByNodeLabel<T> {
+    by_label: BTreeMap<Name, FxHashMap<Name, Vec<T>>>,
+    anywhere: Vec<T>,
+}
+
+impl<T> Default for ByNodeLabel<T> {
+    fn default() -> Self {
+        Self { by_label: BTreeMap::new(), anywhere: Vec::new() }
+    }
+}
+
+impl<T: Clone> ByNodeLabel<T> {
+    /// Files the item for the nodes that may match any of the selectors. With none, for all nodes.
+    fn insert(&mut self, any: &[Selector], item: T) {
+        match any.iter().map(Selector::anchor).collect::<Option<Vec<_>>>().filter(|_| !any.is_empty()) {
+            None => self.anywhere.push(item),
+            Some(anchors) => {
+                for (key, values) in anchors {
+                    let by_value = self.by_label.entry(key.clone()).or_default();
+                    values
+                        .iter()
+                        .for_each(|value| by_value.entry(value.clone()).or_default().push(item.clone()));
+                }
+            }
+        }
+    }
+
+    fn near<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a T> {
+        let filed = self.by_label.iter().filter_map(|(key, by_value)| by_value.get(node.labels.get(key)?));
+        filed.flatten().chain(&self.anywhere)
+    }
+}
