@@ -106,7 +106,7 @@ impl Engine {
     pub fn waiting_pods(&self, id: &GroupId) -> impl Iterator<Item = Uid> {
         let cohorts = self.groups.get(id).into_iter().flat_map(|group| {
             group.members.cohorts().filter(|it| {
-                it.standing.is_pending() || it.standing == Standing::Assumed && awaits_volumes(group)
+                it.standing.is_pending() || it.standing == Standing::Assumed && group.awaits_volumes()
             })
         });
         cohorts.flat_map(|cohort| &cohort.pods).map(|member| member.uid)
@@ -232,18 +232,14 @@ fn is_undecided(group: &Group) -> bool {
     let untried = group.ask.is_some() && group.blocker.is_none();
     let on_trial =
         group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some());
-    group.phase == Phase::Pending && (untried || on_trial) && !awaits_volumes(group)
-}
-
-fn awaits_volumes(group: &Group) -> bool {
-    group.admission.as_ref().is_some_and(|admission| admission.awaited_volume().is_some())
+    group.phase == Phase::Pending && (untried || on_trial) && !group.awaits_volumes()
 }
 
 fn progress(group: &Group) -> Progress {
     match group.phase {
         Phase::Failed if group.run.as_ref().is_some_and(|run| !run.whole) => Progress::NotAdmitted,
         Phase::Succeeded | Phase::Failed => Progress::Over,
-        Phase::Pending if group.admission.is_some() && !awaits_volumes(group) => Progress::Binding,
+        Phase::Pending if group.admission.is_some() && !group.awaits_volumes() => Progress::Binding,
         Phase::Pending => Progress::NotAdmitted,
         _ if group.run.as_ref().is_some_and(|run| run.lost_at.is_some()) => Progress::Short,
         Phase::Scheduled | Phase::Running => Progress::Whole,

@@ -155,6 +155,7 @@ pub fn capacity(capacity: &wire::CsiStorageCapacity) -> Option<StorageCapacity> 
         class: capacity.storage_class_name.as_str().into(),
         nodes: selector::from_label_selector(capacity.node_topology.as_ref()?).ok()?,
         size: bytes(capacity.maximum_volume_size.as_ref().or(capacity.capacity.as_ref())?),
+        total: capacity.capacity.as_ref().map(bytes),
     })
 }
 

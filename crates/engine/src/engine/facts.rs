@@ -18,8 +18,8 @@ pub struct Shifts {
     namespaces: BTreeSet<Name>,
     priorities: bool,
     pub nodes: bool,
-    /// Storage has changed in a way that no one claim accounts for.
-    pub storage: bool,
+    /// Classes that have been edited, or have gained or lost a free volume.
+    pub storage_classes: BTreeSet<Name>,
 }
 
 impl Engine {
@@ -172,7 +172,8 @@ impl Engine {
     }
 
     pub(super) fn spread_shifts(&mut self) {
-        let Shifts { queues, namespaces, priorities, nodes, storage } = std::mem::take(&mut self.shifts);
+        self.restate_claimants();
+        let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
         for name in &queues {
             if let Some(QueueSpec { state: QueueState::Closed(since), .. }) = self.world.queues.get_mut(name)
             {
@@ -182,9 +183,7 @@ impl Engine {
         if self.world.ledger.take_squeezed() || nodes {
             self.to_review.extend(self.holding.iter().cloned());
         }
-        if storage {
-            self.restate_claimants(None);
-        }
+
         if !priorities && queues.is_empty() && namespaces.is_empty() {
             return;
         }

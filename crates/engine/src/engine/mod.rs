@@ -39,6 +39,7 @@ pub struct Engine {
     line: Line,
     to_review: BTreeSet<GroupId>,
     timers: BTreeSet<(Time, GroupId)>,
+    /// Groups that keep room on which no pod is bound yet, and so must learn when nodes change.
     holding: BTreeSet<GroupId>,
     shifts: Shifts,
     suspects: Suspects,
@@ -76,7 +77,7 @@ impl Engine {
             while let Some(id) = self.to_review.pop_first() {
                 self.review(&id);
             }
-            if !self.apply_deferred() {
+            if !self.apply_deferred() && !self.restate_claimants() {
                 break;
             }
         }
@@ -89,14 +90,23 @@ impl Engine {
 
     /// When [`Engine::decide`] must be called again even if nothing happens.
     pub fn deadline(&self) -> Option<Time> {
-        if !self.to_review.is_empty() || (self.in_mid_pass && self.may_admit()) {
+        if !self.to_review.is_empty()
+            || !self.world.claims_to_restate.is_empty()
+            || (self.in_mid_pass && self.may_admit())
+        {
             return Some(self.world.now);
         }
         let timer = self.timers.first().map(|(time, _)| *time);
-        [timer, self.world.steps.deadline(), self.refresh_at, self.suspects.deadline()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            timer,
+            self.world.steps.deadline(),
+            self.refresh_at,
+            self.suspects.deadline(),
+            self.world.ledger.storage().setbacks.deadline(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// The next request to make. Take one only when it can be sent at once: its timeout starts now.
@@ -204,7 +214,7 @@ impl Engine {
             Some(rank) => self.line.join(group.queue.clone(), rank, Gate::UNTRIED),
             None => self.line.leave(id),
         }
-        if group.holds.is_empty() {
+        if group.holds.is_empty() && !group.awaits_volumes() {
             self.holding.remove(id);
         } else {
             self.holding.insert(id.clone());

@@ -1,47 +1,53 @@
 //! Takes in storage, and works out which waiting pods it concerns.
 
 use super::Engine;
-use crate::model::{Blocker, ClaimState, ObjectKey, StorageFact, Uid};
+use crate::model::{ObjectKey, StorageFact, Time, Uid};
 
 impl Engine {
     pub(super) fn put_storage(&mut self, fact: StorageFact) {
-        // The others only open or close nodes, which the ledger's version tells the groups that wait.
-        let (claim, concerns_all) = match &fact {
-            StorageFact::Claim(key, _) => (Some(key.clone()), false),
-            StorageFact::Volume(_, volume) => {
-                let claim = volume.as_ref().and_then(|volume| Some(volume.claim.as_ref()?.0.clone()));
-                let concerns_all = claim.is_none();
-                (claim, concerns_all)
-            }
-            fact => (None, matches!(fact, StorageFact::Class(..))),
+        let storage = self.world.ledger.storage();
+        // Other facts only open or close nodes, which the ledger's version tells the groups that wait.
+        let (claim, class) = match &fact {
+            StorageFact::Claim(key, _) => (Some(key.clone()), None),
+            StorageFact::Class(name, _) => (None, Some(name.clone())),
+            StorageFact::Volume(name, new) => match new.as_deref().or(storage.volume(name)) {
+                Some(volume) if volume.claim.is_none() => (None, Some(volume.offers.class.clone())),
+                volume => (volume.and_then(|volume| Some(volume.claim.as_ref()?.0.clone())), None),
+            },
+            _ => (None, None),
         };
         if self.world.ledger.put_storage(fact) {
-            self.shifts.storage |= concerns_all;
-            claim.iter().for_each(|claim| self.restate_claimants(Some(claim)));
+            self.world.claims_to_restate.extend(claim);
+            self.shifts.storage_classes.extend(class);
         }
     }
 
-    /// Looks again at the unbound pods that mount this claim, or any.
-    pub(super) fn restate_claimants(&mut self, claim: Option<&ObjectKey>) {
-        let claimants = &self.world.claimants;
-        let pods: Vec<Uid> = match claim {
-            Some(claim) => claimants
-                .range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX)))
-                .map(|it| it.1)
-                .collect(),
-            None => claimants.iter().map(|(_, pod)| *pod).collect(),
-        };
-        let state = claim.map(|claim| self.world.ledger.storage().claim(claim).map(|claim| &claim.state));
-        let is_settled = matches!(state, Some(None | Some(ClaimState::Bound(_))));
-        for pod in pods {
-            let Some(id) = self.world.pods.get(&pod).and_then(|entry| entry.pod.group()) else { continue };
-            if let Some(group) = self.groups.get_mut(&id).filter(|_| is_settled) {
-                group.backoff.take_if(|backoff| {
-                    matches!(&backoff.blocker, Blocker::Claim { claim: name, .. } if claim.is_some_and(|key| key.1 == *name))
-                });
-            }
-            self.to_review.insert(id.clone());
-            self.update_pod(Some(id), pod, |_| {});
+    /// Looks again at the unbound pods whose claims have changed or sat out their pause. Returns whether
+    /// there were any such claims.
+    pub(super) fn restate_claimants(&mut self) -> bool {
+        let world = &mut self.world;
+        let (storage, classes) = (world.ledger.storage(), std::mem::take(&mut self.shifts.storage_classes));
+        // An edit to a class, or a free volume of it, may be the cure that a paused claim waits for.
+        let of_class =
+            |key: &&ObjectKey| storage.claim(key).is_some_and(|claim| classes.contains(&claim.asks.class));
+        let cured =
+            world.claimants.iter().take_while(|_| !classes.is_empty()).map(|(key, _)| key).filter(of_class);
+        let is_over = |(until, _): &&(Time, ObjectKey)| *until <= world.now;
+        let over = storage.setbacks.paused().take_while(is_over).map(|(_, key)| key);
+        for claim in Vec::from_iter(cured.chain(over).cloned()) {
+            world.ledger.setbacks_mut().end_pause(&claim);
+            world.claims_to_restate.insert(claim);
         }
+
+        let claims = std::mem::take(&mut world.claims_to_restate);
+        for claim in &claims {
+            let users = self.world.claimants.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX)));
+            for pod in Vec::from_iter(users.map(|(_, pod)| *pod)) {
+                let id = self.world.pods.get(&pod).and_then(|entry| entry.pod.group());
+                self.to_review.extend(id.clone());
+                self.update_pod(id, pod, |_| {});
+            }
+        }
+        !claims.is_empty()
     }
 }

@@ -55,9 +55,11 @@ impl Occupant {
         Self { identity: Shared::new(identity), terminating: false, ..self.clone() }
     }
 
-    /// A member that does not exist yet, so that its labels are unknown.
+    /// A member that does not exist yet, so that only Muster's own labels are known.
     pub fn expected(group: &GroupId, role: Option<Name>) -> Self {
-        let identity = Identity { namespace: group.namespace.clone(), ..Identity::default() };
+        let labels = [("muster.dev/pod-group", Some(&group.name)), ("muster.dev/role", role.as_ref())];
+        let labels = labels.into_iter().filter_map(|(key, value)| Some((key, value?.clone()))).collect();
+        let identity = Identity { namespace: group.namespace.clone(), labels, ..Identity::default() };
         Self { group: Some(group.clone()), role, identity: Shared::new(identity), terminating: false }
     }
 }

@@ -8,6 +8,7 @@ mod eligibility;
 mod nodes;
 mod peers;
 mod room_index;
+mod setbacks;
 mod storage;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ pub use charge::{Charge, ChargeId, ChargeKind, Occupant};
 pub use nodes::{NodeEntry, NodeId, Nodes};
 use peers::Peers;
 use rustc_hash::FxHashMap;
+use setbacks::Setbacks;
 use slab::Slab;
 pub use storage::Storage;
 
@@ -66,6 +68,10 @@ impl Ledger {
         &self.storage
     }
 
+    pub fn setbacks_mut(&mut self) -> &mut Setbacks {
+        &mut self.storage.setbacks
+    }
+
     pub fn peers(&self) -> &Peers {
         &self.peers
     }
@@ -77,7 +83,7 @@ impl Ledger {
         let indexed = self.peers.candidates(selector, all().map(|id| (id, &self.charges[id.0 as usize])));
         let ids = indexed.unwrap_or_else(|| all().collect());
         for charge in ids.into_iter().map(|id| self.get(id)) {
-            let node = charge.node.and_then(|node| self.nodes.get(node).node.as_ref());
+            let node = charge.node.and_then(|node| self.nodes.check(node));
             if let Some(node) = node.filter(|_| selector.matches(&charge.occupant.identity.labels)) {
                 visit(charge, node);
             }

@@ -46,7 +46,7 @@ impl Nodes {
         &self.entries[id.0]
     }
 
-    fn find(&self, name: &str) -> Option<NodeId> {
+    pub fn find(&self, name: &str) -> Option<NodeId> {
         self.by_name.get(name).copied()
     }
 

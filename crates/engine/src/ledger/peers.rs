@@ -19,15 +19,9 @@ pub struct Peers {
     by_label: FxHashMap<Label, BTreeSet<ChargeId>>,
     /// By a label that the term requires, then the number of its holders on each node.
     repellers: FxHashMap<Option<Label>, FxHashMap<Repeller, FxHashMap<NodeId, u32>>>,
-    repeller_keys: FxHashMap<Name, u32>,
 }
 
 impl Peers {
-    /// The label keys that the terms in force look at, in no order.
-    pub fn repeller_keys(&self) -> impl Iterator<Item = &Name> {
-        self.repeller_keys.keys()
-    }
-
     /// The terms that may select these labels, with the nodes of their holders. In no order.
     pub fn repellers<'a>(
         &'a self,
@@ -75,7 +69,6 @@ impl Peers {
             }
         }
         for term in &charge.shape.relations.repelled_by {
-            term.pods.keys().for_each(|key| count(&mut self.repeller_keys, key.clone(), present));
             let anchor = match term.pods.anchor() {
                 Some((key, [value])) => Some(Shared::new((key.clone(), value.clone()))),
                 _ => None,

@@ -2,12 +2,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Charge;
+use super::{Charge, Setbacks};
 use crate::model::*;
 
 /// The storage objects, and what the charges have taken of them.
 #[derive(Default)]
 pub struct Storage {
+    pub setbacks: Setbacks,
     claims: FxHashMap<ObjectKey, Box<Claim>>,
     volumes: FxHashMap<Name, Box<Volume>>,
     classes: FxHashMap<Name, StorageClass>,
@@ -32,6 +33,11 @@ impl Storage {
     /// The claims that the pod mounts, of those that exist.
     pub fn claims_of<'a>(&'a self, pod: &'a Identity) -> impl Iterator<Item = (ObjectKey, &'a Claim)> {
         pod.claims().filter_map(|key| self.claim(&key).map(|claim| (key, claim)))
+    }
+
+    /// Whether the claim is bound to a volume that the watch has shown.
+    pub fn has_volume(&self, claim: &ObjectKey) -> bool {
+        matches!(self.claim(claim), Some(Claim { state: ClaimState::Bound(volume), .. }) if self.volumes.contains_key(volume))
     }
 
     pub fn volume(&self, name: &str) -> Option<&Volume> {
@@ -77,7 +83,10 @@ impl Storage {
     pub fn shown_source(&self, key: &ObjectKey, claim: &Claim) -> Option<Source> {
         let from_first = self.kept_for.range((key.clone(), Name::default())..);
         let mut kept = from_first.take_while(|((kept_for, _), _)| kept_for == key);
-        let volume = kept.find(|(_, uid)| uid.as_ref().is_none_or(|uid| *uid == claim.uid));
+        let volume = kept.find(|((_, name), uid)| {
+            uid.as_ref().is_none_or(|uid| *uid == claim.uid)
+                && self.volume(name).is_some_and(|it| it.offers.can_hold(&claim.asks))
+        });
         volume
             .map(|((_, name), _)| Source::Volume(name.clone()))
             .or(claim.selected_node.clone().map(Source::Node))
@@ -91,7 +100,12 @@ impl Storage {
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, fact: StorageFact) -> bool {
         match fact {
-            StorageFact::Claim(key, claim) => put(&mut self.claims, &key, claim),
+            StorageFact::Claim(key, claim) => {
+                if claim.as_ref().is_none_or(|claim| claim.state != ClaimState::Unbound) {
+                    self.setbacks.forget(&key);
+                }
+                put(&mut self.claims, &key, claim)
+            }
             StorageFact::Class(name, class) => put(&mut self.classes, &name, class),
             StorageFact::Driver(name, publishes) => put(&mut self.drivers, &name, publishes),
             StorageFact::Capacity(key, capacity) => put(&mut self.capacities, &key, capacity),

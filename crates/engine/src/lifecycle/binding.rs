@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use super::ask::Purpose;
 use super::group::Group;
+use super::members::{Headcount, Standing};
+use super::need::Need;
 use super::volumes::{Preparation, Verdict};
 use super::world::World;
-use super::{eviction, pods, wants};
+use super::{eviction, late, pods, wants};
 use crate::ledger::ChargeId;
 use crate::model::{
-    Blocker, Cause, ClaimTrouble, Declaration, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start,
-    Time, Uid, Verb,
+    Blocker, Cause, Declaration, GroupSpec, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start, Time,
+    Uid, Verb,
 };
 use crate::place;
 
@@ -24,8 +26,6 @@ pub const UNDO_AFTER: Duration = Duration::from_secs(30);
 /// A gang bound in part is undone sooner, at this many refusals in a row.
 const MAX_REFUSALS: u32 = 3;
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
-/// After volumes that never came, the room is left to others for as long as it was kept, doubling up to this.
-const MAX_VOLUME_BACKOFF: Duration = Duration::from_secs(3600);
 /// Binds with an unknown outcome are repeated this often before they count as refused.
 const MAX_SENDS: u32 = 8;
 /// A bind that has been told to pause for this long in all counts as refused.
@@ -37,8 +37,7 @@ pub struct Admission {
     stamp: Shared<Stamp>,
     stage: Stage,
     slots: BTreeMap<Uid, Slot>,
-    /// It is of the minimum, and begins the run time.
-    starts: bool,
+    purpose: Purpose,
     wants_dry_run: bool,
     /// The ledger's count of surprises when the rules last allowed every slot.
     checked_at: u64,
@@ -76,11 +75,8 @@ pub struct Backoff {
 impl Backoff {
     fn after(blocker: Blocker, last: Option<&Backoff>, now: Time) -> Self {
         let refusals = last.map_or(0, |backoff| backoff.refusals).saturating_add(1);
-        let (first, longest) = match blocker {
-            Blocker::Claim { trouble: ClaimTrouble::Overdue(kept_for), .. } => (kept_for, MAX_VOLUME_BACKOFF),
-            _ => (Duration::from_secs(1), MAX_BACKOFF),
-        };
-        Self { until: now + (first * (1 << (refusals - 1).min(6))).min(longest), blocker, refusals }
+        let pause = Duration::from_secs(1 << (refusals - 1).min(6)).min(MAX_BACKOFF);
+        Self { until: now + pause, blocker, refusals }
     }
 }
 
@@ -91,7 +87,7 @@ impl Admission {
 
     pub fn awaited_volume(&self) -> Option<&Blocker> {
         let Stage::Volumes(preparation, _) = &self.stage else { return None };
-        preparation.blocker()
+        Some(preparation.blocker())
     }
 
     fn is_binding(&self) -> bool {
@@ -140,7 +136,7 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
         stamp,
         stage: Stage::Queued,
         slots: ring.map(|(uid, next_member)| (uid, Slot { next_member, ..Slot::default() })).collect(),
-        starts: ask.purpose == Purpose::Start,
+        purpose: ask.purpose,
         wants_dry_run,
         checked_at: world.ledger.surprises(),
         broken: false,
@@ -221,7 +217,7 @@ fn drop_all(group: &mut Group, world: &mut World) {
 pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {
     let Some(admission) = &mut group.admission else { return };
     if let Stage::Volumes(preparation, _) = &mut admission.stage {
-        return preparation.on_outcome(world, uid, verb, outcome);
+        return preparation.on_outcome(world, verb, outcome);
     }
     let (dry_run, stamp) = (admission.is_dry_run(), admission.stamp.clone());
     let Some(slot) = admission.slots.get_mut(&uid) else { return };
@@ -294,13 +290,23 @@ fn refuse(group: &mut Group, world: &mut World, uid: Uid, message: Name) {
 pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, world: &mut World) {
     let Some(admission) = &mut group.admission else { return };
     if let Stage::Volumes(preparation, admitted) = &mut admission.stage {
-        admission.broken |= admitted.as_ref() != declaration;
-        match preparation.advance(world, admission.broken) {
+        let has_room = |uid| {
+            world
+                .pods
+                .get(uid)
+                .and_then(|entry| entry.charge)
+                .is_some_and(|it| world.ledger.is_well_placed(it))
+        };
+        admission.broken |= admitted.as_ref() != declaration || !admission.slots.keys().all(has_room);
+        match preparation.advance(world, admission.broken, admission.slots.keys().next().copied()) {
             Verdict::Pending(time) => return group.wake_at(time),
             Verdict::Ready => {
                 // The wait for volumes is no part of the run time.
-                if let Some(start) =
-                    group.run.as_mut().and_then(|run| run.start.as_mut()).filter(|_| admission.starts)
+                if let Some(start) = group
+                    .run
+                    .as_mut()
+                    .and_then(|run| run.start.as_mut())
+                    .filter(|_| admission.purpose == Purpose::Start)
                 {
                     start.at = start.at.max(world.now);
                     admission.stamp =
@@ -308,7 +314,7 @@ pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, wor
                 }
                 admission.request_binds(world, Vec::from_iter(admission.slots.keys().copied()))
             }
-            Verdict::Failed(blocker) => (admission.broken, admission.refusal) = (true, blocker),
+            Verdict::Failed => admission.broken = true,
         }
     }
     if admission.broken && !admission.is_binding() {
@@ -317,7 +323,7 @@ pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, wor
     let Some(admission) = group.admission.take_if(|admission| admission.slots.is_empty()) else { return };
     let Some(run) = &mut group.run else { return };
     if let Some(blocker) = admission.refusal {
-        run.refused |= matches!(blocker, Blocker::BindRefused { .. });
+        run.refused = true;
         group.backoff = Some(Box::new(Backoff::after(blocker, group.backoff.as_deref(), world.now)));
         run.refusals += 1;
     } else if !admission.broken {
@@ -331,10 +337,7 @@ pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, wor
 
 /// Deletes the bound members of a gang that never started whole, once it is clear that it will not.
 pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
-    if group.admission.as_ref().is_some_and(|it| it.awaited_volume().is_none())
-        || group.eviction.is_some()
-        || !group.is_cut()
-    {
+    if (group.admission.is_some() && !group.awaits_volumes()) || group.eviction.is_some() || !group.is_cut() {
         return;
     }
     let Some(run) = &mut group.run else { return };
@@ -350,14 +353,32 @@ pub fn undo_if_hopeless(group: &mut Group, world: &mut World) {
     }
 }
 
-/// Evicts once no admission is under way. One that waits for volumes could take long, so it is given up.
+/// Evicts once no admission is under way.
 pub fn evict(group: &mut Group, world: &mut World, cause: Cause) {
-    match &mut group.admission {
+    match group.admission {
         None => eviction::begin(group, world, cause),
-        Some(admission) if admission.awaited_volume().is_some() && !admission.broken => {
-            admission.broken = true;
-            group.wake_at(world.now);
+        Some(_) => stop_waiting(group, world),
+    }
+}
+
+/// Members beyond the minimum must not keep its replacements waiting.
+pub fn yield_to_replacements(group: &mut Group, spec: &GroupSpec, world: &World) {
+    if group.awaits_volumes()
+        && group.admission.as_ref().is_some_and(|admission| admission.purpose == Purpose::Extend)
+    {
+        let successes = group.run.as_ref().map(|run| run.successes(&group.members)).unwrap_or_default();
+        let present = Headcount::of(group.members.that(Standing::is_live)).plus(&successes);
+        if !Need::of(spec, &present.plus(&late::awaited(group, spec))).is_met() {
+            stop_waiting(group, world);
         }
-        Some(_) => {}
+    }
+}
+
+/// Gives up an admission that waits for volumes, as that could take long.
+fn stop_waiting(group: &mut Group, world: &World) {
+    if group.awaits_volumes()
+        && group.admission.as_mut().is_some_and(|it| !std::mem::replace(&mut it.broken, true))
+    {
+        group.wake_at(world.now);
     }
 }

@@ -108,6 +108,10 @@ impl Group {
         })
     }
 
+    pub fn awaits_volumes(&self) -> bool {
+        self.admission.as_ref().is_some_and(|admission| admission.awaited_volume().is_some())
+    }
+
     /// Its last try failed for want of nodes.
     pub fn lacks_nodes(&self) -> bool {
         self.ask.is_some() && self.blocker.as_ref().is_some_and(|blocker| blocker.wants_nodes())

@@ -43,6 +43,7 @@ pub fn review(group: &mut Group, world: &mut World) {
         run::settle(group, &spec, world);
         late::settle(group, &spec, world.now);
         group.queue = queue(group, Some(&spec), world);
+        binding::yield_to_replacements(group, &spec, world);
         deadlines::enforce(group, &spec, fingerprint, world);
         spec
     });

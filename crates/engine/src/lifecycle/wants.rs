@@ -8,7 +8,7 @@ use super::group::Group;
 use super::members::{Cohort, Standing};
 use super::pods::{self, Pods};
 use crate::ledger::{ChargeKind, Ledger};
-use crate::model::{Name, Namespace, Uid};
+use crate::model::{Name, Namespace, Pod, Uid};
 use crate::place::{Gang, Want};
 
 pub fn gang<'a>(
@@ -33,7 +33,7 @@ pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Names
     Gang { queue: &group.queue, layout: &group.layout, namespaces, occupied: Vec::new(), waiting: 0 }
 }
 
-/// So many of the oldest pods of each cohort, as wants, each with its pods.
+/// So many pods of each cohort as wants, each with its pods: those that have their volumes, then the oldest.
 ///
 /// Siblings differ in labels such as their index. Only labels that some selector reads set them apart.
 pub fn of(
@@ -44,17 +44,20 @@ pub fn of(
 ) -> Vec<(Want, Vec<Uid>)> {
     let late = group.ask.iter().flat_map(|ask| &ask.late).map(|(_, shape, _)| shape);
     let shapes = group.members.with(Standing::Waiting).map(|cohort| &cohort.template.shape).chain(late);
-    let own_keys = shapes.flat_map(|shape| shape.relations.selectors()).flat_map(|selector| selector.keys());
-    let keys: BTreeSet<&Name> = own_keys.chain(ledger.peers().repeller_keys()).collect();
+    let keys: BTreeSet<&Name> =
+        shapes.flat_map(|shape| shape.relations.selectors()).flat_map(|selector| selector.keys()).collect();
 
     let mut wants: Vec<(Want, Vec<Uid>)> = Vec::new();
     for (cohort, count) in selection {
         let mut index_of = BTreeMap::new();
-        for pod in
-            cohort.pods.iter().take(*count as usize).filter_map(|member| Some(&pods.get(&member.uid)?.pod))
-        {
+        let all = || cohort.pods.iter().filter_map(|member| Some(&pods.get(&member.uid)?.pod));
+        let is_ready = |pod: &&Pod| pod.identity.claims().all(|claim| ledger.storage().has_volume(&claim));
+        for pod in all().filter(is_ready).chain(all().filter(|pod| !is_ready(pod))).take(*count as usize) {
             let labels: Vec<_> = keys.iter().map(|key| pod.identity.labels.get(key)).collect();
-            let index = *index_of.entry((labels, &pod.identity.mounts)).or_insert_with(|| {
+            let repellers = ledger.peers().repellers(&pod.identity.labels).map(|(repeller, _)| repeller);
+            let repellers =
+                BTreeSet::from_iter(repellers.filter(|(term, _)| term.pods.matches(&pod.identity.labels)));
+            let index = *index_of.entry((labels, repellers, &pod.identity.mounts)).or_insert_with(|| {
                 let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
                 wants.push((Want { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
                 wants.len() - 1

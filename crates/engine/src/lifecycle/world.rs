@@ -21,6 +21,8 @@ pub struct World {
     pub pods: Pods,
     /// Muster's pods that have no node yet, by the claims that they mount.
     pub claimants: BTreeSet<(ObjectKey, Uid)>,
+    /// Claims whose pods may have become ready to be placed, or ceased to be.
+    pub claims_to_restate: BTreeSet<ObjectKey>,
     pub queues: FxHashMap<Name, QueueSpec>,
     pub namespaces: FxHashMap<Name, Namespace>,
     pub priorities: FxHashMap<Name, i32>,

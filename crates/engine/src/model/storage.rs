@@ -62,6 +62,13 @@ pub struct VolumeTraits {
     pub block: bool,
 }
 
+impl VolumeTraits {
+    /// All that is asked of a volume that already names the claim.
+    pub(crate) fn can_hold(&self, asks: &VolumeTraits) -> bool {
+        self.size >= asks.size && (self.block, &self.attributes_class) == (asks.block, &asks.attributes_class)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     OnePod,
@@ -112,6 +119,8 @@ pub struct StorageCapacity {
     pub class: Name,
     pub nodes: Selector,
     pub size: Amount,
+    /// For all new volumes together, if it is told.
+    pub total: Option<Amount>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

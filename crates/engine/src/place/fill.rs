@@ -45,15 +45,26 @@ pub fn charge_first_consumer(ledger: &mut Ledger, gang: &Gang, want: &Want, scop
     if want.count == 0 || !volume_binding::is_undecided(ledger.storage(), &want.occupant.identity) {
         return Vec::new();
     }
-    let first = choose(ledger, gang, want, 1, scope).nodes;
+    // Best is a node on which none of the claims has failed, and which has room for all who share them.
+    let mut untried = scope.candidates(ledger.nodes_mut(), &want.shape);
+    let (nodes, setbacks) = (ledger.nodes(), &ledger.storage().setbacks);
+    for claim in want.occupant.identity.claims() {
+        let shunned = setbacks.shunned(&claim).iter().filter_map(|name| nodes.find(name));
+        untried.difference_with(&shunned.map(|id| id.0).collect());
+    }
+    let holds_all = |id: &usize| nodes.get(NodeId(*id)).free.holds(&want.shape.requests) >= want.count;
+    let roomy = (want.count > 1).then(|| untried.ones().filter(holds_all).collect());
+    let mut pools = roomy.into_iter().chain([untried]).map(Some).chain([scope.within.clone()]);
+    let first = pools.find_map(|within| {
+        choose(ledger, gang, want, 1, &Scope { within, near: scope.near.clone() }).nodes.pop()
+    });
     first.into_iter().map(|node| charge_on(ledger, gang, want, node)).collect()
 }
 
 pub fn charge_on(ledger: &mut Ledger, gang: &Gang, want: &Want, node: NodeId) -> ChargeId {
-    let provide = |node| volume_binding::provisions(ledger.storage(), &want.occupant.identity, node);
     ledger.add(Charge {
         node: Some(node),
-        provisions: ledger.nodes().get(node).node.as_ref().map(provide).unwrap_or_default().into(),
+        provisions: volume_binding::provisions(ledger, &want.occupant.identity, node).into(),
         ..Charge::new(want.shape.clone(), Some(gang.queue.clone()), want.kind, want.occupant.clone())
     })
 }

@@ -44,6 +44,7 @@ impl Gang<'_> {
         Newcomer {
             shape: &want.shape,
             occupant: &want.occupant,
+            is_expected: want.kind == ChargeKind::Held,
             layout: self.layout,
             namespaces: self.namespaces,
         }
@@ -60,7 +61,7 @@ pub fn place(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Option<Slots> 
     }
     // The first of pods that attract each other decides for all, so it must go where all fit.
     let implied = wants.iter().find_map(|want| rules::keys_without_peers(ledger, &gang.newcomer(want)));
-    if let Some(keys) = implied {
+    if let Some(keys) = implied.filter(|_| gang.occupied.is_empty()) {
         let mut scopes = topology::scopes(ledger, gang, wants, &keys);
         if let Some(slots) = scopes.find_map(|scope| greedy::place(ledger, gang, wants, &scope)) {
             return Some(slots);
@@ -87,6 +88,6 @@ pub fn still_fits(ledger: &mut Ledger, gang: &Gang, id: ChargeId) -> bool {
     let want = Want { shape: charge.shape, count: 1, kind: charge.kind, occupant: charge.occupant };
     ledger.suppose(|ledger| {
         ledger.release(id);
-        Fit::new(ledger, &gang.newcomer(&want)).at_most(ledger, node) > 0
+        Fit::by_lasting_rules(ledger, &gang.newcomer(&want)).room(ledger, node) > 0
     })
 }

@@ -2,9 +2,10 @@
 
 use fixedbitset::FixedBitSet;
 
+use super::Want;
 use super::topology::Scope;
 use crate::ledger::{NodeEntry, NodeId, Nodes};
-use crate::model::{Amount, Resource, Shape};
+use crate::model::{Amount, Resource, Resources, Shape};
 use crate::rules::Liking;
 
 /// A free GPU is stranded if less than its share of the node's CPU or memory, divided by this, is left for it.
@@ -88,4 +89,13 @@ pub(super) fn room_within(nodes: &mut Nodes, shape: &Shape, limit: u32, scope: &
         total = total.saturating_add(nodes.get(NodeId(id)).free.holds(&shape.requests));
     }
     total.min(limit)
+}
+
+/// Whether the nodes have enough free in all.
+pub(super) fn adds_up(nodes: &Nodes, wants: &[Want], among: impl Iterator<Item = NodeId> + Clone) -> bool {
+    let mut demand = Resources::default();
+    wants.iter().for_each(|want| demand.add(&want.shape.requests, want.count.into()));
+    demand.iter().all(|(resource, needed)| {
+        among.clone().map(|id| nodes.get(id).free.get(resource).max(0)).sum::<Amount>() >= needed
+    })
 }

@@ -8,8 +8,7 @@ use rustc_hash::FxHashSet;
 use super::topology::Scope;
 use super::{Gang, Slots, Want, fill, greedy, packing};
 use crate::ledger::{Ledger, NodeId};
-use crate::model::Resources;
-use crate::rules::Fit;
+use crate::rules::{self, Fit};
 
 /// The work that one decision may spend here, in node checks.
 pub const BUDGET: u64 = 100_000;
@@ -27,25 +26,17 @@ pub fn place(
     scope: &Scope,
     budget: &mut u64,
 ) -> Option<Slots> {
-    if *budget == 0 || greedy::short_shape(ledger, wants, scope).is_some() || !adds_up(ledger, wants, scope) {
+    if *budget == 0 || greedy::short_shape(ledger, wants, scope).is_some() {
+        return None;
+    }
+    let mut usable = FixedBitSet::new();
+    wants.iter().for_each(|want| usable.union_with(&scope.candidates(ledger.nodes_mut(), &want.shape)));
+    if !packing::adds_up(ledger.nodes(), wants, Vec::from_iter(usable.ones().map(NodeId)).into_iter()) {
         return None;
     }
     let slots = vec![Vec::new(); wants.len()];
     let mut search = Search { gang, wants, scope, slots, seen: FxHashSet::default(), budget };
     search.extend(ledger, 0, 0).map(|()| search.slots)
-}
-
-/// Whether the nodes that any want can use have enough free in all.
-fn adds_up(ledger: &mut Ledger, wants: &[Want], scope: &Scope) -> bool {
-    let (mut usable, mut demand) = (FixedBitSet::new(), Resources::default());
-    for want in wants {
-        usable.union_with(&scope.candidates(ledger.nodes_mut(), &want.shape));
-        demand.add(&want.shape.requests, want.count.into());
-    }
-    demand.iter().all(|(resource, needed)| {
-        usable.ones().map(|id| ledger.nodes().get(NodeId(id)).free.get(resource).max(0)).sum::<i128>()
-            >= needed
-    })
 }
 
 struct Search<'a> {
@@ -106,17 +97,18 @@ impl Search<'_> {
         let (checks, shape) = (ledger.nodes().checks(), &self.wants[want].shape);
         let fit = Fit::new(ledger, &self.gang.newcomer(&self.wants[want]));
         let depends_on_order = fit.depends_on_order();
-        let (mut nodes, mut room) = (Vec::new(), 0_u32);
+        let (mut open, mut room) = (Vec::new(), 0_u32);
         for tier in packing::tiers(ledger.nodes_mut(), shape, self.scope) {
             tier.visit(ledger.nodes(), shape, |node| {
                 let at_most = fit.at_most(ledger, node);
                 room = room.saturating_add(at_most);
-                nodes.extend(
-                    (at_most > 0 && (!depends_on_order || fit.room(ledger, node) > 0)).then_some(node),
-                );
+                open.extend((at_most > 0).then_some(node));
                 true
             });
         }
+        let room = room.min(rules::most_apart(ledger, &self.gang.newcomer(&self.wants[want]), &open));
+        let nodes =
+            open.into_iter().filter(|node| !depends_on_order || fit.room(ledger, *node) > 0).collect();
         *self.budget = self.budget.saturating_sub(ledger.nodes().checks() - checks);
         (room >= self.left(want)).then_some(Options {
             want,

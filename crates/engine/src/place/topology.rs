@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{Gang, Want};
+use super::{Gang, Want, packing};
 use crate::ledger::{Ledger, NodeId, Nodes};
 use crate::model::{Amount, Name, Resource, Shape};
 use crate::rules::{self, Fit, Liking};
@@ -52,12 +52,15 @@ pub fn scopes(
     let mut domains: Vec<_> = survey.domains().collect();
     for want in wants.iter().take(MAX_WANTS_CHECKED).filter(|_| confined) {
         let (fit, candidates) =
-            (Fit::new(ledger, &gang.newcomer(want)), ledger.nodes_mut().candidates(&want.shape));
+            (Fit::by_lasting_rules(ledger, &gang.newcomer(want)), ledger.nodes_mut().candidates(&want.shape));
         domains.retain(|spots| {
             let nodes = spots.iter().map(|spot| spot.node).filter(|node| candidates.contains(node.0));
-            nodes.map(|node| u64::from(fit.at_most(ledger, node))).sum::<u64>() >= want.count.into()
+            nodes.map(|node| u64::from(fit.room(ledger, node))).sum::<u64>() >= want.count.into()
         });
     }
+    domains.retain(|spots| {
+        !confined || packing::adds_up(ledger.nodes(), wants, spots.iter().map(|spot| spot.node))
+    });
     let mut ranked: Vec<_> = domains.into_iter().map(|spots| (survey.rank(spots), spots)).collect();
     ranked.sort_by(|((a, _), _), ((b, _), _)| a.cmp(b));
     let scopes = ranked.into_iter().take(MAX_DOMAINS).map(|((_, plan), spots)| plan.scope(spots, confined));
@@ -131,7 +134,7 @@ impl Survey {
         let main =
             wants.iter().max_by_key(|want| (want.shape.requests.accelerator().is_some(), want.count))?;
         let (fit, candidates) =
-            (Fit::new(ledger, &gang.newcomer(main)), ledger.nodes_mut().candidates(&main.shape));
+            (Fit::by_lasting_rules(ledger, &gang.newcomer(main)), ledger.nodes_mut().candidates(&main.shape));
         let nodes = ledger.nodes();
         let mut members = FxHashMap::<_, u32>::default();
         gang.occupied.iter().for_each(|node| *members.entry(node).or_default() += 1);
@@ -149,7 +152,7 @@ impl Survey {
             levels
                 .iter()
                 .for_each(|key| path.push(path[path.len() - 1].and_then(|parent| descend(parent, key))));
-            let room = if candidates.contains(id.0) { fit.at_most(ledger, id) } else { 0 };
+            let room = if candidates.contains(id.0) { fit.room(ledger, id) } else { 0 };
             let liking = rules::liking(&main.shape.constraints, node);
             spots.push(Spot {
                 node: id,

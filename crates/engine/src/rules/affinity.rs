@@ -28,7 +28,7 @@ impl Affinity {
         };
         Some(Self {
             peers: terms.iter().map(|term| newcomer.count_peers(ledger, term, is_peer)).collect(),
-            is_own_peer: terms.iter().all(|term| newcomer.selects_itself(term)),
+            is_own_peer: newcomer.is_expected || terms.iter().all(|term| newcomer.selects_itself(term)),
         })
     }
 
@@ -51,9 +51,5 @@ impl Rule for Affinity {
         if self.is_own_peer {
             self.peers.iter_mut().for_each(|domains| domains.add(node, count));
         }
-    }
-
-    fn may_relent(&self) -> bool {
-        true
     }
 }

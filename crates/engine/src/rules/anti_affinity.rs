@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::fit::{Newcomer, Rule, Site};
 use super::peers::Domains;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, NodeId};
 use crate::model::{Node, Rejection};
 
 struct AntiAffinity(Vec<Ban>);
@@ -41,6 +43,17 @@ pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn
         rejection: Rejection::Repelled(key.clone()),
     }));
     (!bans.is_empty()).then(|| Box::new(AntiAffinity(bans)) as _)
+}
+
+/// The most newcomers that these nodes can keep apart from each other.
+pub fn most_apart(ledger: &Ledger, newcomer: &Newcomer, nodes: &[NodeId]) -> u32 {
+    let own = newcomer.shape.relations.repelled_by.iter().filter(|term| newcomer.selects_itself(term));
+    let domains = own.filter_map(|term| {
+        let values =
+            nodes.iter().map(|id| ledger.nodes().get(*id).node.as_ref()?.labels.get(&term.topology_key));
+        Some(values.collect::<Option<FxHashSet<_>>>()?.len() as u32)
+    });
+    domains.min().unwrap_or(u32::MAX)
 }
 
 impl Rule for AntiAffinity {

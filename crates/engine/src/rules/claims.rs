@@ -11,7 +11,8 @@ pub fn check(storage: &Storage, pod: &Identity) -> Result<(), (Name, ClaimTroubl
 }
 
 fn check_one(storage: &Storage, pod: &Identity, mount: &Mount) -> Result<(), ClaimTrouble> {
-    let claim = storage.claim(&(pod.namespace.clone(), mount.claim.clone())).ok_or(ClaimTrouble::Missing)?;
+    let key = (pod.namespace.clone(), mount.claim.clone());
+    let claim = storage.claim(&key).ok_or(ClaimTrouble::Missing)?;
     match &claim.state {
         _ if mount.owner.is_some() && mount.owner != claim.controller => Err(ClaimTrouble::NotOwned),
         ClaimState::Lost => Err(ClaimTrouble::Lost),
@@ -22,7 +23,9 @@ fn check_one(storage: &Storage, pod: &Identity, mount: &Mount) -> Result<(), Cla
             storage.volume(volume).map(drop).ok_or_else(|| ClaimTrouble::NoVolume(volume.clone()))
         }
         ClaimState::Unbound => match storage.class_of(claim) {
-            Some(class) if class.waits_for_consumer => Ok(()),
+            Some(class) if class.waits_for_consumer => {
+                storage.setbacks.trouble(&key).cloned().map_or(Ok(()), Err)
+            }
             None if !claim.asks.class.is_empty() => Err(ClaimTrouble::NoClass(claim.asks.class.clone())),
             _ => Err(ClaimTrouble::Unbound),
         },

@@ -1,6 +1,6 @@
 use rustc_hash::FxHashMap;
 
-use super::CHARGE_RULES;
+use super::{LASTING_RULES, RELENTING_RULES};
 use crate::ledger::{Charge, Ledger, NodeId, Occupant};
 use crate::model::{Layout, Name, Namespace, Node, Rejection, Shape};
 
@@ -9,6 +9,8 @@ use crate::model::{Layout, Name, Namespace, Node, Rejection, Shape};
 pub struct Newcomer<'a> {
     pub shape: &'a Shape,
     pub occupant: &'a Occupant,
+    /// Its pod does not exist yet, so that its labels are a guess.
+    pub is_expected: bool,
     pub layout: &'a Layout,
     pub namespaces: &'a FxHashMap<Name, Namespace>,
 }
@@ -36,24 +38,28 @@ pub(super) trait Rule {
 
     /// The node has been given so many more.
     fn take(&mut self, _node: &Node, _count: u32) {}
-
-    /// Whether placing more pods can open a node that it has closed.
-    fn may_relent(&self) -> bool {
-        false
-    }
 }
 
 /// How many newcomers each eligible node can take, counting those already given out.
 pub struct Fit<'a> {
     shape: &'a Shape,
     rules: Vec<Box<dyn Rule>>,
+    /// So many of the rules, the first, are lasting ones.
+    lasting: usize,
     taken: FxHashMap<NodeId, u32>,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(ledger: &mut Ledger, newcomer: &Newcomer<'a>) -> Self {
-        let rules = CHARGE_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)).collect();
-        Self { shape: newcomer.shape, rules, taken: FxHashMap::default() }
+        let mut fit = Self::by_lasting_rules(ledger, newcomer);
+        fit.rules.extend(RELENTING_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)));
+        fit
+    }
+
+    /// Its answers bound what any order of placing the gang's pods could do.
+    pub fn by_lasting_rules(ledger: &mut Ledger, newcomer: &Newcomer<'a>) -> Self {
+        let rules: Vec<_> = LASTING_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)).collect();
+        Self { shape: newcomer.shape, lasting: rules.len(), rules, taken: FxHashMap::default() }
     }
 
     /// Free room is all that matters.
@@ -62,17 +68,17 @@ impl<'a> Fit<'a> {
     }
 
     pub fn depends_on_order(&self) -> bool {
-        self.rules.iter().any(|rule| rule.may_relent())
+        self.rules.len() > self.lasting
     }
 
     /// How many may go there now.
     pub fn room(&self, ledger: &Ledger, id: NodeId) -> u32 {
-        self.room_by(ledger, id, |_| true)
+        self.room_by(ledger, id, &self.rules)
     }
 
     /// No order of placing the gang's pods puts more there.
     pub fn at_most(&self, ledger: &Ledger, id: NodeId) -> u32 {
-        self.room_by(ledger, id, |rule| !rule.may_relent())
+        self.room_by(ledger, id, &self.rules[..self.lasting])
     }
 
     /// The first rule that closes the node, free room aside.
@@ -87,11 +93,12 @@ impl<'a> Fit<'a> {
         self.rules.iter_mut().for_each(|rule| rule.take(node, count));
     }
 
-    fn room_by(&self, ledger: &Ledger, id: NodeId, counts: impl Fn(&dyn Rule) -> bool) -> u32 {
+    fn room_by(&self, ledger: &Ledger, id: NodeId, rules: &[Box<dyn Rule>]) -> u32 {
         let Some(site) = self.site(ledger, id) else { return 0 };
         let free = ledger.nodes().get(id).free.holds(&self.shape.requests).saturating_sub(site.taken);
-        let rules = self.rules.iter().filter(|rule| counts(rule.as_ref()));
-        rules.fold(free, |room, rule| if room == 0 { 0 } else { room.min(rule.room(&site).unwrap_or(0)) })
+        rules
+            .iter()
+            .fold(free, |room, rule| if room == 0 { 0 } else { room.min(rule.room(&site).unwrap_or(0)) })
     }
 
     fn site<'l>(&self, ledger: &'l Ledger, id: NodeId) -> Option<Site<'l>> {

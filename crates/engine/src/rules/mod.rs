@@ -23,6 +23,7 @@ mod volume_reach;
 use std::cmp::Reverse;
 
 pub use affinity::keys_without_peers;
+pub use anti_affinity::most_apart;
 pub use cordon::is_tolerated as tolerates_cordon;
 pub use fit::{Fit, Newcomer};
 
@@ -37,7 +38,8 @@ const NODE_RULES: [NodeRule; 4] = [cordon::check, taints::check, node_affinity::
 /// Gives `None` if the rule has nothing to say of the newcomer.
 type SetUp = fn(&mut Ledger, &Newcomer) -> Option<Box<dyn fit::Rule>>;
 
-const CHARGE_RULES: [SetUp; 9] = [
+/// A node that these close stays closed, however many more pods are placed.
+const LASTING_RULES: [SetUp; 7] = [
     exclusive_claims::set_up,
     host_ports::set_up,
     pods_per_node::set_up,
@@ -45,9 +47,10 @@ const CHARGE_RULES: [SetUp; 9] = [
     volume_binding::set_up,
     attach_limits::set_up,
     anti_affinity::set_up,
-    affinity::set_up,
-    spread::set_up,
 ];
+
+/// Placing more pods can open a node that these have closed, so the order of placing matters.
+const RELENTING_RULES: [SetUp; 2] = [affinity::set_up, spread::set_up];
 
 /// Whether the node may take the pod, leaving aside what runs there.
 pub fn check(constraints: &Constraints, node: &Node) -> Result<(), Rejection> {

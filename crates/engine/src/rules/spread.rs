@@ -101,8 +101,4 @@ impl Rule for Skews {
     fn take(&mut self, node: &Node, count: u32) {
         self.0.iter_mut().for_each(|tally| tally.take(node, count));
     }
-
-    fn may_relent(&self) -> bool {
-        true
-    }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
-use crate::ledger::{Ledger, Storage};
+use crate::ledger::{Ledger, NodeId, Storage};
 use crate::model::*;
 
 struct Binding(Vec<Unbound>);
@@ -20,7 +20,7 @@ struct Unbound {
     /// The size and name of each free volume that suits it.
     volumes: ByNodeLabel<(Amount, Name)>,
     /// Where there is capacity for it, if its driver tells.
-    capacity: Option<ByNodeLabel<Selector>>,
+    capacity: Option<ByNodeLabel<StorageCapacity>>,
 }
 
 pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
@@ -36,13 +36,14 @@ pub fn is_undecided(storage: &Storage, pod: &Identity) -> bool {
 }
 
 /// What must be written for the pod to use a node that this rule allows.
-pub fn provisions(storage: &Storage, pod: &Identity, node: &Node) -> Vec<Provision> {
-    Binding::of(storage, pod).provide(storage, node).unwrap_or_default()
+pub fn provisions(ledger: &Ledger, pod: &Identity, id: NodeId) -> Vec<Provision> {
+    let Some(node) = &ledger.nodes().get(id).node else { return Vec::new() };
+    Binding::of(ledger.storage(), pod).provide(&Site { ledger, id, node, taken: 0 }).unwrap_or_default()
 }
 
 impl Rule for Binding {
     fn room(&self, site: &Site) -> Result<u32, Rejection> {
-        self.provide(site.ledger.storage(), site.node).and(ANY_NUMBER)
+        self.provide(site).and(ANY_NUMBER)
     }
 }
 
@@ -56,7 +57,8 @@ impl Binding {
     }
 
     /// Each claim, from the smallest, takes the smallest volume that is left.
-    fn provide(&self, storage: &Storage, node: &Node) -> Result<Vec<Provision>, Rejection> {
+    fn provide(&self, site: &Site) -> Result<Vec<Provision>, Rejection> {
+        let (storage, node) = (site.ledger.storage(), site.node);
         let mut provisions: Vec<Provision> = Vec::new();
         for unbound in &self.0 {
             let is_usable = |name: &Name| {
@@ -65,7 +67,7 @@ impl Binding {
             };
             let source = match unbound.volumes.near(node).filter(|(_, name)| is_usable(name)).min() {
                 Some((_, volume)) => Source::Volume(volume.clone()),
-                None if unbound.can_be_made_for(storage, node) => Source::Node(node.name.clone()),
+                None if unbound.can_be_made_for(site) => Source::Node(node.name.clone()),
                 None => return Err(Rejection::NoVolume(unbound.key.1.clone())),
             };
             if unbound.selected.is_none() {
@@ -101,14 +103,15 @@ impl Unbound {
             for offer in
                 storage.capacities().filter(|it| it.class == claim.asks.class && it.size >= claim.asks.size)
             {
-                places.insert(std::slice::from_ref(&offer.nodes), offer.nodes.clone());
+                places.insert(std::slice::from_ref(&offer.nodes), offer.clone());
             }
             places
         });
         Some(Self { key, claim: claim.clone(), selected, volumes, capacity })
     }
 
-    fn can_be_made_for(&self, storage: &Storage, node: &Node) -> bool {
+    fn can_be_made_for(&self, site: &Site) -> bool {
+        let (storage, node) = (site.ledger.storage(), site.node);
         let Some(class) = storage.class_of(&self.claim).filter(|class| class.provisioner.is_some()) else {
             return false;
         };
@@ -123,14 +126,30 @@ impl Unbound {
             .any(|mode| matches!(mode, Access::ManyReaders | Access::ManyWriters));
         self.selected.as_ref().is_none_or(|selected| is_shared || *selected == node.name)
             && class.topologies.as_ref().is_none_or(|any| any.iter().any(matches))
-            && self.capacity.as_ref().is_none_or(|places| places.near(node).any(matches))
+            && self.capacity.as_ref().is_none_or(|places| {
+                places.near(node).any(|it| matches(&it.nodes) && self.has_room_in(it, site))
+            })
+    }
+
+    /// The driver's figure does not yet count the volumes that are about to be made for the node.
+    fn has_room_in(&self, capacity: &StorageCapacity, site: &Site) -> bool {
+        let new = site
+            .charges()
+            .flat_map(|charge| &charge.provisions)
+            .filter(|it| matches!(it.source, Source::Node(_)));
+        let others =
+            new.filter(|it| it.claim != self.key).filter_map(|it| site.ledger.storage().claim(&it.claim));
+        let promised: Amount = others
+            .filter(|it| it.state == ClaimState::Unbound && it.asks.class == capacity.class)
+            .map(|it| it.asks.size)
+            .sum();
+        promised == 0 || capacity.total.is_none_or(|total| promised + self.claim.asks.size <= total)
     }
 }
 
 fn suits(Volume { offers, labels, .. }: &Volume, Claim { asks, selector, .. }: &Claim) -> bool {
-    (&offers.class, &offers.attributes_class, offers.block)
-        == (&asks.class, &asks.attributes_class, asks.block)
-        && offers.size >= asks.size
+    offers.class == asks.class
+        && offers.can_hold(asks)
         && asks.access.iter().all(|mode| offers.access.contains(mode))
         && selector.matches(labels)
 }

@@ -94,3 +94,12 @@ fn a_preference_picks_among_required_domains_and_never_keeps_a_gang_waiting() {
     sim.submit(spec(7, &[], &["rack", "unknown"]), vec![member("b", 8); 7]);
     assert_eq!(sim.live(["b"]), [7]);
 }
+
+#[test]
+fn domains_that_hold_each_role_but_not_all_do_not_crowd_out_one_that_does() {
+    let mut sim = Sim::new(&[("roomy", 8)]);
+    (0..300)
+        .for_each(|n| sim.put_node(&format!("n{n}"), Some(SimNode { cpus: 10, ..SimNode::with_gpus(1) })));
+    sim.submit(spec(2, &["host"], &[]), [0, 1].map(|gpus| SimPod { cpus: 8, ..member("g", gpus) }).into());
+    assert_eq!(sim.nodes_of("g"), ["roomy"; 2]);
+}

@@ -55,11 +55,7 @@ fn the_wait_goes_on_after_a_restart_and_is_undone_when_a_member_goes() {
     sim.restart();
     sim.settle();
     assert_eq!((sim.used("default"), trouble(&sim, "a")), (8, ClaimTrouble::Awaited));
-    sim.remove(&pods[..1]);
-    assert_eq!(sim.used("default"), 0);
-
-    let (mut sim, pods) = waiting_for_data();
-    sim.remove(&pods[..1]);
+    sim.remove(&pods[1..]);
     assert_eq!((sim.used("default"), selected(&sim)), (0, None));
 }
 
@@ -73,13 +69,37 @@ fn a_minimum_that_is_raised_during_the_wait_ends_it() {
 }
 
 #[test]
-fn a_provisioner_can_ask_for_another_try() {
+fn a_provisioner_can_ask_for_another_node() {
     let (mut sim, _) = waiting_for_data();
+    sim.put_node("n2", Some(SimNode::with_gpus(16)));
     sim.edit_claim("data", |claim| claim.selected_node = None);
     sim.settle();
     assert_eq!((sim.used("default"), trouble(&sim, "a")), (0, ClaimTrouble::Retracted));
     sim.wait(1);
-    assert_eq!(selected(&sim), Some("n1"));
+    assert_eq!(selected(&sim), Some("n2"));
+}
+
+#[test]
+fn the_wait_ends_when_a_node_goes() {
+    let (mut sim, _) = waiting_for_data();
+    sim.put_node("n2", Some(SimNode::with_gpus(8)));
+    sim.put_node("n1", None);
+    sim.settle();
+    assert_eq!(selected(&sim), Some("n2"));
+}
+
+#[test]
+fn a_member_beyond_the_minimum_that_gets_no_volume_holds_up_no_other() {
+    let mut sim = Sim::new(&[("n1", 8)]);
+    sim.edit_claim("data", |_| {});
+    let pods = sim.gang("a", 2, 1);
+    sim.add(mounting("a", 1, "data"));
+    sim.remove(&pods[..1]);
+    sim.add(member("a", 1));
+    assert_eq!(sim.live(["a"]), [2]);
+    sim.add(member("a", 1));
+    sim.wait(600);
+    assert_eq!(sim.live(["a"]), [3]);
 }
 
 #[test]
@@ -94,7 +114,8 @@ fn a_gang_follows_a_volume_that_is_made_out_of_its_reach() {
 #[test]
 fn members_that_share_a_new_volume_share_its_node_unless_it_is_for_many() {
     for (access, expected) in [(Access::OneNode, ["n3", "n3"]), (Access::ManyWriters, ["n1", "n2"])] {
-        let mut sim = Sim::new(&[("n1", 4), ("n2", 4), ("n3", 8)]);
+        let mut sim =
+            Sim::new(&[("n1", 4), ("n2", 4), ("n3", if access == Access::OneNode { 8 } else { 0 })]);
         sim.edit_claim("data", |claim| claim.access = access);
         sim.submit(SimSpec::of(2), vec![mounting("a", 4, "data"); 2]);
         sim.edit_claim("data", |claim| claim.zone = Some(0));
