@@ -25,6 +25,10 @@ spec:
     - jsonPath: .status.running
       name: Running
       type: integer
+    - jsonPath: .spec.parent
+      name: Parent
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -39,6 +43,25 @@ spec:
           spec:
             description: Who may use the queue, and how much.
             properties:
+              guaranteed:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  Up to here its groups go first, and may evict borrowers. Use above it is
+                  borrowed, and may be evicted. A resource that is not named is neither.
+                maxProperties: 256
+                type: object
               namespaceSelector:
                 description: "The namespaces that may use the queue. Default: all but those whose label muster.dev/queue names another."
                 nullable: true
@@ -83,6 +106,33 @@ spec:
                       requirements are ANDed.
                     type: object
                 type: object
+              parent:
+                description: >-
+                  The Queue above it, whose quota, state and namespaceSelector apply too. Only
+                  queues with none below them take groups.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              preemption:
+                description: When its groups may be evicted for others.
+                nullable: true
+                properties:
+                  minRuntimeSeconds:
+                    description: "A group of this queue, or of one below it, is not evicted for another until it has run this long. Default: 0."
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  withinQueue:
+                    description: "Never (the default), or LowerPriority: a group may evict those of lower priority in this queue."
+                    enum:
+                    - Never
+                    - LowerPriority
+                    nullable: true
+                    type: string
+                type: object
               quota:
                 additionalProperties:
                   maxItems: 0
@@ -112,11 +162,34 @@ spec:
                 - Paused
                 - Closed
                 type: string
+              weight:
+                description: "Its share of idle capacity, against that of its siblings. Default: 1."
+                format: int32
+                maximum: 1000000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
             type: object
           status:
             description: What the queue holds. Only Muster writes it.
             nullable: true
             properties:
+              borrowed:
+                additionalProperties:
+                  maxItems: 0
+                  maxLength: 64
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: The part of that which is above its guarantee.
+                type: object
               closedAt:
                 description: >-
                   When Muster saw the queue close. Groups that were waiting before then are still
@@ -199,7 +272,9 @@ spec:
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
                   x-kubernetes-preserve-unknown-fields: true
                 default: {}
-                description: What the queue's pods request, and what is held for its groups.
+                description: >-
+                  What the queue's pods request, and what is held for its groups, with the queues
+                  below it.
                 type: object
               waiting:
                 default: 0

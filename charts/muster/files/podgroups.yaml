@@ -34,6 +34,14 @@ spec:
     - jsonPath: .status.reason
       name: Reason
       type: string
+    - jsonPath: .status.position
+      name: Position
+      priority: 1
+      type: integer
+    - jsonPath: .status.estimatedStart
+      name: Start
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -56,7 +64,7 @@ spec:
                 nullable: true
                 type: integer
               maxRuntimeSeconds:
-                description: "The pods are deleted, and the group fails, this long after admission. Default: no limit."
+                description: "The pods are deleted, and the group fails, this long after admission. It lets the group use room that is reserved for later. Default: no limit."
                 format: int64
                 maximum: 315360000.0
                 minimum: 1.0
@@ -102,6 +110,10 @@ spec:
                 - Relax
                 nullable: true
                 type: string
+              preemptible:
+                description: "Whether it may be evicted for other groups. If false, it never takes its queue beyond its guarantee. Default: true."
+                nullable: true
+                type: boolean
               priorityClassName:
                 description: "The PriorityClass that orders the group inside its queue. Default: the lowest priority among the members."
                 maxLength: 253
@@ -1195,6 +1207,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              estimatedStart:
+                description: >-
+                  When the room reserved for it will be free, if all that it waits for has a time
+                  limit.
+                format: date-time
+                nullable: true
+                type: string
               failed:
                 default: 0
                 description: Members that failed in this run and still exist.
@@ -1266,6 +1285,13 @@ spec:
                 description: Pending, Scheduled (the minimum is bound), Running, Succeeded or Failed.
                 nullable: true
                 type: string
+              position:
+                description: >-
+                  Its place among the groups of its queue that wait for room or quota, from 1.
+                  Beyond 10 it is approximate.
+                format: int32
+                nullable: true
+                type: integer
               queue:
                 description: The queue that the group waits in or is charged to.
                 nullable: true
@@ -1279,6 +1305,33 @@ spec:
                 description: Why the group, or some of its members, wait. Absent when nothing does.
                 nullable: true
                 type: string
+              reservation:
+                description: What is kept for it as it comes free.
+                nullable: true
+                properties:
+                  nodes:
+                    description: The nodes chosen for now. None while it waits for quota. At most 256 are listed.
+                    items:
+                      type: string
+                    type: array
+                  resources:
+                    additionalProperties:
+                      maxItems: 0
+                      maxLength: 64
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      minimum: 0.0
+                      not:
+                        enum:
+                        - true
+                        - false
+                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                      x-kubernetes-preserve-unknown-fields: true
+                    default: {}
+                    description: What the group needs in all.
+                    type: object
+                type: object
               run:
                 description: "The current run: one start of the group, from the time its members were all present."
                 nullable: true
@@ -1331,6 +1384,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  preemptedAt:
+                    description: When pods were evicted for it, while it waits for them to go.
+                    format: date-time
+                    nullable: true
+                    type: string
                   queue:
                     description: The queue that admitted it.
                     nullable: true

@@ -16,3 +16,5 @@ pub const MAX_SECONDS: i64 = 315_360_000;
 pub const MAX_TOPOLOGY_KEYS: usize = 8;
 /// The longest key of a label, in bytes.
 pub const MAX_LABEL_KEY_BYTES: usize = 317;
+/// The highest `weight` of a Queue.
+pub const MAX_WEIGHT: u32 = 1_000_000;

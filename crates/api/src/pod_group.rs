@@ -30,6 +30,8 @@ use crate::{PodGroupStatus, ResourceList};
     printcolumn(name = "Waiting", type_ = "integer", json_path = ".status.waiting"),
     printcolumn(name = "Running", type_ = "integer", json_path = ".status.running"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
+    printcolumn(name = "Position", type_ = "integer", json_path = ".status.position", priority = 1),
+    printcolumn(name = "Start", type_ = "string", json_path = ".status.estimatedStart", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message")
 )]
@@ -53,6 +55,10 @@ pub struct PodGroupSpec {
     #[schemars(length(min = 1, max = 253))]
     pub priority_class_name: Option<String>,
 
+    /// Whether it may be evicted for other groups. If false, it never takes its queue beyond its guarantee. Default: true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preemptible: Option<bool>,
+
     /// A minimum for each kind of member. Their sum may not exceed minMember.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_ROLES))]
@@ -73,7 +79,7 @@ pub struct PodGroupSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topology: Option<Topology>,
 
-    /// The pods are deleted, and the group fails, this long after admission. Default: no limit.
+    /// The pods are deleted, and the group fails, this long after admission. It lets the group use room that is reserved for later. Default: no limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = MAX_SECONDS))]
     pub max_runtime_seconds: Option<i64>,
@@ -100,6 +106,7 @@ impl PodGroupSpec {
             min_member,
             queue: None,
             priority_class_name: None,
+            preemptible: None,
             roles: Vec::new(),
             min_resources: ResourceList::new(),
             max_pods_per_node: None,

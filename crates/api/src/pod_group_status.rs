@@ -1,4 +1,4 @@
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +70,32 @@ pub struct PodGroupStatus {
     /// The part of minResources that is held as quota until pods cover it.
     #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
     pub held_quota: ResourceList,
+
+    /// Its place among the groups of its queue that wait for room or quota, from 1. Beyond 10 it is approximate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<i32>,
+
+    /// When the room reserved for it will be free, if all that it waits for has a time limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimated_start: Option<Time>,
+
+    /// What is kept for it as it comes free.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<Reservation>,
+}
+
+/// Room and quota kept for a group that waits. Its queue is not charged for them.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Reservation {
+    /// What the group needs in all.
+    #[serde(default)]
+    pub resources: ResourceList,
+
+    /// The nodes chosen for now. None while it waits for quota. At most 256 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
 }
 
 /// The summary of a group's state.
@@ -135,6 +161,10 @@ pub struct Run {
     /// When the group fell below its minimum, while it is below.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost_at: Option<MicroTime>,
+
+    /// When pods were evicted for it, while it waits for them to go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preempted_at: Option<MicroTime>,
 
     /// UIDs of the members' controllers. At most 256 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ResourceList;
-use crate::limits::MAX_RESOURCES;
+use crate::limits::{MAX_RESOURCES, MAX_SECONDS, MAX_WEIGHT};
 
 /// Who may use the queue, and how much.
 #[derive(CustomResource, JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -20,6 +20,7 @@ use crate::limits::MAX_RESOURCES;
     printcolumn(name = "State", type_ = "string", json_path = ".spec.state"),
     printcolumn(name = "Waiting", type_ = "integer", json_path = ".status.waiting"),
     printcolumn(name = "Running", type_ = "integer", json_path = ".status.running"),
+    printcolumn(name = "Parent", type_ = "string", json_path = ".spec.parent", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Use", type_ = "string", json_path = ".status.summary")
 )]
@@ -31,6 +32,25 @@ pub struct QueueSpec {
     #[schemars(extend("maxProperties" = MAX_RESOURCES))]
     pub quota: ResourceList,
 
+    /// Up to here its groups go first, and may evict borrowers. Use above it is borrowed, and may be evicted. A resource that is not named is neither.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_RESOURCES))]
+    pub guaranteed: ResourceList,
+
+    /// The Queue above it, whose quota, state and namespaceSelector apply too. Only queues with none below them take groups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub parent: Option<String>,
+
+    /// Its share of idle capacity, against that of its siblings. Default: 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_WEIGHT))]
+    pub weight: Option<i32>,
+
+    /// When its groups may be evicted for others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preemption: Option<Preemption>,
+
     /// The namespaces that may use the queue. Default: all but those whose label muster.dev/queue names another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace_selector: Option<LabelSelector>,
@@ -39,6 +59,35 @@ pub struct QueueSpec {
     #[serde(default)]
     #[schemars(with = "String", extend("enum" = ["Open", "Paused", "Closed"]))]
     pub state: QueueState,
+}
+
+/// When a queue's groups may be evicted for others.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Preemption {
+    /// Never (the default), or LowerPriority: a group may evict those of lower priority in this queue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["Never", "LowerPriority"]))]
+    pub within_queue: Option<WithinQueue>,
+
+    /// A group of this queue, or of one below it, is not evicted for another until it has run this long. Default: 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub min_runtime_seconds: Option<i64>,
+}
+
+/// Whom a group may evict in its own queue.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WithinQueue {
+    /// Nobody.
+    Never,
+    /// Groups of lower priority.
+    LowerPriority,
+    /// A choice from a later release.
+    #[serde(other)]
+    Unknown,
 }
 
 /// Whether a queue admits groups.
@@ -62,9 +111,13 @@ pub enum QueueState {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QueueStatus {
-    /// What the queue's pods request, and what is held for its groups.
+    /// What the queue's pods request, and what is held for its groups, with the queues below it.
     #[serde(default)]
     pub used: ResourceList,
+
+    /// The part of that which is above its guarantee.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    pub borrowed: ResourceList,
 
     /// Use against quota in one line, for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -13,7 +13,7 @@ pub const WAITING_FOR_MEMBERS: &str = "WaitingForMembers";
 pub const WRONG_SCHEDULER: &str = "WrongScheduler";
 /// The queue does not exist.
 pub const QUEUE_NOT_FOUND: &str = "QueueNotFound";
-/// The queue is paused, closed or invalid.
+/// The queue is paused, closed or invalid, or has queues below it.
 pub const QUEUE_NOT_OPEN: &str = "QueueNotOpen";
 /// The namespace may not use the queue.
 pub const QUEUE_NOT_ALLOWED: &str = "QueueNotAllowed";
@@ -21,6 +21,10 @@ pub const QUEUE_NOT_ALLOWED: &str = "QueueNotAllowed";
 pub const QUOTA_EXCEEDED: &str = "QuotaExceeded";
 /// The nodes do not have room for the group.
 pub const INSUFFICIENT_CAPACITY: &str = "InsufficientCapacity";
+/// The group would fit, but for what is reserved for one ahead of it.
+pub const BEHIND_RESERVATION: &str = "BehindReservation";
+/// The group waits for pods that are being evicted for it.
+pub const PREEMPTING: &str = "Preempting";
 /// A member's PersistentVolumeClaim is missing or unusable, or is still to get its volume.
 pub const WAITING_FOR_VOLUMES: &str = "WaitingForVolumes";
 /// The API server refused a member's Binding.

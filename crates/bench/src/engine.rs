@@ -11,7 +11,7 @@ use crate::samples::Samples;
 const ROUNDS: usize = 5;
 const PODS_PER_NODE: usize = 30;
 const QUEUES: usize = 10;
-const EVENTS: usize = 2000;
+const EVENTS: usize = 100;
 
 pub fn run() -> Result<()> {
     compare("Admission, µs per pod", ["500 nodes", "5,000 nodes"], |large| {
@@ -26,6 +26,11 @@ pub fn run() -> Result<()> {
     compare("A gang of 1,000 pods on 5,000 nodes, µs per pod", rules, |apart| {
         Ok(large_gang(1000, 5000, apart)?.0)
     })?;
+    compare(
+        "A gang of 512 GPUs on 5,000 nodes, ms",
+        ["placed on free nodes", "planned for on full ones"],
+        reclaim,
+    )?;
     println!("Node checks for a gang with hostname anti-affinity");
     for (pods, nodes) in [(100, 500), (100, 5000), (1000, 5000)] {
         println!("  {pods} pods, {nodes} nodes: {}", large_gang(pods, nodes, true)?.1);
@@ -96,13 +101,36 @@ fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(f64, u64)> {
     Ok((started.elapsed().as_secs_f64() * 1e6 / pods as f64, bench.engine.node_checks() - checks))
 }
 
+/// From the gang's facts to its last step: a Binding, or the deletion of a borrower's 4-GPU job.
+fn reclaim(full: bool) -> Result<f64> {
+    let mut bench = Bench::new();
+    (0..5000).for_each(|n| bench.add_node(n, 8, 128));
+    (0..if full { 10_000 } else { 0 }).for_each(|_| bench.submit(1, 4));
+    bench.settle();
+    for queue in 0..QUEUES {
+        let spec = QueueSpec { guaranteed: vec![(gpu(), 0)], ..QueueSpec::default() };
+        bench.engine.apply(Fact::Queue(format!("q{queue}").into(), Some(spec)));
+    }
+    bench.submit_as_owed(512);
+    let facts = bench.gang(64, 8, None, Shared::default());
+
+    let started = Instant::now();
+    facts.into_iter().for_each(|fact| bench.engine.apply(fact));
+    let mut steps = bench.settle();
+    bench.now.0 += 1000;
+    steps += bench.settle();
+    ensure!(steps == if full { 2 * 128 } else { 64 }, "there were {steps} steps");
+    Ok(started.elapsed().as_secs_f64() * 1e3)
+}
+
 fn identity(app: &str, index: usize) -> Shared<Identity> {
     let labels = [("app", app), ("index", &index.to_string())].into_iter().collect();
     Shared::new(Identity { namespace: "ns".into(), labels, ..Identity::default() })
 }
 
 /// A one-GPU job ends and another takes its place, on 500 nodes that each have `idle_gpus` free, while
-/// gangs of 96 shapes and 5 sizes wait for GPUs in every queue.
+/// gangs of 96 shapes and 5 sizes wait for GPUs in every queue. The new job is within a guarantee, so it takes
+/// the GPU from the gang that has just reserved it.
 fn event(backlog: usize, idle_gpus: usize) -> Result<f64> {
     let mut bench = Bench::new();
     (0..500).for_each(|n| bench.add_node(n, 8 - idle_gpus as Amount, 128));
@@ -114,6 +142,8 @@ fn event(backlog: usize, idle_gpus: usize) -> Result<f64> {
         bench.submit(size, gpus);
     }
     ensure!(bench.settle() == 0, "the backlog did not wait");
+
+    bench.submit_as_owed(1_000_000);
 
     let started = Instant::now();
     for _ in 0..EVENTS {
@@ -131,6 +161,8 @@ struct Bench {
     rng: Rng,
     now: Time,
     made: u128,
+    /// Of new gangs. `None` for a random one.
+    queue: Option<Name>,
     bound: Vec<Uid>,
     constraints: Interner<Constraints>,
     shapes: Interner<Shape>,
@@ -145,7 +177,16 @@ impl Bench {
             engine.apply(Fact::Queue(format!("q{queue}").into(), Some(spec)));
         }
         let (constraints, shapes) = Default::default();
-        Self { engine, rng: Rng::with_seed(1), now: Time(0), made: 0, bound: Vec::new(), constraints, shapes }
+        Self {
+            engine,
+            rng: Rng::with_seed(1),
+            now: Time(0),
+            made: 0,
+            queue: None,
+            bound: Vec::new(),
+            constraints,
+            shapes,
+        }
     }
 
     fn add_node(&mut self, number: usize, gpus: Amount, cores: Amount) {
@@ -169,11 +210,19 @@ impl Bench {
         self.engine.apply(Fact::Node(name, Some(node)));
     }
 
+    /// From now on, gangs go to a queue with this guarantee.
+    fn submit_as_owed(&mut self, gpus: Amount) {
+        let spec = QueueSpec { guaranteed: vec![(gpu(), gpus)], ..QueueSpec::default() };
+        self.engine.apply(Fact::Queue("owed".into(), Some(spec)));
+        self.queue = Some("owed".into());
+        self.settle();
+    }
+
     fn submit(&mut self, size: usize, gpus: Amount) {
         self.gang(size, gpus, None, Shared::default()).into_iter().for_each(|fact| self.engine.apply(fact));
     }
 
-    /// Pods that declare their own group, in a random queue, with one of 32 sizes of CPU and memory.
+    /// Pods that declare their own group, with one of 32 sizes of CPU and memory.
     fn gang(
         &mut self,
         size: usize,
@@ -189,7 +238,7 @@ impl Bench {
             [(gpu(), gpus), (Resource::Cpu, millicores), (Resource::Memory, gib << 30), (Resource::Pods, 1)];
         let constraints = self.constraints.intern(Constraints { node_selector, ..Constraints::default() });
         let mut spec = GroupSpec::new(size as u32);
-        spec.queue = Some(format!("q{}", self.rng.usize(..QUEUES)).into());
+        spec.queue = self.queue.clone().or(Some(format!("q{}", self.rng.usize(..QUEUES)).into()));
         let group = Name::from(format!("gang-{}", self.made));
         let template = Shared::new(Template {
             namespace: "ns".into(),

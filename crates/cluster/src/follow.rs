@@ -27,6 +27,7 @@ macro_rules! kinds_before_pods {
         $each![
             Namespace,
             PriorityClass,
+            Budget,
             Queue,
             Node,
             PodGroup,

@@ -10,6 +10,7 @@ mod model;
 mod place;
 mod policy;
 mod rules;
+mod share;
 mod view;
 
 pub use engine::{Engine, Tally};

@@ -6,6 +6,7 @@ use crate::engine::{Engine, Tally};
 use crate::ledger::ChargeKind;
 use crate::lifecycle::{Group, Member, Standing, pods};
 use crate::model::*;
+use crate::policy::guarantee;
 
 #[derive(Clone, Debug)]
 pub struct GroupView {
@@ -16,12 +17,25 @@ pub struct GroupView {
     pub blocker: Option<Blocker>,
     /// It has waited longer than `maxWaitSeconds`, and still waits.
     pub overdue: bool,
+    /// Its place among the groups of its queue that wait for room or quota, from 1.
+    pub position: Option<u32>,
+    pub reservation: Option<ReservationView>,
+    /// The name, if it is in the group's namespace, and the node of a pod that was evicted for it and is stuck.
+    pub stuck_victim: Option<(Option<Name>, Name)>,
     pub min_member: u32,
     pub counts: Counts,
     pub charged: Resources,
     pub run: Option<RunRecord>,
     /// Present when the group is declared by its pods, so that its PodGroup is Muster's to write.
     pub generated: Option<Generated>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReservationView {
+    /// Empty if only quota is reserved.
+    pub nodes: BTreeSet<Name>,
+    pub demand: Resources,
+    pub start: Option<Time>,
 }
 
 /// How far the group's minimum has come.
@@ -59,7 +73,12 @@ pub struct Generated {
 #[derive(Clone, Debug)]
 pub struct QueueView<'a> {
     pub spec: &'a QueueSpec,
+    /// Unlike the spec's, it tells of a missing parent or a cycle.
+    pub state: &'a QueueState,
+    pub is_inner: bool,
+    /// With the queues below it.
     pub used: &'a Resources,
+    pub borrowed: Resources,
     pub groups: Tally,
 }
 
@@ -87,6 +106,16 @@ impl Engine {
             progress: progress(group),
             blocker: group.blocker.as_deref().cloned(),
             overdue: group.phase == Phase::Pending && run.is_some_and(|run| run.overdue && !run.has_started),
+            position: group.position,
+            reservation: self.world.reservations.of(id).map(|it| ReservationView {
+                nodes: it.nodes().filter_map(|node| self.world.ledger.nodes().name(node)).cloned().collect(),
+                demand: it.demand.clone(),
+                start: it.start,
+            }),
+            stuck_victim: group.stuck_victim.and_then(|uid| {
+                let pod = &self.world.pods.get(&uid)?.pod;
+                Some(((pod.template.namespace == id.namespace).then(|| pod.name.clone()), pod.node.clone()?))
+            }),
             min_member: spec.map_or(0, |spec| spec.min_member),
             counts: Counts {
                 waiting: members.count(|standing| standing.is_pending() || standing == Standing::Assumed),
@@ -129,7 +158,7 @@ impl Engine {
 
     /// The group's, unless that would call for nodes that the pod's queue could not use.
     fn blocker_of_member(&self, group: &Group, pod: &Pod) -> Option<Blocker> {
-        if !group.lacks_nodes() || !self.world.has_quota(&group.queue) {
+        if !group.lacks_nodes() || !self.world.queues.has_quota(&group.queue) {
             return group.blocker.as_deref().cloned();
         }
         let beyond = group.beyond_quota.as_ref()?;
@@ -145,7 +174,10 @@ impl Engine {
 
     pub fn queue(&self, name: &str) -> Option<QueueView<'_>> {
         let spec = self.world.queues.get(name)?;
-        Some(QueueView { spec, used: self.world.ledger.used(name), groups: self.tallies.of(name) })
+        let (queues, used) = (&self.world.queues, self.world.ledger.used(name));
+        let (state, is_inner, borrowed) =
+            (queues.state(name, spec), queues.is_inner(name), guarantee::borrowed(spec, used));
+        Some(QueueView { spec, state, is_inner, used, borrowed, groups: self.tallies.of(name) })
     }
 
     /// The whole ledger, sorted.
@@ -213,6 +245,8 @@ impl Engine {
                 .map(|charge| ledger.get(charge).shape.requests.clone())
                 .unwrap_or_default(),
             lost_at: run.lost_at,
+            preempted_at: run.preempted_at,
+            planned_nodes: run.preempted_at.map(|_| run.planned_nodes.clone()).unwrap_or_default(),
             owners: run.owners.iter().cloned().collect(),
             successes: run
                 .successes(&group.members)

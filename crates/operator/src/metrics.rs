@@ -15,6 +15,7 @@ pub struct Metrics {
     registry: Registry,
     groups: IntGaugeVec,
     quota: GaugeVec,
+    guaranteed: GaugeVec,
     used: GaugeVec,
     wait: HistogramVec,
     evictions: IntCounterVec,
@@ -36,6 +37,10 @@ impl Metrics {
         };
         let groups = Opts::new("muster_groups", "Groups, lone pods included, by queue and phase.");
         let quota = Opts::new("muster_queue_quota", "A queue's ceiling, in cores, bytes or devices.");
+        let guaranteed = Opts::new(
+            "muster_queue_guaranteed",
+            "What a queue may reclaim up to, in cores, bytes or devices.",
+        );
         let used =
             Opts::new("muster_queue_used", "What a queue's pods and holds take, in cores, bytes or devices.");
         let wait = histogram(
@@ -66,6 +71,7 @@ impl Metrics {
         let metrics = Self {
             groups: add(&registry, IntGaugeVec::new(groups, &["queue", "phase"]))?,
             quota: add(&registry, GaugeVec::new(quota, &["queue", "resource"]))?,
+            guaranteed: add(&registry, GaugeVec::new(guaranteed, &["queue", "resource"]))?,
             used: add(&registry, GaugeVec::new(used, &["queue", "resource"]))?,
             wait: add(&registry, HistogramVec::new(wait, &["queue"]))?,
             evictions: add(&registry, IntCounterVec::new(evictions, &["queue", "reason"]))?,
@@ -149,7 +155,7 @@ impl QueueSeries {
         let phases = Phase::ALL.map(|phase| (phase, format!("{phase:?}")));
         let Some(view) = view else {
             for resource in &shown {
-                let _ = [&metrics.quota, &metrics.used]
+                let _ = [&metrics.quota, &metrics.guaranteed, &metrics.used]
                     .map(|gauge| gauge.remove_label_values(&[&**queue, resource]));
             }
             let _ = phases.map(|(_, phase)| metrics.groups.remove_label_values(&[&**queue, &phase]));
@@ -163,7 +169,7 @@ impl QueueSeries {
             metrics.groups.with_label_values(&[&**queue, name]).set(view.groups.in_phase(*phase).into());
         }
         let _ = Cause::ALL.map(|cause| metrics.evictions.with_label_values(&[queue, eviction_reason(cause)]));
-        let limited = view.spec.quota.iter().map(|(resource, _)| resource);
+        let limited = view.spec.quota.iter().chain(&view.spec.guaranteed).map(|(resource, _)| resource);
         let mut resources: Vec<_> =
             limited.chain(view.used.iter().map(|(resource, _)| resource)).cloned().collect();
         resources.extend(shown.iter().map(|name| muster_engine::Resource::named(name)));
@@ -172,11 +178,13 @@ impl QueueSeries {
         for resource in &resources {
             let labels = [&**queue, resource.name()];
             metrics.used.with_label_values(&labels).set(in_base_units(resource, view.used.get(resource)));
-            match view.spec.quota.iter().find(|(limited, _)| limited == resource) {
-                Some((_, quota)) => {
-                    metrics.quota.with_label_values(&labels).set(in_base_units(resource, *quota))
+            for (gauge, limits) in
+                [(&metrics.quota, &view.spec.quota), (&metrics.guaranteed, &view.spec.guaranteed)]
+            {
+                match limits.iter().find(|(limited, _)| limited == resource) {
+                    Some((_, limit)) => gauge.with_label_values(&labels).set(in_base_units(resource, *limit)),
+                    None => drop(gauge.remove_label_values(&labels)),
                 }
-                None => drop(metrics.quota.remove_label_values(&labels)),
             }
         }
         self.0.insert(queue.clone(), resources.iter().map(|resource| resource.name().into()).collect());

@@ -1,13 +1,15 @@
 //! The kinds of object that Muster watches, and what each becomes.
 
 use muster_api::{PodGroupStatus, QueueStatus, keys};
-use muster_engine::{Fact, GroupId, GroupKey, GroupObject, Name, Namespace, ObjectKey, StorageFact, Uid};
+use muster_engine::{
+    Budget, Fact, GroupId, GroupKey, GroupObject, Name, Namespace, ObjectKey, PriorityClass, StorageFact, Uid,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::stored::{Stored, StoredGroup, StoredQueue, Versioned};
 use crate::wire::{self, Meta};
-use crate::{Translator, node, pod, pod_group, queue, record, storage};
+use crate::{Translator, node, pod, pod_group, queue, record, selector, storage};
 
 pub struct Observed {
     pub fact: Fact,
@@ -104,7 +106,8 @@ impl Kind for wire::PriorityClass {
     known_by_name!("apis/scheduling.k8s.io/v1", "priorityclasses", Fact::PriorityClass);
 
     fn translate(&self, _: &mut Translator) -> Observed {
-        Fact::PriorityClass(Self::key(&self.metadata), Some(self.value)).into()
+        let class = PriorityClass { value: self.value, never_preempts: self.preemption_policy == "Never" };
+        Fact::PriorityClass(Self::key(&self.metadata), Some(class)).into()
     }
 }
 
@@ -165,8 +168,8 @@ impl Kind for wire::PodGroup {
     }
 }
 
-/// All of [`Kind`] for a storage object, from its key and what the engine keeps of it.
-macro_rules! storage_kind {
+/// All of [`Kind`] for an object that becomes one value, from its key and what the engine keeps of it.
+macro_rules! plain_kind {
     ($kind:ty, $api:expr, $plural:literal, $fact:path, $key:ty, $read:expr) => {
         impl Kind for $kind {
             const API: &'static str = $api;
@@ -182,12 +185,12 @@ macro_rules! storage_kind {
             }
 
             fn gone(key: $key) -> Fact {
-                Fact::Storage($fact(key, None))
+                $fact(key, None).into()
             }
 
             fn translate(&self, translator: &mut Translator) -> Observed {
                 let read: fn(&Self, &mut Translator) -> _ = $read;
-                Fact::Storage($fact(Self::key(&self.metadata), read(self, translator))).into()
+                Fact::from($fact(Self::key(&self.metadata), read(self, translator))).into()
             }
         }
     };
@@ -205,21 +208,28 @@ impl From<&Meta> for ObjectKey {
     }
 }
 
+plain_kind!(wire::Budget, "apis/policy/v1", "poddisruptionbudgets", Fact::Budget, ObjectKey, |it, _| {
+    // Until its controller has seen the spec, a budget allows nothing.
+    let is_current = it.status.observed_generation >= it.metadata.generation;
+    let allowed = u32::try_from(it.status.disruptions_allowed).ok().filter(|_| is_current).unwrap_or(0);
+    Some(Budget { pods: selector::from_label_selector(it.spec.selector.as_ref()?).ok()?, allowed })
+});
+
 const STORAGE: &str = "apis/storage.k8s.io/v1";
 
-storage_kind!(wire::Claim, "api/v1", "persistentvolumeclaims", StorageFact::Claim, ObjectKey, |it, _| {
+plain_kind!(wire::Claim, "api/v1", "persistentvolumeclaims", StorageFact::Claim, ObjectKey, |it, _| {
     Some(Box::new(storage::claim(it)))
 });
-storage_kind!(wire::Volume, "api/v1", "persistentvolumes", StorageFact::Volume, Name, |it, translator| {
+plain_kind!(wire::Volume, "api/v1", "persistentvolumes", StorageFact::Volume, Name, |it, translator| {
     Some(Box::new(storage::volume(it, translator.labels(&it.metadata))))
 });
-storage_kind!(wire::StorageClass, STORAGE, "storageclasses", StorageFact::Class, Name, |it, _| {
+plain_kind!(wire::StorageClass, STORAGE, "storageclasses", StorageFact::Class, Name, |it, _| {
     Some(storage::class(it))
 });
-storage_kind!(wire::CsiDriver, STORAGE, "csidrivers", StorageFact::Driver, Name, |it, _| {
+plain_kind!(wire::CsiDriver, STORAGE, "csidrivers", StorageFact::Driver, Name, |it, _| {
     Some(it.spec.storage_capacity)
 });
-storage_kind!(
+plain_kind!(
     wire::CsiStorageCapacity,
     STORAGE,
     "csistoragecapacities",
@@ -227,14 +237,9 @@ storage_kind!(
     ObjectKey,
     |it, _| { storage::capacity(it) }
 );
-storage_kind!(wire::CsiNode, STORAGE, "csinodes", StorageFact::AttachLimits, Name, |it, _| {
+plain_kind!(wire::CsiNode, STORAGE, "csinodes", StorageFact::AttachLimits, Name, |it, _| {
     Some(storage::attach_limits(it))
 });
-storage_kind!(
-    wire::VolumeAttachment,
-    STORAGE,
-    "volumeattachments",
-    StorageFact::Attachment,
-    Name,
-    |it, _| { storage::attachment(it) }
-);
+plain_kind!(wire::VolumeAttachment, STORAGE, "volumeattachments", StorageFact::Attachment, Name, |it, _| {
+    storage::attachment(it)
+});

@@ -13,6 +13,8 @@ pub fn eviction_reason(cause: Cause) -> &'static str {
         Cause::Requeued => "GangRequeued",
         Cause::WaitLimit => "MaxWaitExceeded",
         Cause::RuntimeLimit => "MaxRuntimeExceeded",
+        Cause::Preempted => "Preempted",
+        Cause::Reclaimed => "Reclaimed",
     }
 }
 
@@ -64,6 +66,7 @@ impl Translator {
             phase,
             rejected: phase == PodPhase::Failed && blames_node(&status.reason),
             terminating: metadata.deletion_timestamp.is_some(),
+            gone_by: metadata.deletion_timestamp.map(clock::to_time),
             gated: !spec.scheduling_gates.is_empty(),
             stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
             next_member,
@@ -94,6 +97,7 @@ impl Translator {
                 membership.declaration.map(|declaration| self.declarations.intern(declaration));
             template.owner = controller(metadata);
             template.priority = spec.priority;
+            template.never_preempts = spec.preemption_policy == "Never";
             template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
             template.unsupported = unsupported::first_field(spec).map(Name::from);
         }

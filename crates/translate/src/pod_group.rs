@@ -36,6 +36,7 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
         .map(|class| name("spec.priorityClassName", class, 253))
         .transpose()?;
 
+    group.protected = spec.preemptible == Some(false);
     group.min_resources = resources("spec.minResources", &spec.min_resources)?;
     group.layout.pods_per_node =
         spec.max_pods_per_node.map(|limit| count("spec.maxPodsPerNode", limit, 1)).transpose()?;
@@ -129,7 +130,7 @@ fn resources(field: &str, list: &ResourceList) -> Result<Resources, String> {
     Ok(amounts::round_up(&amounts::checked_nanos(field, list)?.into_iter().collect()))
 }
 
-fn seconds(field: &str, value: Option<i64>, least: i64) -> Result<Option<Duration>, String> {
+pub fn seconds(field: &str, value: Option<i64>, least: i64) -> Result<Option<Duration>, String> {
     match value {
         Some(value) if !(least..=MAX_SECONDS).contains(&value) => {
             Err(format!("{field}: is {value}, and must be from {least} to {MAX_SECONDS}"))

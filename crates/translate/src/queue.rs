@@ -1,7 +1,8 @@
 use muster_api as api;
-use muster_engine::{QueueSpec, QueueState, Time};
+use muster_api::limits::MAX_WEIGHT;
+use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Time};
 
-use crate::{amounts, clock, selector, wire};
+use crate::{amounts, clock, pod_group, selector, wire};
 
 /// A spec that cannot be used gives a queue that admits nothing, and says why.
 pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec {
@@ -10,15 +11,34 @@ pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec
     let closed_at = status.and_then(|status| clock::from_micro_time(&status.closed_at));
     checked(queue, closed_at.or(from_start.map(clock::to_time))).unwrap_or_else(|problem| QueueSpec {
         state: QueueState::Invalid(problem.into()),
+        parent: parent(queue),
         ..QueueSpec::default()
     })
 }
 
 fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, String> {
     let spec: api::QueueSpec = wire::read_spec(&queue.spec)?;
-    let mut quota = amounts::checked_nanos("spec.quota", &spec.quota)?;
-    quota.iter_mut().for_each(|(resource, amount)| *amount = amounts::round_down(resource, *amount));
-    quota.sort();
+    let (quota, guaranteed) =
+        (limits("spec.quota", &spec.quota)?, limits("spec.guaranteed", &spec.guaranteed)?);
+    let is_above_quota =
+        |(resource, owed): &&(Resource, Amount)| quota.iter().any(|(r, most)| r == resource && owed > most);
+    if let Some((resource, _)) = guaranteed.iter().find(is_above_quota) {
+        return Err(format!("spec.guaranteed[{}]: is above spec.quota", resource.name()));
+    }
+    let weight = spec.weight.unwrap_or(1);
+    let weight = u32::try_from(weight)
+        .ok()
+        .filter(|weight| (1..=MAX_WEIGHT).contains(weight))
+        .ok_or_else(|| format!("spec.weight: is {weight}, and must be from 1 to {MAX_WEIGHT}"))?;
+    let preemption = spec.preemption.unwrap_or_default();
+    let preempts = match preemption.within_queue {
+        None | Some(api::WithinQueue::Never) => false,
+        Some(api::WithinQueue::LowerPriority) => true,
+        Some(_) => return Err("spec.preemption.withinQueue: must be Never or LowerPriority".into()),
+    };
+    let min_runtime =
+        pod_group::seconds("spec.preemption.minRuntimeSeconds", preemption.min_runtime_seconds, 0)?
+            .unwrap_or_default();
     let namespaces = selector::from_label_selector(&spec.namespace_selector.unwrap_or_default())
         .map_err(|problem| format!("spec.namespaceSelector.{problem}"))?;
     let state = match spec.state {
@@ -27,5 +47,26 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
         api::QueueState::Closed => QueueState::Closed(closed_at),
         _ => return Err("spec.state: must be Open, Paused or Closed".into()),
     };
-    Ok(QueueSpec { quota, namespaces, state })
+    Ok(QueueSpec {
+        quota,
+        guaranteed,
+        parent: parent(queue),
+        weight,
+        preempts,
+        min_runtime,
+        namespaces,
+        state,
+    })
+}
+
+/// It is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
+fn parent(queue: &wire::Queue) -> Option<Name> {
+    queue.spec["parent"].as_str().map(Name::from)
+}
+
+fn limits(field: &str, list: &api::ResourceList) -> Result<Vec<(Resource, Amount)>, String> {
+    let mut limits = amounts::checked_nanos(field, list)?;
+    limits.iter_mut().for_each(|(resource, amount)| *amount = amounts::round_down(resource, *amount));
+    limits.sort();
+    Ok(limits)
 }

@@ -9,7 +9,7 @@ use crate::clock::{from_micro_time, micro_time};
 use crate::pod::{eviction_cause, eviction_reason};
 
 /// Keeps a status well below the size that etcd takes.
-const MAX_LISTED: usize = 256;
+pub const MAX_LISTED: usize = 256;
 
 pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     let mut run = api::Run::default();
@@ -20,6 +20,7 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     run.queue = record.start.as_ref().map(|start| start.queue.to_string());
     run.minimums_hash = record.start.as_ref().map(|start| format!("{:016x}", start.minimums));
     run.running_at = record.running_at.map(micro_time);
+    run.preempted_at = record.preempted_at.map(micro_time);
     run.lost_at = record.lost_at.map(micro_time);
     run.owners = record.owners.iter().take(MAX_LISTED).map(Name::to_string).collect();
     run.ready_at = record.ready_at.map(micro_time);
@@ -78,6 +79,15 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         queued_at: from_micro_time(&run.queued_at)?,
         start: start(),
         running_at: from_micro_time(&run.running_at),
+        preempted_at: from_micro_time(&run.preempted_at),
+        // They are written as the reservation that the status shows.
+        planned_nodes: status
+            .reservation
+            .iter()
+            .filter(|_| run.preempted_at.is_some())
+            .flat_map(|it| &it.nodes)
+            .map(|node| node.as_str().into())
+            .collect(),
         lost_at: from_micro_time(&run.lost_at),
         owners: run.owners.iter().map(|uid| uid.as_str().into()).collect(),
         successes: run.successes.iter().map(successes).collect(),

@@ -29,7 +29,17 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
             _ => "",
         };
         status.reason = Some(message::reason(blocker).into());
-        status.message = Some(format!("{context}{}", message::explain(blocker)));
+        let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
+        status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
+    }
+    status.position = view.position.map(signed);
+    if let Some(reserved) = &view.reservation {
+        let mut reservation = api::Reservation::default();
+        reservation.resources = amounts::to_list(&reserved.demand);
+        reservation.nodes =
+            reserved.nodes.iter().take(record::MAX_LISTED).map(|node| node.to_string()).collect();
+        status.reservation = Some(reservation);
+        status.estimated_start = reserved.start.map(whole_second);
     }
 
     let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
@@ -84,11 +94,12 @@ pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatu
     for (resource, _) in &view.spec.quota {
         status.used.entry(resource.name().into()).or_insert_with(|| api::Quantity::new("0"));
     }
+    status.borrowed = amounts::to_list(&view.borrowed);
     status.summary = summary(view);
     status.waiting = signed(view.groups.waiting);
     status.running = signed(view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running));
 
-    let state = &view.spec.state;
+    let state = view.state;
     let reason = match state {
         QueueState::Open => "Open",
         QueueState::Paused => "Paused",
@@ -101,7 +112,8 @@ pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatu
             reasons::INVALID_SPEC
         }
     };
-    let words = message::one_line(&format!("the queue {}", message::queue_state(state)));
+    let below = if view.is_inner { "; it has queues below it, which take its groups" } else { "" };
+    let words = message::one_line(&format!("the queue {}{below}", message::queue_state(state)));
     let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
     let verdict = Verdict(*state == QueueState::Open, reason.into(), words);
     status.conditions = vec![condition(reasons::READY, verdict, old, stored.generation, now)];
@@ -120,7 +132,10 @@ fn summary(view: &QueueView) -> Option<String> {
     let devices = view.used.iter().map(|(resource, _)| resource).filter(|resource| {
         matches!(resource, Resource::Extended(_)) && quota.iter().all(|(limited, _)| limited != *resource)
     });
-    let parts: Vec<_> = limited.chain(devices.map(show)).collect();
+    let borrowed = view.borrowed.iter().map(|(resource, amount)| {
+        format!("{} {} borrowed", amounts::readable(resource, amount), resource.name())
+    });
+    let parts: Vec<_> = limited.chain(devices.map(show)).chain(borrowed).collect();
     (!parts.is_empty()).then(|| message::one_line(&parts.join(", ")))
 }
 
@@ -133,14 +148,18 @@ fn condition(
 ) -> Condition {
     let status = if holds { "True" } else { "False" };
     let unchanged = old.iter().find(|old| old.type_ == kind && old.status == status);
-    // The API stores whole seconds; anything finer would never compare equal.
-    let this_second = || meta::Time(clock::timestamp(Time(now.0 / 1000 * 1000)));
     Condition {
         type_: kind.into(),
         status: status.into(),
         reason,
         message,
         observed_generation: Some(generation),
-        last_transition_time: unchanged.map_or_else(this_second, |old| old.last_transition_time.clone()),
+        last_transition_time: unchanged
+            .map_or_else(|| whole_second(now), |old| old.last_transition_time.clone()),
     }
+}
+
+/// The API stores whole seconds; anything finer would never compare equal.
+fn whole_second(time: Time) -> meta::Time {
+    meta::Time(clock::timestamp(Time(time.0 / 1000 * 1000)))
 }

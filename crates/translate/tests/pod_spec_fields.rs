@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
     ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets \
-    os preemptionPolicy readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN \
+    os readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN \
     shareProcessNamespace subdomain terminationGracePeriodSeconds";
 /// The API server turns these into `hostPort`, `priority`, and `overhead`, `nodeSelector` and `tolerations`.
 const CHECKED_THROUGH_OTHERS: &str = "hostNetwork priorityClassName runtimeClassName";
@@ -28,6 +28,7 @@ fn checked() -> Value {
         "nodeName": "n1",
         "nodeSelector": {"a": "b"},
         "overhead": {"cpu": "1"},
+        "preemptionPolicy": "Never",
         "priority": 1,
         "resources": resources,
         "schedulerName": "other",

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
 use super::Engine;
 use crate::lifecycle::pods::{self, Exit};
 use crate::lifecycle::{Group, Standing};
 use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid, put};
+use crate::share::Groups;
 
 const MAX_QUEUES: usize = 20_000;
 
@@ -35,6 +34,10 @@ impl Engine {
             Fact::PriorityClass(name, value) => {
                 self.shifts.priorities |= put(&mut self.world.priorities, &name, value)
             }
+            Fact::Budget(key, budget) => {
+                self.world.budgets.remove(&key);
+                self.world.budgets.extend(budget.map(|budget| (key, budget)));
+            }
             Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
             Fact::Node(name, node) => self.put_node(&name, node),
             Fact::Storage(fact) => self.put_storage(fact),
@@ -52,9 +55,9 @@ impl Engine {
     }
 
     fn put_queue_within_limit(&mut self, name: Name, spec: Option<QueueSpec>) {
-        let in_use = self.world.queues.len() - self.surplus_queues.len();
+        let in_use = self.world.queues.specs.len() - self.surplus_queues.len();
         let is_surplus = self.surplus_queues.remove(&name).is_some()
-            || (in_use >= MAX_QUEUES && !self.world.queues.contains_key(&name));
+            || (in_use >= MAX_QUEUES && !self.world.queues.specs.contains_key(&name));
         match spec {
             Some(spec) if is_surplus => {
                 self.surplus_queues.insert(name.clone(), spec);
@@ -65,7 +68,7 @@ impl Engine {
             }
             spec => self.put_queue(name, spec),
         }
-        if self.world.queues.len() - self.surplus_queues.len() < MAX_QUEUES
+        if self.world.queues.specs.len() - self.surplus_queues.len() < MAX_QUEUES
             && let Some((name, spec)) = self.surplus_queues.pop_first()
         {
             self.put_queue(name, Some(spec));
@@ -81,7 +84,7 @@ impl Engine {
                 None => {}
             }
         }
-        if put(&mut self.world.queues, &name, spec) {
+        if put(&mut self.world.queues.specs, &name, spec) {
             self.shifts.queues.insert(name.clone());
         }
         self.changed_queues.insert(name);
@@ -175,10 +178,23 @@ impl Engine {
         self.restate_claimants();
         let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
         for name in &queues {
-            if let Some(QueueSpec { state: QueueState::Closed(since), .. }) = self.world.queues.get_mut(name)
+            if let Some(QueueSpec { state: QueueState::Closed(since), .. }) =
+                self.world.queues.specs.get_mut(name)
             {
                 since.get_or_insert(self.world.now);
             }
+        }
+        let reshaped = !queues.is_empty() && self.world.queues.rebuild();
+        if reshaped {
+            self.world.ledger.set_parents(self.world.queues.parents().clone());
+            self.changed_queues.extend(self.world.queues.specs.keys().cloned());
+        }
+        if !queues.is_empty() {
+            self.world.reservations.stale = true;
+            self.refresh_soon();
+        }
+        if nodes {
+            self.unpark();
         }
         if self.world.ledger.take_squeezed() || nodes {
             self.to_review.extend(self.holding.iter().cloned());
@@ -187,14 +203,16 @@ impl Engine {
         if !priorities && queues.is_empty() && namespaces.is_empty() {
             return;
         }
+        let ledger = &self.world.ledger;
         let concerned = self.groups.values().filter(|group| {
-            (group.ask.is_some() || group.blocker.is_some())
-                && (priorities || namespaces.contains(&group.id.namespace) || queues.contains(&group.queue))
+            let waits = group.ask.is_some() || group.blocker.is_some();
+            let is_edited = || ledger.lineage(&group.queue).any(|name| queues.contains(name));
+            priorities || waits && (reshaped || namespaces.contains(&group.id.namespace) || is_edited())
         });
         self.to_review.extend(concerned.map(|group| group.id.clone()));
     }
 }
 
-fn entry<'a>(groups: &'a mut FxHashMap<GroupId, Box<Group>>, id: &GroupId) -> &'a mut Group {
+fn entry<'a>(groups: &'a mut Groups, id: &GroupId) -> &'a mut Group {
     groups.entry(id.clone()).or_insert_with(|| Box::new(Group::new(id.clone())))
 }

@@ -1,26 +1,31 @@
 //! The one owner of state: it routes facts and outcomes to groups, and serves the line.
 
+mod evicting;
 mod facts;
 mod nodes;
+mod positions;
+mod reserving;
 mod scale_up;
 mod storage;
 mod tallies;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
+use evicting::Sweep;
 use facts::Shifts;
-use rustc_hash::FxHashMap;
+use fixedbitset::FixedBitSet;
 use tallies::Tallies;
 pub use tallies::Tally;
 
-use crate::lifecycle::{self, Group, World, admit, binding, eviction, holds, pods};
+use crate::lifecycle::{self, Group, World, admit, binding, eviction, holds, pods, request};
 use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
-use crate::policy::gate::Gate;
+use crate::policy::contenders::Contenders;
 use crate::policy::line::Line;
 use crate::policy::order::{Rank, Tier};
 use crate::policy::suspects::Suspects;
+use crate::share::Groups;
 
 /// The most groups tried in one decision, so that facts and outcomes never wait long.
 const TRIES_PER_DECISION: usize = 256;
@@ -30,11 +35,13 @@ const MAX_BINDS_QUEUED: usize = 1024;
 /// are tried anyway, this long after a change, to bring their messages up to date.
 const REFRESHED_GROUPS: usize = 32;
 const REFRESH_AFTER: Duration = Duration::from_secs(1);
+/// So many groups that could never fit are judged again at each refresh, if the cluster has changed.
+const UNPARKED_GROUPS: usize = 64;
 
 #[derive(Default)]
 pub struct Engine {
     pub(crate) world: World,
-    pub(crate) groups: FxHashMap<GroupId, Box<Group>>,
+    pub(crate) groups: Groups,
     pub(crate) tallies: Tallies,
     line: Line,
     to_review: BTreeSet<GroupId>,
@@ -52,6 +59,23 @@ pub struct Engine {
     changed_groups: BTreeSet<GroupId>,
     changed_queues: BTreeSet<Name>,
     refresh_at: Option<Time>,
+    contenders: Contenders,
+    /// Groups that wait for pods that were evicted for them.
+    preemptors: BTreeSet<GroupId>,
+    /// When each running group with a time limit ends.
+    ends: BTreeSet<(Time, GroupId)>,
+    /// The nodes that have changed since the reservations were made.
+    touched: FixedBitSet,
+    /// When the next terminating pod counts as stuck.
+    stuck_at: Option<Time>,
+    /// They go before the line, or others would take what the next in their class is about to reserve.
+    holders_to_try: VecDeque<GroupId>,
+    backfill_due: bool,
+    /// Groups whose reservation may have changed. They are reported at the next refresh.
+    to_show: BTreeSet<GroupId>,
+    sweep: Sweep,
+    /// When a running group becomes old enough to be evicted.
+    sweep_at: Option<Time>,
     /// The last decision left groups untried.
     in_mid_pass: bool,
 }
@@ -67,10 +91,10 @@ impl Engine {
         self.spread_shifts();
         let due = self.timers.iter().take_while(|(time, _)| *time <= self.world.now);
         self.to_review.extend(due.map(|(_, id)| id.clone()));
-        let refreshes = self.refresh_at.take_if(|time| *time <= now).is_some();
-        if refreshes {
-            self.line.reopen_first(REFRESHED_GROUPS);
-        }
+        let is_due = |timer: &mut Option<Time>| timer.take_if(|time| *time <= now).is_some();
+        let any_stuck = is_due(&mut self.stuck_at);
+        let refreshes = is_due(&mut self.refresh_at) | is_due(&mut self.sweep_at) | any_stuck;
+        self.world.reservations.stale |= any_stuck;
 
         // All reviews come before any try, so that room a member has just left is held, not taken.
         loop {
@@ -81,10 +105,54 @@ impl Engine {
                 break;
             }
         }
-        self.world.loaded = true;
-        self.serve_line();
+        let is_first = !std::mem::replace(&mut self.world.loaded, true);
         if refreshes {
+            self.prepare_refresh();
+        }
+        self.serve_line();
+        // Evictions wait for a refresh, so that none is made for room that was about to come free anyway.
+        if !self.in_mid_pass && !self.world.paused {
+            self.go_on_with_sweep();
+        }
+        if (refreshes || is_first) && !self.world.terse {
             self.judge_scale_up();
+            self.update_positions();
+            self.changed_groups.append(&mut self.to_show);
+        }
+    }
+
+    /// For a driver that reads no views: the engine then spends no time on their numbers. No decision changes.
+    pub fn set_explaining(&mut self, explaining: bool) {
+        self.world.terse = !explaining;
+    }
+
+    fn prepare_refresh(&mut self) {
+        if !self.world.terse {
+            self.line.reopen_first(REFRESHED_GROUPS);
+        }
+        self.unpark();
+        if self.sweep.is_under_way() {
+            // It may have passed over groups that now have a plan.
+            self.refresh_soon();
+        } else if self.world.queues.any_evicts {
+            self.begin_sweep();
+        }
+    }
+
+    fn unpark(&mut self) {
+        let epoch = self.world.ledger.epoch();
+        self.world.reservations.stale |= self.contenders.unpark(epoch, UNPARKED_GROUPS);
+        if self.contenders.has_parked_before(epoch) {
+            self.refresh_soon();
+        }
+    }
+
+    fn refresh_soon(&mut self) {
+        let is_needed = !self.world.terse
+            || self.world.queues.any_evicts
+            || self.contenders.has_parked_before(self.world.ledger.epoch());
+        if is_needed && (self.line.groups().next().is_some() || !self.to_show.is_empty()) {
+            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
         }
     }
 
@@ -92,7 +160,7 @@ impl Engine {
     pub fn deadline(&self) -> Option<Time> {
         if !self.to_review.is_empty()
             || !self.world.claims_to_restate.is_empty()
-            || (self.in_mid_pass && self.may_admit())
+            || ((self.in_mid_pass || self.sweep.is_under_way()) && self.may_admit())
         {
             return Some(self.world.now);
         }
@@ -101,6 +169,8 @@ impl Engine {
             timer,
             self.world.steps.deadline(),
             self.refresh_at,
+            self.stuck_at,
+            self.sweep_at,
             self.suspects.deadline(),
             self.world.ledger.storage().setbacks.deadline(),
         ]
@@ -168,7 +238,10 @@ impl Engine {
 
     /// Tries every waiting group at the next decision. If the gates are right, that admits none.
     pub fn retry_all(&mut self) {
-        self.to_review.extend(self.groups.keys().cloned());
+        let unlisted = self.groups.values().filter(|group| group.ask.is_none());
+        self.to_review.extend(unlisted.map(|group| group.id.clone()));
+        self.line.reopen_first(usize::MAX);
+        self.in_mid_pass = true;
     }
 
     /// How often placement has looked at a node.
@@ -203,15 +276,15 @@ impl Engine {
         if let Some(deadline) = group.deadline {
             self.timers.remove(&(deadline, id.clone()));
         }
-        if group.lacks_nodes() {
-            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
-        }
+        let old_end = group.ends;
         lifecycle::review(group, &mut self.world);
         self.changed_groups.insert(id.clone());
         self.changed_queues.extend(self.tallies.update(group));
 
         match rank(group, &self.world) {
-            Some(rank) => self.line.join(group.queue.clone(), rank, Gate::UNTRIED),
+            Some(rank) => {
+                self.line.join(group.queue.clone(), rank, group.ask.as_ref().and_then(|ask| ask.runtime))
+            }
             None => self.line.leave(id),
         }
         if group.holds.is_empty() && !group.awaits_volumes() {
@@ -224,6 +297,10 @@ impl Engine {
         } else if let Some(deadline) = group.deadline {
             self.timers.insert((deadline, id.clone()));
         }
+        self.index_for_sharing(id, old_end);
+        // What it asks for may have changed.
+        self.world.reservations.stale |= self.contenders.list(id) | self.world.reservations.of(id).is_some();
+        self.refresh_soon();
     }
 
     fn serve_line(&mut self) {
@@ -236,12 +313,36 @@ impl Engine {
             if self.world.paused {
                 return;
             }
-            match self.line.next(&mut self.world.ledger, &self.world.queues) {
+            if self.world.reservations.stale {
+                self.reserve_afresh();
+                continue;
+            }
+            if std::mem::take(&mut self.backfill_due) {
+                self.offer_backfill();
+            }
+            let demand = |id: &GroupId, ledger: &_| {
+                self.groups.get(id).map(|it| request::least_demand(it, ledger).1).unwrap_or_default()
+            };
+            let next = self
+                .line
+                .next(&mut self.world.ledger, &self.world.queues, demand)
+                .map(|rank| (rank.group, rank.tier));
+            // Its gate shows that it may have a chance after all, and so a claim to go before the holders.
+            if let Some((id, _)) = next
+                .as_ref()
+                .filter(|(id, _)| self.contenders.was_parked_before(id, self.world.ledger.epoch()))
+            {
+                self.world.reservations.stale |= self.contenders.list(id);
+                continue;
+            }
+            let may_admit = self.may_admit();
+            let holder = self.holders_to_try.pop_front_if(|_| may_admit);
+            match holder.map(|id| (id, Tier::Minimum)).or(next) {
                 // A gang that is bound in part has a deadline, so it does not wait for the queued binds.
-                Some(rank) if rank.tier != Tier::Completion && !self.may_admit() => return,
-                Some(rank) => self.attempt(&rank.group),
+                Some((_, tier)) if tier != Tier::Completion && !may_admit => return,
+                Some((id, _)) => self.attempt(&id),
                 None if self.line.publish_version(&self.world.ledger) => {}
-                None => return self.in_mid_pass = false,
+                None => return self.in_mid_pass = !self.holders_to_try.is_empty(),
             }
         }
     }
@@ -250,23 +351,33 @@ impl Engine {
         let Some(group) = self.groups.get_mut(id) else { return self.line.leave(id) };
         self.changed_groups.insert(id.clone());
         group.deadline.into_iter().for_each(|deadline| _ = self.timers.remove(&(deadline, id.clone())));
-        let lacked_nodes = group.lacks_nodes();
+        let (lacked_nodes, ends) = (group.lacks_nodes(), group.ends);
+        let asked = group.ask.as_ref().map(|ask| (group.queue.clone(), ask.rank.clone()));
         let result = admit::attempt(group, &mut self.world);
+        self.timers.extend(group.deadline.map(|deadline| (deadline, id.clone())));
+        let Some(gate) = result.err().filter(|_| rank(group, &self.world).is_some()) else {
+            self.review(id);
+            return asked.into_iter().for_each(|(queue, rank)| self.credit_overtaken(&queue, &rank));
+        };
+
+        self.line.wait_at(id, gate);
+        if group.position.is_none() && !self.world.terse {
+            group.position = self.line.position_near_end(id);
+        }
         if group.lacks_nodes() != lacked_nodes {
             group.beyond_quota = None;
-            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
+            self.refresh_soon();
         }
-        self.timers.extend(group.deadline.map(|deadline| (deadline, id.clone())));
-        match result.map_err(|gate| (gate, rank(group, &self.world))) {
-            Err((gate, Some(rank))) => self.line.join(group.queue.clone(), rank, gate),
-            _ => self.review(id),
-        }
+        self.index_for_sharing(id, ends);
     }
 
     fn note_ledger_changes(&mut self) {
         let changes = self.world.ledger.take_changes();
-        if (changes.room || !changes.queues.is_empty()) && self.line.groups().next().is_some() {
-            self.refresh_at.get_or_insert(self.world.now + REFRESH_AFTER);
+        if changes.upset {
+            self.touched.union_with(&changes.nodes);
+            self.world.reservations.stale |=
+                self.contenders.firsts().next().is_some() || !self.world.reservations.all.is_empty();
+            self.refresh_soon();
         }
         self.line.note(&changes);
         self.changed_queues.extend(changes.queues);

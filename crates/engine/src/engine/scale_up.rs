@@ -4,10 +4,11 @@
 //! Otherwise an autoscaler would buy nodes for gangs that could not use them.
 
 use super::Engine;
-use crate::ledger::{Charge, ChargeKind, Ledger, Occupant};
-use crate::lifecycle::{BeyondQuota, Group, Member, Standing, admit};
-use crate::model::{Blocker, GroupId, Name, Resources, Shape, Shared};
+use crate::ledger::Ledger;
+use crate::lifecycle::{BeyondQuota, Group, Member, Standing, request};
+use crate::model::{Blocker, GroupId, Resources};
 use crate::policy::quota::Ceiling;
+use crate::policy::reservations;
 
 impl Engine {
     pub(super) fn judge_scale_up(&mut self) {
@@ -15,14 +16,15 @@ impl Engine {
         let short: Vec<&Group> = line
             .groups()
             .filter_map(|id| groups.get(id).map(Box::as_ref))
-            .filter(|group| group.lacks_nodes() && world.has_quota(&group.queue))
+            .filter(|group| group.lacks_nodes() && world.queues.has_quota(&group.queue))
             .collect();
-        let ceilings = short
+        let ceilings: Vec<_> = short
             .iter()
-            .map(|group| Ceiling::new(&group.queue, world.queues.get(&group.queue), &world.ledger));
-        let ceilings: Vec<_> = ceilings.collect();
+            .map(|it| Ceiling::strict(&it.queue, &world.queues).borrowing(it.preemptible))
+            .collect();
 
         let verdicts: Vec<(GroupId, BeyondQuota)> = world.ledger.suppose(|ledger| {
+            world.reservations.all.iter().for_each(|reservation| reservation.lift(ledger));
             let minimums: Vec<_> =
                 short.iter().zip(&ceilings).map(|(group, ceiling)| minimum(group, ceiling, ledger)).collect();
             let all = short.iter().zip(&ceilings).zip(minimums);
@@ -42,9 +44,9 @@ impl Engine {
 
 /// Promises the group its minimum, and returns how many pods of each waiting cohort that is.
 fn minimum(group: &Group, ceiling: &Ceiling, ledger: &mut Ledger) -> Result<Vec<u32>, Blocker> {
-    let (counts, demand) = admit::least_demand(group, ledger);
+    let (counts, demand) = request::least_demand(group, ledger);
     ceiling.check(ledger, &demand)?;
-    promise(ledger, &group.queue, demand);
+    reservations::reserve(ledger, Some(&group.queue), demand);
     Ok(counts)
 }
 
@@ -63,7 +65,7 @@ fn with_extras(
             let extras = (cohort.size() - counts[index]).min(ceiling.room_for(ledger, requests));
             let mut demand = Resources::default();
             demand.add(requests, extras.into());
-            promise(ledger, &group.queue, demand);
+            reservations::reserve(ledger, Some(&group.queue), demand);
             counts[index] + extras
         });
         if let Some(member) = cohort.pods.iter().nth(within as usize) {
@@ -72,11 +74,4 @@ fn with_extras(
         }
     }
     BeyondQuota { first, blocker }
-}
-
-fn promise(ledger: &mut Ledger, queue: &Name, requests: Resources) {
-    if !requests.is_empty() {
-        let shape = Shared::new(Shape { requests, ..Shape::default() });
-        ledger.add(Charge::new(shape, Some(queue.clone()), ChargeKind::Held, Occupant::default()));
-    }
 }

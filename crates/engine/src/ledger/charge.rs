@@ -1,5 +1,5 @@
 use super::NodeId;
-use crate::model::{GroupId, Identity, Name, Provision, Shape, Shared};
+use crate::model::{GroupId, Identity, Name, Provision, Shape, Shared, Time, Uid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChargeId(pub(super) u32);
@@ -12,6 +12,8 @@ pub enum ChargeKind {
     Assumed,
     /// Kept for a member that a running group expects.
     Held,
+    /// Idle, and kept for a group that waits. It is no part of its queue's use.
+    Reserved,
 }
 
 #[derive(Clone, Debug)]
@@ -45,14 +47,22 @@ pub struct Occupant {
     pub group: Option<GroupId>,
     pub role: Option<Name>,
     pub identity: Shared<Identity>,
+    pub pod: Option<Uid>,
     pub terminating: bool,
+    /// Set while its pod is being evicted or is terminating. [`Time::NEVER`] until its grace period is known.
+    pub gone_by: Option<Time>,
 }
 
 impl Occupant {
     /// Whoever takes its place, who may bring other claims.
     pub fn successor(&self) -> Self {
         let identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
-        Self { identity: Shared::new(identity), terminating: false, ..self.clone() }
+        Self {
+            group: self.group.clone(),
+            role: self.role.clone(),
+            identity: Shared::new(identity),
+            ..Self::default()
+        }
     }
 
     /// A member that does not exist yet, so that only Muster's own labels are known.
@@ -60,6 +70,6 @@ impl Occupant {
         let labels = [("muster.dev/pod-group", Some(&group.name)), ("muster.dev/role", role.as_ref())];
         let labels = labels.into_iter().filter_map(|(key, value)| Some((key, value?.clone()))).collect();
         let identity = Identity { namespace: group.namespace.clone(), labels, ..Identity::default() };
-        Self { group: Some(group.clone()), role, identity: Shared::new(identity), terminating: false }
+        Self { group: Some(group.clone()), role, identity: Shared::new(identity), ..Self::default() }
     }
 }

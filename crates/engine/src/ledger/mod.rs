@@ -10,25 +10,32 @@ mod peers;
 mod room_index;
 mod setbacks;
 mod storage;
+mod usage;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 pub use charge::{Charge, ChargeId, ChargeKind, Occupant};
+use fixedbitset::FixedBitSet;
 pub use nodes::{NodeEntry, NodeId, Nodes};
 use peers::Peers;
 use rustc_hash::FxHashMap;
 use setbacks::Setbacks;
 use slab::Slab;
 pub use storage::Storage;
+use usage::Usage;
 
-use crate::model::{Amount, Name, Node, Resources, Selector, StorageFact};
+use crate::model::{Amount, Name, Node, Resource, Resources, Selector, StorageFact};
 
 /// What has been committed since it was last taken.
 #[derive(Default)]
 pub struct Changes {
     /// Room came free, or a node changed.
     pub room: bool,
+    /// Something changed that no placement or reservation did, so the reservations may be out of date.
+    pub upset: bool,
+    /// The nodes on which it did.
+    pub nodes: FixedBitSet,
     /// Queues whose use changed.
     pub queues: BTreeSet<Name>,
 }
@@ -44,14 +51,17 @@ pub struct Ledger {
     storage: Storage,
     peers: Peers,
     charges: Slab<Charge>,
-    used: FxHashMap<Name, Resources>,
+    usage: Usage,
+    leaving: BTreeSet<ChargeId>,
     unplaced: Resources,
+    reserved_anywhere: Resources,
     log: Vec<Entry>,
     depth: usize,
     changes: Changes,
     squeezed: bool,
     version: u64,
     surprises: u64,
+    epoch: u64,
 }
 
 impl Ledger {
@@ -109,12 +119,53 @@ impl Ledger {
     }
 
     pub fn used(&self, queue: &str) -> &Resources {
-        self.used.get(queue).unwrap_or(Resources::NONE)
+        self.usage.used.get(queue).unwrap_or(Resources::NONE)
+    }
+
+    pub fn reserved(&self, queue: &str) -> &Resources {
+        self.usage.reserved.get(queue).unwrap_or(Resources::NONE)
+    }
+
+    /// The queue, then its ancestors.
+    pub fn lineage<'a>(&'a self, queue: &'a Name) -> impl Iterator<Item = &'a Name> {
+        self.usage.lineage(queue)
+    }
+
+    pub fn set_parents(&mut self, parents: FxHashMap<Name, Name>) {
+        self.usage = Usage { parents, ..Usage::default() };
+        self.charges.iter().for_each(|(_, charge)| self.usage.count(charge, 1));
+    }
+
+    /// The charges of pods that are terminating or being evicted.
+    pub fn leaving(&self) -> impl Iterator<Item = ChargeId> {
+        self.leaving.iter().copied()
+    }
+
+    /// Rises when a group that could never have fitted may have come to.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
     }
 
     /// The sum of the charges that have no node.
     pub fn unplaced(&self) -> &Resources {
         &self.unplaced
+    }
+
+    /// Room that is reserved on no node in particular.
+    pub fn reserved_anywhere(&self) -> &Resources {
+        &self.reserved_anywhere
+    }
+
+    /// What is free on the uncordoned nodes beyond that. Negative if less is free.
+    pub fn spare(&self, resource: &Resource) -> Amount {
+        self.nodes.uncordoned_free().get(resource) - self.reserved_anywhere.get(resource)
+    }
+
+    /// The most that would be spare if all of Muster's pods ended.
+    pub fn spare_at_best(&self, resource: &Resource) -> Amount {
+        let roots = self.usage.used.iter().filter(|(queue, _)| !self.usage.parents.contains_key(*queue));
+        self.spare(resource) + roots.map(|(_, used)| used.get(resource)).sum::<Amount>()
+            - self.unplaced.get(resource)
     }
 
     /// Rises with each committed change.
@@ -131,12 +182,14 @@ impl Ledger {
     pub fn note_surprise(&mut self) {
         self.surprises += 1;
         self.version += 1;
+        self.changes.upset = true;
     }
 
     /// Returns whether anything changed.
     pub fn put_storage(&mut self, fact: StorageFact) -> bool {
         let changed = self.storage.put(fact);
         if changed {
+            self.epoch += 1;
             self.note_surprise();
         }
         changed
@@ -151,6 +204,8 @@ impl Ledger {
         let changed = self.nodes.put(name, node);
         if changed {
             self.changes.room = true;
+            self.epoch += 1;
+            self.touch(self.nodes.find(name));
             self.note_surprise();
         }
         changed
@@ -161,6 +216,7 @@ impl Ledger {
         let node = node.map(|name| self.nodes.enter(name));
         let id = self.add(Charge { node, ..charge });
         self.surprises += 1;
+        self.touch(node);
         self.squeezed |= node.is_some() && !self.is_well_placed(id);
         id
     }
@@ -198,6 +254,7 @@ impl Ledger {
         let differs = self.get(id).occupant != occupant;
         if differs {
             self.amend(id, |charge| charge.occupant = occupant);
+            self.changes.nodes.extend(self.charges[id.0 as usize].node.map(|node| node.0));
         }
         differs
     }
@@ -251,13 +308,23 @@ impl Ledger {
         }
         for entry in std::mem::take(&mut self.log) {
             let (Entry::Added(id) | Entry::Released(id)) = entry;
-            self.changes.queues.extend(self.charges[id.0 as usize].queue.clone());
+            let Charge { queue, kind, node, .. } = &self.charges[id.0 as usize];
+            self.changes.queues.extend(queue.iter().flat_map(|queue| self.usage.lineage(queue)).cloned());
             self.version += 1;
             if matches!(entry, Entry::Released(_)) {
                 self.changes.room = true;
+                if *kind != ChargeKind::Reserved {
+                    self.epoch += u64::from(queue.is_none());
+                    self.touch(*node);
+                }
                 self.discard(id);
             }
         }
+    }
+
+    fn touch(&mut self, node: Option<NodeId>) {
+        self.changes.upset = true;
+        self.changes.nodes.extend(node.map(|node| node.0));
     }
 
     fn discard(&mut self, id: ChargeId) {
@@ -272,22 +339,24 @@ impl Ledger {
         self.nodes.list(node, id, present);
         self.peers.count(id, charge, node, present);
         self.storage.count(charge, present);
+        if charge.occupant.gone_by.is_some() {
+            _ = if present { self.leaving.insert(id) } else { self.leaving.remove(&id) };
+        }
     }
 
     fn count(&mut self, id: ChargeId, sign: Amount) {
         self.index(id, sign > 0);
-        let Charge { shape, node, queue, .. } = &self.charges[id.0 as usize];
-        match node {
-            Some(node) => self.nodes.shift(*node, &shape.requests, -sign),
-            None => self.unplaced.add(&shape.requests, sign),
-        }
-        if let Some(queue) = queue {
-            let used = self.used.entry(queue.clone()).or_default();
-            used.add(&shape.requests, sign);
-            if used.is_empty() {
-                self.used.remove(queue);
+        let charge = &self.charges[id.0 as usize];
+        let is_reserved = charge.kind == ChargeKind::Reserved;
+        match charge.node {
+            Some(node) => self.nodes.shift(node, &charge.shape.requests, -sign, !is_reserved),
+            None if is_reserved && charge.queue.is_none() => {
+                self.reserved_anywhere.add(&charge.shape.requests, sign)
             }
+            None if is_reserved => {}
+            None => self.unplaced.add(&charge.shape.requests, sign),
         }
+        self.usage.count(charge, sign);
     }
 }
 

@@ -1,4 +1,5 @@
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -35,6 +36,7 @@ pub struct Nodes {
     index: RoomIndex,
     eligibility: Eligibility,
     with_accelerators: FixedBitSet,
+    by_accelerator: BTreeMap<Resource, FixedBitSet>,
     allocatable: Resources,
     uncordoned_free: Resources,
     revision: u64,
@@ -73,8 +75,22 @@ impl Nodes {
         self.checks.get()
     }
 
+    pub fn name(&self, id: NodeId) -> Option<&Name> {
+        self.entries.get(id.0).map(|entry| &entry.name)
+    }
+
+    /// Zero for a node that has been forgotten.
+    pub fn free(&self, id: NodeId, resource: &Resource) -> Amount {
+        self.entries.get(id.0).map_or(0, |entry| entry.free.get(resource))
+    }
+
     pub fn with_accelerators(&self) -> &FixedBitSet {
         &self.with_accelerators
+    }
+
+    /// The nodes that have this kind of GPU, free or not.
+    pub fn having(&self, accelerator: &Resource) -> FixedBitSet {
+        self.by_accelerator.get(accelerator).cloned().unwrap_or_default()
     }
 
     pub fn allocatable(&self) -> &Resources {
@@ -85,7 +101,7 @@ impl Nodes {
         &self.uncordoned_free
     }
 
-    /// Differs after any change, a tentative one too.
+    /// Differs after any change, a tentative one too, other than to the reservations.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -144,8 +160,13 @@ impl Nodes {
     fn count_node(&mut self, id: NodeId, sign: Amount) {
         let Some(node) = &self.entries[id.0].node else { return };
         let allocatable = node.allocatable.clone();
+        for (resource, _) in allocatable.iter().filter(|(resource, _)| resource.is_accelerator()) {
+            let nodes = self.by_accelerator.entry(resource.clone()).or_default();
+            nodes.grow(id.0 + 1);
+            nodes.set(id.0, sign > 0);
+        }
         self.allocatable.add(&allocatable, sign);
-        self.shift(id, &allocatable, sign);
+        self.shift(id, &allocatable, sign, true);
     }
 
     pub(super) fn enter(&mut self, name: &Name) -> NodeId {
@@ -183,7 +204,7 @@ impl Nodes {
     }
 
     /// Adds to the node's free room.
-    pub(super) fn shift(&mut self, id: NodeId, amounts: &Resources, sign: Amount) {
+    pub(super) fn shift(&mut self, id: NodeId, amounts: &Resources, sign: Amount, revises: bool) {
         let entry = &mut self.entries[id.0];
         let uncordoned = entry.node.as_ref().is_some_and(|node| !node.cordoned);
         for (resource, amount) in amounts.iter() {
@@ -195,6 +216,6 @@ impl Nodes {
                 self.uncordoned_free.add_one(resource, after.max(0) - before.max(0));
             }
         }
-        self.revision += 1;
+        self.revision += u64::from(revises);
     }
 }

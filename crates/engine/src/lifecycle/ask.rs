@@ -8,7 +8,7 @@ use super::members::{Headcount, Standing};
 use super::need::Need;
 use super::world::World;
 use super::{holds, late, pods};
-use crate::model::{Blocker, GroupSpec, Name, Phase, Resources, Shape, Shared};
+use crate::model::{Blocker, GroupSpec, Name, Phase, PriorityClass, Resources, Shape, Shared};
 use crate::policy::access;
 use crate::policy::order::{Rank, Tier};
 
@@ -20,6 +20,9 @@ pub struct Ask {
     pub min_resources: Resources,
     /// For replacements: how long they may find no room before the group is requeued.
     pub requeue_after: Option<Duration>,
+    /// For a start: the longest that it will run.
+    pub runtime: Option<Duration>,
+    pub may_preempt: bool,
     pub rank: Rank,
     pub min_member: u32,
     pub minimums: u64,
@@ -70,15 +73,15 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
         }
         return Err(blocker);
     }
-    let priority = priority(group, spec, world)?;
+    let PriorityClass { value: priority, never_preempts } = priority(group, spec, world)?;
     let queued_at = group.current_run().map_or(world.now, |run| run.queued_at);
     if tier != Tier::Completion {
         let (name, namespace) = (&group.queue, &group.id.namespace);
-        let queue = world.queues.get(name).ok_or_else(|| Blocker::QueueNotFound { queue: name.clone() })?;
-        access::may_use(name, queue, world.namespaces.get(namespace)).map_err(|denial| {
+        world.queues.get(name).ok_or_else(|| Blocker::QueueNotFound { queue: name.clone() })?;
+        access::may_use(&world.queues, name, world.namespaces.get(namespace)).map_err(|denial| {
             Blocker::QueueNotAllowed { queue: name.clone(), namespace: namespace.clone(), denial }
         })?;
-        access::is_open(name, queue, queued_at)?;
+        access::is_open(&world.queues, name, queued_at)?;
     }
     check_members(group, spec, covered, absent.total(), world)?;
     if group.eviction.is_some() {
@@ -95,19 +98,26 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
         late: if starts { late::placeholders(spec, &absent) } else { Vec::new() },
         min_resources: if from_nothing { spec.min_resources.clone() } else { Resources::default() },
         requeue_after: spec.recovery.requeue_after.filter(|_| replaces),
+        runtime: spec.max_runtime.filter(|_| starts),
+        may_preempt: !never_preempts,
         rank,
         min_member: spec.min_member,
         minimums: spec.minimums(),
     }))
 }
 
-fn priority(group: &Group, spec: &GroupSpec, world: &World) -> Result<i32, Blocker> {
+pub fn priority(group: &Group, spec: &GroupSpec, world: &World) -> Result<PriorityClass, Blocker> {
+    let members = group.members.that(|standing| standing == Standing::Waiting || standing.is_placed());
+    let never_preempts = members.clone().any(|cohort| cohort.template.never_preempts);
     let Some(class) = &spec.priority_class else {
-        let members = group.members.that(|standing| standing == Standing::Waiting || standing.is_live());
-        return Ok(members.map(|cohort| cohort.template.priority).min().unwrap_or(0));
+        return Ok(PriorityClass {
+            value: members.map(|cohort| cohort.template.priority).min().unwrap_or(0),
+            never_preempts,
+        });
     };
     let missing = || Blocker::PriorityClassNotFound { class: class.clone() };
-    world.priorities.get(class).copied().ok_or_else(missing)
+    let class = world.priorities.get(class).ok_or_else(missing)?;
+    Ok(PriorityClass { never_preempts: never_preempts || class.never_preempts, ..*class })
 }
 
 /// Whether enough pods wait to meet the need. `covered` includes so many `late` ones that do not exist.

@@ -38,6 +38,8 @@ pub struct Admission {
     stage: Stage,
     slots: BTreeMap<Uid, Slot>,
     purpose: Purpose,
+    /// How many members it left waiting.
+    passed_over: u32,
     wants_dry_run: bool,
     /// The ledger's count of surprises when the rules last allowed every slot.
     checked_at: u64,
@@ -137,6 +139,10 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
         stage: Stage::Queued,
         slots: ring.map(|(uid, next_member)| (uid, Slot { next_member, ..Slot::default() })).collect(),
         purpose: ask.purpose,
+        passed_over: group
+            .members
+            .count(|standing| standing == Standing::Waiting)
+            .saturating_sub(slots.len() as u32),
         wants_dry_run,
         checked_at: world.ledger.surprises(),
         broken: false,
@@ -361,16 +367,31 @@ pub fn evict(group: &mut Group, world: &mut World, cause: Cause) {
     }
 }
 
-/// Members beyond the minimum must not keep its replacements waiting.
+/// A running gang that is below its minimum must not wait for volumes that would not restore it, or that other
+/// members could do without.
 pub fn yield_to_replacements(group: &mut Group, spec: &GroupSpec, world: &World) {
-    if group.awaits_volumes()
-        && group.admission.as_ref().is_some_and(|admission| admission.purpose == Purpose::Extend)
-    {
-        let successes = group.run.as_ref().map(|run| run.successes(&group.members)).unwrap_or_default();
-        let present = Headcount::of(group.members.that(Standing::is_live)).plus(&successes);
-        if !Need::of(spec, &present.plus(&late::awaited(group, spec))).is_met() {
-            stop_waiting(group, world);
-        }
+    let Some(admission) = group.admission.as_ref().filter(|_| group.awaits_volumes()) else { return };
+    let successes = group.run.as_ref().map(|run| run.successes(&group.members)).unwrap_or_default();
+    let mut need = Need::of(
+        spec,
+        &Headcount::of(group.members.that(Standing::is_live))
+            .plus(&successes)
+            .plus(&late::awaited(group, spec)),
+    );
+    let is_short = !need.is_met();
+    for cohort in group.members.with(Standing::Waiting) {
+        let pods = cohort.pods.iter().filter_map(|member| world.pods.get(&member.uid));
+        need.fill(&cohort.template.role, pods.filter(|it| it.pod.identity.mounts.is_empty()).count() as u32);
+    }
+    let came_since = group.members.count(|standing| standing == Standing::Waiting) > admission.passed_over;
+    let falls_short = !Need::of(spec, &group.covered().plus(&late::awaited(group, spec))).is_met();
+    let is_in_the_way = match admission.purpose {
+        Purpose::Start => false,
+        Purpose::Restore => falls_short || (came_since && need.is_met()),
+        Purpose::Extend => is_short,
+    };
+    if is_in_the_way {
+        stop_waiting(group, world);
     }
 }
 

@@ -9,11 +9,16 @@ use super::group::Group;
 use super::members::Standing;
 use super::pods;
 use super::world::World;
-use crate::model::{Cause, Notice, Outcome, Uid, Verb};
+use crate::model::{Cause, Notice, Outcome, Time, Uid, Verb};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
+/// A victim that the API server has not let go by then is as good as stuck.
+const DELETED_WITHIN: Duration = Duration::from_secs(120);
+
 pub struct Eviction {
+    pub is_of_surplus: bool,
+    due: Time,
     cause: Cause,
     unmarked: BTreeSet<Uid>,
     undeleted: BTreeSet<Uid>,
@@ -21,6 +26,11 @@ pub struct Eviction {
 }
 
 impl Eviction {
+    /// When the pod should have been deleted, if it is a victim that has not been.
+    pub fn due(&self, pod: Uid) -> Option<Time> {
+        self.undeleted.contains(&pod).then_some(self.due)
+    }
+
     /// The pod is ending, by this eviction or without it.
     pub fn strike_off(&mut self, pod: Uid) {
         self.unmarked.remove(&pod);
@@ -34,14 +44,28 @@ pub fn begin(group: &mut Group, world: &mut World, cause: Cause) {
         |pods: &_| cause != Cause::BindUndone || group.run.as_ref().is_some_and(|run| run.started_with(pods));
     let standings = if cause == Cause::WaitLimit { Standing::is_pending } else { Standing::is_live };
     let victims = group.members.that(standings).filter(|cohort| is_victim(cohort));
-    let victims: BTreeSet<Uid> = victims.flat_map(|cohort| &cohort.pods).map(|member| member.uid).collect();
+    let victims = victims.flat_map(|cohort| &cohort.pods).map(|member| member.uid).collect();
+    begin_with(group, world, cause, victims);
+}
+
+pub fn begin_with(group: &mut Group, world: &mut World, cause: Cause, victims: BTreeSet<Uid>) {
     if victims.is_empty() {
         return;
     }
+    let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
+        && (victims.len() as u32) < group.members.count(Standing::is_live);
     victims.iter().for_each(|uid| world.steps.request(*uid, Verb::Doom(cause), None));
     world.notices.push(Notice::Evicting { group: group.id.clone(), cause, pods: victims.len() as u32 });
-    group.eviction =
-        Some(Box::new(Eviction { cause, unmarked: victims.clone(), undeleted: victims, deleting: false }));
+    group.eviction = Some(Box::new(Eviction {
+        is_of_surplus,
+        due: world.now + DELETED_WITHIN,
+        cause,
+        unmarked: victims.clone(),
+        undeleted: victims.clone(),
+        deleting: false,
+    }));
+    // Their charges now show them as leaving.
+    victims.into_iter().for_each(|uid| _ = pods::update(world, Some(group), uid, |_| {}));
 }
 
 pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {

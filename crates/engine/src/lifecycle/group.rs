@@ -5,7 +5,13 @@ use super::holds::{Hold, Vacancy};
 use super::members::{Headcount, Member, Members, Standing};
 use super::run::Run;
 use crate::ledger::ChargeId;
-use crate::model::{Blocker, Declaration, GroupId, GroupObject, Layout, Name, Phase, Shared, Template, Time};
+use crate::model::{
+    Blocker, Declaration, GroupId, GroupObject, Layout, Name, Phase, Shared, Template, Time, Uid,
+};
+use crate::place;
+use crate::policy::contenders::Class;
+use crate::policy::order::{Rank, Tier};
+use crate::policy::reservations::Investment;
 
 pub struct Group {
     pub id: GroupId,
@@ -23,13 +29,25 @@ pub struct Group {
 
     // The rest is derived anew by each review.
     pub queue: Name,
+    /// These three stay as they were while the group has no usable spec. One that never had any is no victim.
     pub layout: Layout,
+    pub priority: i32,
+    pub preemptible: bool,
+    /// When its time limit ends it, while it has members on nodes.
+    pub ends: Option<Time>,
     pub phase: Phase,
     pub ask: Option<Box<Ask>>,
     pub blocker: Option<Box<Blocker>>,
     pub deadline: Option<Time>,
+
+    // These are set while it waits in line, and are lost in a restart.
     /// Judged a moment after the group is found to lack nodes, if its queue has a quota.
     pub beyond_quota: Option<Box<BeyondQuota>>,
+    pub invested: Investment,
+    /// Its place in its queue, as last shown.
+    pub position: Option<u32>,
+    /// A pod that was evicted for it, and has not gone in time.
+    pub stuck_victim: Option<Uid>,
 }
 
 /// The waiting members that more nodes would not help, as their queue could not take them too.
@@ -54,11 +72,17 @@ impl Group {
             backoff: None,
             queue: Name::default(),
             layout: Layout::default(),
+            priority: i32::MAX,
+            preemptible: false,
+            ends: None,
             phase: Phase::Pending,
             ask: None,
             blocker: None,
             deadline: None,
             beyond_quota: None,
+            position: None,
+            invested: Investment::default(),
+            stuck_victim: None,
         }
     }
 
@@ -108,8 +132,27 @@ impl Group {
         })
     }
 
+    /// All its members are being deleted, as opposed to some beyond its minimum.
+    pub fn is_being_ended(&self) -> bool {
+        self.eviction.as_ref().is_some_and(|eviction| !eviction.is_of_surplus)
+    }
+
     pub fn awaits_volumes(&self) -> bool {
         self.admission.as_ref().is_some_and(|admission| admission.awaited_volume().is_some())
+    }
+
+    /// What it waits for and its rank, if it asks for its minimum.
+    pub fn contention(&self) -> Option<(Class, Rank)> {
+        let ask = self.ask.as_ref().filter(|ask| ask.rank.tier != Tier::Extra)?;
+        let pods = self.members.with(Standing::Waiting).map(|cohort| (&cohort.template.shape, cohort.size()));
+        let shapes = pods.chain(ask.late.iter().map(|(_, shape, count)| (shape, *count)));
+        let (main, _) =
+            shapes.max_by_key(|(shape, count)| (shape.requests.accelerator().is_some(), *count))?;
+        let (constraints, resource) = (main.constraints.clone(), place::packed_by(main).clone());
+        Some((
+            Class { queue: self.queue.clone(), constraints, resource, may_borrow: self.preemptible },
+            ask.rank.clone(),
+        ))
     }
 
     /// Its last try failed for want of nodes.

@@ -100,7 +100,7 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
             Origin::Lost | Origin::Presumed => Some(now + spec.recovery.hold),
             Origin::Unbound => Some(run.lost_at.unwrap_or(now) + spec.recovery.hold),
         };
-        let ceiling = || Ceiling::new(&group.queue, world.queues.get(&group.queue), &world.ledger);
+        let ceiling = || Ceiling::new(&group.queue, &world.queues, &world.ledger);
         if (origin != Origin::Presumed || ceiling().room_for(&world.ledger, &shape.requests) > 0)
             && let Some(until) = entitlement.grant(&role, until, now)
         {
@@ -121,7 +121,7 @@ pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
     let admitted = group.run.as_ref().filter(|run| run.failure.is_none()).and_then(|run| run.start.as_ref());
     admitted.is_some_and(|start| spec.minimums() == start.minimums)
         && group.members.any(Standing::is_placed)
-        && group.eviction.is_none()
+        && !group.is_being_ended()
 }
 
 /// For each hold, whether the pods that meet `need` take it over.

@@ -7,7 +7,7 @@ use super::holds::{Origin, Vacancy};
 use super::members::{Likeness, Member, Standing};
 use super::world::World;
 use crate::ledger::{Charge, ChargeId, ChargeKind, Occupant};
-use crate::model::{Blocker, Name, Pod, PodPhase, Uid};
+use crate::model::{Blocker, Name, Pod, PodPhase, Time, Uid};
 use crate::policy::access;
 use crate::rules::claims;
 
@@ -178,11 +178,14 @@ fn charge_bound(
 }
 
 pub fn occupant(group: Option<&Group>, pod: &Pod) -> Occupant {
+    let evicted_by = || group?.eviction.as_ref()?.due(pod.uid);
     Occupant {
         group: group.map(|group| group.id.clone()),
         role: pod.template.role.clone(),
         identity: pod.identity.clone(),
+        pod: Some(pod.uid),
         terminating: pod.terminating,
+        gone_by: pod.terminating.then(|| pod.gone_by.unwrap_or(Time::NEVER)).or_else(evicted_by),
     }
 }
 
@@ -201,8 +204,9 @@ fn queue_of_found_pod(world: &World, group: Option<&Group>, pod: &Pod) -> Option
     let declaration =
         group.object.as_ref().map(|object| &object.declaration).or(pod.template.declaration.as_ref());
     let named = declaration.and_then(|declaration| declaration.spec.as_ref().ok()?.queue.as_ref());
-    let allowed =
-        |name: &&Name| world.queues.get(*name).is_some_and(|q| access::may_use(name, q, namespace).is_ok());
+    let allowed = |name: &&Name| {
+        world.queues.get(name).is_some() && access::may_use(&world.queues, name, namespace).is_ok()
+    };
     Some(access::queue_for(named.filter(allowed), namespace))
 }
 

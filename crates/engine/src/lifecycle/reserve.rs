@@ -20,7 +20,7 @@ pub fn charge(ledger: &mut Ledger, queue: &Name, requests: Resources) -> Option<
 
 /// Whether the nodes have this much free, beyond what other groups have been promised in the same way.
 pub fn check_free(ledger: &Ledger, reserve: &Resources) -> Result<(), Blocker> {
-    let spare = ledger.nodes().uncordoned_free().less(ledger.unplaced());
+    let spare = ledger.nodes().uncordoned_free().less(ledger.unplaced()).less(ledger.reserved_anywhere());
     match reserve.iter().find(|(resource, needed)| spare.get(resource) < *needed) {
         Some((resource, needed)) => {
             Err(Blocker::MinResources { resource: resource.clone(), needed, free: spare.get(resource) })
@@ -32,7 +32,7 @@ pub fn check_free(ledger: &Ledger, reserve: &Resources) -> Result<(), Blocker> {
 pub fn settle(group: &mut Group, has_spec: bool, world: &mut World) {
     let Some(charge) = group.reserve else { return };
     let end = group.run.as_ref().and_then(|run| run.late_since()).map(|since| since + KEPT_FOR);
-    let is_running = group.members.any(Standing::is_placed) && group.eviction.is_none() && has_spec;
+    let is_running = group.members.any(Standing::is_placed) && !group.is_being_ended() && has_spec;
     if is_running && end.is_none_or(|end| end > world.now) {
         end.into_iter().for_each(|end| group.wake_at(end));
     } else {

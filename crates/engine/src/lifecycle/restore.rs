@@ -5,8 +5,9 @@ use super::group::Group;
 use super::members::Cohort;
 use super::restore_holds::RecordedHolds;
 use super::run::Run;
+use super::surplus::Surplus;
 use super::world::World;
-use crate::model::{Failure, GroupSpec, Pod, Start};
+use crate::model::{Cause, Failure, GroupSpec, Pod, Start};
 
 /// At start-up only.
 pub fn from_record(group: &mut Group) -> RecordedHolds {
@@ -25,6 +26,8 @@ pub fn from_record(group: &mut Group) -> RecordedHolds {
         ready_at: record.ready_at,
         late_over: record.late_over.into_iter().collect(),
         lost_at: record.lost_at,
+        preempted_at: record.preempted_at,
+        planned_nodes: record.planned_nodes,
         owners: record.owners.into_iter().collect(),
         refused: record.refused,
         ..Run::default()
@@ -88,13 +91,24 @@ pub fn from_stamps(group: &mut Group, spec: Option<&GroupSpec>, world: &World) {
 
 /// At start-up only: a marked victim means that some of its siblings may be gone already.
 pub fn resume_eviction(group: &mut Group, fingerprint: u64, world: &mut World) {
-    let Some(run) = &mut group.run else { return };
     let pods = group.members.that(|standing| !standing.is_over()).flat_map(|cohort| &cohort.pods);
-    let Some(cause) = pods.filter_map(|member| world.pods.get(&member.uid)?.pod.doomed).next() else {
+    let marked: Vec<&Pod> = pods
+        .filter_map(|member| Some(&world.pods.get(&member.uid)?.pod))
+        .filter(|it| it.doomed.is_some())
+        .collect();
+    let (mut surplus, Some(cause)) = (Surplus::of(group), marked.first().and_then(|pod| pod.doomed)) else {
         return;
     };
+    let Some(run) = &mut group.run else { return };
     if cause.is_time_limit() {
         run.failure.get_or_insert(Failure { cause, spec: fingerprint });
+    }
+    // Members beyond the minimum are taken alone. If the whole gang was meant, the rest is planned for again.
+    if matches!(cause, Cause::Preempted | Cause::Reclaimed)
+        && marked.iter().all(|pod| surplus.take(&pod.template.role))
+    {
+        let victims = marked.iter().map(|pod| pod.uid).collect();
+        return eviction::begin_with(group, world, cause, victims);
     }
     eviction::begin(group, world, cause);
 }

@@ -82,7 +82,7 @@ fn presumed_reserve(group: &Group, spec: &GroupSpec, world: &World) -> Resources
     }
     group.vacancies.iter().for_each(|vacancy| taken.add(&vacancy.shape.requests, 1));
     let uncovered = spec.min_resources.less(&taken);
-    let ceiling = Ceiling::new(&group.queue, world.queues.get(&group.queue), &world.ledger);
+    let ceiling = Ceiling::new(&group.queue, &world.queues, &world.ledger);
     ceiling.check(&world.ledger, &uncovered).map(|()| uncovered).unwrap_or_default()
 }
 

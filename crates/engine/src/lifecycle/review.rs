@@ -4,6 +4,7 @@ use super::world::World;
 use super::{ask, binding, deadlines, eviction, holds, late, reserve, restore, restore_holds, run};
 use crate::model::{Blocker, GroupSpec, Name, Phase};
 use crate::policy::access;
+use crate::policy::order::Tier;
 
 /// Brings the group's run and holds up to date, and derives what it asks for or what blocks it.
 pub fn review(group: &mut Group, world: &mut World) {
@@ -22,10 +23,10 @@ pub fn review(group: &mut Group, world: &mut World) {
     if !world.loaded {
         restore::resume_eviction(group, fingerprint(), world);
     }
-    if let Ok(written) = written.as_ref().map(|spec| &spec.layout)
-        && group.layout != *written
-    {
-        group.layout = written.clone();
+    if let Ok(written) = written {
+        group.layout.clone_from(&written.layout);
+        group.preemptible = !written.protected;
+        group.priority = ask::priority(group, written, world).map_or(group.priority, |class| class.value);
     }
     binding::advance(group, declaration.as_ref().ok(), world);
     eviction::advance(group, world);
@@ -51,6 +52,13 @@ pub fn review(group: &mut Group, world: &mut World) {
     holds::settle(group, spec.as_deref().ok(), world);
     reserve::settle(group, spec.is_ok(), world);
     group.phase = phase(group);
+    let started_at = group
+        .run
+        .as_ref()
+        .and_then(|run| Some(run.start.as_ref()?.at))
+        .filter(|_| group.members.any(Standing::is_placed));
+    group.ends =
+        started_at.zip(spec.as_ref().ok().and_then(|spec| spec.max_runtime)).map(|(at, limit)| at + limit);
 
     (group.ask, group.blocker) = match spec.and_then(|spec| ask::derive(group, &spec, world)) {
         // The last try's word stands until the next try.
@@ -62,6 +70,10 @@ pub fn review(group: &mut Group, world: &mut World) {
         group.run.as_mut().filter(|_| group.ask.as_ref().is_none_or(|ask| ask.requeue_after.is_none()))
     {
         run.no_room_since = None;
+    }
+    if group.ask.as_ref().is_none_or(|ask| ask.rank.tier == Tier::Extra) {
+        (group.position, group.stuck_victim, group.invested) = Default::default();
+        group.run.iter_mut().for_each(|run| run.preempted_at = None);
     }
     group.beyond_quota.take_if(|_| group.ask.is_none());
     if group.blocker.is_some() {

@@ -41,6 +41,10 @@ pub struct Run {
     /// Since when replacements have waited for room.
     pub no_room_since: Option<Time>,
     pub lost_at: Option<Time>,
+    /// Since when it has waited for pods that were evicted for it.
+    pub preempted_at: Option<Time>,
+    /// The nodes of the last such plan.
+    pub planned_nodes: Vec<Name>,
     /// UIDs of the members' controllers.
     pub owners: BTreeSet<Name>,
     pub deleted_successes: Headcount,

@@ -30,7 +30,15 @@ pub fn gang<'a>(
 
 /// For questions in which topology has no part.
 pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Namespace>) -> Gang<'a> {
-    Gang { queue: &group.queue, layout: &group.layout, namespaces, occupied: Vec::new(), waiting: 0 }
+    Gang {
+        queue: &group.queue,
+        layout: &group.layout,
+        namespaces,
+        occupied: Vec::new(),
+        waiting: 0,
+        within: None,
+        favoured: None,
+    }
 }
 
 /// So many pods of each cohort as wants, each with its pods: those that have their volumes, then the oldest.

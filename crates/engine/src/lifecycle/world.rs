@@ -1,12 +1,14 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::pods::Pods;
 use super::steps::Steps;
 use crate::ledger::Ledger;
-use crate::model::{Name, Namespace, Notice, ObjectKey, QueueSpec, Time, Uid};
+use crate::model::{Budget, Name, Namespace, Notice, ObjectKey, PriorityClass, Time, Uid};
 use crate::place::Censuses;
+use crate::policy::reservations::Reservations;
+use crate::policy::tree::Queues;
 
 /// Everything that a group's decisions read and change, apart from the group itself.
 #[derive(Default)]
@@ -16,6 +18,8 @@ pub struct World {
     pub loaded: bool,
     /// No admission begins, and none is given up for taking too long.
     pub paused: bool,
+    /// Nobody reads the views, so blockers need no numbers.
+    pub terse: bool,
     pub ledger: Ledger,
     pub censuses: Censuses,
     pub pods: Pods,
@@ -23,15 +27,11 @@ pub struct World {
     pub claimants: BTreeSet<(ObjectKey, Uid)>,
     /// Claims whose pods may have become ready to be placed, or ceased to be.
     pub claims_to_restate: BTreeSet<ObjectKey>,
-    pub queues: FxHashMap<Name, QueueSpec>,
+    pub queues: Queues,
+    pub reservations: Reservations,
+    pub budgets: BTreeMap<ObjectKey, Budget>,
     pub namespaces: FxHashMap<Name, Namespace>,
-    pub priorities: FxHashMap<Name, i32>,
+    pub priorities: FxHashMap<Name, PriorityClass>,
     pub steps: Steps,
     pub notices: Vec<Notice>,
-}
-
-impl World {
-    pub fn has_quota(&self, queue: &str) -> bool {
-        self.queues.get(queue).is_some_and(|queue| !queue.quota.is_empty())
-    }
 }

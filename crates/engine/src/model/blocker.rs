@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Amount, Cause, Name, QueueState, Resource, Shape, Shared};
+use super::{Amount, Cause, Name, QueueState, Resource, Shape, Shared, Time};
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,8 +56,13 @@ pub enum Blocker {
         namespace: Name,
         denial: Denial,
     },
+    /// It has queues below it, and takes no groups of its own.
+    QueueIsInner {
+        queue: Name,
+    },
     Quota {
         queue: Name,
+        limit: Limit,
         resource: Resource,
         needed: Amount,
         used: Amount,
@@ -66,6 +71,15 @@ pub enum Blocker {
         ahead: Amount,
     },
     Capacity(Box<Shortage>),
+    /// It would fit, but for what is kept for this group, whose name is given only within its namespace.
+    BehindReservation {
+        group: Option<Name>,
+        queue: Name,
+        of_quota: bool,
+        until: Option<Time>,
+    },
+    /// It will fit once the pods that are being evicted have gone.
+    Preempting,
     /// The pods fit, and the rest of `minResources` does not.
     MinResources {
         resource: Resource,
@@ -87,9 +101,16 @@ impl Blocker {
             Self::Capacity(shortage) => {
                 !shortage.census.rejected.iter().any(|(why, _)| matches!(why, Rejection::ClaimInUse(_)))
             }
-            _ => matches!(self, Self::MinResources { .. }),
+            _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    Quota,
+    /// It binds only groups that are not preemptible.
+    Guarantee,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,6 +161,8 @@ pub struct Shortage {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Census {
     pub nodes: u32,
+    /// How many pods the nodes that are open to it would hold if they were empty.
+    pub capacity: u32,
     pub lacking: Vec<Lack>,
     pub rejected: Vec<(Rejection, u32)>,
 }

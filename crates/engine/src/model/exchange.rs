@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Declaration, GroupId, Name, Namespace, Node, Pod, PodRef, Provision, QueueSpec, RunRecord, Shared, Stamp,
-    StorageFact, Uid,
+    Budget, Declaration, GroupId, Name, Namespace, Node, ObjectKey, Pod, PodRef, PriorityClass, Provision,
+    QueueSpec, RunRecord, Shared, Stamp, StorageFact, Uid,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -13,12 +13,19 @@ use super::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fact {
     Namespace(Name, Option<Namespace>),
-    PriorityClass(Name, Option<i32>),
+    PriorityClass(Name, Option<PriorityClass>),
+    Budget(ObjectKey, Option<Budget>),
     Queue(Name, Option<QueueSpec>),
     Node(Name, Option<Node>),
     Storage(StorageFact),
     Group(GroupId, Option<GroupObject>),
     Pod(Uid, Option<Box<Pod>>),
+}
+
+impl From<StorageFact> for Fact {
+    fn from(fact: StorageFact) -> Self {
+        Self::Storage(fact)
+    }
 }
 
 /// A PodGroup.
@@ -97,10 +104,21 @@ pub enum Cause {
     Requeued,
     WaitLimit,
     RuntimeLimit,
+    /// For a group of higher priority in the same queue.
+    Preempted,
+    /// For a queue that is within its guarantee, from one that is beyond its own.
+    Reclaimed,
 }
 
 impl Cause {
-    pub const ALL: [Cause; 4] = [Self::BindUndone, Self::Requeued, Self::WaitLimit, Self::RuntimeLimit];
+    pub const ALL: [Cause; 6] = [
+        Self::BindUndone,
+        Self::Requeued,
+        Self::WaitLimit,
+        Self::RuntimeLimit,
+        Self::Preempted,
+        Self::Reclaimed,
+    ];
 
     pub(crate) fn is_time_limit(self) -> bool {
         matches!(self, Self::WaitLimit | Self::RuntimeLimit)

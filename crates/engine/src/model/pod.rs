@@ -21,6 +21,8 @@ pub struct Pod {
     /// It failed because its kubelet found no room or no working device for it.
     pub rejected: bool,
     pub terminating: bool,
+    /// When its grace period ends, if it is terminating and the watch has shown that.
+    pub gone_by: Option<Time>,
     pub gated: bool,
     pub stamp: Option<Shared<Stamp>>,
     /// The stamp's one part that differs between pods: who came next among those admitted together,
@@ -96,6 +98,7 @@ pub struct Template {
     pub role: Option<Name>,
     pub owner: Option<Owner>,
     pub priority: i32,
+    pub never_preempts: bool,
     /// The group's spec, when pods carry it.
     pub declaration: Option<Shared<Declaration>>,
     /// A field that the pod uses and no rule here can check.

@@ -28,6 +28,9 @@ pub struct RunRecord {
     /// The late roles that have come, or whose time is up.
     pub late_over: Vec<Name>,
     pub lost_at: Option<Time>,
+    pub preempted_at: Option<Time>,
+    /// The nodes on which those evictions make room for it.
+    pub planned_nodes: Vec<Name>,
     pub owners: Vec<Name>,
     pub successes: Vec<Successes>,
     pub refused: bool,

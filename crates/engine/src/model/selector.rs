@@ -24,7 +24,7 @@ impl Labels {
 impl FromIterator<Label> for Labels {
     fn from_iter<I: IntoIterator<Item = Label>>(labels: I) -> Self {
         let mut labels: Box<[_]> = labels.into_iter().collect();
-        labels.sort_by(|a, b| (**a).cmp(&**b));
+        labels.sort_by(|a, b| a.0.cmp(&b.0));
         Self(labels)
     }
 }

@@ -45,6 +45,8 @@ pub struct GroupSpec {
     pub min_member: u32,
     pub queue: Option<Name>,
     pub priority_class: Option<Name>,
+    /// `preemptible: false`.
+    pub protected: bool,
     pub roles: Vec<RoleSpec>,
     pub min_resources: Resources,
     pub layout: Layout,
@@ -121,8 +123,34 @@ pub struct Late {
 pub struct QueueSpec {
     /// A list, because a ceiling of zero differs from none.
     pub quota: Vec<(Resource, Amount)>,
+    pub guaranteed: Vec<(Resource, Amount)>,
+    pub parent: Option<Name>,
+    /// Zero counts as one.
+    pub weight: u32,
+    /// A group may evict those of lower priority in the queue.
+    pub preempts: bool,
+    /// Its groups are not evicted for others until they have run this long.
+    pub min_runtime: Duration,
     pub namespaces: Selector,
     pub state: QueueState,
+}
+
+/// `None` if the list does not name the resource.
+pub(crate) fn amount_in(list: &[(Resource, Amount)], resource: &Resource) -> Option<Amount> {
+    list.iter().find(|(named, _)| named == resource).map(|(_, amount)| *amount)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PriorityClass {
+    pub value: i32,
+    pub never_preempts: bool,
+}
+
+/// A PodDisruptionBudget.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Budget {
+    pub pods: Selector,
+    pub allowed: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

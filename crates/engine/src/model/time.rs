@@ -6,6 +6,8 @@ use std::time::Duration;
 pub struct Time(pub i64);
 
 impl Time {
+    pub const NEVER: Time = Time(i64::MAX);
+
     /// Zero if `earlier` is not earlier.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)

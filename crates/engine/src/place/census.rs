@@ -113,6 +113,9 @@ fn count(
         census.nodes += 1;
         let free = &nodes.get(id).free;
         let closed = outside(id, node).or_else(|| rules::check(&shape.constraints, node).err());
+        if rules::check(&shape.constraints, node).is_ok() {
+            census.capacity = census.capacity.saturating_add(node.allocatable.holds(&shape.requests));
+        }
         let lacked = shape.requests.iter().find(|(resource, amount)| free.get(resource) < *amount);
         if let Some((resource, _)) = lacked.filter(|_| closed.is_none()) {
             let lack = lacking.entry(resource).or_insert_with(|| Lack {

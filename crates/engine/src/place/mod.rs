@@ -2,8 +2,10 @@
 //!
 //! [`topology`] picks the nodes to look at, [`greedy`] places the wants one after another, and
 //! [`search`] backtracks where that fails. For one want, [`fill`] picks the nodes.
+//! Where there is no room, [`clearing`] finds what would have to go.
 
 mod census;
+mod clearing;
 mod fill;
 mod greedy;
 mod leanings;
@@ -12,7 +14,9 @@ mod search;
 mod topology;
 
 pub use census::{Censuses, explain};
-pub use packing::room_for;
+pub use clearing::{Clearing, make_room};
+use fixedbitset::FixedBitSet;
+pub use packing::{packed_by, room_for};
 use rustc_hash::FxHashMap;
 
 use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
@@ -29,6 +33,7 @@ pub struct Want {
 }
 
 /// What the wants of one decision have in common.
+#[derive(Clone)]
 pub struct Gang<'a> {
     pub queue: &'a Name,
     pub layout: &'a Layout,
@@ -37,6 +42,10 @@ pub struct Gang<'a> {
     pub occupied: Vec<NodeId>,
     /// How many members wait in all. Those beyond the wants will look for room near them.
     pub waiting: u32,
+    /// `None` for all nodes.
+    pub within: Option<FixedBitSet>,
+    /// Nodes to use before others, if the layout has no preference.
+    pub favoured: Option<FixedBitSet>,
 }
 
 impl Gang<'_> {

@@ -30,8 +30,7 @@ impl Tier {
 /// Every node of the scope that has room for the shape, and a few that just miss. The best tier is first.
 pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
     let mut rest = scope.candidates(nodes, shape);
-    let first_request = shape.requests.iter().map(|(resource, _)| resource).next();
-    let packed_by = shape.requests.accelerator().or(first_request).unwrap_or(&Resource::Pods);
+    let packed_by = packed_by(shape);
     // A pod without GPUs takes a GPU node last, and then one whose GPUs are busy.
     let spared = nodes.allocatable().accelerator().filter(|_| !packed_by.is_accelerator()).cloned();
     let spared = spared.map(|gpu| (gpu, nodes.with_accelerators().clone()));
@@ -48,6 +47,12 @@ pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
         }
     }
     tiers
+}
+
+/// GPUs if the shape has any, else another device, else CPU, else whatever it asks for.
+pub fn packed_by(shape: &Shape) -> &Resource {
+    let first = || shape.requests.iter().map(|(resource, _)| resource).next();
+    shape.requests.accelerator().or_else(first).unwrap_or(&Resource::Pods)
 }
 
 /// Takes out of `from`, and returns, those that are in `wanted`.

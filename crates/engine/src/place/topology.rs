@@ -28,6 +28,14 @@ pub struct Scope {
 }
 
 impl Scope {
+    fn narrowed(mut self, gang: &Gang) -> Self {
+        if let Some(allowed) = &gang.within {
+            self.within.get_or_insert_with(|| allowed.clone()).intersect_with(allowed);
+        }
+        self.near.extend(gang.favoured.clone().filter(|_| self.near.is_empty()));
+        self
+    }
+
     pub fn candidates(&self, nodes: &mut Nodes, shape: &Shape) -> FixedBitSet {
         let mut candidates = nodes.candidates(shape);
         self.within.iter().for_each(|within| candidates.intersect_with(within));
@@ -47,7 +55,9 @@ pub fn scopes(
     let confined = !required.is_empty();
     let survey =
         (confined || !gang.layout.preferred.is_empty()).then(|| Survey::new(ledger, gang, wants, &required));
-    let Some(survey) = survey.flatten() else { return Vec::from([Scope::default()]).into_iter() };
+    let Some(survey) = survey.flatten() else {
+        return Vec::from([Scope::default().narrowed(gang)]).into_iter();
+    };
 
     let mut domains: Vec<_> = survey.domains().collect();
     for want in wants.iter().take(MAX_WANTS_CHECKED).filter(|_| confined) {
@@ -63,7 +73,10 @@ pub fn scopes(
     });
     let mut ranked: Vec<_> = domains.into_iter().map(|spots| (survey.rank(spots), spots)).collect();
     ranked.sort_by(|((a, _), _), ((b, _), _)| a.cmp(b));
-    let scopes = ranked.into_iter().take(MAX_DOMAINS).map(|((_, plan), spots)| plan.scope(spots, confined));
+    let scopes = ranked
+        .into_iter()
+        .take(MAX_DOMAINS)
+        .map(|((_, plan), spots)| plan.scope(spots, confined).narrowed(gang));
     scopes.collect::<Vec<_>>().into_iter()
 }
 
@@ -152,7 +165,9 @@ impl Survey {
             levels
                 .iter()
                 .for_each(|key| path.push(path[path.len() - 1].and_then(|parent| descend(parent, key))));
-            let room = if candidates.contains(id.0) { fit.room(ledger, id) } else { 0 };
+            let is_open =
+                candidates.contains(id.0) && gang.within.as_ref().is_none_or(|within| within.contains(id.0));
+            let room = if is_open { fit.room(ledger, id) } else { 0 };
             let liking = rules::liking(&main.shape.constraints, node);
             spots.push(Spot {
                 node: id,

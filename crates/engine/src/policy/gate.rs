@@ -1,10 +1,11 @@
 //! What a blocked group waits for.
 //!
-//! Invariant: while a group's gate is shut, trying it would fail. A gate may open in vain.
+//! Invariant: while a group's gate is shut, trying it would fail, unless it may use reserved room; whoever
+//! makes the reservations has such groups tried. A gate may open in vain.
 
 use super::quota::Ceiling;
 use crate::ledger::Ledger;
-use crate::model::{Amount, Blocker, Name, Resource, Resources, Shape, Shared};
+use crate::model::{Amount, Limit, Name, Resource, Resources, Shape, Shared};
 use crate::{place, rules};
 
 /// A figure that rises when room or quota comes free.
@@ -20,8 +21,8 @@ pub enum Gauge {
     Free(Resource),
     /// How many pods of the shape fit.
     Slots(Shared<Shape>),
-    /// The queue's unused quota.
-    Headroom(Name, Resource),
+    /// What the queue leaves unused of its quota, or of its guarantee.
+    Headroom(Name, Limit, Resource),
 }
 
 /// Opens when the gauge reaches the threshold.
@@ -48,32 +49,28 @@ pub struct Floor {
 }
 
 /// The cheapest gate that is sure to be shut now.
-pub fn gate_for(blocker: &Blocker, floor: &Floor, ceiling: &Ceiling, ledger: &mut Ledger) -> Gate {
-    let gate = match blocker {
-        Blocker::Quota { .. } => quota_gate(floor, ceiling, ledger),
-        Blocker::Capacity(_) | Blocker::MinResources { .. } => {
-            free_gate(floor, ledger).or_else(|| slots_gate(floor, ledger))
-        }
-        _ => None,
-    };
-    gate.unwrap_or_else(|| Gate::any_change(ledger))
+pub fn gate_for(floor: &Floor, ceiling: &Ceiling, ledger: &mut Ledger) -> Gate {
+    shut_gate(floor, ceiling, ledger).unwrap_or_else(|| Gate::any_change(ledger))
+}
+
+/// `None` if no one figure shows that the group cannot fit.
+pub fn shut_gate(floor: &Floor, ceiling: &Ceiling, ledger: &mut Ledger) -> Option<Gate> {
+    quota_gate(floor, ceiling, ledger)
+        .or_else(|| free_gate(floor, ledger))
+        .or_else(|| slots_gate(floor, ledger))
 }
 
 fn quota_gate(floor: &Floor, ceiling: &Ceiling, ledger: &Ledger) -> Option<Gate> {
-    let (resource, threshold) = floor
-        .resources
-        .iter()
-        .find(|(resource, needed)| ceiling.headroom(ledger, resource).is_some_and(|left| left < *needed))?;
-    Some(Gate { gauge: Gauge::Headroom(ceiling.queue.clone(), resource.clone()), threshold })
+    let (bound, resource, threshold) = ceiling.first_passed(ledger, &floor.resources)?;
+    Some(Gate { gauge: Gauge::Headroom(bound.queue.clone(), bound.limit, resource.clone()), threshold })
 }
 
 fn free_gate(floor: &Floor, ledger: &Ledger) -> Option<Gate> {
     if floor.shapes.iter().any(|(shape, _)| rules::tolerates_cordon(&shape.constraints)) {
         return None;
     }
-    let free = ledger.nodes().uncordoned_free();
     let (resource, threshold) =
-        floor.resources.iter().find(|(resource, needed)| free.get(resource) < *needed)?;
+        floor.resources.iter().find(|(resource, needed)| ledger.spare(resource) < *needed)?;
     Some(Gate { gauge: Gauge::Free(resource.clone()), threshold })
 }
 

@@ -4,26 +4,33 @@
 //! cost of an event does not grow with the number of groups that wait.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::gate::{Gate, Gauge};
 use super::order::{self, Rank, Tier};
 use super::quota::Ceiling;
+use super::tree::Queues;
 use crate::ledger::{Changes, Ledger};
-use crate::model::{Amount, GroupId, Name, QueueSpec};
+use crate::model::{Amount, GroupId, Limit, Name, Resources};
 use crate::place;
 
 struct Place {
     gate: Gate,
     queue: Name,
     rank: Rank,
+    runtime: Option<Duration>,
 }
 
 #[derive(Default)]
 pub struct Line {
     places: FxHashMap<GroupId, Place>,
     ranks: BTreeSet<Rank>,
+    /// Those that wait for their minimum.
+    by_queue: BTreeMap<Name, BTreeSet<Rank>>,
+    /// Those that would end by a time limit.
+    by_runtime: BTreeSet<(Duration, GroupId)>,
     /// By gauge, then by threshold and queue.
     waiting: BTreeMap<Gauge, BTreeMap<(Amount, Name), BTreeSet<Rank>>>,
     /// Invariant: every gauge with an open gate is here.
@@ -33,26 +40,54 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn join(&mut self, queue: Name, rank: Rank, mut gate: Gate) {
+    pub fn join(&mut self, queue: Name, rank: Rank, runtime: Option<Duration>) {
         self.leave(&rank.group);
-        if gate.gauge == Gauge::Version && rank.tier == Tier::Completion {
-            gate.gauge = Gauge::UrgentVersion;
-        }
-        if gate == Gate::UNTRIED {
-            self.to_read.insert(Gauge::Untried);
-        }
-        let thresholds = self.waiting.entry(gate.gauge.clone()).or_default();
-        thresholds.entry((gate.threshold, queue.clone())).or_default().insert(rank.clone());
         self.ranks.insert(rank.clone());
-        self.places.insert(rank.group.clone(), Place { gate, queue, rank });
+        if rank.tier != Tier::Extra {
+            self.by_queue.entry(queue.clone()).or_default().insert(rank.clone());
+        }
+        self.by_runtime.extend(runtime.map(|runtime| (runtime, rank.group.clone())));
+        let group = rank.group.clone();
+        self.places.insert(group.clone(), Place { gate: Gate::UNTRIED, queue, rank, runtime });
+        self.reopen(&group);
     }
 
     pub fn leave(&mut self, group: &GroupId) {
-        let Some(Place { gate, queue, rank }) = self.places.remove(group) else { return };
+        self.leave_gate(group);
+        let Some(Place { queue, rank, runtime, .. }) = self.places.remove(group) else { return };
         self.ranks.remove(&rank);
+        if self.by_queue.get_mut(&queue).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
+            self.by_queue.remove(&queue);
+        }
+        runtime.into_iter().for_each(|runtime| _ = self.by_runtime.remove(&(runtime, group.clone())));
+    }
+
+    /// Has the group tried again, whatever its gate says.
+    pub fn reopen(&mut self, group: &GroupId) {
+        self.to_read.insert(Gauge::Untried);
+        self.wait_at(group, Gate::UNTRIED);
+    }
+
+    pub fn reopen_first(&mut self, count: usize) {
+        Vec::from_iter(self.groups().take(count).cloned()).iter().for_each(|group| self.reopen(group));
+    }
+
+    pub fn wait_at(&mut self, group: &GroupId, mut gate: Gate) {
+        self.leave_gate(group);
+        let Some(place) = self.places.get_mut(group) else { return };
+        if gate.gauge == Gauge::Version && place.rank.tier == Tier::Completion {
+            gate.gauge = Gauge::UrgentVersion;
+        }
+        let thresholds = self.waiting.entry(gate.gauge.clone()).or_default();
+        thresholds.entry((gate.threshold, place.queue.clone())).or_default().insert(place.rank.clone());
+        place.gate = gate;
+    }
+
+    fn leave_gate(&mut self, group: &GroupId) {
+        let Some(Place { gate, queue, rank, .. }) = self.places.get(group) else { return };
         let Some(thresholds) = self.waiting.get_mut(&gate.gauge) else { return };
-        let key = (gate.threshold, queue);
-        if thresholds.get_mut(&key).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
+        let key = (gate.threshold, queue.clone());
+        if thresholds.get_mut(&key).is_some_and(|ranks| ranks.remove(rank) && ranks.is_empty()) {
             thresholds.remove(&key);
         }
         if thresholds.is_empty() {
@@ -60,12 +95,20 @@ impl Line {
         }
     }
 
-    /// Has so many groups at the front tried again, whatever their gates say.
-    pub fn reopen_first(&mut self, count: usize) {
-        for rank in Vec::from_iter(self.ranks.iter().take(count).cloned()) {
-            let queue = self.places.get(&rank.group).map(|place| place.queue.clone());
-            queue.into_iter().for_each(|queue| self.join(queue, rank.clone(), Gate::UNTRIED));
-        }
+    pub fn ending_within(&self, window: Duration) -> impl Iterator<Item = &GroupId> {
+        self.by_runtime.iter().take_while(move |(runtime, _)| *runtime <= window).map(|(_, group)| group)
+    }
+
+    /// Each group that waits for its minimum, with its place in its queue, from 1.
+    pub fn positions(&self) -> impl Iterator<Item = (&GroupId, u32)> {
+        self.by_queue.values().flat_map(|ranks| ranks.iter().map(|rank| &rank.group).zip(1..))
+    }
+
+    /// The group's place in its queue, if it is one of the last few, as newcomers are.
+    pub fn position_near_end(&self, group: &GroupId) -> Option<u32> {
+        let ranks = self.by_queue.get(&self.places.get(group)?.queue)?;
+        let behind = ranks.iter().rev().take(1024).position(|rank| rank.group == *group)?;
+        Some((ranks.len() - behind) as u32)
     }
 
     /// The groups by tier, priority and age, whatever their queue.
@@ -79,7 +122,7 @@ impl Line {
         }
         let risen = self.waiting.keys().filter(|gauge| match gauge {
             Gauge::Free(_) | Gauge::Slots(_) | Gauge::UrgentVersion => true,
-            Gauge::Headroom(queue, _) => changes.queues.contains(queue),
+            Gauge::Headroom(queue, ..) => changes.queues.contains(queue),
             Gauge::Untried | Gauge::Version => false,
         });
         self.to_read.extend(risen.cloned());
@@ -102,7 +145,12 @@ impl Line {
     }
 
     /// The first group, in serving order, whose gate is open.
-    pub fn next(&mut self, ledger: &mut Ledger, queues: &FxHashMap<Name, QueueSpec>) -> Option<Rank> {
+    pub fn next(
+        &mut self,
+        ledger: &mut Ledger,
+        queues: &Queues,
+        demand: impl Fn(&GroupId, &Ledger) -> Resources,
+    ) -> Option<Rank> {
         let mut heads = Vec::new();
         self.to_read.retain(|gauge| {
             let Some(thresholds) = self.waiting.get(gauge) else { return false };
@@ -110,20 +158,23 @@ impl Line {
                 Gauge::Untried => 0,
                 Gauge::Version => self.version.into(),
                 Gauge::UrgentVersion => ledger.version().into(),
-                Gauge::Free(resource) => ledger.nodes().uncordoned_free().get(resource),
+                Gauge::Free(resource) => ledger.spare(resource),
                 Gauge::Slots(shape) => {
                     let highest = thresholds.keys().next_back().map_or(0, |(threshold, _)| *threshold);
                     place::room_for(ledger.nodes_mut(), shape, highest as u32).into()
                 }
-                Gauge::Headroom(queue, resource) => Ceiling::new(queue, queues.get(queue), ledger)
-                    .headroom(ledger, resource)
-                    .unwrap_or(Amount::MAX),
+                Gauge::Headroom(queue, limit, resource) => {
+                    let ceiling = Ceiling::strict(queue, queues).borrowing(*limit == Limit::Quota);
+                    let own =
+                        ceiling.bounds(resource).find(|bound| bound.queue == queue && bound.limit == *limit);
+                    own.map_or(Amount::MAX, |bound| bound.headroom(ledger, resource))
+                }
             };
             let open = thresholds.iter().take_while(|((threshold, _), _)| *threshold <= level);
             let earlier = heads.len();
             heads.extend(open.filter_map(|((_, queue), ranks)| Some((queue, ranks.first()?))));
             heads.len() > earlier
         });
-        order::first(ledger, heads).cloned()
+        order::first(queues, ledger, heads, demand).cloned()
     }
 }

@@ -1,60 +1,116 @@
+use super::tree::Queues;
 use crate::ledger::Ledger;
-use crate::model::{Amount, Blocker, Name, QueueSpec, QueueState, Resource, Resources, times_in};
+use crate::model::{Amount, Blocker, Limit, Name, QueueState, Resource, Resources, amount_in, times_in};
 
-/// The most that a queue may use once one decision is made.
-///
-/// That is its quota, or its use before the decision if higher: a group that trades its holds for
-/// pods takes nothing new, even from a queue whose quota has since been lowered or deleted.
+/// The most that a queue and its ancestors may use once one decision is made.
 pub struct Ceiling<'a> {
     pub queue: &'a Name,
-    spec: Option<&'a QueueSpec>,
-    used_before: Resources,
+    queues: &'a Queues,
+    may_borrow: bool,
+    /// The use of each queue of the lineage before the decision. That much may be used whatever the limit,
+    /// as a group that trades its holds for pods takes nothing new, even if the quota has since been cut.
+    used_before: Vec<Resources>,
+}
+
+/// One limit on one resource.
+pub struct Bound<'a> {
+    pub queue: &'a Name,
+    pub limit: Limit,
+    amount: Amount,
+    used_before: Amount,
 }
 
 impl<'a> Ceiling<'a> {
-    pub fn new(queue: &'a Name, spec: Option<&'a QueueSpec>, ledger: &Ledger) -> Self {
-        Self { queue, spec, used_before: ledger.used(queue).clone() }
+    pub fn new(queue: &'a Name, queues: &'a Queues, ledger: &Ledger) -> Self {
+        let ancestors = queues.lineage(queue).skip(1).map(|(name, _)| name);
+        let used_before =
+            [queue].into_iter().chain(ancestors).map(|name| ledger.used(name).clone()).collect();
+        Self { used_before, ..Self::strict(queue, queues) }
+    }
+
+    /// For plans, in which others' pods go: what they leave above the quota is not to be had.
+    pub fn strict(queue: &'a Name, queues: &'a Queues) -> Self {
+        Self { queue, queues, may_borrow: true, used_before: Vec::new() }
+    }
+
+    pub fn borrowing(self, may_borrow: bool) -> Self {
+        Self { may_borrow, ..self }
     }
 
     pub fn check(&self, ledger: &Ledger, demand: &Resources) -> Result<(), Blocker> {
-        let exceeds = |(resource, needed): &(&Resource, Amount)| {
-            self.headroom(ledger, resource).is_some_and(|headroom| *needed > headroom)
-        };
-        let Some((resource, needed)) = demand.iter().find(exceeds) else { return Ok(()) };
-        let (queue, used) = (self.queue.clone(), ledger.used(self.queue).get(resource));
-        Err(match self.spec {
-            None => Blocker::QueueNotFound { queue },
-            Some(QueueSpec { state: state @ QueueState::Invalid(_), .. }) => {
-                Blocker::QueueNotOpen { queue, state: state.clone() }
-            }
-            Some(spec) => Blocker::Quota {
-                resource: resource.clone(),
+        let Some((bound, resource, needed)) = self.first_passed(ledger, demand) else { return Ok(()) };
+        let queue = bound.queue.clone();
+        let Some(spec) = self.queues.get(&queue) else { return Err(Blocker::QueueNotFound { queue }) };
+        if let state @ QueueState::Invalid(_) = self.queues.state(&queue, spec) {
+            return Err(Blocker::QueueNotOpen { queue, state: state.clone() });
+        }
+        let taken = bound.taken(ledger, resource);
+        let used = ledger.used(&queue).get(resource);
+        let (resource, limit, quota) = (resource.clone(), bound.limit, bound.amount);
+        Err(Blocker::Quota { queue, limit, resource, needed, used, quota, ahead: taken - used })
+    }
+
+    /// The first bound that the demand would pass, and its amount of that resource.
+    pub fn first_passed<'d>(
+        &self,
+        ledger: &Ledger,
+        demand: &'d Resources,
+    ) -> Option<(Bound<'a>, &'d Resource, Amount)> {
+        demand.iter().find_map(|(resource, needed)| {
+            Some((
+                self.bounds(resource).find(|bound| needed > bound.headroom(ledger, resource))?,
+                resource,
                 needed,
-                used: used.min(self.used_before.get(resource)),
-                ahead: (used - self.used_before.get(resource)).max(0),
-                quota: limit(spec, resource).unwrap_or(0),
-                queue,
-            },
+            ))
         })
+    }
+
+    /// Whether the demand would pass a bound even if nothing else were charged.
+    pub fn is_ever_passed_by(&self, demand: &Resources) -> bool {
+        demand.iter().any(|(resource, needed)| self.bounds(resource).any(|bound| needed > bound.amount))
     }
 
     /// How many more pods with these requests the queue can take.
     pub fn room_for(&self, ledger: &Ledger, requests: &Resources) -> u32 {
-        let times =
-            requests.iter().filter_map(|(r, amount)| Some(times_in(self.headroom(ledger, r)?, amount)));
+        let times = requests.iter().flat_map(|(resource, amount)| {
+            self.bounds(resource).map(move |bound| times_in(bound.headroom(ledger, resource), amount))
+        });
         times.min().unwrap_or(u32::MAX)
     }
 
-    /// `None` where there is no ceiling.
-    pub fn headroom(&self, ledger: &Ledger, resource: &Resource) -> Option<Amount> {
-        let quota = self.spec.map_or(Some(0), |spec| limit(spec, resource))?;
-        Some(quota.max(self.used_before.get(resource)) - ledger.used(self.queue).get(resource))
+    /// The queue's own come first. One that is missing or invalid allows nothing.
+    pub fn bounds(&self, resource: &Resource) -> impl Iterator<Item = Bound<'a>> {
+        let queues = self.queues;
+        let bound = move |level: usize, queue, limit, amount| {
+            let used_before = self.used_before.get(level).map_or(0, |used| used.get(resource));
+            Bound { queue, limit, amount, used_before }
+        };
+        let lineage = queues.lineage(self.queue).enumerate();
+        let missing = queues.get(self.queue).is_none().then(|| bound(0, self.queue, Limit::Quota, 0));
+        let quotas = lineage.clone().filter_map(move |(level, (name, spec))| {
+            let is_invalid = matches!(queues.state(name, spec), QueueState::Invalid(_));
+            Some(bound(
+                level,
+                name,
+                Limit::Quota,
+                if is_invalid { 0 } else { amount_in(&spec.quota, resource)? },
+            ))
+        });
+        let guarantees = lineage.take_while(|_| !self.may_borrow).filter_map(move |(level, (name, spec))| {
+            Some(bound(level, name, Limit::Guarantee, amount_in(&spec.guaranteed, resource)?))
+        });
+        missing.into_iter().chain(quotas).chain(guarantees.take(1))
     }
 }
 
-fn limit(spec: &QueueSpec, resource: &Resource) -> Option<Amount> {
-    if matches!(spec.state, QueueState::Invalid(_)) {
-        return Some(0);
+impl Bound<'_> {
+    pub fn headroom(&self, ledger: &Ledger, resource: &Resource) -> Amount {
+        let used = ledger.used(self.queue).get(resource);
+        (self.amount - self.taken(ledger, resource)).max(self.used_before - used)
     }
-    spec.quota.iter().find(|(limited, _)| limited == resource).map(|(_, amount)| *amount)
+
+    fn taken(&self, ledger: &Ledger, resource: &Resource) -> Amount {
+        let reserved = if self.limit == Limit::Quota { ledger.reserved(self.queue).get(resource) } else { 0 };
+        ledger.used(self.queue).get(resource) + reserved
+    }
 }

@@ -57,6 +57,24 @@ pub fn check(constraints: &Constraints, node: &Node) -> Result<(), Rejection> {
     NODE_RULES.iter().try_for_each(|rule| rule(constraints, node))
 }
 
+/// The most newcomers that one node could take, if it were empty and large enough.
+pub fn most_per_node(newcomer: &Newcomer) -> u32 {
+    let relations = &newcomer.shape.relations;
+    let apart = !relations.host_ports.is_empty()
+        || relations.repelled_by.iter().any(|term| newcomer.selects_itself(term));
+    let of_role = newcomer
+        .layout
+        .role_pods_per_node
+        .iter()
+        .filter(|(role, _)| Some(role) == newcomer.occupant.role.as_ref());
+    of_role
+        .map(|(_, limit)| *limit)
+        .chain(newcomer.layout.pods_per_node)
+        .chain(apart.then_some(1))
+        .min()
+        .unwrap_or(u32::MAX)
+}
+
 /// What a pod thinks of a node that it may use. The least is the best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Liking {

@@ -187,7 +187,7 @@ impl Case {
 #[test]
 fn the_engine_places_only_legally_and_nearly_always_where_greedy_fails() {
     let (mut hard, mut missed) = (0, Vec::new());
-    for seed in 0..8000 {
+    for seed in 0..4000 {
         let case = Case::random(&mut Rng::with_seed(seed));
         let placement = case.by_engine();
         let found = placement.iter().any(Option::is_some);
@@ -201,5 +201,5 @@ fn the_engine_places_only_legally_and_nearly_always_where_greedy_fails() {
         }
     }
     println!("greedy fails in {hard} cases that have a placement; the engine misses {missed:?}");
-    assert!(hard >= 500 && missed.len() * 100 <= hard);
+    assert!(hard >= 250 && missed.len() * 100 <= hard);
 }

@@ -3,4 +3,5 @@
 mod brute_force;
 mod properties;
 mod scenarios;
+mod sharing;
 mod sim;

@@ -32,8 +32,10 @@ impl Run {
         };
         (0..run.rng.usize(3..12)).for_each(|_| run.change_node());
         for queue in &QUEUES[1..] {
-            run.sim.put_queue(queue, SimQueue::of(run.rng.i64(4..24)));
+            let spec = SimQueue { gpus: Some(run.rng.i64(4..24)), ..run.random_queue() };
+            run.sim.put_queue(queue, Some(spec));
         }
+        run.sim.put_queue("org", SimQueue::of(run.rng.i64(8..40)));
         run
     }
 
@@ -76,12 +78,17 @@ impl Run {
 
     fn check_quiet_point(&mut self) {
         self.flush_network();
-        self.sim.settle();
-        let (now, charges) = (self.sim.now(), self.sim.engine.charges());
+        // A group that could never have fitted is judged again a second after a change.
+        self.sim.wait(1);
+        let (now, charges) = (self.sim.now(), unreserved(self.sim.engine.charges()));
 
+        for name in self.sim.state.groups.keys().filter(|_| self.sim.traced) {
+            let view = self.sim.view(name);
+            println!("{name} waits for {:?}, with {:?}", view.blocker, view.reservation);
+        }
         self.sim.engine.retry_all();
         assert_eq!(self.sim.run_steps(1), 0, "a group was left waiting that a retry admits");
-        assert_eq!(self.sim.engine.charges(), charges, "a retry moved a hold");
+        assert_eq!(unreserved(self.sim.engine.charges()), charges, "a retry moved a hold");
 
         let mut rebuilt = self.sim.rebuilt();
         rebuilt.set_paused(true);
@@ -97,7 +104,7 @@ impl Run {
             Vec::from_iter(charges.into_iter().filter(|it| !any_unrecorded || it.kind == ChargeKind::Bound))
         };
         assert_eq!(
-            compared(rebuilt.charges()),
+            compared(unreserved(rebuilt.charges())),
             compared(charges),
             "an engine rebuilt from the API has another ledger"
         );
@@ -218,6 +225,7 @@ impl Run {
         }
         spec.layout.pods_per_node = self.chance(15).then(|| self.rng.u32(1..3));
         spec.layout.required.extend(self.chance(15).then(|| "zone".into()));
+        spec.protected = self.chance(10);
         spec.min_gpus = if self.chance(15) { self.rng.i64(1..16) } else { 0 };
         spec.max_runtime = self.chance(15).then(|| self.rng.u64(1..300));
         spec.max_wait = self.chance(20).then(|| self.rng.u64(1..200));
@@ -325,9 +333,24 @@ impl Run {
         }
     }
 
+    fn random_queue(&mut self) -> SimQueue {
+        SimQueue {
+            guaranteed: self.chance(60).then(|| self.rng.i64(0..12)),
+            parent: self.chance(40).then_some("org"),
+            weight: self.rng.u32(1..4),
+            preempts: self.chance(50),
+            min_runtime: if self.chance(20) { 30 } else { 0 },
+            ..SimQueue::default()
+        }
+    }
+
     fn change_queue(&mut self) {
-        let queue =
-            SimQueue { gpus: Some(self.rng.i64(0..32)), paused: self.chance(15), closed: self.chance(10) };
+        let queue = SimQueue {
+            gpus: Some(self.rng.i64(0..32)),
+            paused: self.chance(15),
+            closed: self.chance(10),
+            ..self.random_queue()
+        };
         let queue = self.chance(90).then_some(queue);
         self.sim.put_queue(QUEUES[self.rng.usize(1..3)], queue);
     }
@@ -346,11 +369,16 @@ impl Run {
     }
 }
 
+fn unreserved(mut charges: Vec<ChargeView>) -> Vec<ChargeView> {
+    charges.retain(|charge| charge.kind != ChargeKind::Reserved);
+    charges
+}
+
 fn take_any<T>(rng: &mut Rng, items: &mut Vec<T>) -> Option<T> {
     (!items.is_empty()).then(|| items.swap_remove(rng.usize(..items.len())))
 }
 
-fn from_env(name: &str) -> Option<u64> {
+pub fn from_env(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("not a number"))
 }
 
@@ -389,6 +417,9 @@ fn the_promises_hold_under_random_faults() {
         "neighbours",
         "volumes",
         "domains",
+        "reservations",
+        "preempted",
+        "reclaimed",
     ] {
         assert!(
             seeds.clone().count() < 100 || coverage.get(check).is_some_and(|count| *count >= 5),

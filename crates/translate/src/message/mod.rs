@@ -3,9 +3,10 @@
 mod shortage;
 
 use muster_api::{keys, reasons};
-use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, QueueState};
+use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, Limit, QueueState};
 
 use crate::amounts::readable;
+use crate::clock;
 
 /// An Event's note may have 1,024 bytes.
 const MAX_BYTES: usize = 1000;
@@ -20,7 +21,9 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         Blocker::WrongScheduler { .. } => reasons::WRONG_SCHEDULER,
         Blocker::Unsupported { .. } => reasons::UNSUPPORTED,
         Blocker::QueueNotFound { .. } => reasons::QUEUE_NOT_FOUND,
-        Blocker::QueueNotOpen { .. } => reasons::QUEUE_NOT_OPEN,
+        Blocker::BehindReservation { .. } => reasons::BEHIND_RESERVATION,
+        Blocker::Preempting => reasons::PREEMPTING,
+        Blocker::QueueNotOpen { .. } | Blocker::QueueIsInner { .. } => reasons::QUEUE_NOT_OPEN,
         Blocker::QueueNotAllowed { .. } => reasons::QUEUE_NOT_ALLOWED,
         Blocker::Quota { .. } => reasons::QUOTA_EXCEEDED,
         Blocker::Capacity(_) | Blocker::MinResources { .. } if blocker.wants_nodes() => {
@@ -36,10 +39,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
 
 /// Autoscalers act on `Unschedulable`, so it is kept for what more nodes can cure.
 pub fn pod_reason(blocker: &Blocker) -> &'static str {
-    match reason(blocker) {
-        reasons::INSUFFICIENT_CAPACITY => reasons::UNSCHEDULABLE,
-        other => other,
-    }
+    if blocker.wants_nodes() { reasons::UNSCHEDULABLE } else { reason(blocker) }
 }
 
 pub fn explain(blocker: &Blocker) -> String {
@@ -89,15 +89,40 @@ pub fn explain(blocker: &Blocker) -> String {
             };
             format!("namespace {namespace} may not use queue {queue}: {why}")
         }
-        Blocker::Quota { queue, resource, needed, used, quota, ahead } => {
-            let ahead = match ahead {
-                0 => String::new(),
-                _ => format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)),
+        Blocker::QueueIsInner { queue } => format!("queue {queue} has queues below it; name one of those"),
+        Blocker::Quota { queue, limit, resource, needed, used, quota, ahead } => {
+            let (field, why) = match limit {
+                Limit::Quota => ("quota", ""),
+                Limit::Guarantee => {
+                    ("guarantee", " guaranteed, and a group that is not preemptible may not borrow")
+                }
             };
-            let never = if needed > quota { ", so it cannot start unless the quota is raised" } else { "" };
+            let never = if needed > quota {
+                format!(", so it cannot start unless the {field} is raised")
+            } else {
+                String::new()
+            };
+            let ahead = (*ahead > 0)
+                .then(|| format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)));
             let [needed, used, quota] = [needed, used, quota].map(|amount| readable(resource, *amount));
-            format!("needs {needed} {}; queue {queue} uses {used} of {quota}{ahead}{never}", resource.name())
+            format!(
+                "needs {needed} {}; queue {queue} uses {used} of {quota}{why}{}{never}",
+                resource.name(),
+                ahead.unwrap_or_default()
+            )
         }
+        Blocker::BehindReservation { group, queue, of_quota, until } => {
+            let holder = group.as_ref().map_or_else(|| "a group".into(), |name| format!("group {name}"));
+            let what = if *of_quota { "quota" } else { "room" };
+            let backfill = until.map(|time| {
+                format!("; it may go first if its maxRuntimeSeconds ends it by {:.0}", clock::timestamp(time))
+            });
+            format!(
+                "it would fit, but the free {what} is reserved for {holder} of queue {queue}, which is ahead of it{}",
+                backfill.unwrap_or_default()
+            )
+        }
+        Blocker::Preempting => "pods are being evicted for it, and it starts when they have gone".into(),
         Blocker::Capacity(shortage) => shortage::explain(shortage),
         Blocker::MinResources { resource, needed, free } => {
             let [needed, free] = [needed, free].map(|amount| readable(resource, *amount));
@@ -111,6 +136,13 @@ pub fn explain(blocker: &Blocker) -> String {
         }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
     })
+}
+
+pub(crate) fn stuck_victim(pod: Option<&str>, node: &str) -> String {
+    format!(
+        "; {} on node {node} was evicted for it, and is stuck terminating",
+        pod.map_or_else(|| "a pod".into(), |name| format!("pod {name}"))
+    )
 }
 
 fn claim_trouble(trouble: &ClaimTrouble) -> String {
@@ -145,6 +177,8 @@ pub fn eviction(cause: Cause) -> &'static str {
         Cause::Requeued => "replacements found no room within recovery.timeoutSeconds",
         Cause::WaitLimit => "the group waited longer than maxWaitSeconds",
         Cause::RuntimeLimit => "the group ran longer than maxRuntimeSeconds",
+        Cause::Preempted => "a group of higher priority in the queue needs the room",
+        Cause::Reclaimed => "the queue has borrowed beyond its guarantee, and another needs the room back",
     }
 }
 

@@ -10,9 +10,16 @@ pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census }: &
     let pods = if *needed == 1 { "pod" } else { "pods" };
     let beside = if *beside_others { " beside the other members" } else { "" };
     let (size, verb) = (size(&shape.requests), agree(*fit, "fits", "fit"));
+    let never = match census.nodes > 0 && census.capacity < *needed {
+        true => format!("; even if the cluster were empty, {} would fit", census.capacity),
+        false => String::new(),
+    };
     let labels: Vec<_> = domain.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let inside = if labels.is_empty() { String::new() } else { format!(" in {}", labels.join(",")) };
-    format!("needs {needed} {pods}{size}, {fit} {verb}{inside}{beside}{}", causes(census, &shape.requests))
+    format!(
+        "needs {needed} {pods}{size}, {fit} {verb}{inside}{beside}{}{never}",
+        causes(census, &shape.requests)
+    )
 }
 
 fn size(requests: &Resources) -> String {
@@ -100,6 +107,7 @@ mod tests {
     fn a_shortage_counts_nodes_by_cause() {
         let census = Census {
             nodes: 12,
+            capacity: 9,
             lacking: lack(7, 4, 6),
             rejected: vec![(Rejection::Taint("maintenance".into()), 3)],
         };
@@ -112,7 +120,7 @@ mod tests {
     #[test]
     fn scattered_room_is_told_apart_from_none() {
         assert_eq!(
-            shortage(4, 1, 0, Census { nodes: 3, lacking: lack(3, 2, 4), rejected: vec![] }),
+            shortage(4, 1, 0, Census { nodes: 3, capacity: 6, lacking: lack(3, 2, 4), rejected: vec![] }),
             "needs 1 pod of 4 nvidia.com/gpu, 0 fit; of 3 nodes 3 lack nvidia.com/gpu (at most 2 free on one, 4 in all)"
         );
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Taint;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use muster_api::ResourceList;
 pub use pod::*;
 use serde::Deserialize;
@@ -67,10 +67,32 @@ pub struct Namespace {
 }
 
 #[derive(Deserialize, Default)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct PriorityClass {
     pub metadata: Meta,
     pub value: i32,
+    pub preemption_policy: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Budget {
+    pub metadata: Meta,
+    pub spec: BudgetSpec,
+    pub status: BudgetStatus,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct BudgetSpec {
+    pub selector: Option<LabelSelector>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BudgetStatus {
+    pub observed_generation: i64,
+    pub disruptions_allowed: i32,
 }
 
 #[derive(Deserialize, Default)]

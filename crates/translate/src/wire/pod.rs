@@ -21,6 +21,7 @@ pub struct PodSpec {
     pub scheduler_name: String,
     pub node_name: Option<String>,
     pub priority: i32,
+    pub preemption_policy: String,
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,
     pub resources: Requirements,

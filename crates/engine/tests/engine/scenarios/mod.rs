@@ -9,8 +9,11 @@ mod neighbours;
 mod order;
 mod packing;
 mod placement;
+mod preemption;
 mod recovery;
+mod reservations;
 mod topology;
+mod tree;
 mod volumes;
 
 use muster_engine::*;
@@ -91,6 +94,15 @@ impl Sim {
 
     fn used(&self, queue: &str) -> i128 {
         self.engine.queue(queue).unwrap().used.get(&Resource::named("nvidia.com/gpu"))
+    }
+
+    fn reserved(&self, group: &str) -> Option<Vec<String>> {
+        Some(self.view(group).reservation?.nodes.iter().map(Name::to_string).collect())
+    }
+
+    /// The group of each pod that is terminating.
+    fn evicted(&self) -> Vec<&str> {
+        self.state.pods.values().filter(|pod| pod.terminating).map(|pod| pod.group.as_str()).collect()
     }
 
     fn held_nodes(&self) -> Vec<String> {

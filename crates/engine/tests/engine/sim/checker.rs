@@ -41,9 +41,12 @@ pub struct Checker {
     charged_when_quiet: BTreeMap<String, i64>,
     /// Every spec that each group has had.
     specs: BTreeMap<String, Vec<SimSpec>>,
+    queues: BTreeMap<String, Vec<SimQueue>>,
     first_pod_at: BTreeMap<String, i64>,
     starts: BTreeMap<String, BTreeMap<StartId, StartHistory>>,
     successes: BTreeMap<String, Vec<SimPod>>,
+    /// Facts are never late, so the engine saw the cluster as it is.
+    pub strict: bool,
     /// How often each check had something to judge.
     pub coverage: BTreeMap<&'static str, u64>,
 }
@@ -53,7 +56,8 @@ impl Checker {
         self.changed_nodes.insert(node.into());
     }
 
-    pub fn queue_changed(&mut self, queue: &str) {
+    pub fn queue_changed(&mut self, queue: &str, spec: Option<&SimQueue>) {
+        self.queues.entry(queue.into()).or_default().extend(spec.cloned());
         self.changed_queues.insert(queue.into());
     }
 
@@ -126,10 +130,12 @@ impl Checker {
         }
 
         self.history(pod).pods_bound += 1;
-        if let Some(quota) = state.queues.get(queue).and_then(|queue| queue.gpus)
-            && !self.changed_queues.contains(queue)
-            && pod.gpus > 0
+        for (queue, spec) in state
+            .lineage(queue)
+            .filter(|_| self.changed_queues.is_empty() && pod.gpus > 0)
+            .collect::<Vec<_>>()
         {
+            let Some(quota) = spec.gpus else { continue };
             // A replacement may take its predecessor's quota even if the quota has been lowered since.
             let quota = quota.max(self.charged_when_quiet.get(queue).copied().unwrap_or(0));
             assert!(used(state, queue) <= quota, "queue {queue} is over its quota by {pod:?}");
@@ -148,8 +154,9 @@ impl Checker {
         let others =
             || state.pods.iter().filter(|(other, it)| **other != uid && it.takes_room()).map(|(_, it)| it);
         let beside = || others().filter(|other| other.node == pod.node);
-        let repels =
-            |a: &SimPod, b: &SimPod| a.relations.repelled_by.contains(&term("group", &b.group, "host"));
+        let repels = |a: &SimPod, b: &SimPod| {
+            a.relations.repelled_by.iter().any(|it| *it == term("group", &b.group, "host"))
+        };
         for other in beside() {
             assert!(!repels(pod, other) && !repels(other, pod), "{pod:?} may not be beside {other:?}");
             assert!(
@@ -185,6 +192,19 @@ impl Checker {
         }
     }
 
+    /// Only a queue that is above its guarantee loses pods to another.
+    pub fn dooming(&mut self, state: &State, uid: u128, cause: Cause) {
+        let queue = queue_of(&state.pods[&uid]).filter(|_| cause == Cause::Reclaimed && self.strict);
+        let mut guarantees = queue
+            .into_iter()
+            .flat_map(|it| state.lineage(it))
+            .filter_map(|(name, it)| Some((name, it.guaranteed?)));
+        assert!(
+            queue.is_none() || guarantees.any(|(name, owed)| used(state, name) > owed),
+            "{queue:?} has borrowed nothing"
+        );
+    }
+
     /// The design's table of deletions.
     pub fn deleting(&mut self, state: &State, uid: u128, cause: Cause) {
         let pod = &state.pods[&uid];
@@ -193,7 +213,17 @@ impl Checker {
         let mut siblings = state
             .members(&pod.group)
             .filter(|(_, other)| other.is_live() && start_of(other) == start_of(pod));
-        assert!(siblings.all(|(_, other)| other.doomed.is_some()), "a sibling was not marked first");
+        let makes_room = matches!(cause, Cause::Preempted | Cause::Reclaimed);
+        if !siblings.all(|(_, other)| other.doomed.is_some()) {
+            let is_excused = self.undermined.contains(&pod.group) || self.history(pod).outlived_a_leader;
+            assert!(makes_room, "a sibling was not marked first");
+            assert!(
+                is_excused || self.is_whole_of(state, &pod.group, |it| it.doomed.is_none()),
+                "half of {} was evicted",
+                pod.group
+            );
+            self.count("members beyond a minimum evicted");
+        }
 
         // An eviction that has begun is finished, whatever the spec has become.
         let specs = self.specs.get(&pod.group).map_or(&[][..], Vec::as_slice);
@@ -206,6 +236,16 @@ impl Checker {
             Cause::Requeued => ("requeued", specs.iter().any(|spec| has_passed(started, spec.requeue_after))),
             Cause::RuntimeLimit => {
                 ("over runtime", specs.iter().any(|spec| has_passed(started, spec.max_runtime)))
+            }
+            Cause::Preempted | Cause::Reclaimed => {
+                let queues = self.queues.get(queue_of(pod).unwrap()).map_or(&[][..], Vec::as_slice);
+                let (check, allowed) = match cause {
+                    Cause::Preempted => ("preempted", queues.iter().any(|it| it.preempts)),
+                    _ => {
+                        ("reclaimed", queues.iter().any(|it| it.guaranteed.is_some() || it.parent.is_some()))
+                    }
+                };
+                (check, allowed && specs.iter().any(|spec| !spec.protected))
             }
             Cause::WaitLimit => {
                 let since = self.first_pod_at[&pod.group];
@@ -298,11 +338,20 @@ impl Checker {
         assert_eq!(charged, real, "the ledger differs from the pods");
 
         self.charged_when_quiet.clear();
-        for charge in charges {
-            *self
-                .charged_when_quiet
-                .entry(charge.queue.as_deref().unwrap_or_default().into())
-                .or_default() += amounts(charge)[0];
+        for charge in charges.iter().filter(|charge| charge.kind != ChargeKind::Reserved) {
+            for (queue, _) in state.lineage(charge.queue.as_deref().unwrap_or_default()) {
+                *self.charged_when_quiet.entry(queue.into()).or_default() += amounts(charge)[0];
+            }
+        }
+        let reserved = of_kind(ChargeKind::Reserved);
+        assert!(
+            reserved.is_empty() || state.pods.values().any(SimPod::is_waiting),
+            "room is reserved for nobody"
+        );
+        for name in reserved.iter().filter_map(|charge| charge.node.as_deref()) {
+            let [with, without] = [&reserved[..], &[]].map(|it| free(state, name, it));
+            assert!((0..3).all(|i| with[i] >= without[i].min(0)), "more of {name} is reserved than is idle");
+            self.count("reservations");
         }
 
         let lacking = |(name, spec): (&String, &SimSpec)| {
@@ -346,17 +395,21 @@ impl Checker {
             return;
         };
         let size = |pod: &SimPod| (pod.gpus, pod.cpus, pod.zone, pod.tolerant);
-        let Some(queue) = state.queues.get(spec.queue()).filter(|queue| !queue.paused && !queue.closed)
-        else {
+        let lineage = || state.lineage(spec.queue()).map(|(_, queue)| queue);
+        let is_leaf = state.queues.values().all(|queue| queue.parent != Some(spec.queue()));
+        let is_open = lineage().all(|it| !it.paused && !it.closed)
+            && lineage().last().is_some_and(|root| root.parent.is_none());
+        if !is_leaf || !is_open || spec.protected {
             return;
-        };
+        }
         let has_limits = self.specs[name].iter().any(|spec| spec.max_runtime.or(spec.max_wait).is_some());
         let has_rules = spec.layout != Default::default()
             || pods.iter().any(|pod| pod.relations != Default::default() || pod.claim.is_some());
         let is_repelled = state
             .pods
             .values()
-            .any(|other| other.relations.repelled_by.contains(&term("group", name, "host")));
+            .flat_map(|other| &other.relations.repelled_by)
+            .any(|it| *it == term("group", name, "host"));
         if has_limits
             || has_rules
             || is_repelled
@@ -366,28 +419,40 @@ impl Checker {
             return;
         }
         let holds: Vec<_> = charges.iter().filter(|charge| charge.kind != ChargeKind::Bound).collect();
-        let held: i64 = holds
-            .iter()
-            .filter(|hold| hold.queue.as_deref() == Some(spec.queue()))
-            .map(|hold| amounts(hold)[0])
-            .sum();
+        let held = |queue| {
+            holds
+                .iter()
+                .filter(|it| is_under(state, it.queue.as_deref(), queue))
+                .map(|it| amounts(it)[0])
+                .sum::<i64>()
+        };
         let needed = i64::from(spec.min);
         let in_quota = pod.gpus == 0
-            || queue.gpus.is_none_or(|quota| used(state, spec.queue()) + held + needed * pod.gpus <= quota);
+            || state.lineage(spec.queue()).all(|(queue, it)| {
+                it.gpus.is_none_or(|quota| used(state, queue) + held(queue) + needed * pod.gpus <= quota)
+            });
         let slots_on = |node: &str| {
             let room = free(state, node, &holds).into_iter().zip([pod.gpus, pod.cpus, 1]);
             room.filter(|(_, asked)| *asked > 0).map(|(free, asked)| free.max(0) / asked).min().unwrap()
         };
         let slots: i64 =
             state.nodes.iter().filter(|(_, node)| allows(node, pod)).map(|(name, _)| slots_on(name)).sum();
-        assert!(!in_quota || slots < needed, "{name} fits, and waits");
+        // Room that is reserved on no node in particular.
+        let anywhere =
+            holds.iter().any(|it| it.kind == ChargeKind::Reserved && it.node.is_none() && it.queue.is_none());
+        assert!(!in_quota || slots < needed || anywhere, "{name} fits, and waits");
         self.count("waiting gangs");
     }
 
     /// Successes count within one start, and across starts only for pods of the same Job.
     fn is_whole(&self, state: &State, group: &str) -> bool {
+        self.is_whole_of(state, group, |_| true)
+    }
+
+    fn is_whole_of(&self, state: &State, group: &str, counts: fn(&SimPod) -> bool) -> bool {
         let Some(spec) = state.groups.get(group) else { return false };
-        let live: Vec<_> = state.members(group).map(|(_, pod)| pod).filter(|pod| pod.is_live()).collect();
+        let live: Vec<_> =
+            state.members(group).map(|(_, pod)| pod).filter(|pod| pod.is_live() && counts(pod)).collect();
         let counts = |done: &&SimPod| {
             let same_run = |pod: &SimPod| start_of(pod).map(|id| id.0) == start_of(done).map(|id| id.0);
             live.iter().any(|pod| {
@@ -417,6 +482,13 @@ impl Checker {
 
     /// The engine may need more pods than this checker does, as a crash can make it forget a success.
     fn note_whole(&mut self, pod: &SimPod) {
+        // Whether a group is relaxed depends on whether it was ever found blocked, which is not seen here.
+        if self.specs[&pod.group]
+            .iter()
+            .any(|spec| spec.on_max_wait == OnMaxWait::Relax && spec.max_wait.is_some())
+        {
+            return;
+        }
         let start = self.history(pod);
         start.was_whole |= start.pods_bound >= pod.stamp.as_ref().unwrap().0.size;
     }
@@ -448,11 +520,15 @@ fn allows(node: &SimNode, pod: &SimPod) -> bool {
     !node.cordoned && (!node.tainted || pod.tolerant) && pod.zone.is_none_or(|zone| zone == node.zone)
 }
 
+fn is_under(state: &State, queue: Option<&str>, ancestor: &str) -> bool {
+    queue.is_some_and(|queue| state.lineage(queue).any(|(name, _)| name == ancestor))
+}
+
 fn used(state: &State, queue: &str) -> i64 {
     state
         .pods
         .values()
-        .filter(|pod| pod.takes_room() && queue_of(pod) == Some(queue))
+        .filter(|pod| pod.takes_room() && is_under(state, queue_of(pod), queue))
         .map(|pod| pod.gpus)
         .sum()
 }

@@ -17,6 +17,7 @@ pub fn all(state: &State, understatement: u32) -> impl Iterator<Item = Fact> {
         .chain(state.queues.iter().map(|(name, it)| queue(name, Some(it))))
         .chain(state.nodes.iter().map(|(name, it)| node(name, Some(it))))
         .chain([class()])
+        .chain(state.budgets.iter().map(|(group, allowed)| budget(group, *allowed)))
         .chain(state.claims.iter().flat_map(|(name, it)| claim(name, it)))
         .chain(state.groups.keys().map(move |name| group(state, name, understatement)))
         .chain(state.pods.iter().map(|(uid, it)| pod(*uid, it)))
@@ -50,6 +51,10 @@ pub fn node(name: &str, node: Option<&SimNode>) -> Fact {
         avoided: false,
     });
     Fact::Node(name.into(), node)
+}
+
+pub fn budget(group: &str, allowed: u32) -> Fact {
+    Fact::Budget(("ns".into(), group.into()), Some(Budget { pods: term("group", group, "").pods, allowed }))
 }
 
 fn class() -> Fact {
@@ -91,6 +96,11 @@ pub fn term(label: &str, value: &str, topology_key: &str) -> PodTerm {
 pub fn queue(name: &str, queue: Option<&SimQueue>) -> Fact {
     let spec = queue.map(|queue| QueueSpec {
         quota: queue.gpus.map(|gpus| (Resource::named(GPU), gpus.into())).into_iter().collect(),
+        guaranteed: Vec::from_iter(queue.guaranteed.map(|gpus| (Resource::named(GPU), gpus.into()))),
+        parent: queue.parent.map(Name::from),
+        weight: queue.weight,
+        preempts: queue.preempts,
+        min_runtime: Duration::from_secs(queue.min_runtime),
         state: match (queue.paused, queue.closed) {
             (true, _) => QueueState::Paused,
             (_, true) => QueueState::Closed(None),
@@ -112,6 +122,7 @@ pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
             spec.roles.push(RoleSpec { name: name.into(), min_member, late });
         }
         spec.min_resources = resources(given.min_gpus, 0, 0);
+        spec.protected = given.protected;
         spec.layout = given.layout.clone();
         spec.max_runtime = given.max_runtime.map(Duration::from_secs);
         spec.max_wait = given.max_wait.map(Duration::from_secs);
@@ -157,6 +168,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
         role: (!pod.role.is_empty()).then(|| pod.role.into()),
         owner: pod.job.map(owner),
         priority: pod.priority,
+        never_preempts: pod.never_preempts,
         ..Template::default()
     };
     let (stamp, next_member) = pod.stamp.clone().unzip();
@@ -183,6 +195,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
             Life::Failed => PodPhase::Failed,
         },
         terminating: pod.terminating,
+        gone_by: pod.gone_by.map(Time),
         rejected: pod.rejected,
         gated: pod.gated,
         stamp,

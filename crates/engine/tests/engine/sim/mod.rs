@@ -69,8 +69,13 @@ impl Sim {
     pub fn put_queue(&mut self, name: &str, queue: Option<SimQueue>) {
         self.trace(format_args!("queue {name} {queue:?}"));
         self.feeds[1].push_back(facts::queue(name, queue.as_ref()));
-        self.checker.queue_changed(name);
+        self.checker.queue_changed(name, queue.as_ref());
         put(&mut self.state.queues, name.into(), queue);
+    }
+
+    pub fn put_budget(&mut self, group: &str, allowed: u32) {
+        self.state.budgets.insert(group.into(), allowed);
+        self.feeds[1].push_back(facts::budget(group, allowed));
     }
 
     pub fn put_group(&mut self, name: &str, spec: Option<SimSpec>) {
@@ -167,10 +172,14 @@ impl Sim {
                 });
                 self.checker.bound(&self.state, uid);
             }
-            Verb::Doom(cause) => self.write_pod(uid, |pod| pod.doomed = Some(*cause)),
+            Verb::Doom(cause) => {
+                self.checker.dooming(&self.state, uid, *cause);
+                self.write_pod(uid, |pod| pod.doomed = Some(*cause))
+            }
             Verb::Delete(cause) => {
                 self.checker.deleting(&self.state, uid, *cause);
-                self.write_pod(uid, |pod| pod.terminating = true);
+                let gone_by = Some(self.state.now + 30_000);
+                self.write_pod(uid, |pod| (pod.terminating, pod.gone_by) = (true, gone_by));
             }
         }
         Outcome::Done
@@ -222,6 +231,26 @@ impl Sim {
         }
         self.write_status();
         self.checker.quiet(&self.state, &self.engine.charges());
+    }
+
+    /// Lets the terminating pods go, and has the controllers of those that have one make them again.
+    pub fn reap_and_recreate(&mut self) {
+        let leaving = Vec::from_iter(
+            self.state.pods.iter().filter(|(_, pod)| pod.terminating).map(|(uid, pod)| (*uid, pod.clone())),
+        );
+        leaving.iter().for_each(|(uid, _)| self.remove_pod(*uid));
+        for (_, pod) in leaving.into_iter().filter(|(_, pod)| pod.job.is_some()) {
+            self.create(SimPod {
+                node: None,
+                stamp: None,
+                doomed: None,
+                terminating: false,
+                gone_by: None,
+                life: Life::Pending,
+                ..pod
+            });
+        }
+        self.settle();
     }
 
     /// Lets time pass, settling at each of the engine's deadlines.

@@ -14,11 +14,19 @@ pub struct State {
     /// The PodGroups' statuses, which only the engine reads.
     pub records: BTreeMap<String, RunRecord>,
     pub claims: BTreeMap<String, SimClaim>,
+    /// How many pods of each group a PodDisruptionBudget lets go.
+    pub budgets: BTreeMap<String, u32>,
     pub pods: BTreeMap<u128, SimPod>,
     pub pods_made: u128,
 }
 
 impl State {
+    /// The queue, then those of its ancestors that exist.
+    pub fn lineage<'a>(&'a self, queue: &'a str) -> impl Iterator<Item = (&'a str, &'a SimQueue)> {
+        let named = |name: &'a str| Some((name, self.queues.get(name)?));
+        std::iter::successors(named(queue), move |(_, queue)| named(queue.parent?)).take(8)
+    }
+
     pub fn members<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (u128, &'a SimPod)> + Clone {
         self.pods.iter().filter(move |(_, pod)| pod.group == group).map(|(uid, pod)| (*uid, pod))
     }
@@ -56,6 +64,12 @@ pub struct SimClaim {
 #[derive(Clone, Debug, Default)]
 pub struct SimQueue {
     pub gpus: Option<i64>,
+    pub guaranteed: Option<i64>,
+    pub parent: Option<&'static str>,
+    pub weight: u32,
+    pub preempts: bool,
+    /// In seconds.
+    pub min_runtime: u64,
     pub paused: bool,
     pub closed: bool,
 }
@@ -74,6 +88,7 @@ pub struct SimSpec {
     pub roles: Vec<(&'static str, u32)>,
     /// The GPUs and CPUs of each pod of the role "late", and the seconds that its room is held.
     pub late: (i64, i64, u64),
+    pub protected: bool,
     pub min_gpus: i64,
     pub layout: Layout,
     // All in seconds.
@@ -128,6 +143,7 @@ pub struct SimPod {
     pub claim: Option<String>,
     pub tolerant: bool,
     pub priority: i32,
+    pub never_preempts: bool,
     pub gated: bool,
     pub refused: Option<Refused>,
     pub created: i64,
@@ -135,6 +151,7 @@ pub struct SimPod {
     pub life: Life,
     pub rejected: bool,
     pub terminating: bool,
+    pub gone_by: Option<i64>,
     pub stamp: Option<(Shared<Stamp>, Uid)>,
     pub doomed: Option<Cause>,
 }

@@ -1,0 +1,44 @@
+use super::deadlines;
+use super::group::Group;
+use crate::model::Name;
+
+/// How many members a running group can lose and still meet its minimum and every role's.
+#[derive(Clone, Default)]
+pub struct Surplus {
+    total: u32,
+    roles: Vec<(Name, u32)>,
+}
+
+impl Surplus {
+    /// None at all if the group has no spec to tell.
+    pub fn of(group: &Group) -> Self {
+        let covered = group.covered();
+        let Some(spec) = group.declaration().ok().and_then(|it| it.spec.as_ref().ok()) else {
+            return Self::default();
+        };
+        let spec = deadlines::in_force(group, spec);
+        let spare =
+            |name: &Name, least| Some((name.clone(), covered.get(&Some(name.clone())).checked_sub(least)?));
+        match spec.roles.iter().map(|role| spare(&role.name, role.min_member)).collect() {
+            Some(roles) => Self { total: covered.total().saturating_sub(spec.min_member), roles },
+            None => Self::default(),
+        }
+    }
+
+    pub fn allows(&self, role: &Option<Name>) -> bool {
+        self.total > 0 && self.roles.iter().all(|(name, spare)| *spare > 0 || Some(name) != role.as_ref())
+    }
+
+    /// Counts a member as gone, if it may go.
+    pub fn take(&mut self, role: &Option<Name>) -> bool {
+        let allowed = self.allows(role);
+        if allowed {
+            self.total -= 1;
+            self.roles
+                .iter_mut()
+                .filter(|(name, _)| Some(name) == role.as_ref())
+                .for_each(|(_, spare)| *spare -= 1);
+        }
+        allowed
+    }
+}

@@ -1,0 +1,221 @@
+//! Makes room for a gang by taking charges out of its way, the cheapest first. The caller sets the prices:
+//! how long a pod may yet run, or what its eviction would lose.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Add;
+
+use fixedbitset::FixedBitSet;
+
+use super::{Gang, Slots, Want, fill, packing, place};
+use crate::ledger::{ChargeId, Ledger, NodeId};
+use crate::model::{Name, Resources};
+use crate::rules;
+
+pub trait Clearing {
+    type Price: Copy + Ord + Default + Add<Output = Self::Price>;
+    /// With enough to choose from, only so many nodes are priced, the emptiest.
+    const NODES_PRICED: usize;
+
+    /// `None` if the charge must stay.
+    fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Self::Price>;
+
+    /// Whether the charges may all go, one after another.
+    fn may_clear_all(&self, _ledger: &mut Ledger, _ids: &[ChargeId]) -> bool {
+        true
+    }
+
+    /// Releases the charge, if it may, and whatever must go with it. Returns the nodes that those were on.
+    fn clear(&mut self, ledger: &mut Ledger, id: ChargeId) -> Vec<NodeId>;
+}
+
+/// Room for one more pod on a node, once the first so many of that node's obstacles are gone.
+struct Opening<P> {
+    price: P,
+    node: NodeId,
+    obstacles: Vec<ChargeId>,
+}
+
+/// Releases charges, and charges the wants. Also returns the highest price of room for one pod.
+/// Call it inside a transaction.
+pub fn make_room<C: Clearing>(
+    ledger: &mut Ledger,
+    gang: &Gang,
+    wants: &[Want],
+    clearing: &mut C,
+) -> Option<(Slots, C::Price)> {
+    let mut by_shape = BTreeMap::new();
+    for want in wants {
+        by_shape.entry(&want.shape).or_insert_with(|| Want { count: 0, ..want.clone() }).count += want.count;
+    }
+    let mut merged: Vec<_> = by_shape.into_values().collect();
+    merged.sort_by_key(|want| Reverse((want.shape.requests.accelerator().is_some(), want.count)));
+
+    let (mut domain, mut stand_ins, mut dearest) = (None, Vec::new(), C::Price::default());
+    let (mut cheapest_first, mut all) = (Vec::new(), FixedBitSet::new());
+    for want in &merged {
+        let mut pool = ledger.nodes_mut().eligible(&want.shape.constraints).all.clone();
+        gang.within.iter().for_each(|within| pool.intersect_with(within));
+        all.union_with(&pool);
+        domain.iter().for_each(|domain| pool.intersect_with(domain));
+        let most_per_node = rules::most_per_node(&gang.newcomer(want));
+        let mut openings = openings(ledger, gang, want, most_per_node, pool.clone(), clearing);
+        if openings.len() < want.count as usize && domain.is_none() && stand_ins.is_empty() {
+            return None;
+        }
+        if domain.is_none() && !gang.layout.required.is_empty() {
+            let nodes = cheapest_domain(ledger, gang, &openings, want.count)?;
+            openings.retain(|opening| nodes.contains(opening.node.0));
+            pool.intersect_with(&nodes);
+            domain = Some(nodes);
+        }
+        cheapest_first.extend(openings.iter().map(|opening| opening.node));
+
+        let (mut left, mut taken) = (want.count, BTreeMap::new());
+        for Opening { price, node, mut obstacles } in openings {
+            obstacles.retain(|id| ledger.nodes().get(node).charges.contains(id));
+            if obstacles.len() > 1 && !clearing.may_clear_all(ledger, &obstacles) {
+                continue;
+            }
+            let has_room =
+                |ledger: &Ledger, node| ledger.nodes().get(node).free.holds(&want.shape.requests) > 0;
+            let mut freed = vec![node];
+            for id in obstacles {
+                if left > 0 && !has_room(ledger, node) && ledger.nodes().get(node).charges.contains(&id) {
+                    dearest = dearest.max(price);
+                    freed.extend(clearing.clear(ledger, id));
+                }
+            }
+            // What goes with a charge may leave room elsewhere, which then costs nothing.
+            for node in freed.into_iter().filter(|node| pool.contains(node.0)) {
+                let taken = taken.entry(node).or_insert(0);
+                while left > 0 && *taken < most_per_node && has_room(ledger, node) {
+                    stand_ins.push(fill::charge_on(ledger, gang, want, node));
+                    (left, *taken) = (left - 1, *taken + 1);
+                }
+            }
+            if left == 0 {
+                break;
+            }
+        }
+    }
+
+    // So far only free room has counted. Where another rule objects, ever more nodes are emptied.
+    let mut emptied = 0;
+    let mut next = stand_ins.len().max(1);
+    stand_ins.into_iter().for_each(|id| ledger.release(id));
+    cheapest_first.extend(all.ones().map(NodeId));
+    loop {
+        if let Some(slots) = place(ledger, gang, wants) {
+            return Some((slots, dearest));
+        }
+        for &node in cheapest_first.get(emptied..).filter(|rest| !rest.is_empty())?.iter().take(next) {
+            for id in ledger.nodes().get(node).charges.clone() {
+                if ledger.nodes().get(node).charges.contains(&id) && clearing.price(ledger, id).is_some() {
+                    clearing.clear(ledger, id);
+                }
+            }
+        }
+        (emptied, next) = (emptied + next, next * 4);
+    }
+}
+
+/// The cheapest first.
+fn openings<C: Clearing>(
+    ledger: &Ledger,
+    gang: &Gang,
+    want: &Want,
+    most_per_node: u32,
+    pool: FixedBitSet,
+    clearing: &C,
+) -> Vec<Opening<C::Price>> {
+    let (nodes, requests) = (ledger.nodes(), &want.shape.requests);
+    let when_empty = |id| {
+        nodes.get(id).node.as_ref().map_or(0, |node| node.allocatable.holds(requests).min(most_per_node))
+    };
+    let mut capacity = 0_u32;
+    if !pool.ones().any(|id| {
+        capacity = capacity.saturating_add(when_empty(NodeId(id)));
+        capacity >= want.count
+    }) {
+        return Vec::new();
+    }
+
+    let mut fullest_first = Vec::new();
+    nodes.tightest_first(pool, packing::packed_by(&want.shape), 0, |id| {
+        fullest_first.push(id);
+        true
+    });
+    let mut openings = Vec::new();
+    for (priced, node) in fullest_first.into_iter().rev().enumerate() {
+        if priced >= C::NODES_PRICED
+            && openings.len() >= 2 * want.count as usize
+            && gang.layout.required.is_empty()
+        {
+            break;
+        }
+        open_up(ledger, node, requests, when_empty(node).min(want.count), clearing, &mut openings);
+    }
+    openings.sort_by_key(|opening| (opening.price, opening.node));
+    openings
+}
+
+fn open_up<C: Clearing>(
+    ledger: &Ledger,
+    node: NodeId,
+    requests: &Resources,
+    most: u32,
+    clearing: &C,
+    openings: &mut Vec<Opening<C::Price>>,
+) {
+    if most == 0 {
+        return;
+    }
+    let entry = ledger.nodes().get(node);
+    let mut movable: Vec<_> =
+        entry.charges.iter().filter_map(|id| Some((clearing.price(ledger, *id)?, *id))).collect();
+    movable.sort();
+    let (mut free, mut price, mut obstacles) = (entry.free.clone(), C::Price::default(), Vec::new());
+    for _ in 0..most {
+        while let Some((lacking, _)) = requests.iter().find(|(resource, amount)| free.get(resource) < *amount)
+        {
+            let holds_some = |(_, id): &(_, ChargeId)| ledger.get(*id).shape.requests.get(lacking) > 0;
+            let Some((own, id)) = movable.iter().position(holds_some).map(|index| movable.remove(index))
+            else {
+                return;
+            };
+            free.add(&ledger.get(id).shape.requests, 1);
+            price = price + own;
+            obstacles.push(id);
+        }
+        free.add(requests, -1);
+        openings.push(Opening { price, node, obstacles: obstacles.clone() });
+    }
+}
+
+/// The nodes of the required domain in which room for so many pods costs least.
+fn cheapest_domain<P: Copy + Ord + Default + Add<Output = P>>(
+    ledger: &Ledger,
+    gang: &Gang,
+    openings: &[Opening<P>],
+    count: u32,
+) -> Option<FixedBitSet> {
+    let nodes = ledger.nodes();
+    let domain_of = |id: NodeId| -> Option<Vec<&Name>> {
+        let node = nodes.get(id).node.as_ref()?;
+        gang.layout.required.iter().map(|key| node.labels.get(key)).collect()
+    };
+    let mut totals = BTreeMap::<_, (u32, P)>::new();
+    for (domain, opening) in openings.iter().filter_map(|it| Some((domain_of(it.node)?, it))) {
+        let total = totals.entry(domain).or_default();
+        if total.0 < count {
+            *total = (total.0 + 1, total.1 + opening.price);
+        }
+    }
+    let home = gang.occupied.iter().find_map(|node| domain_of(*node));
+    let enough = totals
+        .into_iter()
+        .filter(|(domain, (pods, _))| *pods == count && home.as_ref().is_none_or(|home| home == domain));
+    let (best, _) = enough.min_by_key(|(_, (_, price))| *price)?;
+    Some(nodes.ids().filter(|id| domain_of(*id).as_ref() == Some(&best)).map(|id| id.0).collect())
+}
