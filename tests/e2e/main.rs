@@ -17,4 +17,6 @@ mod queues;
 mod recovery;
 mod rules;
 mod schemas;
+mod sharing;
+mod simulate;
 mod volumes;

@@ -5,6 +5,8 @@ mod crds;
 mod demo;
 mod run;
 mod signals;
+#[cfg(feature = "tools")]
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -27,6 +29,9 @@ enum Command {
     /// Watch gangs start and wait on a real local control plane with simulated GPU nodes.
     #[cfg(feature = "tools")]
     Demo(demo::Arguments),
+    /// Replay a trace of jobs through the scheduler on a virtual clock. It needs no cluster.
+    #[cfg(feature = "tools")]
+    Simulate(simulate::Arguments),
 }
 
 // One thread does all I/O; the engine has another of its own.
@@ -37,6 +42,8 @@ async fn main() -> ExitCode {
         Command::Crds => crds::main(),
         #[cfg(feature = "tools")]
         Command::Demo(arguments) => demo::main(arguments).await,
+        #[cfg(feature = "tools")]
+        Command::Simulate(arguments) => simulate::main(&arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

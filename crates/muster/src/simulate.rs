@@ -1,0 +1,140 @@
+//! `muster simulate`: a trace through the engine, with no cluster.
+
+use std::fs::File;
+use std::io::{Write, stderr, stdout};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use muster_api::keys::DEFAULT_QUEUE;
+use muster_sim::trace::{self, QueueColumn};
+use muster_sim::{Hardware, Job, Queues, Report, Setup, TextFile, generate, output, replay};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A CSV file with the columns job, queue, submit_s, duration_s and gpus. Default: a generated week of jobs.
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// How many nodes the cluster has.
+    #[arg(long, value_name = "N", default_value_t = 32, allow_negative_numbers = true)]
+    nodes: u32,
+
+    /// A job that asks for more than this is a gang of whole nodes.
+    #[arg(long, value_name = "N", default_value_t = 8, allow_negative_numbers = true)]
+    gpus_per_node: u32,
+
+    /// Send every job to one queue with no ceiling.
+    #[arg(long, conflicts_with = "queues")]
+    single_queue: bool,
+
+    /// Queue manifests, as kubectl takes or prints them. Default: no queue has a ceiling.
+    #[arg(long, value_name = "FILE")]
+    queues: Option<PathBuf>,
+
+    /// Give each job its true duration as maxRuntimeSeconds.
+    #[arg(long)]
+    declare_runtimes: bool,
+
+    /// Chooses the generated jobs.
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "trace")]
+    seed: u64,
+
+    /// Write each job's start, end and nodes as CSV.
+    #[arg(long, value_name = "FILE")]
+    jobs_out: Option<PathBuf>,
+
+    /// Draw use and waits over time as SVG.
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+
+    /// How to print the report.
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn main(arguments: &Arguments) -> Result<()> {
+    let hardware = Hardware::new(arguments.nodes, arguments.gpus_per_node)?;
+    let queues = arguments.queues.as_deref().map(|path| Queues::parse(&TextFile::read(path)?)).transpose()?;
+    for notice in queues.iter().flat_map(|queues| &queues.notices) {
+        writeln!(stderr(), "note: {notice}")?;
+    }
+    let (jobs, source) = load_jobs(arguments, hardware, queues.as_ref())?;
+    let queues = queues.unwrap_or_else(|| Queues::unlimited(&jobs));
+    check_outputs(arguments)?;
+
+    let style =
+        ProgressStyle::with_template("Simulating {wide_bar} {human_pos}/{human_len} jobs, {elapsed}")?;
+    let bar = ProgressBar::new(jobs.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    let setup = Setup { hardware, queues, declare_runtimes: arguments.declare_runtimes };
+    let history = replay(jobs, &setup, move |completed| bar.set_position(completed as u64))?;
+
+    if let Some(path) = &arguments.jobs_out {
+        write_file(path, |file| output::jobs_csv(&history, file))?;
+    }
+    if let Some(path) = &arguments.chart {
+        write_file(path, |mut file| Ok(file.write_all(output::chart(&history, &source).as_bytes())?))?;
+    }
+    let report = Report::of(&history);
+    match arguments.output {
+        Format::Text => write!(stdout(), "{source}\n\n{}", output::text(&report))?,
+        Format::Json => writeln!(stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
+    }
+    Ok(())
+}
+
+/// The jobs, and a title that says where they come from.
+fn load_jobs(
+    arguments: &Arguments,
+    hardware: Hardware,
+    queues: Option<&Queues>,
+) -> Result<(Vec<Job>, String)> {
+    let Some(path) = &arguments.trace else {
+        let names = match arguments.single_queue {
+            true => vec![DEFAULT_QUEUE.into()],
+            false => queues.map(Queues::leaves).unwrap_or_default(),
+        };
+        let title = format!("A generated week of jobs (seed {})", arguments.seed);
+        return Ok((generate(hardware, &names, arguments.seed)?, title));
+    };
+    let column = match arguments.single_queue {
+        true => QueueColumn::Ignored,
+        false => queues.map_or(QueueColumn::AnyName, QueueColumn::OneOf),
+    };
+    let title = format!("The jobs of {}", path.file_name().unwrap_or_default().display());
+    Ok((trace::parse(&TextFile::read(path)?, column)?, title))
+}
+
+/// Fails before a long replay rather than after it, and empties no file.
+fn check_outputs(Arguments { trace, queues, jobs_out, chart, .. }: &Arguments) -> Result<()> {
+    let mut taken = vec![("--trace", trace), ("--queues", queues)];
+    for (flag, output) in [("--jobs-out", jobs_out), ("--chart", chart)] {
+        // Opening a pipe just to look at it would end its reader.
+        let Some(path) = output.as_ref().filter(|path| !path.exists() || path.is_file() || path.is_dir())
+        else {
+            continue;
+        };
+        let is_same =
+            |other: &PathBuf| other.is_file() && same_file::is_same_file(path, other).unwrap_or(false);
+        if let Some((other, _)) = taken.iter().find(|(_, other)| other.as_ref().is_some_and(is_same)) {
+            bail!("{flag} would overwrite {}, the file of {other}; choose another name", path.display());
+        }
+        File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
+        taken.push((flag, output));
+    }
+    Ok(())
+}
+
+fn write_file(path: &Path, write: impl FnOnce(File) -> Result<()>) -> Result<()> {
+    File::create(path).map_err(Into::into).and_then(write).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

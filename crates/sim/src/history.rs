@@ -1,0 +1,79 @@
+//! What became of each job.
+
+use muster_engine::Name;
+
+use crate::timeline::Timeline;
+use crate::{Hardware, Job, Millis};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: Millis,
+    pub end: Millis,
+}
+
+impl Span {
+    pub(crate) fn length(self) -> Millis {
+        self.end - self.start
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fate {
+    /// The runs that an eviction cut short, in order.
+    pub evicted: Vec<Span>,
+    /// The run that reached its end.
+    pub completed: Option<Span>,
+    /// Where that run's pods were.
+    pub nodes: Vec<Name>,
+    /// The engine's reason and message, for a job that still waited when nothing more could happen.
+    pub stuck: Option<(&'static str, String)>,
+}
+
+impl Fate {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Span> {
+        self.evicted.iter().copied().chain(self.completed)
+    }
+
+    /// The wait before each run. A wait that never ended has no length, and is left out.
+    pub(crate) fn waits(&self, job: &Job) -> impl Iterator<Item = Span> {
+        let since = std::iter::once(job.submitted).chain(self.evicted.iter().map(|run| run.end));
+        since.zip(self.runs()).map(|(start, run)| Span { start, end: run.start })
+    }
+
+    pub(crate) fn waited(&self, job: &Job) -> Option<Millis> {
+        self.completed.map(|_| self.waits(job).map(Span::length).sum())
+    }
+}
+
+pub struct History {
+    pub hardware: Hardware,
+    /// In order of arrival.
+    pub jobs: Vec<(Job, Fate)>,
+}
+
+impl History {
+    /// From the first submission to the last.
+    pub(crate) fn submissions(&self) -> Span {
+        let time = |entry: Option<&(Job, Fate)>| entry.map_or(0, |(job, _)| job.submitted);
+        Span { start: time(self.jobs.first()), end: time(self.jobs.last()) }
+    }
+
+    /// From the first submission to the end of the last run.
+    pub(crate) fn span(&self) -> Span {
+        let Span { start, end } = self.submissions();
+        let ends = self.jobs.iter().flat_map(|(_, fate)| fate.runs()).map(|run| run.end);
+        Span { start, end: ends.max().unwrap_or(end) }
+    }
+
+    pub(crate) fn gpus_in_use(&self) -> Timeline {
+        let runs = self
+            .jobs
+            .iter()
+            .flat_map(|(job, fate)| fate.runs().map(|run| (run, self.hardware.gpus_held(job))));
+        Timeline::sum(runs)
+    }
+
+    pub(crate) fn jobs_waiting(&self) -> Timeline {
+        Timeline::sum(self.jobs.iter().flat_map(|(job, fate)| fate.waits(job)).map(|wait| (wait, 1)))
+    }
+}

@@ -1,0 +1,27 @@
+//! Replays jobs through the real engine on a virtual clock. Internal: unpublished and free to change.
+//!
+//! Jobs come from a [`trace`] or are [generated](generate). [`replay`] plays the cluster's part and
+//! decides nothing. Every figure is worked out afterwards, from the [`History`] that it returns.
+
+mod cluster;
+mod generate;
+mod hardware;
+mod history;
+mod job;
+mod objects;
+pub mod output;
+mod queues;
+mod replay;
+mod report;
+mod text_file;
+mod timeline;
+pub mod trace;
+
+pub use generate::generate;
+pub use hardware::Hardware;
+pub use history::{Fate, History, Span};
+pub use job::{Job, Millis};
+pub use queues::Queues;
+pub use replay::{Setup, replay};
+pub use report::{Figures, Report};
+pub use text_file::TextFile;

@@ -1,0 +1,139 @@
+//! The figures of a replay. Their JSON names are a contract with users.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::job::{HOUR, seconds};
+use crate::timeline::Timeline;
+use crate::{Fate, History, Job, Millis, Span};
+
+const EXAMPLES: usize = 5;
+
+#[derive(Serialize, Debug)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub nodes: u32,
+    pub gpus_per_node: u32,
+    /// From the first submission to the end of the last run.
+    pub simulated_seconds: f64,
+    #[serde(flatten)]
+    pub total: Figures,
+    pub queues: Vec<QueueFigures>,
+    pub never_started_examples: Vec<NeverStarted>,
+}
+
+#[derive(Serialize, Debug)]
+pub struct QueueFigures {
+    pub name: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// A figure is `None` where there is nothing to measure. Jobs that never start have no part in waits.
+#[derive(Serialize, Debug, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    pub jobs: usize,
+    /// Jobs of more than one pod.
+    pub gangs: usize,
+    pub started: usize,
+    pub never_started: usize,
+    /// The fraction of the cluster's GPUs held while any job of any queue waits, up to the last submission.
+    pub utilisation_while_waiting: Option<f64>,
+    /// The same fraction, over all the simulated time.
+    pub utilisation_overall: Option<f64>,
+    pub mean_wait_seconds: Option<f64>,
+    pub median_wait_seconds: Option<f64>,
+    pub p99_wait_seconds: Option<f64>,
+    pub longest_wait_seconds: Option<f64>,
+    pub longest_gang_wait_seconds: Option<f64>,
+    pub evictions: usize,
+    pub lost_gpu_hours: f64,
+}
+
+#[derive(Serialize, Debug)]
+pub struct NeverStarted {
+    pub job: String,
+    pub queue: String,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Report {
+    pub fn of(history: &History) -> Self {
+        let periods = Periods {
+            any_waits: history.jobs_waiting().whenever_positive(),
+            last_submission: history.submissions().end,
+            whole: history.span(),
+        };
+        let mut by_queue = BTreeMap::<&str, Vec<_>>::new();
+        history.jobs.iter().for_each(|entry| by_queue.entry(&entry.0.queue).or_default().push(entry));
+        let queues = by_queue.into_iter().map(|(name, jobs)| QueueFigures {
+            name: name.into(),
+            figures: figures(history, &jobs, &periods),
+        });
+        let stuck = history.jobs.iter().filter_map(|(job, fate)| {
+            let (reason, message) = fate.stuck.clone()?;
+            Some(NeverStarted { job: job.name.clone(), queue: job.queue.to_string(), reason, message })
+        });
+        Self {
+            nodes: history.hardware.nodes,
+            gpus_per_node: history.hardware.gpus_per_node,
+            simulated_seconds: seconds(periods.whole.length()),
+            total: figures(history, &Vec::from_iter(&history.jobs), &periods),
+            queues: queues.collect(),
+            never_started_examples: stuck.take(EXAMPLES).collect(),
+        }
+    }
+}
+
+/// They are the same for every queue, so the queues' utilisations add up to the cluster's.
+struct Periods {
+    any_waits: Timeline,
+    last_submission: Millis,
+    whole: Span,
+}
+
+impl Periods {
+    /// For how much of the span some job waited, up to the last submission.
+    fn contended(&self, Span { start, end }: Span) -> f64 {
+        self.any_waits
+            .area(Span { start: start.min(self.last_submission), end: end.min(self.last_submission) })
+    }
+}
+
+fn figures(history: &History, jobs: &[&(Job, Fate)], periods: &Periods) -> Figures {
+    let hardware = history.hardware;
+    let gpu_time = |time: &dyn Fn(&Fate) -> f64| {
+        jobs.iter().fold(0.0, |sum, (job, fate)| sum + hardware.gpus_held(job) as f64 * time(fate))
+    };
+    let utilisation = |counted: &dyn Fn(Span) -> f64| {
+        let capacity = f64::from(hardware.gpus()) * counted(periods.whole);
+        (capacity > 0.0).then(|| gpu_time(&|fate| fate.runs().map(counted).sum()) / capacity)
+    };
+    let gangs = || jobs.iter().filter(|(job, _)| hardware.pods(job) > 1);
+
+    let mut waits: Vec<_> = jobs.iter().filter_map(|(job, fate)| fate.waited(job)).collect();
+    waits.sort_unstable();
+    // By nearest rank, so each is the wait of a real job.
+    let percentile =
+        |percent: usize| Some(seconds(waits[(waits.len() * percent).div_ceil(100).checked_sub(1)?]));
+    let mean = || waits.iter().copied().map(seconds).sum::<f64>() / waits.len() as f64;
+    Figures {
+        jobs: jobs.len(),
+        gangs: gangs().count(),
+        started: waits.len(),
+        never_started: jobs.len() - waits.len(),
+        utilisation_while_waiting: utilisation(&|span| periods.contended(span)),
+        utilisation_overall: utilisation(&|span| span.length() as f64),
+        mean_wait_seconds: (!waits.is_empty()).then(mean),
+        median_wait_seconds: percentile(50),
+        p99_wait_seconds: percentile(99),
+        longest_wait_seconds: percentile(100),
+        longest_gang_wait_seconds: gangs().filter_map(|(job, fate)| fate.waited(job)).max().map(seconds),
+        evictions: jobs.iter().map(|(_, fate)| fate.evicted.len()).sum(),
+        lost_gpu_hours: gpu_time(&|fate| fate.evicted.iter().map(|run| run.length() as f64).sum())
+            / HOUR as f64,
+    }
+}
