@@ -169,9 +169,10 @@ pub fn begin_if_complete(group: &mut Group, spec: &GroupSpec, world: &World) {
     if present.total() == 0 || !Need::of(spec, &present.plus(&late::absent(group, spec))).is_met() {
         return;
     }
-    // Pods found at start-up have been waiting since the last of them was made.
+    // Pods found at start-up have been waiting since the last of them was made. That is known only to the
+    // second, whose end is taken so that they pass no group whose exact time is recorded.
     let found = group.members.newest_waiting().filter(|_| !world.loaded);
-    let complete_at = found.map_or(world.now, |newest| newest.min(world.now));
+    let complete_at = found.map_or(world.now, |newest| (newest + Duration::from_millis(999)).min(world.now));
     let queued_at =
         group.run.as_ref().map_or(complete_at, |last| complete_at.max(last.latest().just_after()));
     let pod = group.members.cohorts().find_map(|cohort| cohort.pods.first()).map(|member| member.uid);
