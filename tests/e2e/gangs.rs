@@ -6,8 +6,8 @@ use crate::harness::*;
 async fn a_gang_with_room_for_all_but_two_binds_nothing_until_nodes_arrive() -> Result<()> {
     let (cluster, _muster) = Cluster::scheduling(&[8, 8, 8, 4]).await?;
     cluster.gang("a", 5, 8).await?;
-    let message =
-        "needs 5 pods of 8 nvidia.com/gpu, 3 fit; of 4 nodes 1 lacks nvidia.com/gpu (at most 4 free)";
+    let message = "needs 5 pods of 8 nvidia.com/gpu, 3 fit; of 4 nodes 1 lacks nvidia.com/gpu (at most 4 free); \
+        even if the cluster were empty, 3 would fit";
     assert_eq!(cluster.waits("a", "InsufficientCapacity").await?, message);
     assert_eq!(cluster.event("a", "InsufficientCapacity").await?, message);
     for n in 0..5 {
@@ -15,7 +15,12 @@ async fn a_gang_with_room_for_all_but_two_binds_nothing_until_nodes_arrive() -> 
     }
 
     cluster.api.create(NODES, &node("n5", 8)).await?;
-    cluster.status("a", json!({"message": message.replace("3 fit; of 4", "4 fit; of 5")})).await?;
+    cluster
+        .status(
+            "a",
+            json!({"message": message.replace("3 fit; of 4", "4 fit; of 5").replace("3 would", "4 would")}),
+        )
+        .await?;
     cluster.waits("a", "InsufficientCapacity").await?;
     cluster.api.create(NODES, &node("n6", 8)).await?;
     assert_eq!(cluster.bound("a", 5).await?, ["n1", "n2", "n3", "n5", "n6"]);
@@ -144,6 +149,7 @@ async fn a_restart_changes_nothing() -> Result<()> {
     cluster.set_phases("running", "Running").await?;
     cluster.gang_in("q", "over-quota", 1, 1).await?;
     cluster.gang("too-big", 2, 8).await?;
+    cluster.waits("too-big", "InsufficientCapacity").await?;
     cluster.gang_with("incomplete", json!({"minMember": 3}), 1, |pod| pod, 1).await?;
     cluster.api.create(PODS, &pod("lone", "", 1)).await?;
     cluster.pod_waits("incomplete-0", "WaitingForMembers").await?;
@@ -153,4 +159,33 @@ async fn a_restart_changes_nothing() -> Result<()> {
     muster.metrics_with(&[r#"muster_queue_used{queue="q",resource="nvidia.com/gpu"} 8"#]).await?;
     assert_eq!(cluster.writes_at_rest().await?[before.len()..], [""; 0]);
     Ok(())
+}
+
+#[tokio::test]
+async fn two_gangs_that_split_a_resource_quota_take_nothing_and_point_at_it() -> Result<()> {
+    let (mut cluster, _muster) = Cluster::scheduling(&[8]).await?;
+    cluster.plane.start_controller_manager().await?;
+    let quotas = "/api/v1/namespaces/default/resourcequotas";
+    cluster.api.create(quotas, &json!({"metadata": {"name": "q"}, "spec": {"hard": {"pods": "4"}}})).await?;
+    let uses =
+        async |pods: &str| cluster.status_at(&format!("{quotas}/q"), json!({"used": {"pods": pods}})).await;
+    uses("0").await?;
+    for name in ["a", "b"] {
+        cluster.gang_with(name, json!({"minMember": 4}), 2, |pod| pod, 1).await?;
+    }
+    assert_mentions(
+        cluster.api.create(PODS, &pod("a-2", "a", 1)).await.unwrap_err(),
+        &["403", "exceeded quota"],
+    );
+    cluster.status("a", json!({"waiting": 2, "charged": null})).await?;
+    assert_mentions(cluster.waits("a", "WaitingForMembers").await?, &["2 of 4 pods exist", "ResourceQuota"]);
+
+    cluster.reap_all("b").await?;
+    uses("2").await?;
+    // The admission plugin has a cache of its own.
+    for name in ["a-2", "a-3"] {
+        eventually("the quota to take the pod", async || cluster.api.create(PODS, &pod(name, "a", 1)).await)
+            .await?;
+    }
+    cluster.bound("a", 4).await.map(drop)
 }

@@ -91,9 +91,10 @@ async fn story(api: &Api) -> Result<()> {
     show_waiting(api, "llm", reasons::INSUFFICIENT_CAPACITY).await?;
 
     finish(api, "bert").await?;
-    show_running(api, "recommender").await?;
-    finish(api, "recommender").await?;
+    // The idle nodes were reserved for it.
     show_running(api, "llm").await?;
+    finish(api, "llm").await?;
+    show_running(api, "recommender").await?;
     say!("\nEach gang was bound whole, and none took a GPU while it waited.");
     Ok(())
 }
