@@ -142,6 +142,7 @@ fn every_field_of_a_container_is_known() {
 #[test]
 fn inline_volumes_that_bind_a_pod_to_nodes_are_unsupported_and_so_is_any_new_kind() {
     let mut kinds = fields_of::<Volume>();
+    kinds.remove("name");
     kinds.insert("notYetInvented".into());
     kinds.retain(|kind| waits("volumes", json!([{kind: {}}])));
     let bound_to_nodes = "awsElasticBlockStore azureDisk cinder gcePersistentDisk iscsi portworxVolume rbd vsphereVolume notYetInvented";
