@@ -13,6 +13,8 @@ replicaCount: 2
 
 # The values of spec.schedulerName that Muster answers to.
 schedulerNames: [muster]
+# Further kinds of job to infer gangs from. See docs/workloads.md.
+workloadKinds: []
 # Keep a Queue named default, with no ceiling unless you give it one.
 defaultQueue: true
 # How long a standby waits for a silent leader.

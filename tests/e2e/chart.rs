@@ -103,6 +103,27 @@ async fn the_roles_grant_exactly_what_muster_needs() -> Result<()> {
 }
 
 #[tokio::test]
+async fn every_foreign_kind_may_be_read_and_no_other() -> Result<()> {
+    let row = "workloadKinds[0].apiVersion=example.com/v1,workloadKinds[0].kind=A,workloadKinds[0].plural=as";
+    let objects = render(row).await?;
+    let role =
+        objects.iter().find(|it| it["kind"] == "ClusterRole" && name_of(it) == "muster-workloads").unwrap();
+    let mut readable = BTreeSet::new();
+    for rule in role["rules"].as_array().unwrap().iter().filter(|rule| rule["verbs"][1] == "watch") {
+        let plurals = rule["resources"].as_array().unwrap().iter();
+        readable
+            .extend(plurals.map(|plural| (rule["apiGroups"][0].as_str().unwrap(), plural.as_str().unwrap())));
+    }
+    let catalog = muster_translate::Catalog::with(&[]);
+    let known = catalog.kinds().iter().map(|kind| (kind.group(), kind.plural.as_str()));
+    assert_eq!(
+        readable,
+        known.chain([("example.com", "as"), ("apiextensions.k8s.io", "customresourcedefinitions")]).collect()
+    );
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_missing_permission_shows_in_the_log_and_in_readiness_until_it_is_granted() -> Result<()> {
     let cluster = Cluster::with_nodes(&[8]).await?;
     let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/muster";

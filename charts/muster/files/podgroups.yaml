@@ -1278,7 +1278,7 @@ spec:
                   type: object
                 type: array
               message:
-                description: The reason in words, with numbers.
+                description: The reason in words, with numbers; and why a member has failed or is stuck.
                 nullable: true
                 type: string
               phase:

@@ -53,6 +53,9 @@ spec:
             {{- range .Values.schedulerNames }}
             - --scheduler-name={{ . }}
             {{- end }}
+            {{- range .Values.workloadKinds }}
+            - {{ print "--workload-kind=" (toJson .) | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

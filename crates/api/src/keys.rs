@@ -11,10 +11,12 @@ pub const POD_GROUP: &str = "muster.dev/pod-group";
 pub const MIN_MEMBER: &str = "muster.dev/min-member";
 /// Pod label: the pod's role in its group.
 pub const ROLE: &str = "muster.dev/role";
-/// Pod label: the queue of a lone pod or a generated PodGroup. Namespace label: its own queue.
+/// Label on a pod or its owner: the queue of a lone pod or a generated PodGroup. Namespace label: its own queue.
 pub const QUEUE: &str = "muster.dev/queue";
 /// Pod annotation: further PodGroup spec fields, as YAML or JSON, for a lone pod or a generated PodGroup.
 pub const SPEC: &str = "muster.dev/spec";
+/// Annotation on a pod or its owner, `"true"` or `"false"`: whether the owner's pods form a gang.
+pub const GANG: &str = "muster.dev/gang";
 /// Pod annotation, written by Muster with the Binding: the run that the pod was bound in.
 pub const RUN: &str = "muster.dev/run";
 /// PodGroup label, `"true"` on those that Muster generates from pods and later deletes.

@@ -18,7 +18,7 @@ pub struct PodGroupStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 
-    /// The reason in words, with numbers.
+    /// The reason in words, with numbers; and why a member has failed or is stuck.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 

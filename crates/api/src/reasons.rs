@@ -35,7 +35,7 @@ pub const UNSUPPORTED: &str = "Unsupported";
 pub const INVALID_SPEC: &str = "InvalidSpec";
 /// The group has failed at `maxWaitSeconds` or `maxRuntimeSeconds`.
 pub const TIMED_OUT: &str = "TimedOut";
-/// On a pod only: its label names a PodGroup that does not exist.
+/// On a pod only: the PodGroup that it names, or the owner that would tell its group, cannot be found or read.
 pub const POD_GROUP_NOT_FOUND: &str = "PodGroupNotFound";
 /// On a pod only, in place of [`INSUFFICIENT_CAPACITY`]: the reason that autoscalers act on.
 pub const UNSCHEDULABLE: &str = "Unschedulable";

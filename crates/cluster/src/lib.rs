@@ -3,7 +3,10 @@
 
 mod connection;
 mod follow;
+mod follower;
 mod list;
+mod owners;
+mod source;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};

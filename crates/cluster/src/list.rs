@@ -19,9 +19,9 @@ pub async fn list<T: DeserializeOwned>(
     path: &str,
     mut visit: impl FnMut(serde_json::Result<T>),
 ) -> Result<String, ApiError> {
-    let mut next_page = String::new();
+    let (mut next_page, mark) = (String::new(), if path.contains('?') { '&' } else { '?' });
     loop {
-        let request = connection::get(&format!("{path}?limit={PAGE_SIZE}&continue={next_page}"))?;
+        let request = connection::get(&format!("{path}{mark}limit={PAGE_SIZE}&continue={next_page}"))?;
         let mut body = connection::within(SILENCE_LIMIT, connection.open(request)).await?.into_body();
         let mut page = Page::default();
         while page.place != Place::End {

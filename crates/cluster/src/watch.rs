@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use kube::client::Body;
-use muster_translate::{Kind, wire};
+use muster_translate::{Object, wire};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -43,7 +43,7 @@ impl Watch {
 
     /// Passes on events until the server ends the watch, and keeps `version` at the point to resume from.
     /// It may be cancelled and called again.
-    pub async fn run<K: Kind>(
+    pub async fn run<K: Object>(
         &mut self,
         version: &mut String,
         mut visit: impl FnMut(Event<K>),

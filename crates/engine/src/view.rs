@@ -22,6 +22,9 @@ pub struct GroupView {
     pub reservation: Option<ReservationView>,
     /// The name, if it is in the group's namespace, and the node of a pod that was evicted for it and is stuck.
     pub stuck_victim: Option<(Option<Name>, Name)>,
+    /// A member that has failed or does not start, and why.
+    pub trouble: Option<(Name, Name)>,
+    pub end: Option<End>,
     pub min_member: u32,
     pub counts: Counts,
     pub charged: Resources,
@@ -116,6 +119,8 @@ impl Engine {
                 let pod = &self.world.pods.get(&uid)?.pod;
                 Some(((pod.template.namespace == id.namespace).then(|| pod.name.clone()), pod.node.clone()?))
             }),
+            trouble: trouble(group),
+            end: group.end().cloned(),
             min_member: spec.map_or(0, |spec| spec.min_member),
             counts: Counts {
                 waiting: members.count(|standing| standing.is_pending() || standing == Standing::Assumed),
@@ -280,6 +285,16 @@ fn progress(group: &Group) -> Progress {
     }
 }
 
+/// A failure matters only until it is made good.
+fn trouble(group: &Group) -> Option<(Name, Name)> {
+    let is_hurt = group.phase == Phase::Failed || progress(group) == Progress::Short;
+    let of_run = |cohort| group.current_run().is_some_and(|run| run.includes(cohort));
+    let failed = group.members.with(Standing::Failed).filter(|cohort| is_hurt && of_run(cohort));
+    let mut cohorts =
+        failed.chain(group.members.that(Standing::is_live)).filter(|_| group.phase != Phase::Succeeded);
+    cohorts.find_map(|cohort| Some((cohort.pods.first()?.name.clone(), cohort.trouble.clone()?)))
+}
+
 fn generated(group: &Group) -> Option<Generated> {
     if group.id.lone.is_some() || group.object.as_ref().is_some_and(|object| !object.generated) {
         return None;
@@ -290,7 +305,9 @@ fn generated(group: &Group) -> Option<Generated> {
     let active = members.that(|standing| !standing.is_over());
     Some(Generated {
         spec: group.declaration().ok().or_else(any_declared)?.source.clone(),
-        owners: active.filter_map(|cohort| cohort.template.owner.clone()).collect(),
+        owners: active
+            .filter_map(|cohort| cohort.template.workload.clone().or(cohort.template.owner.clone()))
+            .collect(),
         active: members.any(|standing| !standing.is_over()),
         has_pods: !members.is_empty(),
     })

@@ -42,6 +42,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
 
     let metrics_addr = ([127, 0, 0, 1], free_port()?).into();
     let options = Options {
+        workload_kinds: Vec::new(),
         scheduler_names: vec![keys::SCHEDULER_NAME.into()],
         metrics_addr,
         namespace: "kube-system".into(),

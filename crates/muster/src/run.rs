@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{ArgAction, ValueEnum};
 use muster_cluster::Connection;
 use muster_operator::Options;
+use muster_translate::workloads::WorkloadKind;
 use tracing_subscriber::EnvFilter;
 
 use crate::signals;
@@ -15,6 +16,10 @@ pub struct Arguments {
     /// Place the pods that have this spec.schedulerName. Repeat it to answer to several.
     #[arg(long, value_name = "NAME", default_value = muster_api::keys::SCHEDULER_NAME)]
     scheduler_name: Vec<String>,
+
+    /// A further kind of job to infer gangs from, as one row of YAML or JSON. Repeat it for several.
+    #[arg(long, value_name = "ROW")]
+    workload_kind: Vec<WorkloadKind>,
 
     /// Where to serve /metrics, /healthz and /readyz. ":8080" means every IPv4 interface.
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
@@ -61,6 +66,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let connection = Connection::new(arguments.kubeconfig.as_deref(), arguments.context).await?;
     let options = Options {
         scheduler_names: arguments.scheduler_name,
+        workload_kinds: arguments.workload_kind,
         metrics_addr: arguments.metrics_addr,
         namespace: arguments.namespace.unwrap_or_else(|| connection.namespace().into()),
         leader_elect: arguments.leader_elect,

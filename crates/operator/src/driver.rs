@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use muster_cluster::{ApiError, Update};
 use muster_engine::{Engine, Name, Notice, Outcome, Step, Ticket, Time, Verb};
-use muster_translate::{Seal, message, to_time};
+use muster_translate::{Observed, Seal, message, to_time};
 
 use crate::backlog::Backlog;
 use crate::call::{Answer, Call, Caller};
@@ -119,8 +119,12 @@ impl Driver {
         let caller = &self.outbox.caller;
         match message {
             Message::Update(Update::Observed(observed)) => {
-                self.reconcilers.observe(&observed.fact, observed.stored);
-                self.engine.apply(observed.fact);
+                for observed in observed {
+                    match observed {
+                        Observed::Fact(fact) => self.engine.apply(fact),
+                        Observed::Stored(stored) => self.reconcilers.observe(stored, now),
+                    }
+                }
             }
             Message::Update(Update::Loaded) => {
                 self.loaded = true;

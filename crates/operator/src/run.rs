@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_cluster::{ApiError, Connection};
+use muster_translate::workloads::WorkloadKind;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +15,7 @@ use crate::{permissions, preflight, server, term};
 
 pub struct Options {
     pub scheduler_names: Vec<String>,
+    pub workload_kinds: Vec<WorkloadKind>,
     pub metrics_addr: SocketAddr,
     /// Where the Lease and the Secret are.
     pub namespace: String,

@@ -4,7 +4,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use muster_translate::{Seal, Translator};
+use muster_translate::{Catalog, Seal, Translator};
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Caller;
@@ -33,7 +33,8 @@ pub async fn lead(
     let runtime = tokio::runtime::Handle::current();
     let outbox = Outbox { caller: caller.clone(), mandate, runtime, replies: messages.clone() };
     let reconcilers = Reconcilers::new(identity.into(), options.default_queue, caller.metrics.clone());
-    let translator = Translator::new(options.scheduler_names.clone(), seal.clone());
+    let translator =
+        Translator::new(&options.scheduler_names, Catalog::with(&options.workload_kinds), seal.clone());
     let driver = tokio::task::spawn_blocking(move || Driver::new(outbox, reconcilers, seal).run(&inbox));
 
     let updates = muster_cluster::follow(caller.connection.clone(), translator, |update| {

@@ -2,7 +2,7 @@
 
 use muster_api::{Quantity, ResourceList, keys};
 use muster_engine::{Fact, Pod, QueueSpec};
-use muster_translate::{Kind, Seal, Translator, wire};
+use muster_translate::{Catalog, Kind, Seal, Translator, wire};
 use serde_json::{Value, json};
 
 use crate::job::SECOND;
@@ -14,11 +14,11 @@ const NAMESPACE: &str = "simulation";
 const PODS_PER_NODE: u32 = 110;
 
 pub fn translator() -> Translator {
-    Translator::new(vec![keys::SCHEDULER_NAME.into()], Seal::new(&[]))
+    Translator::new(&[keys::SCHEDULER_NAME.into()], Catalog::empty(), Seal::new(&[]))
 }
 
 pub fn namespace(translator: &mut Translator) -> Fact {
-    wire::Namespace { metadata: named(NAMESPACE.into()) }.translate(translator).fact
+    wire::Namespace { metadata: named(NAMESPACE.into()) }.translate(translator)
 }
 
 /// Numbers have one width, so that names sort in order.
@@ -28,12 +28,12 @@ pub fn nodes(hardware: Hardware, translator: &mut Translator) -> impl Iterator<I
         let mut node = wire::Node { metadata: named(format!("node-{number:0width$}")), ..Default::default() };
         let pods = PODS_PER_NODE.max(hardware.gpus_per_node);
         node.status.allocatable = amounts(&[(GPU, hardware.gpus_per_node), ("pods", pods)]);
-        node.translate(translator).fact
+        node.translate(translator)
     })
 }
 
 pub fn queue_spec(spec: Value) -> QueueSpec {
-    match (wire::Queue { spec, ..Default::default() }).translate(&mut translator()).fact {
+    match (wire::Queue { spec, ..Default::default() }).translate(&mut translator()) {
         Fact::Queue(_, Some(spec)) => spec,
         _ => unreachable!("a Queue becomes a queue"),
     }
@@ -61,10 +61,12 @@ pub fn pod(
     let meta = &mut pod.metadata;
     meta.namespace = NAMESPACE.into();
     meta.labels = [(keys::POD_GROUP.into(), group), (keys::QUEUE.into(), job.queue.to_string())].into();
-    meta.annotations.min_member = Some(hardware.pods(job).to_string());
-    meta.annotations.spec = declares_runtime.then(|| format!("maxRuntimeSeconds: {runtime}"));
+    meta.annotations.set(keys::MIN_MEMBER, hardware.pods(job).to_string());
+    if declares_runtime {
+        meta.annotations.set(keys::SPEC, format!("maxRuntimeSeconds: {runtime}"));
+    }
     meta.owner_references.extend(serde_json::from_value(owner).ok());
-    match pod.translate(translator).fact {
+    match pod.translate(translator) {
         Fact::Pod(_, Some(pod)) => *pod,
         _ => unreachable!("a pod that names Muster becomes a pod"),
     }

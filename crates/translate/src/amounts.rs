@@ -37,7 +37,7 @@ pub(crate) fn checked_nanos(field: &str, list: &ResourceList) -> Result<Vec<(Res
 }
 
 /// A name that no pod can request would silently limit nothing.
-fn check_name(name: &str) -> Result<(), String> {
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
     if let Some(plain) = name.strip_prefix("requests.").or_else(|| name.strip_prefix("limits.")) {
         return Err(format!("only requests are counted, under the resource's plain name; write {plain}"));
     }

@@ -4,6 +4,9 @@
 mod amounts;
 mod clock;
 mod constraints;
+mod dialects;
+mod field;
+mod foreign;
 mod grouping;
 mod kinds;
 pub mod message;
@@ -22,12 +25,14 @@ mod stored;
 mod translator;
 mod unsupported;
 pub mod wire;
+pub mod workloads;
 
 pub use amounts::in_base_units;
 pub use clock::{timestamp, to_time};
-pub use kinds::{Kind, Observed};
+pub use foreign::{Catalog, ForeignKind, Mirror, Reflected, Sought};
+pub use kinds::{Kind, Object};
 pub use pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_text};
 pub use seal::Seal;
 pub use storage::{BOUND_BY_CONTROLLER, SELECTED_NODE};
 pub use stored::{Stored, StoredGroup, StoredQueue, Versioned};
-pub use translator::Translator;
+pub use translator::{Observed, Translator};

@@ -1,7 +1,7 @@
-use muster_engine::{Cause, Identity, Name, Owner, Pod, PodPhase, Shape, Template, Uid};
+use muster_engine::{Cause, Identity, Name, Pod, PodPhase, Shape, Template, Uid};
 
 use crate::translator::Translator;
-use crate::{clock, constraints, grouping, relations, requests, storage, unsupported, wire};
+use crate::{clock, constraints, relations, requests, storage, unsupported, wire};
 
 pub const POD_SCHEDULED: &str = "PodScheduled";
 pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
@@ -37,7 +37,7 @@ impl Translator {
         let wire::Pod { metadata, spec, status } = pod;
         let phase = phase(status);
         let node = spec.node_name.as_deref().filter(|name| !name.is_empty());
-        let ours = self.scheduler_names.contains(&spec.scheduler_name);
+        let ours = self.directory.answers_to_any(&[&spec.scheduler_name]);
         let labelled = metadata.labels.contains_key(muster_api::keys::POD_GROUP);
         if !ours && !labelled && (node.is_none() || phase.has_ended()) {
             return None;
@@ -45,7 +45,7 @@ impl Translator {
 
         let uid = uid(&metadata.uid);
         // On a pod that is not bound, the annotation was copied from another.
-        let stamp = metadata.annotations.run.as_ref().filter(|_| ours && node.is_some());
+        let stamp = metadata.annotations.get(muster_api::keys::RUN).filter(|_| ours && node.is_some());
         let (stamp, next_member) = stamp.and_then(|text| self.seal.read(uid, text)).unzip();
         let disruption =
             status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
@@ -55,13 +55,25 @@ impl Translator {
             labels: self.labels(metadata),
             mounts: storage::mounts(pod),
         };
+        let identity = self.identities.intern(identity);
+        // A lone pod's stamp has the pod's own name.
+        let bound_in =
+            stamp.as_ref().map(|stamp| stamp.group.clone()).filter(|group| **group != metadata.name);
+        let template = match ours || labelled {
+            true => self.group(uid, pod, &identity, template, bound_in),
+            false => {
+                self.forget_pod(uid);
+                self.templates.intern(template)
+            }
+        };
         Some(Pod {
             uid,
             name: metadata.name.as_str().into(),
             version: metadata.resource_version.as_str().into(),
             created: metadata.creation_timestamp.map(clock::to_time).unwrap_or_default(),
-            template: self.templates.intern(template),
-            identity: self.identities.intern(identity),
+            template,
+            identity,
+            trouble: ours.then(|| trouble(status)).flatten().map(Name::from),
             node: node.map(Name::from),
             phase,
             rejected: phase == PodPhase::Failed && blames_node(&status.reason),
@@ -90,12 +102,7 @@ impl Translator {
             ..Template::default()
         };
         if ours || labelled {
-            let membership = grouping::of(metadata);
-            template.group = membership.group;
-            template.role = membership.role;
-            template.declaration =
-                membership.declaration.map(|declaration| self.declarations.intern(declaration));
-            template.owner = controller(metadata);
+            template.owner = metadata.controlling_owner();
             template.priority = spec.priority;
             template.never_preempts = spec.preemption_policy == "Never";
             template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
@@ -122,12 +129,32 @@ fn blames_node(reason: &str) -> bool {
     reason.starts_with("OutOf") || ["UnexpectedAdmissionError", "NodeAffinity"].contains(&reason)
 }
 
-fn controller(pod: &wire::Meta) -> Option<Owner> {
-    let owner = pod.controller()?;
-    Some(Owner {
-        api_version: owner.api_version.as_str().into(),
-        kind: owner.kind.as_str().into(),
-        name: owner.name.as_str().into(),
-        uid: owner.uid.as_str().into(),
-    })
+/// Why the pod has failed or does not start, by the kubelet's reason. Its messages change too often to be shown.
+fn trouble(status: &wire::PodStatus) -> Option<String> {
+    let failed = |state: &wire::ContainerState| {
+        let end = state.terminated.as_ref().filter(|end| end.exit_code != 0)?;
+        Some(format!(
+            "{} (exit code {})",
+            if end.reason.is_empty() { "Error" } else { &end.reason },
+            end.exit_code
+        ))
+    };
+    let of_container = |container: &wire::ContainerStatus| {
+        let is_usual =
+            |halt: &&wire::Halt| ["", "ContainerCreating", "PodInitializing"].contains(&halt.reason.as_str());
+        let what = match (
+            container.state.waiting.as_ref().filter(|halt| !is_usual(halt)),
+            failed(&container.last_state),
+        ) {
+            (Some(stuck), Some(before)) => format!("is stuck with {}, after {before}", stuck.reason),
+            (Some(stuck), None) => format!("is stuck with {}", stuck.reason),
+            (None, _) => format!("failed with {}", failed(&container.state)?),
+        };
+        Some(format!("container {} {what}", container.name))
+    };
+    match status.phase.as_str() {
+        "Succeeded" => None,
+        "Failed" if !status.reason.is_empty() => Some(format!("failed with {}", status.reason)),
+        _ => status.init_container_statuses.iter().chain(&status.container_statuses).find_map(of_container),
+    }
 }

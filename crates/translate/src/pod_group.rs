@@ -76,9 +76,6 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
             group.min_member
         ));
     }
-    if group.late_members() == group.min_member {
-        return Err("spec.roles: every member is late, so none would come to start the others".into());
-    }
     Ok(group)
 }
 

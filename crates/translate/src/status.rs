@@ -32,6 +32,10 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
     }
+    let failure = view.end.as_ref().filter(|_| view.phase == Phase::Failed).map(|end| end.words.to_string());
+    let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
+    let words: Vec<_> = [status.message.take(), failure, trouble].into_iter().flatten().collect();
+    status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
     status.position = view.position.map(signed);
     if let Some(reserved) = &view.reservation {
         let mut reservation = api::Reservation::default();

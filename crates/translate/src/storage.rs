@@ -5,6 +5,9 @@ use muster_engine::*;
 
 use crate::{constraints, pod, selector, wire};
 
+const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+const OLD_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+pub const ANNOTATIONS: &[&str] = &[SELECTED_NODE, BIND_COMPLETED, OLD_CLASS];
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 pub const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
 
@@ -46,7 +49,7 @@ pub fn claim(wire::Claim { metadata, spec, status }: &wire::Claim) -> Claim {
         _ if metadata.deletion_timestamp.is_some() => ClaimState::Deleting,
         ("", Err(problem)) => ClaimState::Invalid(format!("spec.selector.{problem}").into()),
         ("", Ok(_)) => ClaimState::Unbound,
-        (volume, _) if metadata.annotations.bind_completed.is_some() => ClaimState::Bound(volume.into()),
+        (volume, _) if metadata.annotations.get(BIND_COMPLETED).is_some() => ClaimState::Bound(volume.into()),
         _ => ClaimState::Binding,
     };
     Claim {
@@ -57,7 +60,7 @@ pub fn claim(wire::Claim { metadata, spec, status }: &wire::Claim) -> Claim {
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
         asks: traits(metadata, &spec.traits, spec.resources.requests.get("storage")),
         selector: selector.ok().flatten().unwrap_or_default(),
-        selected_node: metadata.annotations.selected_node.as_deref().map(Name::from),
+        selected_node: metadata.annotations.get(SELECTED_NODE).map(Name::from),
     }
 }
 
@@ -111,13 +114,7 @@ fn traits(metadata: &wire::Meta, given: &wire::VolumeTraits, size: Option<&Quant
         _ => Access::OnePod,
     };
     VolumeTraits {
-        class: metadata
-            .annotations
-            .storage_class
-            .as_ref()
-            .unwrap_or(&given.storage_class_name)
-            .as_str()
-            .into(),
+        class: metadata.annotations.get(OLD_CLASS).unwrap_or(&given.storage_class_name).into(),
         attributes_class: given.volume_attributes_class_name.as_str().into(),
         size: size.map_or(0, bytes),
         access: given.access_modes.iter().map(access).collect(),

@@ -2,11 +2,16 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::{PodGroupStatus, QueueStatus};
-use muster_engine::Name;
+use muster_engine::{GroupId, Name};
 
+use crate::Mirror;
+
+/// `None` once the object is deleted.
 pub enum Stored {
-    Group(Box<StoredGroup>),
-    Queue(Box<StoredQueue>),
+    Group(GroupId, Option<Box<StoredGroup>>),
+    Queue(Name, Option<Box<StoredQueue>>),
+    /// By its path. `None` also for one that is no concern of Muster's.
+    Mirror(Name, Option<Box<Mirror>>),
 }
 
 pub struct StoredGroup {

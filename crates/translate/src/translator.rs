@@ -1,14 +1,32 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use muster_engine::{
-    Constraints, Declaration, Identity, Interner, Labels, Name, Relations, Shape, Stamp, Template,
+    Constraints, Declaration, Fact, Identity, Interner, Labels, Name, Relations, Shape, Stamp, Template,
 };
 
-use crate::Seal;
-use crate::wire::Meta;
+use crate::foreign::{Catalog, Directory, Groups, Members, Queues, Readers, Sought};
+use crate::wire::{Annotations, Meta};
+use crate::{Seal, Stored};
 
-/// Its only state is interned values, so the same object always gives the same fact.
+pub enum Observed {
+    Fact(Fact),
+    Stored(Stored),
+}
+
+/// The facts that it gives depend on the objects that exist, and not on the order in which they came.
 pub struct Translator {
-    pub(crate) scheduler_names: Vec<String>,
     pub(crate) seal: Seal,
+    pub(crate) effects: Vec<Observed>,
+
+    pub(crate) directory: Directory,
+    pub(crate) readers: Readers,
+    pub(crate) sought: BTreeSet<Sought>,
+    pub(crate) members: Members,
+    pub(crate) groups: Groups,
+    pub(crate) queues: Queues,
+
+    pub(crate) annotations: Interner<Annotations>,
     pub(crate) constraints: Interner<Constraints>,
     pub(crate) declarations: Interner<Declaration>,
     pub(crate) identities: Interner<Identity>,
@@ -20,10 +38,17 @@ pub struct Translator {
 }
 
 impl Translator {
-    pub fn new(scheduler_names: Vec<String>, seal: Seal) -> Self {
+    pub fn new(scheduler_names: &[String], catalog: Catalog, seal: Seal) -> Self {
         Self {
-            scheduler_names,
             seal,
+            effects: Vec::new(),
+            directory: Directory::new(Arc::new(catalog), scheduler_names),
+            readers: Readers::default(),
+            sought: BTreeSet::new(),
+            members: Members::default(),
+            groups: Groups::default(),
+            queues: Queues::default(),
+            annotations: Interner::default(),
             constraints: Interner::default(),
             declarations: Interner::default(),
             identities: Interner::default(),
@@ -33,6 +58,19 @@ impl Translator {
             templates: Interner::default(),
             relations: Interner::default(),
         }
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.directory.catalog.clone()
+    }
+
+    pub fn emit(&mut self, fact: Fact) {
+        self.effects.push(Observed::Fact(fact));
+    }
+
+    /// All that has followed from the objects taken in since the last call. The engine must get it before it next decides.
+    pub fn take_effects(&mut self) -> Vec<Observed> {
+        std::mem::take(&mut self.effects)
     }
 
     pub(crate) fn labels(&mut self, object: &Meta) -> Labels {

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
     Affinity, Container, PodAffinityTerm, PodSpec, TopologySpreadConstraint, Volume,
 };
 use muster_engine::{Fact, Pod};
-use muster_translate::{Kind, Seal, Translator, wire};
+use muster_translate::{Catalog, Kind, Seal, Translator, wire};
 use serde_json::{Value, json};
 
 const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
@@ -50,7 +50,8 @@ fn pod_with(field: &str, value: &Value) -> Option<Box<Pod>> {
     let mut spec = json!({"schedulerName": "muster"});
     spec[field] = value.clone();
     let pod: wire::Pod = serde_json::from_value(json!({"spec": spec})).unwrap();
-    let Fact::Pod(_, pod) = pod.translate(&mut Translator::new(vec!["muster".into()], Seal::new(b""))).fact
+    let Fact::Pod(_, pod) =
+        pod.translate(&mut Translator::new(&["muster".into()], Catalog::empty(), Seal::new(b"")))
     else {
         panic!()
     };

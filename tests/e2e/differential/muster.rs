@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use muster_cluster::{Connection, Update};
 use muster_engine::{ChargeKind, Engine, Fact, Pod, Resource, Shape, Shared, Template};
-use muster_translate::{Seal, Translator};
+use muster_translate::{Catalog, Observed, Seal, Translator};
 use tokio::sync::Notify;
 
 use super::NodeSet;
@@ -42,10 +42,11 @@ pub struct Facts {
 impl Facts {
     pub async fn read(cluster: &Cluster) -> Result<Self> {
         let connection = Connection::new(Some(&cluster.plane.kubeconfig()), None).await?;
-        let translator = Translator::new(vec!["muster".into()], Seal::new(b"no pod has a stamp"));
+        let translator =
+            Translator::new(&["muster".into()], Catalog::empty(), Seal::new(b"no pod has a stamp"));
         let (seen, loaded) = (Mutex::new(Vec::new()), Notify::new());
         let follow = muster_cluster::follow(connection, translator, |update| match update {
-            Update::Observed(observed) => seen.lock().unwrap().push(observed.fact),
+            Update::Observed(observed) => seen.lock().unwrap().extend(observed),
             Update::Loaded => loaded.notify_one(),
             _ => {}
         });
@@ -56,7 +57,8 @@ impl Facts {
             }
         }
         let mut facts = Self { cluster: Vec::new(), waiting: Vec::new() };
-        for fact in seen.into_inner()? {
+        for observed in seen.into_inner()? {
+            let Observed::Fact(fact) = observed else { continue };
             match fact {
                 Fact::Pod(_, Some(pod)) if pod.node.is_none() && pod.template.other_scheduler.is_none() => {
                     facts.waiting.push(*pod)

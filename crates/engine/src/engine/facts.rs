@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::Engine;
 use crate::lifecycle::pods::{self, Exit};
 use crate::lifecycle::{Group, Standing};
-use crate::model::{Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Uid, put};
+use crate::model::{
+    Fact, GroupId, GroupObject, Name, Notice, Pod, QueueSpec, QueueState, Shared, Template, Uid, put,
+};
 use crate::share::Groups;
 
 const MAX_QUEUES: usize = 20_000;
@@ -46,6 +48,12 @@ impl Engine {
                 self.deferred.remove(&uid);
                 self.note_rejection(&pod);
                 self.put_pod(*pod);
+            }
+            Fact::Template(uid, template) => {
+                let known = || self.world.pods.get(&uid).map(|entry| entry.pod.clone());
+                if let Some(pod) = self.deferred.remove(&uid).or_else(known) {
+                    self.put_pod(Pod { template, ..pod });
+                }
             }
             Fact::Pod(uid, None) => {
                 self.deferred.remove(&uid);
@@ -91,10 +99,11 @@ impl Engine {
     }
 
     fn put_group(&mut self, id: &GroupId, mut object: Option<GroupObject>) {
-        if let Some(object) = object.as_mut().filter(|_| self.world.loaded) {
-            object.record = None;
-        }
         let group = entry(&mut self.groups, id);
+        if let Some(object) = &mut object {
+            let earlier = || group.object.as_mut()?.record.take();
+            object.record = object.record.take().or_else(earlier).filter(|_| !self.world.loaded);
+        }
         if group.object != object || object.is_none() {
             group.object = object;
             self.to_review.insert(group.id.clone());
@@ -117,9 +126,17 @@ impl Engine {
             return self.insert_pod(id, fact);
         };
         let fact = pods::merge(&known.pod, fact);
-        if known.standing == Standing::Assumed && known.pod.template != fact.template {
-            // Settle the Binding under the old template first, so that its room is never let go early.
-            let template = known.pod.template.clone();
+        // Settle the Binding under the old template first, so that its room is never let go early.
+        // A new spec for the same group does not wait, or its members would disagree.
+        let meanwhile =
+            (known.standing == Standing::Assumed && known.pod.template != fact.template).then(|| {
+                let spec_of = if known.pod.group() == id { &fact.template } else { &known.pod.template };
+                Shared::new(Template {
+                    declaration: spec_of.declaration.clone(),
+                    ..(*known.pod.template).clone()
+                })
+            });
+        if let Some(template) = meanwhile.filter(|template| *template != fact.template) {
             self.put_pod(Pod { template, ..fact.clone() });
             self.deferred.insert(uid, fact);
         } else if known.pod.group() != id {

@@ -6,7 +6,7 @@ use super::members::{Headcount, Member, Members, Standing};
 use super::run::Run;
 use crate::ledger::ChargeId;
 use crate::model::{
-    Blocker, Declaration, GroupId, GroupObject, Layout, Name, Phase, Shared, Template, Time, Uid,
+    Blocker, Declaration, End, GroupId, GroupObject, Layout, Name, Phase, Shared, Template, Time, Uid,
 };
 use crate::place;
 use crate::policy::contenders::Class;
@@ -112,6 +112,12 @@ impl Group {
         let by_ended_pod = || self.members.cohorts().find_map(|cohort| cohort.template.declaration.as_ref());
         let earlier = self.object.as_ref().map(|object| &object.declaration).or_else(by_ended_pod);
         earlier.ok_or_else(|| Blocker::GroupNotFound { group: self.id.name.clone() })
+    }
+
+    /// Its job's own word counts only while no pod waits.
+    pub fn end(&self) -> Option<&End> {
+        let any_waits = self.members.any(|standing| standing.is_pending() || standing == Standing::Assumed);
+        self.object.as_ref()?.end.as_ref().filter(|_| !any_waits)
     }
 
     /// The run, unless the pods now waiting would start another.

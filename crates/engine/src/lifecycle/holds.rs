@@ -122,6 +122,7 @@ pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
     admitted.is_some_and(|start| spec.minimums() == start.minimums)
         && group.members.any(Standing::is_placed)
         && !group.is_being_ended()
+        && group.end().is_none()
 }
 
 /// For each hold, whether the pods that meet `need` take it over.

@@ -54,6 +54,7 @@ pub struct Likeness {
     pub standing: Standing,
     pub template: Shared<Template>,
     pub stamp: Option<Shared<Stamp>>,
+    pub trouble: Option<Name>,
 }
 
 /// Orders pods by age.

@@ -28,6 +28,7 @@ impl PodEntry {
             standing: self.standing,
             template: self.pod.template.clone(),
             stamp: self.pod.stamp.clone(),
+            trouble: self.pod.trouble.clone(),
         }
     }
 }
@@ -270,6 +271,9 @@ pub fn blocker(world: &World, entry: &PodEntry) -> Option<Blocker> {
 
 fn hindrance(world: &World, pod: &Pod) -> Option<Blocker> {
     let name = || pod.name.clone();
+    if let Some(cause) = &pod.template.unresolved {
+        return Some(Blocker::Unresolved { pod: name(), cause: cause.clone() });
+    }
     if let Some(field) = &pod.template.unsupported {
         return Some(Blocker::Unsupported { pod: name(), field: field.clone() });
     }

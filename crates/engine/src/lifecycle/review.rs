@@ -94,10 +94,17 @@ fn queue(group: &Group, spec: Option<&GroupSpec>, world: &World) -> Name {
 }
 
 fn phase(group: &Group) -> Phase {
-    let members = &group.members;
-    if group.current_run().is_some_and(|run| run.failure.is_some()) {
-        return Phase::Failed;
+    match (phase_by_members(group), group.end()) {
+        _ if group.current_run().is_some_and(|run| run.failure.is_some()) => Phase::Failed,
+        // An early stage of a job has succeeded, whatever becomes of the later ones.
+        (phase, None) | (phase @ Phase::Succeeded, _) => phase,
+        (_, Some(end)) if end.succeeded => Phase::Succeeded,
+        (_, Some(_)) => Phase::Failed,
     }
+}
+
+fn phase_by_members(group: &Group) -> Phase {
+    let members = &group.members;
     let Some(run) = group.run.as_ref().filter(|run| run.whole) else { return Phase::Pending };
     if members.any(Standing::is_live) {
         return if run.running_at.is_some() { Phase::Running } else { Phase::Scheduled };

@@ -8,6 +8,10 @@ pub enum Blocker {
     GroupNotFound {
         group: Name,
     },
+    Unresolved {
+        pod: Name,
+        cause: Name,
+    },
     InvalidSpec {
         problem: Name,
     },

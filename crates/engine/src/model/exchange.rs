@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     Budget, Declaration, GroupId, Name, Namespace, Node, ObjectKey, Pod, PodRef, PriorityClass, Provision,
-    QueueSpec, RunRecord, Shared, Stamp, StorageFact, Uid,
+    QueueSpec, RunRecord, Shared, Stamp, StorageFact, Template, Uid,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -20,6 +20,8 @@ pub enum Fact {
     Storage(StorageFact),
     Group(GroupId, Option<GroupObject>),
     Pod(Uid, Option<Box<Pod>>),
+    /// The pod is as it was, but for this. Its group can change with other objects.
+    Template(Uid, Shared<Template>),
 }
 
 impl From<StorageFact> for Fact {
@@ -36,6 +38,16 @@ pub struct GroupObject {
     pub generated: bool,
     /// Read only before the first decision. From then on the engine knows better.
     pub record: Option<Box<RunRecord>>,
+    /// Set once its owners have ended.
+    pub end: Option<End>,
+}
+
+/// How a job has ended by its own account, which may not be how its pods did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct End {
+    pub succeeded: bool,
+    /// For a failure.
+    pub words: Name,
 }
 
 /// The API server must abandon a step after this long, so that it cannot land much later.

@@ -20,6 +20,8 @@ pub struct Pod {
     pub phase: PodPhase,
     /// It failed because its kubelet found no room or no working device for it.
     pub rejected: bool,
+    /// Why it has failed or does not start, for people.
+    pub trouble: Option<Name>,
     pub terminating: bool,
     /// When its grace period ends, if it is terminating and the watch has shown that.
     pub gone_by: Option<Time>,
@@ -97,10 +99,14 @@ pub struct Template {
     pub group: Option<Name>,
     pub role: Option<Name>,
     pub owner: Option<Owner>,
+    /// What owns its generated PodGroup, if not `owner`.
+    pub workload: Option<Owner>,
     pub priority: i32,
     pub never_preempts: bool,
     /// The group's spec, when pods carry it.
     pub declaration: Option<Shared<Declaration>>,
+    /// Why its group is not known.
+    pub unresolved: Option<Name>,
     /// A field that the pod uses and no rule here can check.
     pub unsupported: Option<Name>,
     /// Says which of its selectors cannot be read.

@@ -3,6 +3,7 @@
 //! What to write is worked out only when it can be sent, so changes that come meanwhile coalesce.
 
 mod events;
+mod mirrors;
 mod pod_conditions;
 mod pod_groups;
 mod queues;
@@ -11,9 +12,10 @@ use std::sync::Arc;
 
 pub use events::Event;
 use events::Events;
+use mirrors::Mirrors;
 use muster_api::{PodGroupStatus, QueueStatus};
-use muster_engine::{Engine, Fact, GroupId, Name, Notice, Time, Uid};
-use muster_translate::{Stored, Versioned, wire};
+use muster_engine::{Engine, GroupId, Name, Notice, Time, Uid};
+use muster_translate::{Reflected, Stored, Versioned, wire};
 use pod_conditions::PodConditions;
 use pod_groups::PodGroups;
 use queues::Queues;
@@ -33,6 +35,7 @@ pub enum Subject {
     /// With the status, if that is what was written.
     Group(GroupId, Option<Box<PodGroupStatus>>),
     Queue(Name, Option<Box<QueueStatus>>),
+    Mirror(Name),
     Pod(Uid),
     Event,
 }
@@ -40,6 +43,7 @@ pub enum Subject {
 pub struct Reconcilers {
     groups: PodGroups,
     queues: Queues,
+    mirrors: Mirrors,
     pods: PodConditions,
     events: Events,
 }
@@ -49,27 +53,28 @@ impl Reconcilers {
         Self {
             groups: PodGroups::default(),
             queues: Queues::new(default_queue),
+            mirrors: Mirrors::default(),
             pods: PodConditions::default(),
             events: Events::new(identity, metrics),
         }
     }
 
-    pub fn observe(&mut self, fact: &Fact, stored: Option<Stored>) {
-        match (fact, stored) {
-            (Fact::Group(id, _), Some(Stored::Group(stored))) => self.groups.observe(id, Some(stored)),
-            (Fact::Group(id, _), _) => self.groups.observe(id, None),
-            (Fact::Queue(name, _), Some(Stored::Queue(stored))) => self.queues.observe(name, Some(stored)),
-            (Fact::Queue(name, _), _) => self.queues.observe(name, None),
-            _ => {}
+    pub fn observe(&mut self, stored: Stored, now: Time) {
+        match stored {
+            Stored::Group(id, stored) => self.groups.observe(&id, stored),
+            Stored::Queue(name, stored) => self.queues.observe(&name, stored),
+            Stored::Mirror(path, mirror) => self.mirrors.observe(path, mirror, now),
         }
     }
 
     pub fn group_changed(&mut self, id: GroupId, now: Time) {
         self.pods.changed(id.clone(), now);
+        self.mirrors.changed(Reflected::Group(id.clone()), now);
         self.groups.changed(id, now);
     }
 
     pub fn queue_changed(&mut self, name: Name, now: Time) {
+        self.mirrors.changed(Reflected::Queue(name.clone()), now);
         self.queues.changed(name, now);
     }
 
@@ -85,6 +90,7 @@ impl Reconcilers {
     /// The next write that was due by `due_by`: status first, then pod conditions, then Events.
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         self.next_status(engine, due_by, now)
+            .or_else(|| self.mirrors.next(engine, due_by))
             .or_else(|| self.pods.next(engine, due_by, now))
             .or_else(|| self.events.next(due_by))
     }
@@ -93,6 +99,7 @@ impl Reconcilers {
         match subject {
             Subject::Group(id, status) => self.groups.finish(id, status, answer, now),
             Subject::Queue(name, status) => self.queues.finish(name, status, answer, now),
+            Subject::Mirror(path) => self.mirrors.finish(path, answer, now),
             Subject::Pod(uid) => self.pods.finish(uid, answer, now),
             Subject::Event => {}
         }
@@ -101,10 +108,16 @@ impl Reconcilers {
 
     /// When the next write falls due.
     pub fn deadline(&self) -> Option<Time> {
-        [self.queues.deadline(), self.groups.deadline(), self.pods.deadline(), self.events.deadline()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.queues.deadline(),
+            self.groups.deadline(),
+            self.mirrors.deadline(),
+            self.pods.deadline(),
+            self.events.deadline(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 }
 

@@ -74,7 +74,8 @@ impl PodGroups {
                     .filter(|generated| generated.active)
                     .map(|g| about_object(create(id, &g)));
             };
-            if let Some(generated) = &view.generated {
+            // That of a job which has ended stays, to show how, and goes with the job.
+            if let Some(generated) = view.generated.as_ref().filter(|_| view.end.is_none()) {
                 match known.update_expiry(generated, now) {
                     Some(time) if time <= now => return Some(about_object(delete(id, &known.stored))),
                     time => lingering.extend(time.map(|time| (id.clone(), time))),
@@ -168,7 +169,8 @@ fn announce(group: Reference, old: Option<&PodGroupStatus>, new: &PodGroupStatus
     let (warning, reason, note) = match (new_phase, new_reason) {
         (Some(Phase::Succeeded), _) => (false, "Succeeded", format!("{} members succeeded", new.succeeded)),
         (Some(Phase::Failed), None) => {
-            (true, "Failed", format!("{} members failed, and none is left", new.failed))
+            let why = new.message.as_ref().map(|why| format!("; {why}")).unwrap_or_default();
+            (true, "Failed", format!("{} members failed{why}", new.failed))
         }
         _ if admitted_at(new).is_some() && admitted_at(new) != old.and_then(admitted_at) => (
             false,

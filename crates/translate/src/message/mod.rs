@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 1000;
 
 pub fn reason(blocker: &Blocker) -> &'static str {
     match blocker {
-        Blocker::GroupNotFound { .. } => reasons::POD_GROUP_NOT_FOUND,
+        Blocker::GroupNotFound { .. } | Blocker::Unresolved { .. } => reasons::POD_GROUP_NOT_FOUND,
         Blocker::InvalidSpec { .. }
         | Blocker::Disagreement { .. }
         | Blocker::PriorityClassNotFound { .. } => reasons::INVALID_SPEC,
@@ -50,6 +50,7 @@ pub fn explain(blocker: &Blocker) -> String {
                 keys::MIN_MEMBER
             )
         }
+        Blocker::Unresolved { pod, cause } => format!("the group of pod {pod} is not known: {cause}"),
         Blocker::InvalidSpec { problem } => problem.to_string(),
         Blocker::Disagreement { pods: [a, b], specs: [spec_a, spec_b] } => {
             format!(

@@ -2,15 +2,18 @@
 //!
 //! The rest is skipped while parsing, so memory does not depend on how large objects are.
 
+mod annotations;
 mod pod;
 mod storage;
 
 use std::collections::BTreeMap;
 
+pub use annotations::Annotations;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use muster_api::ResourceList;
+use muster_engine::Owner;
 pub use pod::*;
 use serde::Deserialize;
 pub use storage::*;
@@ -31,26 +34,54 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// An empty value counts as none.
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn controlling_owner(&self) -> Option<Owner> {
+        self.controller().map(owner)
+    }
+
+    pub(crate) fn as_owner(&self, api_version: &str, kind: &str) -> Owner {
+        Owner {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            name: self.into(),
+            uid: self.uid.as_str().into(),
+        }
+    }
+
     pub(crate) fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller == Some(true))
     }
 }
 
+pub(crate) fn owner(reference: &OwnerReference) -> Owner {
+    Owner {
+        api_version: reference.api_version.as_str().into(),
+        kind: reference.kind.as_str().into(),
+        name: reference.name.as_str().into(),
+        uid: reference.uid.as_str().into(),
+    }
+}
+
+/// An object of another project. It is kept only for as long as it takes to read it.
 #[derive(Deserialize, Default)]
 #[serde(default)]
-pub struct Annotations {
-    #[serde(rename = "muster.dev/min-member")]
-    pub min_member: Option<String>,
-    #[serde(rename = "muster.dev/spec")]
-    pub spec: Option<String>,
-    #[serde(rename = "muster.dev/run")]
-    pub run: Option<String>,
-    #[serde(rename = "volume.kubernetes.io/selected-node")]
-    pub selected_node: Option<String>,
-    #[serde(rename = "pv.kubernetes.io/bind-completed")]
-    pub bind_completed: Option<String>,
-    #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
-    pub storage_class: Option<String>,
+pub struct Foreign {
+    pub metadata: Meta,
+    pub spec: serde_json::Value,
+    pub status: serde_json::Value,
+}
+
+impl Foreign {
+    pub(crate) fn to_value(&self) -> serde_json::Value {
+        let Meta { name, namespace, labels, annotations, .. } = &self.metadata;
+        let annotations = BTreeMap::from_iter(annotations.iter());
+        let metadata = serde_json::json!({"name": name, "namespace": namespace, "labels": labels, "annotations": annotations});
+        serde_json::json!({"metadata": metadata, "spec": self.spec, "status": self.status})
+    }
 }
 
 /// Any object, of which only the metadata is read.
@@ -85,6 +116,8 @@ pub struct Budget {
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct BudgetSpec {
+    #[serde(rename = "minAvailable")]
+    pub min_available: serde_json::Value,
     pub selector: Option<LabelSelector>,
 }
 

@@ -116,4 +116,20 @@ pub struct ContainerStatus {
     pub name: String,
     pub resources: Option<Requirements>,
     pub allocated_resources: ResourceList,
+    pub state: ContainerState,
+    pub last_state: ContainerState,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct ContainerState {
+    pub waiting: Option<Halt>,
+    pub terminated: Option<Halt>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Halt {
+    pub reason: String,
+    pub exit_code: i32,
 }

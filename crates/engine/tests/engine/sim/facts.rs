@@ -132,6 +132,7 @@ pub fn group(state: &State, name: &str, understatement: u32) -> Fact {
             requeue_after: given.requeue_after.map(Duration::from_secs),
         };
         GroupObject {
+            end: None,
             declaration: Shared::new(Declaration { spec: Ok(spec), source: format!("{given:?}").into() }),
             generated: false,
             record: state.records.get(name).cloned().map(Box::new),

@@ -1,0 +1,44 @@
+# Muster schedules without these rights, but the pods of a kind that it may not read wait.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-workloads
+  labels: {{- include "muster.labels" . | nindent 4 }}
+rules:
+  {{- $read := dict
+    "apiextensions.k8s.io" "customresourcedefinitions"
+    "apps" "deployments, replicasets, statefulsets"
+    "argoproj.io" "workflows"
+    "batch" "cronjobs, jobs"
+    "batch.paddlepaddle.org" "paddlejobs"
+    "batch.volcano.sh" "jobs"
+    "jobset.x-k8s.io" "jobsets"
+    "kubeflow.org" "mpijobs, mxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs"
+    "leaderworkerset.x-k8s.io" "leaderworkersets"
+    "ray.io" "rayclusters, rayjobs"
+    "sparkoperator.k8s.io" "sparkapplications"
+    "trainer.kubeflow.org" "trainjobs" }}
+  {{- range $group, $plurals := $read }}
+  - {apiGroups: [{{ $group }}], resources: [{{ $plurals }}], verbs: [list, watch]}
+  {{- end }}
+  {{- range .Values.workloadKinds }}
+  - {apiGroups: [{{ .apiVersion | dir | quote }}], resources: [{{ quote .plural }}], verbs: [list, watch]}
+  {{- end }}
+  # Older CRDs of these have no status subresource, so their status is written with the object.
+  {{- range list "scheduling.incubator.k8s.io" "scheduling.sigs.dev" "scheduling.sigs.k8s.io" "scheduling.volcano.sh" "scheduling.x-k8s.io" }}
+  - {apiGroups: [{{ . }}], resources: [podgroups], verbs: [list, watch, patch]}
+  - {apiGroups: [{{ . }}], resources: [podgroups/status], verbs: [patch]}
+  {{- end }}
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues, elasticresourcequotas], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues/status, elasticresourcequotas/status], verbs: [patch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-workloads
+  labels: {{- include "muster.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-workloads}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,129 @@
+//! What differs between the kinds that are followed.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use muster_engine::{Name, ObjectKey};
+use muster_translate::{ForeignKind, Kind, Object, wire};
+
+use crate::Update;
+use crate::connection::ApiError;
+use crate::follow::Shared;
+
+/// How often a kind is asked for that no CRD announces, as an API server of its own may serve it.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(300);
+/// The same, while the CRDs cannot be read or its own is there.
+const RETRY_WITHIN: Duration = Duration::from_secs(20);
+
+pub trait Source: Send + Sync {
+    type Object: Object;
+    type Key: Ord + Clone + Send + Sync + for<'a> From<&'a wire::Meta>;
+    /// Nothing may be decided without it. Other kinds may be absent or forbidden.
+    const IS_REQUIRED: bool;
+
+    fn path(&self) -> String;
+    fn put(&self, shared: &Shared, key: Self::Key, object: Option<&Self::Object>);
+    /// With the failed verb while changes are being missed, and with nothing once they no longer are.
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>);
+
+    /// Returns when it is worth asking again for a kind that the server does not have.
+    fn await_arrival(&self, _: &Shared, pause: Duration) -> impl Future<Output = ()> + Send {
+        tokio::time::sleep(pause.min(RETRY_WITHIN))
+    }
+}
+
+pub struct BuiltIn<K>(pub PhantomData<fn() -> K>);
+
+impl<K: Kind> Source for BuiltIn<K> {
+    type Object = K;
+    type Key = K::Key;
+    const IS_REQUIRED: bool = true;
+
+    fn path(&self) -> String {
+        format!("/{}/{}", K::API, K::PLURAL)
+    }
+
+    fn put(&self, shared: &Shared, key: K::Key, object: Option<&K>) {
+        shared.translate(|translator| {
+            let fact = K::fact(key, object, translator);
+            translator.emit(fact);
+        });
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        (shared.sink)(match trouble {
+            Some((verb, error)) => Update::Behind { resource: K::PLURAL, verb, error },
+            None => Update::CaughtUp { resource: K::PLURAL },
+        });
+    }
+}
+
+/// The CRDs, of which only the names are read.
+pub struct Definitions;
+
+impl Source for Definitions {
+    type Object = wire::Anything;
+    type Key = Name;
+    const IS_REQUIRED: bool = false;
+
+    fn path(&self) -> String {
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions".into()
+    }
+
+    fn put(&self, shared: &Shared, name: Name, object: Option<&wire::Anything>) {
+        shared.definitions.send_modify(|names| {
+            let names = names.get_or_insert_default();
+            _ = if object.is_some() { names.insert(name) } else { names.remove(&name) };
+        });
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        if trouble.is_some_and(|(_, error)| error.code() == Some(403)) {
+            shared.definitions.send_replace(None);
+        }
+    }
+}
+
+pub struct Foreign<'a> {
+    pub index: usize,
+    pub kind: &'a ForeignKind,
+}
+
+impl Source for Foreign<'_> {
+    type Object = wire::Foreign;
+    type Key = ObjectKey;
+    const IS_REQUIRED: bool = false;
+
+    fn path(&self) -> String {
+        self.kind.path("")
+    }
+
+    fn put(&self, shared: &Shared, key: ObjectKey, object: Option<&wire::Foreign>) {
+        shared.translate(|translator| translator.put_foreign(self.index, key, object));
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        // A watch that has only lost its place is back within a moment.
+        let trouble = trouble.filter(|(verb, error)| *verb == "list" || error.code() == Some(403));
+        shared.translate(|translator| {
+            let was_readable = translator.set_unreadable(self.index, trouble.as_ref().map(|(_, error)| error.to_string().into()));
+            if let Some((verb, error)) = trouble.filter(|_| was_readable) {
+                tracing::warn!(%error, "cannot {verb} {}.{}, so their pods wait", self.kind.plural, self.kind.group());
+            }
+        });
+    }
+
+    async fn await_arrival(&self, shared: &Shared<'_>, pause: Duration) {
+        let (name, mut definitions) =
+            (format!("{}.{}", self.kind.plural, self.kind.group()), shared.definitions.subscribe());
+        let may_exist = |names: &Option<std::collections::BTreeSet<Name>>| {
+            names.as_ref().is_none_or(|names| names.contains(name.as_str()))
+        };
+        // A CRD is served a moment after it is made, and may lack the version.
+        if may_exist(&definitions.borrow_and_update()) {
+            _ = tokio::time::timeout(pause.min(RETRY_WITHIN), definitions.changed()).await;
+        } else {
+            _ = tokio::time::timeout(LOOK_AGAIN_AFTER, definitions.wait_for(may_exist)).await.map(drop);
+        }
+    }
+}

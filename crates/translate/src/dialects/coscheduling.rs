@@ -1,0 +1,39 @@
+use muster_api::PodGroupSpec;
+use muster_engine::{GroupView, Phase};
+use serde_json::{Value, json};
+
+use super::{Claim, GroupKind, sized, with_counts};
+use crate::field::Field;
+use crate::foreign::Lookup;
+use crate::grouping::{Clues, Lineage, Problem};
+
+const LABELS: [&str; 2] = ["scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io"];
+pub const SCHEDULERS: &[&str] = &["scheduler-plugins-scheduler"];
+
+pub const GROUPS: GroupKind =
+    GroupKind { api_version: "scheduling.x-k8s.io/v1alpha1", schedulers: SCHEDULERS, read, status };
+pub const OLD_GROUPS: GroupKind = GroupKind { api_version: "scheduling.sigs.k8s.io/v1alpha1", ..GROUPS };
+
+pub fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
+    let Some(name) = LABELS.into_iter().find_map(|key| pod.label(key)) else { return Ok(None) };
+    let kinds = [&GROUPS, &OLD_GROUPS];
+    Claim::by_object(&kinds, name, lineage, known)?.map(Some).ok_or_else(|| known.no_group(&kinds, name))
+}
+
+fn read(spec: &Field) -> Result<PodGroupSpec, Problem> {
+    let mut group = sized(spec.at("/minMember").count()?.unwrap_or(1));
+    group.min_resources = spec.at("/minResources").resources()?;
+    Ok(group)
+}
+
+fn status(view: Option<&GroupView>, _: &Value) -> Value {
+    let phase = match view.map(|view| view.phase) {
+        None => return json!({}),
+        Some(Phase::Pending) => "Pending",
+        Some(Phase::Scheduled) => "Scheduling",
+        Some(Phase::Running) => "Running",
+        Some(Phase::Succeeded) => "Finished",
+        Some(Phase::Failed) => "Failed",
+    };
+    with_counts(phase, view)
+}

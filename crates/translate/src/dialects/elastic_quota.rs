@@ -1,0 +1,41 @@
+//! scheduler-plugins' ElasticQuota, and PaddleFlow's cluster-scoped form of it.
+
+use muster_engine::QueueView;
+use serde_json::{Value, json};
+
+use super::{QueueKind, coscheduling, volcano};
+use crate::amounts;
+use crate::field::Field;
+
+pub const NAMESPACED: QueueKind = QueueKind {
+    api_version: coscheduling::GROUPS.api_version,
+    kind: "ElasticQuota",
+    plural: "elasticquotas",
+    schedulers: coscheduling::SCHEDULERS,
+    read,
+    status,
+};
+
+pub const PADDLE_FLOW: QueueKind = QueueKind {
+    api_version: volcano::API,
+    kind: "ElasticResourceQuota",
+    plural: "elasticresourcequotas",
+    schedulers: volcano::SCHEDULERS,
+    ..NAMESPACED
+};
+
+fn read(quota: &Field) -> Result<Option<Value>, String> {
+    let spec = quota.at("/spec");
+    let mut guaranteed = spec.at("/min").resources()?;
+    guaranteed.retain(|_, _| *spec.at("/reclaimable").value() != false);
+    let namespace = quota.at("/metadata/namespace").text().or(spec.at("/namespace").text());
+    Ok(Some(json!({
+        "quota": spec.at("/max").resources()?,
+        "guaranteed": guaranteed,
+        "namespaceSelector": namespace.map(|name| json!({"matchLabels": {"kubernetes.io/metadata.name": name}})),
+    })))
+}
+
+fn status(view: &QueueView, _: &Value) -> Value {
+    json!({"used": amounts::to_list(view.used)})
+}

@@ -1,0 +1,135 @@
+//! The keys and objects of other gang schedulers. Each file reads one dialect, and words its status.
+
+mod coscheduling;
+mod elastic_quota;
+mod kube_batch;
+mod kueue;
+pub(crate) mod volcano;
+mod yunikorn;
+
+use muster_api::PodGroupSpec;
+use muster_engine::{GroupView, Name, Owner, QueueView};
+use serde_json::Value;
+
+use crate::field::Field;
+use crate::foreign::Lookup;
+use crate::grouping::{Clues, Lineage, Problem};
+pub(crate) use kube_batch::SCHEDULERS as KUBE_BATCH;
+
+pub(crate) const ANNOTATIONS: &[&str] = &[
+    kube_batch::GROUP_NAME,
+    kube_batch::MIN_MEMBER,
+    kueue::COUNT,
+    volcano::MIN_MEMBER,
+    volcano::QUEUE,
+    volcano::TASK,
+    yunikorn::APP_ID,
+    yunikorn::POLICY,
+    yunikorn::QUEUE,
+    yunikorn::TASK_GROUP,
+    yunikorn::TASK_GROUPS,
+];
+
+/// Another scheduler's kind of PodGroup.
+pub(crate) struct GroupKind {
+    pub api_version: &'static str,
+    /// If Muster has one of these names, it looks after all such objects.
+    pub schedulers: &'static [&'static str],
+    pub read: fn(&Field) -> Result<PodGroupSpec, Problem>,
+    /// From the group's view, if it has one, and the status that is stored.
+    pub status: fn(Option<&GroupView>, &Value) -> Value,
+}
+
+pub(crate) const GROUP_KINDS: [&GroupKind; 5] = [
+    &volcano::GROUPS,
+    &coscheduling::GROUPS,
+    &coscheduling::OLD_GROUPS,
+    &kube_batch::GROUPS,
+    &kube_batch::OLD_GROUPS,
+];
+
+/// Another scheduler's kind of queue.
+pub(crate) struct QueueKind {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    pub schedulers: &'static [&'static str],
+    /// The spec of a Muster Queue that would do the same, or `None` for an object that is no queue.
+    pub read: fn(&Field) -> Result<Option<Value>, String>,
+    pub status: fn(&QueueView, &Value) -> Value,
+}
+
+pub(crate) const QUEUE_KINDS: [&QueueKind; 3] =
+    [&volcano::QUEUES, &elastic_quota::NAMESPACED, &elastic_quota::PADDLE_FLOW];
+
+/// A dialect's word on which gang a pod is in.
+pub(crate) struct Claim {
+    pub name: String,
+    /// `None` if other members give it.
+    pub spec: Option<PodGroupSpec>,
+    pub role: Option<Name>,
+    /// The other scheduler's PodGroup.
+    pub source: Option<Owner>,
+    /// The pod's own job made the gang, so all that job's settings apply.
+    pub is_of_job: bool,
+}
+
+impl Claim {
+    fn new(name: &str, spec: Option<PodGroupSpec>) -> Self {
+        Self { name: name.into(), spec, role: None, source: None, is_of_job: false }
+    }
+
+    /// By a PodGroup of any of these kinds.
+    fn by_object(
+        kinds: &[&GroupKind],
+        name: &str,
+        lineage: &Lineage,
+        known: &Lookup,
+    ) -> Result<Option<Self>, Problem> {
+        let Some(group) = kinds.iter().find_map(|kind| known.group(kind, name)) else { return Ok(None) };
+        Ok(Some(Self {
+            source: Some(group.itself.clone()),
+            is_of_job: group.controller.as_ref().is_some_and(|owner| lineage.includes(owner)),
+            ..Self::new(name, Some(group.spec.clone()?))
+        }))
+    }
+
+    /// Of all the pods of the pod's owner.
+    fn of_owner(pod: &Clues, lineage: &Lineage, size: u32) -> Option<Self> {
+        let name = crate::grouping::name_after(lineage.top().or(pod.controller)?);
+        Some(Self { is_of_job: true, ..Self::new(&name, Some(sized(size))) })
+    }
+}
+
+pub(crate) fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
+    // Operators pass a gang's name on; the last two only give its size.
+    let dialects = [
+        volcano::claim,
+        coscheduling::claim,
+        yunikorn::claim,
+        kueue::claim,
+        volcano::claim_by_size,
+        kube_batch::claim_by_size,
+    ];
+    dialects.into_iter().find_map(|claim| claim(pod, lineage, known).transpose()).transpose()
+}
+
+/// The queue that a dialect names on a pod or its owners.
+pub(crate) fn queue(pod: &Clues, lineage: &Lineage) -> Option<String> {
+    volcano::queue(pod, lineage).or_else(|| yunikorn::queue(pod))
+}
+
+/// A minimum of 0 means none, which is the same as 1.
+fn sized(size: u32) -> PodGroupSpec {
+    PodGroupSpec::new(i32::try_from(size.max(1)).unwrap_or(i32::MAX))
+}
+
+fn size_in(key: &str, text: &str) -> Result<u32, Problem> {
+    text.trim().parse().map_err(|_| format!("annotation {key}: {text:?} is not a whole number").into())
+}
+
+/// The counts that each of the other PodGroups has.
+fn with_counts(phase: &str, view: Option<&GroupView>) -> Value {
+    let counts = view.map(|view| view.counts).unwrap_or_default();
+    serde_json::json!({"phase": phase, "running": counts.running, "succeeded": counts.succeeded, "failed": counts.failed})
+}

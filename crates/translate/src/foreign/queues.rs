@@ -1,0 +1,108 @@
+//! Other schedulers' queues, which stand in wherever Muster has none of the name.
+
+use std::collections::BTreeMap;
+
+use muster_api::keys;
+use muster_engine::{Fact, Name, Namespace, ObjectKey, QueueSpec, QueueState};
+
+use super::mirror::{self, Mirror, Reflected};
+use crate::dialects::QueueKind;
+use crate::field::Field;
+use crate::{Translator, queue, wire};
+
+#[derive(Default)]
+pub struct Queues {
+    /// Each with whether it gives way.
+    own: BTreeMap<Name, (QueueSpec, bool)>,
+    /// By name and kind, each with the namespace whose own queue it is.
+    foreign: BTreeMap<(Name, usize), (QueueSpec, Name)>,
+    namespaces: BTreeMap<Name, Namespace>,
+}
+
+impl Queues {
+    fn fact(&self, name: &Name) -> Fact {
+        let foreign = self
+            .foreign
+            .range((name.clone(), 0)..=(name.clone(), usize::MAX))
+            .map(|(_, (spec, _))| spec)
+            .next();
+        let spec = match self.own.get(name) {
+            Some((own, gives_way)) => foreign.filter(|_| *gives_way).or(Some(own)),
+            None => foreign,
+        };
+        Fact::Queue(name.clone(), spec.cloned())
+    }
+
+    /// The queue that Muster keeps by itself gives way, until someone edits it.
+    pub fn put_own(&mut self, name: Name, queue: Option<(QueueSpec, &wire::Queue)>) -> Fact {
+        self.own.remove(&name);
+        if let Some((spec, queue)) = queue {
+            let is_blank = || wire::read_spec(&queue.spec) == Ok(muster_api::QueueSpec::default());
+            self.own.insert(name.clone(), (spec, *name == *keys::DEFAULT_QUEUE && is_blank()));
+        }
+        self.fact(&name)
+    }
+
+    pub fn put_namespace(&mut self, name: Name, namespace: Option<Namespace>) -> Fact {
+        self.namespaces.remove(&name);
+        self.namespaces.extend(namespace.map(|namespace| (name.clone(), namespace)));
+        self.namespace_fact(name)
+    }
+
+    fn namespace_fact(&self, name: Name) -> Fact {
+        let mut namespace = self.namespaces.get(&name).cloned();
+        if let Some(namespace) = namespace.as_mut().filter(|namespace| namespace.queue.is_none()) {
+            let prefix = format!("{name}.");
+            let mut named_so = self
+                .foreign
+                .range((prefix.as_str().into(), 0)..)
+                .take_while(|((queue, _), _)| queue.starts_with(&prefix));
+            namespace.queue =
+                named_so.find(|(_, (_, home))| *home == name).map(|((queue, _), _)| queue.clone());
+        }
+        Fact::Namespace(name, namespace)
+    }
+}
+
+impl Translator {
+    pub(super) fn put_foreign_queue(
+        &mut self,
+        kind: usize,
+        dialect: &'static QueueKind,
+        key: ObjectKey,
+        object: Option<&wire::Foreign>,
+    ) {
+        let home = &key.0;
+        let name: Name = if home.is_empty() { key.1.clone() } else { format!("{home}.{}", key.1).into() };
+        let is_ours = self.directory.answers_to_any(dialect.schedulers);
+        // Every Volcano has a queue of this name, and it must not govern pods that know nothing of Volcano.
+        let object = object.filter(|_| is_ours || *name != *keys::DEFAULT_QUEUE);
+        let spec = object.and_then(|object| read(dialect, object));
+
+        let mirror =
+            object.filter(|_| spec.is_some() && (is_ours || !home.is_empty())).map(|object| Mirror {
+                uid: object.metadata.uid.as_str().into(),
+                status: mirror::without_lists(&object.status),
+                of: Reflected::Queue(name.clone()),
+                wording: mirror::Wording::Queue { dialect, only_if_used: !is_ours },
+            });
+        self.emit_mirror(&(kind, key.clone()), mirror);
+
+        self.queues.foreign.remove(&(name.clone(), kind));
+        self.queues.foreign.extend(spec.map(|spec| ((name.clone(), kind), (spec, home.clone()))));
+        self.emit(self.queues.fact(&name));
+        if !home.is_empty() {
+            self.emit(self.queues.namespace_fact(home.clone()));
+        }
+    }
+}
+
+fn read(dialect: &QueueKind, object: &wire::Foreign) -> Option<QueueSpec> {
+    Some(match (dialect.read)(&Field::root(&object.to_value())) {
+        Ok(spec) => queue::spec(&wire::Queue { spec: spec?, ..wire::Queue::default() }, None),
+        Err(problem) => {
+            let problem = format!("{} of {}: {problem}", dialect.kind, dialect.api_version);
+            QueueSpec { state: QueueState::Invalid(problem.into()), ..QueueSpec::default() }
+        }
+    })
+}

@@ -1,0 +1,97 @@
+//! The gang that a pod's job implies.
+
+use muster_api::limits::MAX_ROLES;
+use muster_api::{PodGroupSpec, Topology, keys};
+
+use super::cast::{self, Cast};
+use super::fields::Fields;
+use super::{Clues, Lineage, Membership, Outcome, Problem, name_after, of_stage};
+use crate::dialects;
+use crate::foreign::Lookup;
+use crate::record::signed;
+
+pub fn group(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Membership) -> Outcome {
+    let by_template = || lineage.parts().iter().find_map(|part| part.tags.annotations.get(keys::GANG));
+    let is_gang = match lineage
+        .annotation(pod, keys::GANG)
+        .or_else(by_template)
+        .map(|text| text.trim().to_lowercase())
+        .as_deref()
+    {
+        None => lineage.is_gang_by_default(),
+        Some("true") => true,
+        Some("false") => false,
+        Some(other) => {
+            return Err(format!(
+                "annotation {}: is {other:?}, and must be \"true\" or \"false\"",
+                keys::GANG
+            )
+            .into());
+        }
+    };
+    let Some(job) = lineage.top().or(pod.controller).filter(|_| is_gang) else { return lone(pod, lineage) };
+
+    let outline = lineage.outline().map(Result::as_ref);
+    let replica = outline.and_then(|outline| pod.label(outline.ok()?.replica_label?));
+    let name = replica.map_or_else(|| name_after(job), |replica| format!("{}-{replica}", name_after(job)));
+    let stage = lineage.stage_of(pod);
+    membership.group = Some(of_stage(&name, stage));
+    membership.workload = Some(job.clone());
+    membership.role = lineage.role_of(pod);
+
+    let fields = Fields::of(pod, lineage, true)?;
+    let outline = outline.transpose().map_err(String::clone)?;
+    if outline.is_none() && !fields.has_size() {
+        return Err(format!(
+            "{} {} has no size that Muster knows; add the annotation {}",
+            job.kind,
+            job.name,
+            keys::MIN_MEMBER
+        )
+        .into());
+    }
+    let parts: Vec<_> = cast::scheduled(lineage, known).filter(|part| part.role.stage == stage).collect();
+    let sum = |sizes: &mut dyn Iterator<Item = u32>| sizes.fold(0, u32::saturating_add);
+    let early = parts.iter().filter(|part| part.late.is_none());
+    let most = sum(&mut parts.iter().map(|part| part.role.size));
+    let given = outline.and_then(|outline| outline.min_member).map(|given| given.min(most));
+    let mut spec = PodGroupSpec::new(signed(
+        given.unwrap_or(sum(&mut early.clone().map(|part| part.role.minimum))).max(1),
+    ));
+    spec.roles =
+        Some(cast::roles(early.copied())).filter(|roles| roles.len() <= MAX_ROLES / 2).unwrap_or_default();
+    spec.queue = dialects::queue(pod, lineage);
+    fill_in(&mut spec, lineage);
+    let cast = Cast::of(lineage, pod, known, |part| part.role.stage == stage);
+    Ok(fields.over(Some(spec))?.map(|spec| cast::completed(spec, cast.as_ref())))
+}
+
+fn lone(pod: &Clues, lineage: &Lineage) -> Outcome {
+    let mut spec = PodGroupSpec::new(1);
+    spec.queue = dialects::queue(pod, lineage);
+    fill_in(&mut spec, lineage);
+    // The job's limits are for all its pods together.
+    (spec.max_runtime_seconds, spec.max_wait_seconds, spec.topology) = (None, None, None);
+    match Fields::of(pod, lineage, false)?.over(Some(spec))? {
+        Some(spec) if spec.min_member > 1 => Err(Problem::Invalid(format!(
+            "the pod asks for a minMember above 1, but has no label {}",
+            keys::POD_GROUP
+        ))),
+        spec => Ok(spec),
+    }
+}
+
+/// Takes from the job what the spec leaves open.
+pub fn fill_in(spec: &mut PodGroupSpec, lineage: &Lineage) {
+    let Some(Ok(outline)) = lineage.outline() else { return };
+    let settings = &outline.settings;
+    spec.queue = spec.queue.take().or(settings.queue.clone());
+    spec.priority_class_name = spec.priority_class_name.take().or(settings.priority_class.clone());
+    let seconds =
+        |limit: Option<u32>| limit.map(i64::from).filter(|limit| *limit <= muster_api::limits::MAX_SECONDS);
+    spec.max_runtime_seconds = spec.max_runtime_seconds.or(seconds(settings.max_runtime));
+    spec.max_wait_seconds = spec.max_wait_seconds.or(seconds(settings.max_wait));
+    if let Some(domain) = &settings.domain {
+        spec.topology.get_or_insert_with(Topology::default).required.push(domain.clone());
+    }
+}

@@ -1,0 +1,151 @@
+//! Which group a pod belongs to, and what it says of that group: a pure function of the pod, its owners, and
+//! other schedulers' objects. Muster's own label wins over a dialect, and a dialect over inference.
+
+mod cast;
+mod fields;
+mod inferred;
+mod lineage;
+mod names;
+
+pub use cast::{Cast, completed};
+pub use lineage::Lineage;
+use muster_api::{PodGroupSpec, keys};
+use muster_engine::{Declaration, Labels, Name, Owner};
+pub use names::{name_after, of_stage};
+
+use crate::foreign::Lookup;
+use crate::{dialects, pod_group, wire};
+use fields::Fields;
+
+/// The job operators' own labels.
+const ROLE_LABELS: [&str; 7] = [
+    "training.kubeflow.org/replica-type",
+    "training.kubeflow.org/job-role",
+    "jobset.sigs.k8s.io/replicatedjob-name",
+    "ray.io/node-type",
+    "spark-role",
+    "volcano.sh/task-spec",
+    "paddle-res-type",
+];
+
+/// All that grouping reads of a pod.
+pub struct Clues<'a> {
+    pub labels: &'a Labels,
+    pub annotations: &'a wire::Annotations,
+    pub controller: Option<&'a Owner>,
+    pub scheduler: &'a str,
+    /// The group that it was bound in.
+    pub bound_in: Option<&'a Name>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn label(&self, key: &str) -> Option<&'a str> {
+        self.labels.get(key).map(|value| &**value).filter(|value| !value.is_empty())
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+        self.annotations.get(key).filter(|value| !value.is_empty())
+    }
+}
+
+#[derive(Default)]
+pub struct Membership {
+    /// `None` for a lone pod.
+    pub group: Option<Name>,
+    pub role: Option<Name>,
+    /// `None` when the pod leaves the spec to a PodGroup, or to other members.
+    pub declaration: Option<Declaration>,
+    /// What should own the generated PodGroup, if not the pod's controller.
+    pub workload: Option<Owner>,
+    /// What the pod's job adds to a spec that is given elsewhere.
+    pub cast: Option<Cast>,
+    /// The other scheduler's PodGroup that it belongs to.
+    pub source: Option<Owner>,
+    pub unresolved: Option<Name>,
+    pub unsupported: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    Invalid(String),
+    Unsupported(String),
+    /// Something that would tell the pod's group is not to be had.
+    Unresolved(String),
+}
+
+impl From<String> for Problem {
+    fn from(problem: String) -> Self {
+        Self::Invalid(problem)
+    }
+}
+
+pub fn of(pod: &Clues, known: &Lookup) -> Membership {
+    let lineage = Lineage::of(pod, known);
+    let mut membership = Membership::default();
+    let spec = match pod.label(keys::POD_GROUP) {
+        Some(name) => by_label(name, pod, &lineage, known, &mut membership),
+        None => without_label(pod, &lineage, known, &mut membership),
+    };
+    let usual = || ROLE_LABELS.iter().find_map(|key| pod.label(key)).map(|role| role.to_lowercase().into());
+    membership.role =
+        pod.label(keys::ROLE).map(|role| role.to_lowercase().into()).or(membership.role).or_else(usual);
+    match spec {
+        Ok(spec) => membership.declaration = spec.as_ref().map(pod_group::declaration),
+        // A gang that runs stays one, whatever becomes of its job. Its PodGroup keeps the spec.
+        Err(_) if pod.bound_in.is_some() && membership.group.is_none() => {
+            membership.group = pod.bound_in.cloned()
+        }
+        Err(Problem::Invalid(problem)) => membership.declaration = Some(pod_group::invalid(problem)),
+        Err(Problem::Unsupported(field)) => membership.unsupported = Some(field.into()),
+        Err(Problem::Unresolved(cause)) => membership.unresolved = Some(cause.into()),
+    }
+    if membership.group.is_none() {
+        membership.declaration.get_or_insert_with(|| pod_group::declaration(&PodGroupSpec::new(1)));
+    }
+    membership
+}
+
+type Outcome = Result<Option<PodGroupSpec>, Problem>;
+
+fn by_label(
+    name: &str,
+    pod: &Clues,
+    lineage: &Lineage,
+    known: &Lookup,
+    membership: &mut Membership,
+) -> Outcome {
+    membership.group = Some(name.into());
+    membership.cast = Cast::of(lineage, pod, known, |part| part.group.as_deref() == Some(name));
+    membership.role = membership.cast.as_ref().and_then(|_| lineage.role_of(pod));
+    if [keys::MIN_MEMBER, keys::SPEC].iter().all(|key| pod.annotations.get(key).is_none()) {
+        return Ok(None);
+    }
+    names::check(name)?;
+    // The size is known, so only an owner that is about to be seen is worth the wait, for its queue.
+    if pod.label(keys::QUEUE).is_none() && pod.bound_in.is_none() && lineage.is_being_sought() {
+        lineage.check_whole()?;
+    }
+    let spec = Fields::of(pod, lineage, false)?.over(None)?;
+    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(name, membership.cast.as_ref()))))
+}
+
+fn without_label(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Membership) -> Outcome {
+    lineage.check_whole()?;
+    let Some(claim) = dialects::claim(pod, lineage, known)? else {
+        return inferred::group(pod, lineage, known, membership);
+    };
+    let name = of_stage(&claim.name, lineage.stage_of(pod));
+    membership.group = Some(name.clone());
+    membership.workload = lineage.top().or(claim.source.as_ref()).cloned();
+    membership.source = claim.source;
+    membership.cast = Cast::of(lineage, pod, known, |_| true);
+    membership.role = claim.role.or_else(|| membership.cast.as_ref().and_then(|_| lineage.role_of(pod)));
+
+    let Some(mut spec) = claim.spec else { return Ok(None) };
+    spec.queue = spec.queue.or_else(|| dialects::queue(pod, lineage));
+    if claim.is_of_job {
+        inferred::fill_in(&mut spec, lineage);
+    }
+    let spec = Fields::of(pod, lineage, claim.is_of_job)?.over(Some(spec))?;
+    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(&name, membership.cast.as_ref()))))
+}

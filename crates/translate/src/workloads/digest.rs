@@ -1,0 +1,134 @@
+//! What is kept of a job: enough to group its pods, and no pod template.
+
+use muster_api::{Late, keys};
+use muster_engine::{End, Name, Owner, Resource};
+use serde_json::{Value, json};
+
+use super::outline::{Outline, Role};
+use super::table::WorkloadKind;
+use crate::field::Field;
+use crate::{amounts, requests, wire};
+
+#[derive(Debug, PartialEq)]
+pub struct Workload {
+    pub itself: Owner,
+    pub controller: Option<Owner>,
+    pub tags: Tags,
+    /// Its roles are in `parts`. The error names the field.
+    pub outline: Result<Outline, String>,
+    pub parts: Vec<Part>,
+    pub end: Option<End>,
+}
+
+/// What the metadata of an owner or a template says to Muster.
+#[derive(Debug, Default, PartialEq)]
+pub struct Tags {
+    pub queue: Option<Name>,
+    pub annotations: wire::Annotations,
+}
+
+impl From<&wire::Meta> for Tags {
+    fn from(meta: &wire::Meta) -> Self {
+        Self { queue: meta.label(keys::QUEUE).map(Name::from), annotations: meta.annotations.clone() }
+    }
+}
+
+/// A role, and what its template says.
+#[derive(Debug, PartialEq)]
+pub struct Part {
+    pub role: Role,
+    pub scheduler: Option<Name>,
+    pub group: Option<Name>,
+    pub tags: Tags,
+    pub late: Option<Box<Late>>,
+}
+
+impl Workload {
+    pub fn read(kind: &WorkloadKind, object: &wire::Foreign) -> Self {
+        let whole = object.to_value();
+        let read = super::outline(kind, &whole).and_then(|mut outline| {
+            let parts =
+                std::mem::take(&mut outline.roles).into_iter().map(Part::of).collect::<Result<_, _>>()?;
+            Ok((outline, parts))
+        });
+        let (outline, parts) = match read {
+            Ok((outline, parts)) => (Ok(outline), parts),
+            Err(problem) => (Err(format!("{} {}: {problem}", kind.kind, object.metadata.name)), Vec::new()),
+        };
+        Self {
+            itself: object.metadata.as_owner(&kind.api_version, &kind.kind),
+            controller: object.metadata.controlling_owner(),
+            tags: Tags::from(&object.metadata),
+            outline,
+            parts,
+            end: end(kind, &Field::root(&whole)),
+        }
+    }
+
+    pub fn last_stage(&self) -> u32 {
+        self.parts.iter().map(|part| part.role.stage).max().unwrap_or(0)
+    }
+}
+
+impl Part {
+    fn of(mut role: Role) -> Result<Self, String> {
+        let template = role.template.take();
+        let in_role =
+            |problem| format!("the template of role {}: {problem}", role.name.as_deref().unwrap_or_default());
+        let meta: wire::Meta = Field::root(&template).at("/metadata").read().map_err(in_role)?;
+        let late = role.is_late.then(|| room_for(&template)).transpose().map_err(in_role)?.map(Box::new);
+        role.name = meta.label(keys::ROLE).map(str::to_lowercase).or(role.name);
+        Ok(Self {
+            role,
+            scheduler: Field::root(&template).at("/spec/schedulerName").text().map(Name::from),
+            group: meta.label(keys::POD_GROUP).map(Name::from),
+            tags: Tags::from(&meta),
+            late,
+        })
+    }
+}
+
+/// What a pod of this template will need, once the API server has taken its limits for missing requests.
+fn room_for(template: &Value) -> Result<Late, String> {
+    let mut pod = json!({"spec": template["spec"]});
+    for list in ["/spec/containers", "/spec/initContainers"] {
+        for container in pod.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            let all = |field| container["resources"][field].as_object().cloned().unwrap_or_default();
+            let requests = serde_json::Map::from_iter(all("limits").into_iter().chain(all("requests")));
+            *container =
+                json!({"restartPolicy": container["restartPolicy"], "resources": {"requests": requests}});
+        }
+    }
+    let pod = wire::Pod { spec: Field::root(&pod).at("/spec").read()?, ..wire::Pod::default() };
+    let mut requests = requests::of(&pod);
+    requests.set(&Resource::Pods, 0);
+    let mut late = Late::default();
+    late.resources = amounts::to_list(&requests);
+    late.node_selector = pod.spec.node_selector;
+    late.tolerations = pod.spec.tolerations;
+    late.affinity = pod.spec.affinity.map(|affinity| *affinity);
+    Ok(late)
+}
+
+fn end(kind: &WorkloadKind, job: &Field) -> Option<End> {
+    let judge = |word: &str, why: Option<&str>| {
+        let succeeded = match word.to_lowercase().as_str() {
+            "succeeded" | "complete" | "completed" => true,
+            "failed" | "error" | "terminated" | "stopped" => false,
+            _ => return None,
+        };
+        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        Some(End {
+            succeeded,
+            words: crate::message::one_line(&format!("the {} failed{why}", kind.kind)).into(),
+        })
+    };
+    match &kind.state {
+        Some(path) => judge(job.at(&path.0).text()?, None),
+        None => {
+            job.at("/status/conditions").items().filter(|it| it.at("/status").is("True")).find_map(|it| {
+                judge(it.at("/type").text()?, it.at("/message").text().or(it.at("/reason").text()))
+            })
+        }
+    }
+}

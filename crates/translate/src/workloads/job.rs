@@ -1,0 +1,31 @@
+use super::outline::{Outline, Role};
+use crate::field::Field;
+
+/// On the pods of an Indexed Job.
+pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";
+
+pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
+    let spec = job.at("/spec");
+    let given_up = count_indexes(job.at("/status/failedIndexes").text().unwrap_or_default());
+    outline.is_gang = spec.at("/completionMode").is("Indexed");
+    outline.roles.push(Role::new(
+        None,
+        pods_at_once(&spec)?.saturating_sub(given_up),
+        spec.at("/template").value().clone(),
+    ));
+    Ok(())
+}
+
+pub fn pods_at_once(spec: &Field) -> Result<u32, String> {
+    let parallelism = spec.at("/parallelism").count()?.unwrap_or(1);
+    Ok(parallelism.min(spec.at("/completions").count()?.unwrap_or(u32::MAX)))
+}
+
+/// Of a list such as `1,3-5`.
+fn count_indexes(list: &str) -> u32 {
+    let length = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?.checked_add(1)
+    };
+    list.split(',').filter_map(length).fold(0, u32::saturating_add)
+}

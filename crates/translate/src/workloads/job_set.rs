@@ -1,0 +1,49 @@
+use std::collections::BTreeMap;
+
+use muster_engine::Test;
+
+use super::job;
+use super::outline::{Outline, Role};
+use crate::field::Field;
+
+pub const EXCLUSIVE: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+/// With this, nodes were labelled beforehand, and no pod waits for another.
+pub const BY_NODE_SELECTOR: &str = "alpha.jobset.sigs.k8s.io/node-selector";
+const REPLICATED_JOB: &str = "jobset.sigs.k8s.io/replicatedjob-name";
+
+pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
+    let in_order = set.at("/spec/startupPolicy/startupPolicyOrder").is("InOrder");
+    let replicated = set.at("/spec/replicatedJobs").named_items()?;
+    let mut stages = BTreeMap::new();
+    for (name, replicated_job) in &replicated {
+        let jobs = replicated_job.at("/replicas").count()?.unwrap_or(1);
+        let spec = replicated_job.at("/template/spec");
+        let size = jobs.saturating_mul(job::pods_at_once(&spec)?);
+        let mut role = Role::new(Some(name), size, spec.at("/template").value().clone());
+
+        // A job depends only on those listed before it.
+        let stage_of =
+            |need: &Field| stages.get(need.at("/name").text().unwrap_or_default()).copied().unwrap_or(0);
+        let depends_on = replicated_job.at("/dependsOn");
+        let after = |need: Field| stage_of(&need) + u32::from(need.at("/status").is("Complete"));
+        role.stage = depends_on.items().map(after).max().unwrap_or(0);
+        role.is_late = depends_on.items().any(|need| stage_of(&need) == role.stage)
+            || in_order && outline.roles.iter().any(|earlier| earlier.size > 0);
+        stages.insert(name.as_str(), role.stage);
+
+        let annotation = |key: &str| {
+            let owners = [replicated_job.at("/template").value(), set.value()];
+            owners.into_iter().find_map(|owner| owner["metadata"]["annotations"][key].as_str())
+        };
+        match annotation(EXCLUSIVE).filter(|_| annotation(BY_NODE_SELECTOR).is_none()) {
+            // A Job's other pods are refused until its first is bound.
+            Some(domain) => {
+                outline.settings.domain = (jobs == 1 && replicated.len() == 1).then(|| domain.into());
+                let role = role.marked(REPLICATED_JOB, Test::In(vec![name.as_str().into()]));
+                outline.roles.extend(role.split(job::INDEX, "0", jobs, [name, &format!("{name}-followers")]));
+            }
+            None => outline.roles.push(role),
+        }
+    }
+    Ok(())
+}

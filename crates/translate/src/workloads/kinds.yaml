@@ -1,0 +1,82 @@
+# The kinds of job that Muster knows. docs/workloads.md explains the fields.
+# What a row cannot say is in the file of the same name as its kind.
+
+- {apiVersion: batch/v1, kind: CronJob, plural: cronjobs, gang: false}
+- {apiVersion: argoproj.io/v1alpha1, kind: Workflow, plural: workflows, gang: false, state: /status/phase}
+- {apiVersion: apps/v1, kind: Deployment, plural: deployments, gang: false, roles: [{at: /spec}]}
+- {apiVersion: apps/v1, kind: ReplicaSet, plural: replicasets, gang: false, roles: [{at: /spec}]}
+- {apiVersion: apps/v1, kind: StatefulSet, plural: statefulsets, gang: false, roles: [{at: /spec}]}
+
+- apiVersion: batch/v1
+  kind: Job
+  plural: jobs
+  gang: false
+  maxRuntimeSeconds: /spec/activeDeadlineSeconds
+
+- apiVersion: jobset.x-k8s.io/v1alpha2
+  kind: JobSet
+  plural: jobsets
+  roleLabel: jobset.sigs.k8s.io/replicatedjob-name
+
+- {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, plural: trainjobs}
+
+- apiVersion: leaderworkerset.x-k8s.io/v1
+  kind: LeaderWorkerSet
+  plural: leaderworkersets
+  nameLabel: leaderworkerset.sigs.k8s.io/name
+
+- &kubeflow
+  apiVersion: kubeflow.org/v1
+  kind: TFJob
+  plural: tfjobs
+  roles: [{each: /spec/tfReplicaSpecs}]
+  minMember: /spec/runPolicy/schedulingPolicy/minAvailable
+  queue: /spec/runPolicy/schedulingPolicy/queue
+  priorityClassName: /spec/runPolicy/schedulingPolicy/priorityClass
+  maxWaitSeconds: /spec/runPolicy/schedulingPolicy/scheduleTimeoutSeconds
+  maxRuntimeSeconds: /spec/runPolicy/activeDeadlineSeconds
+- {<<: *kubeflow, kind: PyTorchJob, plural: pytorchjobs, roles: [{each: /spec/pytorchReplicaSpecs}]}
+- {<<: *kubeflow, kind: MXJob, plural: mxjobs, roles: [{each: /spec/mxReplicaSpecs}]}
+- {<<: *kubeflow, kind: XGBoostJob, plural: xgboostjobs, roles: [{each: /spec/xgbReplicaSpecs}]}
+- {<<: *kubeflow, kind: PaddleJob, plural: paddlejobs, roles: [{each: /spec/paddleReplicaSpecs}]}
+- {<<: *kubeflow, kind: MPIJob, plural: mpijobs, roles: [{each: /spec/mpiReplicaSpecs}]}
+- {<<: *kubeflow, apiVersion: kubeflow.org/v2beta1, kind: MPIJob, plural: mpijobs, roles: [{each: /spec/mpiReplicaSpecs}]}
+
+- apiVersion: batch.paddlepaddle.org/v1
+  kind: PaddleJob
+  plural: paddlejobs
+  roles:
+    - {name: ps, at: /spec/ps}
+    - {name: worker, at: /spec/worker}
+    - {name: heter, at: /spec/heter}
+  minMember: /spec/schedulingPolicy/minAvailable
+  queue: /spec/schedulingPolicy/queue
+  priorityClassName: /spec/schedulingPolicy/priorityClass
+  state: /status/phase
+
+- {apiVersion: ray.io/v1, kind: RayCluster, plural: rayclusters, roleLabel: ray.io/group}
+
+- apiVersion: ray.io/v1
+  kind: RayJob
+  plural: rayjobs
+  roleLabel: ray.io/group
+  maxRuntimeSeconds: /spec/activeDeadlineSeconds
+  state: /status/jobStatus
+
+- apiVersion: sparkoperator.k8s.io/v1beta2
+  kind: SparkApplication
+  plural: sparkapplications
+  nameLabel: sparkoperator.k8s.io/app-name
+  queue: /spec/batchSchedulerOptions/queue
+  priorityClassName: /spec/batchSchedulerOptions/priorityClassName
+  state: /status/applicationState/state
+
+- apiVersion: batch.volcano.sh/v1alpha1
+  kind: Job
+  plural: jobs
+  roleLabel: volcano.sh/task-spec
+  roles: [{each: /spec/tasks}]
+  minMember: /spec/minAvailable
+  queue: /spec/queue
+  priorityClassName: /spec/priorityClassName
+  state: /status/state/phase

@@ -1,0 +1,20 @@
+use super::outline::{Outline, Role};
+use crate::field::Field;
+
+pub const EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+
+pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
+    let group = set.at("/spec/leaderWorkerTemplate");
+    let all =
+        Role::new(None, group.at("/size").count()?.unwrap_or(1), group.at("/workerTemplate").value().clone());
+    let [mut leader, mut workers] =
+        all.split("leaderworkerset.sigs.k8s.io/worker-index", "0", 1, ["leader", "worker"]);
+    if group.at("/leaderTemplate").exists() {
+        leader.template = group.at("/leaderTemplate").value().clone();
+    }
+    outline.settings.domain = set.value()["metadata"]["annotations"][EXCLUSIVE].as_str().map(String::from);
+    workers.is_late = set.at("/spec/startupPolicy").is("LeaderReady") || outline.settings.domain.is_some();
+    outline.roles = vec![leader, workers];
+    outline.replica_label = Some("leaderworkerset.sigs.k8s.io/group-index");
+    Ok(())
+}

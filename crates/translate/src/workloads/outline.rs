@@ -1,0 +1,72 @@
+//! What a job says of the pods that it will have.
+
+use muster_engine::{Requirement, Selector, Test};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outline {
+    pub is_gang: bool,
+    pub roles: Vec<Role>,
+    pub min_member: Option<u32>,
+    pub settings: Settings,
+    /// A pod label of which each value is a gang of its own.
+    pub replica_label: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub queue: Option<String>,
+    pub priority_class: Option<String>,
+    pub max_runtime: Option<u32>,
+    pub max_wait: Option<u32>,
+    /// A node label in which all members must agree.
+    pub domain: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Role {
+    /// In lower case.
+    pub name: Option<String>,
+    pub size: u32,
+    pub minimum: u32,
+    pub is_late: bool,
+    /// The roles of one stage are a gang. Its pods come only when an earlier stage has ended.
+    pub stage: u32,
+    /// Picks its pods, where their role label does not.
+    pub marks: Option<Selector>,
+    pub template: Value,
+}
+
+impl Role {
+    pub(super) fn new(name: Option<&str>, size: u32, template: Value) -> Self {
+        let name = name.filter(|name| !name.is_empty()).map(str::to_lowercase);
+        Self { name, size, minimum: size, template, ..Self::default() }
+    }
+
+    pub(super) fn marked(mut self, label: &str, test: Test) -> Self {
+        self.marks.get_or_insert_default().0.push(Requirement { key: label.into(), test });
+        self
+    }
+
+    /// The pods that have this value of the label, and the rest, which come late.
+    pub(super) fn split(
+        self,
+        label: &str,
+        value: &str,
+        first: u32,
+        [name, rest_name]: [&str; 2],
+    ) -> [Self; 2] {
+        let part = |name: &str, size| Self { name: Some(name.into()), size, minimum: size, ..self.clone() };
+        let rest = Self { is_late: true, ..part(rest_name, self.size.saturating_sub(first)) };
+        [
+            part(name, first.min(self.size)).marked(label, Test::In(vec![value.into()])),
+            rest.marked(label, Test::NotIn(vec![value.into()])),
+        ]
+    }
+}
+
+impl Outline {
+    pub(super) fn role(&mut self, name: &str) -> Option<&mut Role> {
+        self.roles.iter_mut().find(|role| role.name.as_deref() == Some(name))
+    }
+}
