@@ -42,6 +42,11 @@ impl<'a> Field<'a> {
         self.value.as_str().filter(|text| !text.is_empty())
     }
 
+    /// Other schedulers' schemas fill in `default`, so that is no choice of the user's.
+    pub fn queue(&self) -> Option<String> {
+        self.text().filter(|name| *name != muster_api::keys::DEFAULT_QUEUE).map(String::from)
+    }
+
     pub fn count(&self) -> Result<Option<u32>, String> {
         let count = self.value.as_u64().map(|count| u32::try_from(count).unwrap_or(u32::MAX));
         match count {

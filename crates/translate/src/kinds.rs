@@ -107,9 +107,10 @@ kind!(Namespace, CORE, "namespaces", Name, |name, it, translator| {
     let read = |it: &wire::Namespace| Namespace {
         labels: translator.labels(&it.metadata),
         queue: it.metadata.label(keys::QUEUE).map(Name::from),
+        usual_queue: None,
     };
     let namespace = it.map(read);
-    translator.queues.put_namespace(name, namespace)
+    translator.put_namespace(name, namespace)
 });
 
 kind!(PriorityClass, "apis/scheduling.k8s.io/v1", "priorityclasses", Name, |name, it, _| {

@@ -96,9 +96,12 @@ impl Group {
         if let Some(object) = self.object.as_ref().filter(|object| !object.generated) {
             return Ok(&object.declaration);
         }
-        let mut declared = self
-            .members
-            .that(|standing| !standing.is_over())
+        let present = self.members.that(|standing| !standing.is_over());
+        let snapshots =
+            present.clone().filter(|it| it.template.is_snapshot && it.template.declaration.is_some());
+        let mut declared = present
+            .filter(|cohort| !cohort.template.is_snapshot)
+            .chain(snapshots.max_by_key(|cohort| cohort.pods.last()))
             .filter_map(|cohort| Some((cohort.template.declaration.as_ref()?, &cohort.pods.first()?.name)));
         if let Some((declaration, pod)) = declared.next() {
             return match declared.find(|(other, _)| *other != declaration) {

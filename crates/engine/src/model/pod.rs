@@ -105,6 +105,8 @@ pub struct Template {
     pub never_preempts: bool,
     /// The group's spec, when pods carry it.
     pub declaration: Option<Shared<Declaration>>,
+    /// That spec is as it was when the pod was made, so a younger member's replaces it.
+    pub is_snapshot: bool,
     /// Why its group is not known.
     pub unresolved: Option<Name>,
     /// A field that the pod uses and no rule here can check.

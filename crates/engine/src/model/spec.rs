@@ -169,6 +169,8 @@ pub struct Namespace {
     pub labels: Labels,
     /// The namespace's own queue.
     pub queue: Option<Name>,
+    /// For groups that name none, if it has none of its own. It ties nothing.
+    pub usual_queue: Option<Name>,
 }
 
 #[cfg(test)]

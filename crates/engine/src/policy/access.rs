@@ -6,7 +6,7 @@ use crate::model::{Blocker, Denial, Name, Namespace, QueueState, Time};
 const DEFAULT_QUEUE: &str = "default";
 
 pub fn queue_for(named: Option<&Name>, namespace: Option<&Namespace>) -> Name {
-    let own = namespace.and_then(|namespace| namespace.queue.as_ref());
+    let own = namespace.and_then(|namespace| namespace.queue.as_ref().or(namespace.usual_queue.as_ref()));
     named.or(own).cloned().unwrap_or_else(|| DEFAULT_QUEUE.into())
 }
 

@@ -2,7 +2,7 @@ use muster_api::PodGroupSpec;
 use muster_engine::{GroupView, Phase};
 use serde_json::{Value, json};
 
-use super::{Claim, GroupKind, size_in, sized, volcano, with_counts};
+use super::{Claim, GroupKind, size_in, sized, with_counts};
 use crate::field::Field;
 use crate::foreign::Lookup;
 use crate::grouping::{Clues, Lineage, Problem};
@@ -31,7 +31,7 @@ pub fn size(pod: &Clues) -> Result<Option<u32>, Problem> {
 
 pub fn read_group(spec: &Field) -> Result<PodGroupSpec, Problem> {
     let mut group = sized(spec.at("/minMember").count()?.unwrap_or(1));
-    group.queue = volcano::chosen_queue(&spec.at("/queue"));
+    group.queue = spec.at("/queue").queue();
     group.priority_class_name = spec.at("/priorityClassName").text().map(String::from);
     Ok(group)
 }

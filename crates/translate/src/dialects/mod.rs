@@ -72,11 +72,13 @@ pub(crate) struct Claim {
     pub source: Option<Owner>,
     /// The pod's own job made the gang, so all that job's settings apply.
     pub is_of_job: bool,
+    /// The spec is as it was when the pod was made.
+    pub is_snapshot: bool,
 }
 
 impl Claim {
     fn new(name: &str, spec: Option<PodGroupSpec>) -> Self {
-        Self { name: name.into(), spec, role: None, source: None, is_of_job: false }
+        Self { name: name.into(), spec, role: None, source: None, is_of_job: false, is_snapshot: false }
     }
 
     /// By a PodGroup of any of these kinds.

@@ -48,11 +48,6 @@ pub fn queue(pod: &Clues, lineage: &Lineage) -> Option<String> {
     lineage.annotation(pod, QUEUE).filter(|name| *name != keys::DEFAULT_QUEUE).map(String::from)
 }
 
-/// The schema fills in `default`, so that is no choice of the user's.
-pub fn chosen_queue(field: &Field) -> Option<String> {
-    field.text().filter(|name| *name != keys::DEFAULT_QUEUE).map(String::from)
-}
-
 fn read_group(spec: &Field) -> Result<PodGroupSpec, Problem> {
     let topology = spec.at("/networkTopology");
     if topology.exists() && !topology.at("/mode").is("soft") {

@@ -36,7 +36,11 @@ pub fn claim(pod: &Clues, lineage: &Lineage, _: &Lookup) -> Result<Option<Claim>
     let name = application(pod)
         .ok_or_else(|| format!("the pod has task groups, and no label applicationId or {APP_ID}"))?;
     let spec = groups.map(|text| spec(text, pod, lineage)).transpose()?;
-    Ok(Some(Claim { role: role.map(|role| role.to_lowercase().into()), ..Claim::new(name, spec) }))
+    Ok(Some(Claim {
+        is_snapshot: true,
+        role: role.map(|role| role.to_lowercase().into()),
+        ..Claim::new(name, spec)
+    }))
 }
 
 fn application<'a>(pod: &Clues<'a>) -> Option<&'a str> {
@@ -68,7 +72,8 @@ fn spec(text: &str, pod: &Clues, lineage: &Lineage) -> Result<PodGroupSpec, Stri
     }
     let size: u32 = groups.iter().map(|group| u32::from(group.min_member)).sum();
     // YuniKorn's placeholders let pods come in any order, so room is held for all that may depend on others.
-    let come_together = !lineage.has_late_roles() && (groups.len() == 1 || lineage.size() >= size);
+    let come_together = !lineage.has_late_roles()
+        && (lineage.size() >= size || (groups.len() == 1 && pod.annotation(TASK_GROUP).is_some()));
     let mut spec = sized(size);
     for group in groups {
         let mut late = Late::default();

@@ -28,8 +28,8 @@ pub struct Directory {
     pub(super) missing: BTreeSet<(Topic, Sought)>,
     /// The UID of each budget's controller, and its `minAvailable`.
     pub(super) budgets: BTreeMap<ObjectKey, (Name, u32)>,
-    /// By group, with the number of its members that supply one.
-    pub(super) casts: BTreeMap<ObjectKey, (Cast, u32)>,
+    /// By group, each with the number of members that supply it.
+    pub(super) casts: BTreeMap<ObjectKey, Vec<(Arc<Cast>, u32)>>,
 }
 
 /// Another scheduler's PodGroup.
@@ -171,9 +171,9 @@ impl<'a> Lookup<'a> {
         budgets.find_map(|(_, (uid, size))| (*uid == controller.uid).then_some(*size))
     }
 
-    /// All members must declare the same, so the first job that has supplied one decides.
-    pub fn cast_of<'b>(&'b self, group: &str, own: Option<&'b Cast>) -> Option<&'b Cast> {
-        let first = self.directory.casts.get(&self.key(group)).map(|(cast, _)| cast);
-        first.filter(|first| own.is_none_or(|own| own.job != first.job)).or(own)
+    /// All members must declare the same, so each counts the late members of every job in the group.
+    pub fn cast_of(&self, group: &str, own: Option<&Cast>) -> Option<Cast> {
+        let supplied = self.directory.casts.get(&self.key(group)).into_iter().flatten();
+        Cast::merged(supplied.map(|(cast, _)| &**cast).chain(own))
     }
 }

@@ -38,7 +38,7 @@ impl Translator {
             object.end = ends.into_iter().min_by_key(|end| end.succeeded).cloned();
         } else if let Some(cast) = known.cast_of(&id.name, None).filter(|_| object.declaration.spec.is_ok()) {
             let written: PodGroupSpec = serde_json::from_str(&object.declaration.source).ok()?;
-            let spec = pod_group::declaration(&grouping::completed(written, Some(cast))).spec;
+            let spec = pod_group::declaration(&grouping::completed(written, Some(&cast))).spec;
             object.declaration =
                 self.declarations.intern(Declaration { spec, source: object.declaration.source.clone() });
         }

@@ -1,6 +1,7 @@
 //! Keeps what grouping read of each pod, so that the pod can be grouped again when its owner changes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use muster_engine::{Fact, Identity, Name, ObjectKey, Shared, Template, Uid};
 
@@ -19,13 +20,7 @@ struct Member {
     /// Without a group, and with.
     plain: Shared<Template>,
     grouped: Shared<Template>,
-    supplies_cast: bool,
-}
-
-impl Member {
-    fn cast_key(&self) -> Option<ObjectKey> {
-        Some((self.plain.namespace.clone(), self.grouped.group.clone().filter(|_| self.supplies_cast)?))
-    }
+    supplies: Option<(ObjectKey, Arc<Cast>)>,
 }
 
 impl Translator {
@@ -43,17 +38,15 @@ impl Translator {
         let names = &self.directory.scheduler_names;
         let scheduler =
             names.iter().find(|name| ***name == pod.spec.scheduler_name).cloned().unwrap_or_default();
-        let old = self.members.0.remove(&uid);
-        let (grouped, supplies_cast) =
-            old.as_ref().map_or((plain.clone(), false), |old| (old.grouped.clone(), old.supplies_cast));
+        let supplies = self.members.0.remove(&uid).and_then(|old| old.supplies);
         let member = Member {
             identity: identity.clone(),
             annotations,
             scheduler,
             bound_in,
+            grouped: plain.clone(),
             plain,
-            grouped,
-            supplies_cast,
+            supplies,
         };
         self.derive_member(uid, member)
     }
@@ -61,7 +54,8 @@ impl Translator {
     pub(crate) fn forget_pod(&mut self, uid: Uid) {
         let Some(member) = self.members.0.remove(&uid) else { return };
         self.set_topics(Reader::Pod(uid), Vec::new());
-        self.move_cast(member.cast_key(), None);
+        let changed = member.supplies.and_then(|old| self.withdraw_cast(old));
+        changed.into_iter().for_each(|topic| self.derive_readers_of(topic));
     }
 
     pub(super) fn regroup(&mut self, uid: Uid) {
@@ -91,14 +85,18 @@ impl Translator {
             group: membership.group,
             role: membership.role,
             declaration: membership.declaration.map(|declaration| self.declarations.intern(declaration)),
+            is_snapshot: membership.is_snapshot,
             workload: membership.workload,
             unresolved: membership.unresolved,
             unsupported: plain.unsupported.clone().or(membership.unsupported),
             ..(**plain).clone()
         });
-        let old_key = member.cast_key();
-        (member.grouped, member.supplies_cast) = (template.clone(), membership.cast.is_some());
-        let cast = member.cast_key().zip(membership.cast);
+        let key = template.group.clone().map(|group| (template.namespace.clone(), group));
+        let (supplies, added) =
+            key.zip(membership.cast).map(|(key, cast)| self.supply_cast(key, cast)).unzip();
+        let withdrawn =
+            std::mem::replace(&mut member.supplies, supplies).and_then(|old| self.withdraw_cast(old));
+        member.grouped = template.clone();
         if let Some(source) = &membership.source {
             self.claim_foreign_group(&template.namespace, source);
         }
@@ -106,30 +104,32 @@ impl Translator {
             self.members.0.insert(uid, member);
         }
         self.set_topics(Reader::Pod(uid), topics);
-        self.move_cast(old_key, cast);
-        template
+        // This ends, since the cast that a pod supplies does not depend on those of others.
+        added.flatten().into_iter().chain(withdrawn).for_each(|topic| self.derive_readers_of(topic));
+        self.members.0.get(&uid).map_or(template, |member| member.grouped.clone())
     }
 
-    /// A member supplies a cast to the group `to`, and no longer to `from`.
-    fn move_cast(&mut self, from: Option<ObjectKey>, to: Option<(ObjectKey, Cast)>) {
-        let (casts, mut changed) = (&mut self.directory.casts, Vec::new());
-        if let Some((key, cast)) = to {
-            let (first, members) = casts.entry(key.clone()).or_insert_with(|| (cast.clone(), 0));
-            if *members == 0 || first.job == cast.job && *first != cast {
-                *first = cast;
-                changed.push(key);
-            }
-            *members += 1;
+    /// Also returns the group's topic, if the cast is new to it.
+    fn supply_cast(&mut self, group: ObjectKey, cast: Cast) -> ((ObjectKey, Arc<Cast>), Option<Topic>) {
+        let casts = self.directory.casts.entry(group.clone()).or_default();
+        let index = casts.iter().position(|(known, _)| **known == cast).unwrap_or_else(|| {
+            casts.push((Arc::new(cast), 0));
+            casts.len() - 1
+        });
+        casts[index].1 += 1;
+        let topic = (casts[index].1 == 1).then(|| Topic::of(&group.0, &group.1));
+        ((group, casts[index].0.clone()), topic)
+    }
+
+    /// Returns the group's topic, if no other member supplies the cast.
+    fn withdraw_cast(&mut self, (group, cast): (ObjectKey, Arc<Cast>)) -> Option<Topic> {
+        let casts = self.directory.casts.get_mut(&group)?;
+        let index = casts.iter().position(|(known, _)| Arc::ptr_eq(known, &cast))?;
+        casts[index].1 -= 1;
+        (casts[index].1 == 0).then(|| casts.remove(index))?;
+        if casts.is_empty() {
+            self.directory.casts.remove(&group);
         }
-        if let Some(((_, members), key)) = from.and_then(|key| casts.get_mut(&key).zip(Some(key))) {
-            *members -= 1;
-            if *members == 0 {
-                casts.remove(&key);
-                changed.push(key);
-            }
-        }
-        changed
-            .into_iter()
-            .for_each(|(namespace, group)| self.derive_readers_of(Topic::of(&namespace, &group)));
+        Some(Topic::of(&group.0, &group.1))
     }
 }

@@ -17,15 +17,16 @@ pub struct Queues {
     /// By name and kind, each with the namespace whose own queue it is.
     foreign: BTreeMap<(Name, usize), (QueueSpec, Name)>,
     namespaces: BTreeMap<Name, Namespace>,
+    /// Muster has the name of the scheduler whose quotas these are, so they bind their namespaces.
+    ties_namespaces: bool,
 }
 
 impl Queues {
     fn fact(&self, name: &Name) -> Fact {
-        let foreign = self
-            .foreign
-            .range((name.clone(), 0)..=(name.clone(), usize::MAX))
-            .map(|(_, (spec, _))| spec)
-            .next();
+        let is_in_force =
+            |(_, home): &&(QueueSpec, Name)| self.namespaces.get(home).is_none_or(|it| it.queue.is_none());
+        let of_name = self.foreign.range((name.clone(), 0)..=(name.clone(), usize::MAX));
+        let foreign = of_name.map(|(_, queue)| queue).find(is_in_force).map(|(spec, _)| spec);
         let spec = match self.own.get(name) {
             Some((own, gives_way)) => foreign.filter(|_| *gives_way).or(Some(own)),
             None => foreign,
@@ -43,28 +44,34 @@ impl Queues {
         self.fact(&name)
     }
 
-    pub fn put_namespace(&mut self, name: Name, namespace: Option<Namespace>) -> Fact {
-        self.namespaces.remove(&name);
-        self.namespaces.extend(namespace.map(|namespace| (name.clone(), namespace)));
-        self.namespace_fact(name)
+    /// Those that are objects in the namespace.
+    fn of_namespace<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Name> {
+        let prefix = format!("{namespace}.");
+        let from_first = self.foreign.range((prefix.as_str().into(), 0)..);
+        let named_so = from_first.take_while(move |((queue, _), _)| queue.starts_with(&prefix));
+        named_so.filter(move |(_, (_, home))| home == namespace).map(|((queue, _), _)| queue)
     }
 
     fn namespace_fact(&self, name: Name) -> Fact {
         let mut namespace = self.namespaces.get(&name).cloned();
         if let Some(namespace) = namespace.as_mut().filter(|namespace| namespace.queue.is_none()) {
-            let prefix = format!("{name}.");
-            let mut named_so = self
-                .foreign
-                .range((prefix.as_str().into(), 0)..)
-                .take_while(|((queue, _), _)| queue.starts_with(&prefix));
-            namespace.queue =
-                named_so.find(|(_, (_, home))| *home == name).map(|((queue, _), _)| queue.clone());
+            let own = if self.ties_namespaces { &mut namespace.queue } else { &mut namespace.usual_queue };
+            *own = self.of_namespace(&name).next().cloned();
         }
         Fact::Namespace(name, namespace)
     }
 }
 
 impl Translator {
+    /// Its label puts the quotas in it out of force, or a tenant could write itself a way round its queue.
+    pub(crate) fn put_namespace(&mut self, name: Name, namespace: Option<Namespace>) -> Fact {
+        self.queues.namespaces.remove(&name);
+        self.queues.namespaces.extend(namespace.map(|namespace| (name.clone(), namespace)));
+        let quotas: Vec<_> = self.queues.of_namespace(&name).map(|queue| self.queues.fact(queue)).collect();
+        quotas.into_iter().for_each(|fact| self.emit(fact));
+        self.queues.namespace_fact(name)
+    }
+
     pub(super) fn put_foreign_queue(
         &mut self,
         kind: usize,
@@ -92,6 +99,7 @@ impl Translator {
         self.queues.foreign.extend(spec.map(|spec| ((name.clone(), kind), (spec, home.clone()))));
         self.emit(self.queues.fact(&name));
         if !home.is_empty() {
+            self.queues.ties_namespaces = is_ours;
             self.emit(self.queues.namespace_fact(home.clone()));
         }
     }

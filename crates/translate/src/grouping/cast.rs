@@ -1,5 +1,7 @@
 //! The members that a job creates only later. A minimum that counted them as present could never be met.
 
+use std::cmp::Reverse;
+
 use muster_api::{PodGroupSpec, Role};
 use muster_engine::Name;
 
@@ -8,44 +10,59 @@ use crate::foreign::Lookup;
 use crate::record::signed;
 use crate::workloads::Part;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cast {
-    /// The UID of the job.
-    pub job: Name,
+    /// The UID of the job, and the stage that this is of.
+    job: Name,
+    stage: u32,
     late: Vec<Role>,
     /// The roles of other stages.
     elsewhere: Vec<Role>,
     /// How many pods come first, and how many there are in all stages.
     early: i32,
     total: i32,
+    /// The job works with any number of its pods, so a minimum is never raised for it.
+    is_elastic: bool,
+    /// The late members will be tied to this domain of the early ones.
+    domain: Option<String>,
 }
 
 impl Cast {
-    /// `None` if all the job's `members` come together.
-    pub fn of(
-        lineage: &Lineage,
-        pod: &Clues,
-        known: &Lookup,
-        is_member: impl Fn(&Part) -> bool,
-    ) -> Option<Self> {
+    /// `None` if all the `members` come together.
+    pub fn of<'a>(lineage: &Lineage, pod: &Clues, members: impl Iterator<Item = &'a Part>) -> Option<Self> {
         if lineage.parts().iter().all(|part| part.late.is_none() && part.role.stage == 0) {
             return None;
         }
         let stage = lineage.stage_of(pod);
-        let (here, elsewhere): (Vec<_>, Vec<_>) = scheduled(lineage, known)
-            .filter(|part| is_member(part))
-            .partition(|part| part.role.stage == stage);
+        let (here, elsewhere): (Vec<_>, Vec<_>) = members.partition(|part| part.role.stage == stage);
         let (late, early): (Vec<_>, Vec<_>) = here.into_iter().partition(|part| part.late.is_some());
         let size =
             |parts: &[&Part]| signed(parts.iter().map(|part| part.role.size).fold(0, u32::saturating_add));
         let cast = Self {
             job: lineage.top()?.uid.clone(),
+            stage,
             early: size(&early),
             total: size(&early).saturating_add(size(&late)).saturating_add(size(&elsewhere)),
             late: roles(late.into_iter()),
             elsewhere: roles(elsewhere.into_iter()),
+            is_elastic: !lineage.is_gang_by_default(),
+            domain: lineage.outline()?.as_ref().ok()?.settings.domain.clone(),
         };
         (!cast.late.is_empty() || !cast.elsewhere.is_empty()).then_some(cast)
+    }
+
+    /// Of all the jobs in one group, each at its furthest stage. The order of `casts` does not matter.
+    pub fn merged<'a>(casts: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let mut casts: Vec<_> = casts.collect();
+        casts.sort_by_key(|it| (&it.job, Reverse((it.stage, it.total, it.early))));
+        casts.dedup_by_key(|it| &it.job);
+        casts.into_iter().cloned().reduce(|mut all, cast| {
+            cast.late.into_iter().for_each(|role| add_role(&mut all.late, role));
+            all.elsewhere.extend(cast.elsewhere);
+            (all.early, all.total) =
+                (all.early.saturating_add(cast.early), all.total.saturating_add(cast.total));
+            Self { is_elastic: all.is_elastic && cast.is_elastic, domain: None, ..all }
+        })
     }
 }
 
@@ -55,10 +72,7 @@ impl Cast {
 pub fn scheduled<'a>(lineage: &Lineage<'a>, known: &Lookup) -> impl Iterator<Item = &'a Part> {
     let names_muster = |part: &Part| part.scheduler.as_ref().is_some_and(|name| known.answers_to(name));
     let any_does = lineage.parts().iter().any(names_muster);
-    lineage
-        .parts()
-        .iter()
-        .filter(move |part| if part.scheduler.is_some() || any_does { names_muster(part) } else { true })
+    lineage.parts().iter().filter(move |part| !any_does || names_muster(part))
 }
 
 /// Those that have a name and a minimum, with one role for each name.
@@ -67,17 +81,18 @@ pub fn roles<'a>(parts: impl Iterator<Item = &'a Part>) -> Vec<Role> {
     for (part, name) in
         parts.filter(|part| part.role.minimum > 0).filter_map(|part| Some((part, part.role.name.as_ref()?)))
     {
-        let minimum = signed(part.role.minimum);
-        match roles.iter_mut().find(|role| role.name == *name) {
-            Some(role) => role.min_member = role.min_member.saturating_add(minimum),
-            None => {
-                let mut role = Role::new(name, minimum);
-                role.late = part.late.as_deref().cloned();
-                roles.push(role);
-            }
-        }
+        let mut role = Role::new(name, signed(part.role.minimum));
+        role.late = part.late.as_deref().cloned();
+        add_role(&mut roles, role);
     }
     roles
+}
+
+fn add_role(roles: &mut Vec<Role>, role: Role) {
+    match roles.iter_mut().find(|known| known.name == role.name) {
+        Some(known) => known.min_member = known.min_member.saturating_add(role.min_member),
+        None => roles.push(role),
+    }
 }
 
 /// The spec with the job's late roles, unless it has its own.
@@ -85,8 +100,12 @@ pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
     let Some(cast) = cast.filter(|_| spec.roles.iter().all(|role| role.late.is_none())) else { return spec };
     // What is beyond the job's own size must come from other jobs.
     let of_others = spec.min_member.saturating_sub(cast.total).max(0);
-    spec.min_member = spec.min_member.min(cast.early).saturating_add(of_others);
-    let mut late = cast.late.clone();
+    let (given, mut late) = (spec.min_member, cast.late.clone());
+    spec.min_member = given.min(cast.early).saturating_add(of_others);
+    if cast.is_elastic {
+        lower_to(given - spec.min_member, &mut late);
+        late.retain(|role| role.min_member > 0);
+    }
     spec.roles.retain(|given| {
         let is_same = |role: &Role| role.name.eq_ignore_ascii_case(&given.name);
         match late.iter_mut().find(|role| is_same(role)) {
@@ -97,7 +116,10 @@ pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
         }
         false
     });
-    fit_roles(&mut spec);
+    lower_to(spec.min_member, &mut spec.roles);
+    if let Some(domain) = cast.domain.as_ref().filter(|_| spec.topology.is_none()) {
+        spec.topology.get_or_insert_default().required.push(domain.clone());
+    }
     if !cast.elsewhere.is_empty() {
         spec.min_resources.clear();
     }
@@ -108,9 +130,9 @@ pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
 }
 
 /// Lowers the largest roles until their sum is within the minimum, so that a lone master is the last to go.
-pub fn fit_roles(spec: &mut PodGroupSpec) {
-    let mut room = spec.min_member.max(0);
-    let mut smallest_first: Vec<_> = spec.roles.iter_mut().collect();
+pub fn lower_to(minimum: i32, roles: &mut [Role]) {
+    let mut room = minimum.max(0);
+    let mut smallest_first: Vec<_> = roles.iter_mut().collect();
     smallest_first.sort_by_key(|role| role.min_member);
     for role in smallest_first {
         role.min_member = role.min_member.min(room);

@@ -59,7 +59,7 @@ impl Fields {
             }
         };
         if !gives_roles {
-            cast::fit_roles(&mut spec);
+            cast::lower_to(spec.min_member, &mut spec.roles);
         }
         Ok(Some(spec))
     }

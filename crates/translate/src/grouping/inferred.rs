@@ -1,7 +1,7 @@
 //! The gang that a pod's job implies.
 
 use muster_api::limits::MAX_ROLES;
-use muster_api::{PodGroupSpec, Topology, keys};
+use muster_api::{PodGroupSpec, keys};
 
 use super::cast::{self, Cast};
 use super::fields::Fields;
@@ -54,7 +54,8 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Me
     let sum = |sizes: &mut dyn Iterator<Item = u32>| sizes.fold(0, u32::saturating_add);
     let early = parts.iter().filter(|part| part.late.is_none());
     let most = sum(&mut parts.iter().map(|part| part.role.size));
-    let given = outline.and_then(|outline| outline.min_member).map(|given| given.min(most));
+    let all_of_a_set = (!lineage.is_gang_by_default()).then_some(most);
+    let given = outline.and_then(|outline| outline.min_member).or(all_of_a_set).map(|given| given.min(most));
     let mut spec = PodGroupSpec::new(signed(
         given.unwrap_or(sum(&mut early.clone().map(|part| part.role.minimum))).max(1),
     ));
@@ -62,7 +63,7 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Me
         Some(cast::roles(early.copied())).filter(|roles| roles.len() <= MAX_ROLES / 2).unwrap_or_default();
     spec.queue = dialects::queue(pod, lineage);
     fill_in(&mut spec, lineage);
-    let cast = Cast::of(lineage, pod, known, |part| part.role.stage == stage);
+    let cast = Cast::of(lineage, pod, parts.into_iter());
     Ok(fields.over(Some(spec))?.map(|spec| cast::completed(spec, cast.as_ref())))
 }
 
@@ -71,7 +72,7 @@ fn lone(pod: &Clues, lineage: &Lineage) -> Outcome {
     spec.queue = dialects::queue(pod, lineage);
     fill_in(&mut spec, lineage);
     // The job's limits are for all its pods together.
-    (spec.max_runtime_seconds, spec.max_wait_seconds, spec.topology) = (None, None, None);
+    (spec.max_runtime_seconds, spec.max_wait_seconds) = (None, None);
     match Fields::of(pod, lineage, false)?.over(Some(spec))? {
         Some(spec) if spec.min_member > 1 => Err(Problem::Invalid(format!(
             "the pod asks for a minMember above 1, but has no label {}",
@@ -89,9 +90,8 @@ pub fn fill_in(spec: &mut PodGroupSpec, lineage: &Lineage) {
     spec.priority_class_name = spec.priority_class_name.take().or(settings.priority_class.clone());
     let seconds =
         |limit: Option<u32>| limit.map(i64::from).filter(|limit| *limit <= muster_api::limits::MAX_SECONDS);
-    spec.max_runtime_seconds = spec.max_runtime_seconds.or(seconds(settings.max_runtime));
+    // What a job keeps running after its end is no longer under its deadline.
+    let deadline = seconds(settings.max_runtime).filter(|_| !lineage.has_ended());
+    spec.max_runtime_seconds = spec.max_runtime_seconds.or(deadline);
     spec.max_wait_seconds = spec.max_wait_seconds.or(seconds(settings.max_wait));
-    if let Some(domain) = &settings.domain {
-        spec.topology.get_or_insert_with(Topology::default).required.push(domain.clone());
-    }
 }

@@ -100,6 +100,10 @@ impl<'a> Lineage<'a> {
         self.parts().iter().map(|part| part.role.size).fold(0, u32::saturating_add)
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.sized().is_some_and(|(_, job)| job.end.is_some())
+    }
+
     pub fn has_late_roles(&self) -> bool {
         self.parts().iter().any(|part| part.late.is_some() && part.role.size > 0)
     }

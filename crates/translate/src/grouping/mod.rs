@@ -55,6 +55,7 @@ pub struct Membership {
     pub role: Option<Name>,
     /// `None` when the pod leaves the spec to a PodGroup, or to other members.
     pub declaration: Option<Declaration>,
+    pub is_snapshot: bool,
     /// What should own the generated PodGroup, if not the pod's controller.
     pub workload: Option<Owner>,
     /// What the pod's job adds to a spec that is given elsewhere.
@@ -90,11 +91,9 @@ pub fn of(pod: &Clues, known: &Lookup) -> Membership {
     membership.role =
         pod.label(keys::ROLE).map(|role| role.to_lowercase().into()).or(membership.role).or_else(usual);
     match spec {
-        Ok(spec) => membership.declaration = spec.as_ref().map(pod_group::declaration),
         // A gang that runs stays one, whatever becomes of its job. Its PodGroup keeps the spec.
-        Err(_) if pod.bound_in.is_some() && membership.group.is_none() => {
-            membership.group = pod.bound_in.cloned()
-        }
+        _ if pod.bound_in.is_some() && membership.group.is_none() => membership.group = pod.bound_in.cloned(),
+        Ok(spec) => membership.declaration = spec.as_ref().map(pod_group::declaration),
         Err(Problem::Invalid(problem)) => membership.declaration = Some(pod_group::invalid(problem)),
         Err(Problem::Unsupported(field)) => membership.unsupported = Some(field.into()),
         Err(Problem::Unresolved(cause)) => membership.unresolved = Some(cause.into()),
@@ -115,7 +114,11 @@ fn by_label(
     membership: &mut Membership,
 ) -> Outcome {
     membership.group = Some(name.into());
-    membership.cast = Cast::of(lineage, pod, known, |part| part.group.as_deref() == Some(name));
+    membership.cast = Cast::of(
+        lineage,
+        pod,
+        cast::scheduled(lineage, known).filter(|part| part.group.as_deref() == Some(name)),
+    );
     membership.role = membership.cast.as_ref().and_then(|_| lineage.role_of(pod));
     if [keys::MIN_MEMBER, keys::SPEC].iter().all(|key| pod.annotations.get(key).is_none()) {
         return Ok(None);
@@ -126,7 +129,7 @@ fn by_label(
         lineage.check_whole()?;
     }
     let spec = Fields::of(pod, lineage, false)?.over(None)?;
-    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(name, membership.cast.as_ref()))))
+    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(name, membership.cast.as_ref()).as_ref())))
 }
 
 fn without_label(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Membership) -> Outcome {
@@ -138,7 +141,12 @@ fn without_label(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mu
     membership.group = Some(name.clone());
     membership.workload = lineage.top().or(claim.source.as_ref()).cloned();
     membership.source = claim.source;
-    membership.cast = Cast::of(lineage, pod, known, |_| true);
+    membership.is_snapshot = claim.is_snapshot;
+    // An operator that makes the gang also names the scheduler, whatever its templates say.
+    membership.cast = match claim.is_of_job && membership.source.is_some() {
+        true => Cast::of(lineage, pod, lineage.parts().iter()),
+        false => Cast::of(lineage, pod, cast::scheduled(lineage, known)),
+    };
     membership.role = claim.role.or_else(|| membership.cast.as_ref().and_then(|_| lineage.role_of(pod)));
 
     let Some(mut spec) = claim.spec else { return Ok(None) };
@@ -147,5 +155,5 @@ fn without_label(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mu
         inferred::fill_in(&mut spec, lineage);
     }
     let spec = Fields::of(pod, lineage, claim.is_of_job)?.over(Some(spec))?;
-    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(&name, membership.cast.as_ref()))))
+    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(&name, membership.cast.as_ref()).as_ref())))
 }

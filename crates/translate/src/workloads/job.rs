@@ -7,12 +7,9 @@ pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
     let spec = job.at("/spec");
     let given_up = count_indexes(job.at("/status/failedIndexes").text().unwrap_or_default());
+    let left = spec.at("/completions").count()?.unwrap_or(u32::MAX).saturating_sub(given_up);
     outline.is_gang = spec.at("/completionMode").is("Indexed");
-    outline.roles.push(Role::new(
-        None,
-        pods_at_once(&spec)?.saturating_sub(given_up),
-        spec.at("/template").value().clone(),
-    ));
+    outline.roles.push(Role::new(None, pods_at_once(&spec)?.min(left), spec.at("/template").value().clone()));
     Ok(())
 }
 

@@ -1,21 +1,23 @@
 # The kinds of job that Muster knows. docs/workloads.md explains the fields.
-# What a row cannot say is in the file of the same name as its kind.
+# What a row cannot say is in the file that its `code` names.
 
 - {apiVersion: batch/v1, kind: CronJob, plural: cronjobs, gang: false}
 - {apiVersion: argoproj.io/v1alpha1, kind: Workflow, plural: workflows, gang: false, state: /status/phase}
 - {apiVersion: apps/v1, kind: Deployment, plural: deployments, gang: false, roles: [{at: /spec}]}
 - {apiVersion: apps/v1, kind: ReplicaSet, plural: replicasets, gang: false, roles: [{at: /spec}]}
-- {apiVersion: apps/v1, kind: StatefulSet, plural: statefulsets, gang: false, roles: [{at: /spec}]}
+- {apiVersion: apps/v1, kind: StatefulSet, plural: statefulsets, code: StatefulSet, gang: false, roles: [{at: /spec}]}
 
 - apiVersion: batch/v1
   kind: Job
   plural: jobs
+  code: Job
   gang: false
   maxRuntimeSeconds: /spec/activeDeadlineSeconds
 
 - apiVersion: jobset.x-k8s.io/v1alpha2
   kind: JobSet
   plural: jobsets
+  code: JobSet
   roleLabel: jobset.sigs.k8s.io/replicatedjob-name
 
 - {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, plural: trainjobs}
@@ -23,6 +25,7 @@
 - apiVersion: leaderworkerset.x-k8s.io/v1
   kind: LeaderWorkerSet
   plural: leaderworkersets
+  code: LeaderWorkerSet
   nameLabel: leaderworkerset.sigs.k8s.io/name
 
 - &kubeflow
@@ -35,12 +38,12 @@
   priorityClassName: /spec/runPolicy/schedulingPolicy/priorityClass
   maxWaitSeconds: /spec/runPolicy/schedulingPolicy/scheduleTimeoutSeconds
   maxRuntimeSeconds: /spec/runPolicy/activeDeadlineSeconds
-- {<<: *kubeflow, kind: PyTorchJob, plural: pytorchjobs, roles: [{each: /spec/pytorchReplicaSpecs}]}
+- {<<: *kubeflow, kind: PyTorchJob, plural: pytorchjobs, code: PyTorchJob, roles: [{each: /spec/pytorchReplicaSpecs}]}
 - {<<: *kubeflow, kind: MXJob, plural: mxjobs, roles: [{each: /spec/mxReplicaSpecs}]}
 - {<<: *kubeflow, kind: XGBoostJob, plural: xgboostjobs, roles: [{each: /spec/xgbReplicaSpecs}]}
 - {<<: *kubeflow, kind: PaddleJob, plural: paddlejobs, roles: [{each: /spec/paddleReplicaSpecs}]}
 - {<<: *kubeflow, kind: MPIJob, plural: mpijobs, roles: [{each: /spec/mpiReplicaSpecs}]}
-- {<<: *kubeflow, apiVersion: kubeflow.org/v2beta1, kind: MPIJob, plural: mpijobs, roles: [{each: /spec/mpiReplicaSpecs}]}
+- {<<: *kubeflow, apiVersion: kubeflow.org/v2beta1, kind: MPIJob, plural: mpijobs, code: MpiJob, roles: [{each: /spec/mpiReplicaSpecs}]}
 
 - apiVersion: batch.paddlepaddle.org/v1
   kind: PaddleJob
@@ -54,11 +57,12 @@
   priorityClassName: /spec/schedulingPolicy/priorityClass
   state: /status/phase
 
-- {apiVersion: ray.io/v1, kind: RayCluster, plural: rayclusters, roleLabel: ray.io/group}
+- {apiVersion: ray.io/v1, kind: RayCluster, plural: rayclusters, code: RayCluster, roleLabel: ray.io/group}
 
 - apiVersion: ray.io/v1
   kind: RayJob
   plural: rayjobs
+  code: RayJob
   roleLabel: ray.io/group
   maxRuntimeSeconds: /spec/activeDeadlineSeconds
   state: /status/jobStatus
@@ -66,6 +70,7 @@
 - apiVersion: sparkoperator.k8s.io/v1beta2
   kind: SparkApplication
   plural: sparkapplications
+  code: Spark
   nameLabel: sparkoperator.k8s.io/app-name
   queue: /spec/batchSchedulerOptions/queue
   priorityClassName: /spec/batchSchedulerOptions/priorityClassName
@@ -74,6 +79,7 @@
 - apiVersion: batch.volcano.sh/v1alpha1
   kind: Job
   plural: jobs
+  code: VolcanoJob
   roleLabel: volcano.sh/task-spec
   roles: [{each: /spec/tasks}]
   minMember: /spec/minAvailable

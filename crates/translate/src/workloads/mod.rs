@@ -24,22 +24,37 @@ use crate::field::Field;
 pub(crate) const ANNOTATIONS: &[&str] =
     &[job_set::EXCLUSIVE, job_set::BY_NODE_SELECTOR, leader_worker_set::EXCLUSIVE];
 
+/// What a row names to say the rest.
+#[derive(serde::Deserialize, Clone, Copy, Debug)]
+enum Code {
+    Job,
+    JobSet,
+    LeaderWorkerSet,
+    MpiJob,
+    PyTorchJob,
+    RayCluster,
+    RayJob,
+    Spark,
+    StatefulSet,
+    VolcanoJob,
+}
+
 /// The error names the field.
 pub fn outline(kind: &WorkloadKind, job: &Value) -> Result<Outline, String> {
     let job = Field::root(job);
     let mut outline = kind.outline(&job)?;
-    let refine = match (kind.api_version.as_str(), kind.kind.as_str()) {
-        ("batch/v1", "Job") => job::refine,
-        ("apps/v1", "StatefulSet") => stateful_set::refine,
-        ("jobset.x-k8s.io/v1alpha2", "JobSet") => job_set::refine,
-        ("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet") => leader_worker_set::refine,
-        ("kubeflow.org/v1", "PyTorchJob") => pytorch_job::refine,
-        ("kubeflow.org/v2beta1", "MPIJob") => mpi_job::refine,
-        ("ray.io/v1", "RayCluster") => ray::refine_cluster,
-        ("ray.io/v1", "RayJob") => ray::refine_job,
-        ("sparkoperator.k8s.io/v1beta2", "SparkApplication") => spark::refine,
-        ("batch.volcano.sh/v1alpha1", "Job") => volcano_job::refine,
-        _ => return Ok(outline),
+    let refine = match kind.code {
+        None => return Ok(outline),
+        Some(Code::Job) => job::refine,
+        Some(Code::JobSet) => job_set::refine,
+        Some(Code::LeaderWorkerSet) => leader_worker_set::refine,
+        Some(Code::MpiJob) => mpi_job::refine,
+        Some(Code::PyTorchJob) => pytorch_job::refine,
+        Some(Code::RayCluster) => ray::refine_cluster,
+        Some(Code::RayJob) => ray::refine_job,
+        Some(Code::Spark) => spark::refine,
+        Some(Code::StatefulSet) => stateful_set::refine,
+        Some(Code::VolcanoJob) => volcano_job::refine,
     };
     refine(&job, &mut outline)?;
     Ok(outline)

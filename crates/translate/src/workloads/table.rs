@@ -25,6 +25,7 @@ pub struct WorkloadKind {
     max_runtime_seconds: Option<Pointer>,
     max_wait_seconds: Option<Pointer>,
     pub(super) state: Option<Pointer>,
+    pub(super) code: Option<super::Code>,
 }
 
 #[derive(Deserialize, Clone, Debug)]
@@ -94,7 +95,7 @@ impl WorkloadKind {
         let positive = |path| Ok::<_, String>(at(path).count()?.filter(|count| *count > 0));
         let mut outline =
             Outline { is_gang: self.gang, min_member: positive(&self.min_member)?, ..Outline::default() };
-        outline.settings.queue = at(&self.queue).text().map(String::from);
+        outline.settings.queue = at(&self.queue).queue();
         outline.settings.priority_class = at(&self.priority_class_name).text().map(String::from);
         outline.settings.max_runtime = positive(&self.max_runtime_seconds)?;
         outline.settings.max_wait = positive(&self.max_wait_seconds)?;

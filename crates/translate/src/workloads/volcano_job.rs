@@ -1,5 +1,4 @@
 use super::outline::Outline;
-use crate::dialects::volcano;
 use crate::field::Field;
 
 pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
@@ -12,6 +11,5 @@ pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
             spec.entry("schedulerName").or_insert_with(|| job.at("/spec/schedulerName").value().clone());
         }
     }
-    outline.settings.queue = volcano::chosen_queue(&job.at("/spec/queue"));
     Ok(())
 }
