@@ -112,32 +112,6 @@ async fn real_jobs_from_the_examples_run_as_gangs() -> Result<()> {
 }
 
 #[tokio::test]
-async fn the_kubeflow_examples_need_every_role() -> Result<()> {
-    let (cluster, _muster) = Cluster::scheduling(&[8, 8]).await?;
-    for (file, specs) in
-        [("examples/tfjob.yaml", "tfReplicaSpecs"), ("examples/pytorchjob.yaml", "pytorchReplicaSpecs")]
-    {
-        let documents: Vec<Value> = serde_saphyr::from_multiple(&std::fs::read_to_string(repository(file))?)?;
-        let name = name_of(&documents[0]);
-        cluster.api.apply(&documents[0]).await?;
-        // The pods that the training operator makes, workers first.
-        for (role, spec) in documents[1]["spec"][specs].as_object().unwrap().iter().rev() {
-            cluster.waits(name, "WaitingForMembers").await?;
-            let role = role.to_lowercase();
-            for n in 0..spec["replicas"].as_u64().unwrap() {
-                let metadata = json!({"name": format!("{name}-{role}-{n}"), "labels": {"training.kubeflow.org/replica-type": role}});
-                cluster
-                    .api
-                    .create(PODS, &with(spec["template"].clone(), json!({"metadata": metadata})))
-                    .await?;
-            }
-        }
-        cluster.bound(name, documents[0]["spec"]["minMember"].as_u64().unwrap() as usize).await?;
-    }
-    Ok(())
-}
-
-#[tokio::test]
 async fn a_restart_changes_nothing() -> Result<()> {
     let (cluster, muster) = Cluster::scheduling(&[8, 8]).await?;
     cluster.api.create(QUEUES, &queue("q", json!({"quota": {GPU: 8}}))).await?;

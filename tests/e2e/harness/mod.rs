@@ -1,6 +1,10 @@
 //! Each test gets a control plane of its own, and never sees the user's kubeconfig.
 
+mod cases;
+mod foreign;
+mod generated;
 mod muster;
+pub mod operators;
 mod proxy;
 mod workloads;
 
@@ -9,6 +13,9 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 pub use anyhow::{Context, Result, ensure};
+pub(crate) use cases::cases;
+pub use cases::run_cases;
+pub use foreign::*;
 pub use muster::{Muster, muster_command};
 pub use muster_local::objects::*;
 use muster_local::{Api, ControlPlane, Endpoint, Settings, Tool};

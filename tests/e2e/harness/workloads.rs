@@ -47,7 +47,7 @@ pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
         .unwrap_or(&Value::Null)
 }
 
-fn contains(actual: &Value, expected: &Value) -> bool {
+pub(super) fn contains(actual: &Value, expected: &Value) -> bool {
     match expected {
         Value::Object(fields) => fields.iter().all(|(key, value)| contains(&actual[key], value)),
         _ => actual == expected,

@@ -1,15 +1,5 @@
-# Needs the Kubeflow training operator and your own image. The operator's label
-# training.kubeflow.org/replica-type gives each pod its role.
-apiVersion: muster.dev/v1alpha1
-kind: PodGroup
-metadata:
-  name: resnet
-spec:
-  minMember: 4
-  roles:
-    - {name: master, minMember: 1}
-    - {name: worker, minMember: 3}
----
+# A master and three workers start together, as the gang pytorchjob-resnet.
+# Needs the Kubeflow training operator.
 apiVersion: kubeflow.org/v1
 kind: PyTorchJob
 metadata:
@@ -20,9 +10,6 @@ spec:
       replicas: 1
       restartPolicy: ExitCode
       template:
-        metadata:
-          labels:
-            muster.dev/pod-group: resnet
         spec:
           schedulerName: muster
           containers:
@@ -34,9 +21,6 @@ spec:
       replicas: 3
       restartPolicy: ExitCode
       template:
-        metadata:
-          labels:
-            muster.dev/pod-group: resnet
         spec:
           schedulerName: muster
           containers:

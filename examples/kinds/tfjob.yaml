@@ -1,15 +1,5 @@
-# Needs the Kubeflow training operator and your own image. The operator's label
-# training.kubeflow.org/replica-type gives each pod its role.
-apiVersion: muster.dev/v1alpha1
-kind: PodGroup
-metadata:
-  name: mnist
-spec:
-  minMember: 3
-  roles:
-    - {name: ps, minMember: 1}
-    - {name: worker, minMember: 2}
----
+# A parameter server and two workers start together, as the gang tfjob-mnist.
+# Needs the Kubeflow training operator.
 apiVersion: kubeflow.org/v1
 kind: TFJob
 metadata:
@@ -20,9 +10,6 @@ spec:
       replicas: 1
       restartPolicy: ExitCode
       template:
-        metadata:
-          labels:
-            muster.dev/pod-group: mnist
         spec:
           schedulerName: muster
           containers:
@@ -34,9 +21,6 @@ spec:
       replicas: 2
       restartPolicy: ExitCode
       template:
-        metadata:
-          labels:
-            muster.dev/pod-group: mnist
         spec:
           schedulerName: muster
           containers:

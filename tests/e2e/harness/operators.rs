@@ -1,0 +1,106 @@
+//! The objects that operators make for a job, with the labels and owners that they give them.
+
+use super::*;
+
+/// The object, in its controller's namespace.
+pub fn child(owner: &Value, object: Value) -> Value {
+    let reference = json!({
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": name_of(owner),
+        "uid": owner["metadata"]["uid"],
+        "controller": true,
+    });
+    with(object, json!({"metadata": {"namespace": namespace_of(owner), "ownerReferences": [reference]}}))
+}
+
+pub fn pod_of(owner: &Value, template: &Value, name: &str, labels: Value) -> Value {
+    let identity = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": labels}});
+    child(owner, with(template.clone(), identity))
+}
+
+/// The pods of anything that has `replicas` and a `template`, named `stem-0` and up.
+pub fn replicas(owner: &Value, spec: &Value, stem: &str, labels: Value) -> Vec<Value> {
+    let pod = |n| pod_of(owner, &spec["template"], &format!("{stem}-{n}"), labels.clone());
+    (0..spec["replicas"].as_u64().unwrap_or(1)).map(pod).collect()
+}
+
+/// Merges the patch into each.
+pub fn each_with(pods: Vec<Value>, patch: Value) -> Vec<Value> {
+    pods.into_iter().map(|pod| with(pod, patch.clone())).collect()
+}
+
+/// What the Job controller creates at first.
+pub fn job_pods(job: &Value) -> Vec<Value> {
+    let pod = |n: u64| {
+        let labels = match job["spec"]["completionMode"] == "Indexed" {
+            true => json!({"batch.kubernetes.io/job-completion-index": n.to_string()}),
+            false => json!({}),
+        };
+        pod_of(job, &job["spec"]["template"], &format!("{}-{n}", name_of(job)), labels)
+    };
+    (0..job["spec"]["parallelism"].as_u64().unwrap_or(1)).map(pod).collect()
+}
+
+/// Creates a Job for the owner, and returns its pods.
+pub async fn through_job(cluster: &Cluster, owner: &Value, name: &str, spec: Value) -> Result<Vec<Value>> {
+    Ok(job_pods(&cluster.submit(&child(owner, object("batch/v1", "Job", name, spec))).await?))
+}
+
+fn replica_specs(job: &Value) -> &Value {
+    let mut fields = job["spec"].as_object().into_iter().flatten();
+    fields.find(|(key, _)| key.ends_with("ReplicaSpecs")).map_or(&Value::Null, |(_, specs)| specs)
+}
+
+/// The training operator's pods for these roles, in this order.
+pub fn training_pods(job: &Value, roles: &[&str]) -> Vec<Value> {
+    let of_role = |key: &&str| {
+        let role = key.to_lowercase();
+        let mut labels = json!({"training.kubeflow.org/job-name": name_of(job), "training.kubeflow.org/replica-type": role});
+        if ["master", "launcher"].contains(&role.as_str()) {
+            labels["training.kubeflow.org/job-role"] = "master".into();
+        }
+        replicas(job, &replica_specs(job)[key], &format!("{}-{role}", name_of(job)), labels)
+    };
+    roles.iter().flat_map(of_role).collect()
+}
+
+/// Creates the example TFJob under this name with the patch, and returns it with its three pods.
+pub async fn tf_job(cluster: &Cluster, name: &str, patch: Value) -> Result<(Value, Vec<Value>)> {
+    let job = cluster.submit(&variant("kinds/tfjob", name, patch)?).await?;
+    let pods = training_pods(&job, &["PS", "Worker"]);
+    Ok((job, pods))
+}
+
+pub fn mpi_workers(job: &Value) -> Vec<Value> {
+    let labels = json!({"training.kubeflow.org/job-role": "worker"});
+    replicas(job, &replica_specs(job)["Worker"], &format!("{}-worker", name_of(job)), labels)
+}
+
+/// The MPI operator runs the launcher through a Job.
+pub async fn mpi_launcher(cluster: &Cluster, job: &Value) -> Result<Vec<Value>> {
+    let own = json!({
+        "metadata": {"labels": {"training.kubeflow.org/job-role": "launcher"}},
+        "spec": {"restartPolicy": "OnFailure"},
+    });
+    let template = with(replica_specs(job)["Launcher"]["template"].clone(), own);
+    through_job(cluster, job, &format!("{}-launcher", name_of(job)), json!({"template": template})).await
+}
+
+/// KubeRay's pods for a RayCluster, the head first.
+pub fn ray_pods(ray: &Value) -> Vec<Value> {
+    let of_group = |spec: &Value, kind: &str, group: &str| {
+        let labels = json!({"ray.io/cluster": name_of(ray), "ray.io/node-type": kind, "ray.io/group": group});
+        replicas(ray, spec, &format!("{}-{group}", name_of(ray)), labels)
+    };
+    let mut pods = of_group(&ray["spec"]["headGroupSpec"], "head", "headgroup");
+    for group in ray["spec"]["workerGroupSpecs"].as_array().into_iter().flatten() {
+        pods.extend(of_group(group, "worker", group["groupName"].as_str().unwrap_or_default()));
+    }
+    pods
+}
+
+/// The patch that puts a pod in a PodGroup of Volcano or kube-batch.
+pub fn naming_group(name: &str) -> Value {
+    json!({"metadata": {"annotations": {"scheduling.k8s.io/group-name": name}}})
+}
