@@ -35,6 +35,18 @@ pub async fn the_jobs_success_outlasts_its_pods(cluster: &Cluster) -> Result<()>
     group.shows(json!({"phase": "Succeeded", "running": 0, "holds": null, "charged": null})).await
 }
 
+pub async fn the_jobs_success_is_shown_while_a_spare_pod_waits(cluster: &Cluster) -> Result<()> {
+    let two = json!({"spec": {"runPolicy": {"schedulingPolicy": {"minAvailable": 2}}}});
+    let (job, pods) = tf_job(cluster, "spare", two).await?;
+    let group = cluster.group("tfjob-spare");
+    cluster.place(&pods[..2]).await?;
+    cluster.submit(&with(pods[2].clone(), json!({"spec": {"nodeSelector": {"no": "such"}}}))).await?;
+    group.shows(json!({"waiting": 1})).await?;
+    cluster.move_to("Succeeded", &pods[..2]).await?;
+    cluster.set_status(&job, ended("Succeeded", "done")).await?;
+    group.shows(json!({"phase": "Succeeded", "waiting": 1})).await
+}
+
 /// The training operator deletes the pods first.
 pub async fn the_jobs_failure_is_shown_after_its_pods_are_gone(cluster: &Cluster) -> Result<()> {
     let (job, pods) = running(cluster, "lost").await?;

@@ -54,6 +54,17 @@ pub async fn jobs_that_wait_for_ready_ones_are_late(cluster: &Cluster) -> Result
     Ok(())
 }
 
+/// JobSet takes a Job that has succeeded for a ready one.
+pub async fn late_jobs_start_after_the_early_one_has_succeeded(cluster: &Cluster) -> Result<()> {
+    let set = depending(cluster, "quick", "Ready").await?;
+    let (group, coordinator) = (cluster.group("jobset-quick"), start(cluster, &set, 0).await?);
+    group.starts_whole(&coordinator).await?;
+    cluster.move_to("Succeeded", &coordinator).await?;
+    group.shows(json!({"succeeded": 1})).await?;
+    cluster.place(&start(cluster, &set, 1).await?).await?;
+    group.shows(json!({"bound": 4, "succeeded": 1})).await
+}
+
 pub async fn jobs_that_wait_for_complete_ones_are_a_later_gang(cluster: &Cluster) -> Result<()> {
     let set = depending(cluster, "staged", "Complete").await?;
     let (first, coordinator) = (cluster.group("jobset-staged"), start(cluster, &set, 0).await?);

@@ -73,3 +73,12 @@ pub async fn mpi_job_with_its_launcher_at_startup(cluster: &Cluster) -> Result<(
     group.starts_whole(&[mpi_workers(&job), mpi_launcher(cluster, &job).await?].concat()).await?;
     group.needs(3, &["1 launcher", "2 worker"]).await
 }
+
+/// The operator creates the launcher only when every worker is ready.
+pub async fn a_late_launcher_needs_every_worker(cluster: &Cluster) -> Result<()> {
+    let low = json!({"spec": {"runPolicy": {"schedulingPolicy": {"minAvailable": 1}}}});
+    let job = cluster.submit(&variant("kinds/mpijob-v2beta1", "modest", low)?).await?;
+    let group = cluster.group("mpijob-modest");
+    group.starts_whole(&mpi_workers(&job)).await?;
+    group.needs(3, &["1 late launcher", "1 worker"]).await
+}

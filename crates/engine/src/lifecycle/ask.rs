@@ -45,7 +45,10 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
     if let Some(blocker) = group.admission.as_ref().and_then(|admission| admission.awaited_volume()) {
         return Err(blocker.clone());
     }
-    if group.admission.is_some() || matches!(group.phase, Phase::Succeeded | Phase::Failed) {
+    // Some jobs keep a cluster running after their end, so pods that still wait are placed.
+    let is_over =
+        matches!(group.phase, Phase::Succeeded | Phase::Failed) && !group.members.any(Standing::is_pending);
+    if group.admission.is_some() || is_over {
         return Ok(None);
     }
     let absent = late::absent(group, spec);

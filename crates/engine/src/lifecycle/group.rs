@@ -29,8 +29,9 @@ pub struct Group {
 
     // The rest is derived anew by each review.
     pub queue: Name,
-    /// These three stay as they were while the group has no usable spec. One that never had any is no victim.
+    /// These four stay as they were while the group has no usable spec. One that never had any is no victim.
     pub layout: Layout,
+    pub late_roles: Vec<Name>,
     pub priority: i32,
     pub preemptible: bool,
     /// When its time limit ends it, while it has members on nodes.
@@ -72,6 +73,7 @@ impl Group {
             backoff: None,
             queue: Name::default(),
             layout: Layout::default(),
+            late_roles: Vec::new(),
             priority: i32::MAX,
             preemptible: false,
             ends: None,
@@ -117,15 +119,19 @@ impl Group {
         earlier.ok_or_else(|| Blocker::GroupNotFound { group: self.id.name.clone() })
     }
 
-    /// Its job's own word counts only while no pod waits.
+    /// Its job's own word, unless pods wait that may be of the job's next incarnation.
     pub fn end(&self) -> Option<&End> {
         let any_waits = self.members.any(|standing| standing.is_pending() || standing == Standing::Assumed);
-        self.object.as_ref()?.end.as_ref().filter(|_| !any_waits)
+        self.object
+            .as_ref()?
+            .end
+            .as_ref()
+            .filter(|_| !any_waits || self.current_run().is_some_and(|run| run.has_started))
     }
 
     /// The run, unless the pods now waiting would start another.
     pub fn current_run(&self) -> Option<&Run> {
-        self.run.as_ref().filter(|run| run.continues_with(&self.members))
+        self.run.as_ref().filter(|run| run.continues_with(&self.members, &self.late_roles))
     }
 
     /// The members that count toward the minimum.

@@ -65,6 +65,6 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, now: Time) {
     next_end.into_iter().for_each(|end| group.wake_at(end));
 }
 
-fn roles(spec: &GroupSpec) -> impl Iterator<Item = (&Name, u32, &Late)> {
+pub fn roles(spec: &GroupSpec) -> impl Iterator<Item = (&Name, u32, &Late)> {
     spec.roles.iter().filter_map(|role| Some((&role.name, role.min_member, role.late.as_ref()?)))
 }

@@ -18,6 +18,9 @@ pub fn review(group: &mut Group, world: &mut World) {
     };
     let fingerprint = || declaration.as_ref().map_or(0, |declaration| declaration.fingerprint());
 
+    if let Ok(written) = written {
+        group.late_roles = late::roles(written).map(|(name, ..)| name.clone()).collect();
+    }
     let recorded = (!world.loaded).then(|| restore::from_record(group));
     restore::from_stamps(group, written.as_ref().ok().copied(), world);
     if !world.loaded {

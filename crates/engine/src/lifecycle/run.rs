@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// Whether the pods that wait belong to this run, or would start another from nothing.
-    pub fn continues_with(&self, members: &Members) -> bool {
+    pub fn continues_with(&self, members: &Members, late_roles: &[Name]) -> bool {
         if members.any(Standing::is_placed) || !members.any(Standing::is_pending) {
             return true;
         }
@@ -106,7 +106,9 @@ impl Run {
             // Only another owner escapes a time limit. Bare pods have none, so they do not.
             pending.all(|cohort| cohort.template.owner.is_none() || self.owns(cohort))
         } else if self.has_started || self.successes(members).total() > 0 {
-            pending.all(|cohort| self.owns(cohort))
+            // A late role may have controllers of its own, and no other start begins with it.
+            let is_late = |role: &Option<Name>| role.as_ref().is_some_and(|role| late_roles.contains(role));
+            pending.all(|cohort| self.owns(cohort) || is_late(&cohort.template.role))
         } else {
             // Only the place in line is at stake, so recreated bare pods keep it too.
             pending.any(|cohort| cohort.template.owner.is_none() || self.owns(cohort))

@@ -167,10 +167,12 @@ fn announce(group: Reference, old: Option<&PodGroupStatus>, new: &PodGroupStatus
     let new_reason =
         new.reason.as_ref().filter(|reason| old.and_then(|old| old.reason.as_ref()) != Some(reason));
     let (warning, reason, note) = match (new_phase, new_reason) {
-        (Some(Phase::Succeeded), _) => (false, "Succeeded", format!("{} members succeeded", new.succeeded)),
+        (Some(Phase::Succeeded), _) => {
+            (false, "Succeeded", format!("{} of its members succeeded", new.succeeded))
+        }
         (Some(Phase::Failed), None) => {
             let why = new.message.as_ref().map(|why| format!("; {why}")).unwrap_or_default();
-            (true, "Failed", format!("{} members failed{why}", new.failed))
+            (true, "Failed", format!("{} of its members failed{why}", new.failed))
         }
         _ if admitted_at(new).is_some() && admitted_at(new) != old.and_then(admitted_at) => (
             false,

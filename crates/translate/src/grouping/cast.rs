@@ -21,6 +21,8 @@ pub struct Cast {
     /// How many pods come first, and how many there are in all stages.
     early: i32,
     total: i32,
+    /// How many of the first the late ones wait for, whatever the minimum.
+    awaited: i32,
     /// The job works with any number of its pods, so a minimum is never raised for it.
     is_elastic: bool,
     /// The late members will be tied to this domain of the early ones.
@@ -38,7 +40,9 @@ impl Cast {
         let (late, early): (Vec<_>, Vec<_>) = here.into_iter().partition(|part| part.late.is_some());
         let size =
             |parts: &[&Part]| signed(parts.iter().map(|part| part.role.size).fold(0, u32::saturating_add));
+        let outline = lineage.outline()?.as_ref().ok()?;
         let cast = Self {
+            awaited: if outline.late_await_all && !late.is_empty() { size(&early) } else { 0 },
             job: lineage.top()?.uid.clone(),
             stage,
             early: size(&early),
@@ -46,7 +50,7 @@ impl Cast {
             late: roles(late.into_iter()),
             elsewhere: roles(elsewhere.into_iter()),
             is_elastic: !lineage.is_gang_by_default(),
-            domain: lineage.outline()?.as_ref().ok()?.settings.domain.clone(),
+            domain: outline.settings.domain.clone(),
         };
         (!cast.late.is_empty() || !cast.elsewhere.is_empty()).then_some(cast)
     }
@@ -61,6 +65,7 @@ impl Cast {
             all.elsewhere.extend(cast.elsewhere);
             (all.early, all.total) =
                 (all.early.saturating_add(cast.early), all.total.saturating_add(cast.total));
+            all.awaited = all.awaited.saturating_add(cast.awaited);
             Self { is_elastic: all.is_elastic && cast.is_elastic, domain: None, ..all }
         })
     }
@@ -101,7 +106,7 @@ pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
     // What is beyond the job's own size must come from other jobs.
     let of_others = spec.min_member.saturating_sub(cast.total).max(0);
     let (given, mut late) = (spec.min_member, cast.late.clone());
-    spec.min_member = given.min(cast.early).saturating_add(of_others);
+    spec.min_member = given.min(cast.early).max(cast.awaited).saturating_add(of_others);
     if cast.is_elastic {
         lower_to(given - spec.min_member, &mut late);
         late.retain(|role| role.min_member > 0);

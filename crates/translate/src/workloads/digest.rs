@@ -117,7 +117,7 @@ fn end(kind: &WorkloadKind, job: &Field) -> Option<End> {
             "failed" | "error" | "terminated" | "stopped" => false,
             _ => return None,
         };
-        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        let why = why.map(|why| format!(": {}", why.trim_end_matches(['.', ':', ' ']))).unwrap_or_default();
         Some(End {
             succeeded,
             words: crate::message::one_line(&format!("the {} failed{why}", kind.kind)).into(),

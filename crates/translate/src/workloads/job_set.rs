@@ -15,6 +15,7 @@ pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
     let in_order = set.at("/spec/startupPolicy/startupPolicyOrder").is("InOrder");
     let replicated = set.at("/spec/replicatedJobs").named_items()?;
     let mut stages = BTreeMap::new();
+    outline.late_await_all = true;
     for (name, replicated_job) in &replicated {
         let jobs = replicated_job.at("/replicas").count()?.unwrap_or(1);
         let spec = replicated_job.at("/template/spec");

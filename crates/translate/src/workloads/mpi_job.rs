@@ -9,8 +9,10 @@ pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
         (workers.size, workers.minimum) = (0, 0);
     }
     let has_workers = outline.role("worker").is_some_and(|workers| workers.size > 0);
+    let waits = has_workers && job.at("/spec/launcherCreationPolicy").is("WaitForWorkersReady");
+    outline.late_await_all = waits;
     if let Some(launcher) = outline.role("launcher") {
-        launcher.is_late = has_workers && job.at("/spec/launcherCreationPolicy").is("WaitForWorkersReady");
+        launcher.is_late = waits;
     }
     Ok(())
 }

@@ -8,6 +8,8 @@ pub struct Outline {
     pub is_gang: bool,
     pub roles: Vec<Role>,
     pub min_member: Option<u32>,
+    /// The late roles come only when every other pod runs, whatever the minimum.
+    pub late_await_all: bool,
     pub settings: Settings,
     /// A pod label of which each value is a gang of its own.
     pub replica_label: Option<&'static str>,
