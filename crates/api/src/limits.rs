@@ -18,3 +18,5 @@ pub const MAX_TOPOLOGY_KEYS: usize = 8;
 pub const MAX_LABEL_KEY_BYTES: usize = 317;
 /// The highest `weight` of a Queue.
 pub const MAX_WEIGHT: u32 = 1_000_000;
+/// The most pools in a Queue, and the most labels that select one.
+pub const MAX_POOLS: usize = 32;

@@ -1,10 +1,12 @@
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector, MicroTime};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ResourceList;
-use crate::limits::{MAX_RESOURCES, MAX_SECONDS, MAX_WEIGHT};
+use crate::limits::{MAX_POOLS, MAX_RESOURCES, MAX_SECONDS, MAX_WEIGHT};
 
 /// Who may use the queue, and how much.
 #[derive(CustomResource, JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -36,6 +38,12 @@ pub struct QueueSpec {
     #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
     #[schemars(extend("maxProperties" = MAX_RESOURCES))]
     pub guaranteed: ResourceList,
+
+    /// A further quota and guarantee for each of some kinds of node, such as the GPU models.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_POOLS))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub pools: Vec<Pool>,
 
     /// The Queue above it, whose quota, state and namespaceSelector apply too. Only queues with none below them take groups.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,6 +83,47 @@ pub struct Preemption {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = MAX_SECONDS))]
     pub min_runtime_seconds: Option<i64>,
+}
+
+/// The queue's limits on one kind of node.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Pool {
+    /// For status and messages.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+
+    /// The labels of its nodes. Queues that give the same labels share a pool.
+    #[schemars(extend("minProperties" = 1, "maxProperties" = MAX_POOLS))]
+    pub node_selector: BTreeMap<String, String>,
+
+    /// The most that the queue's pods on these nodes may request together.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_RESOURCES))]
+    pub quota: ResourceList,
+
+    /// Up to here the queue may evict borrowers from these nodes. Use above it is borrowed.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_RESOURCES))]
+    pub guaranteed: ResourceList,
+}
+
+/// What the queue holds in one pool, of the resources that some queue limits there.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PoolStatus {
+    /// As in the spec.
+    pub name: String,
+
+    /// What the queue's pods on its nodes request, and what is held there.
+    #[serde(default)]
+    pub used: ResourceList,
+
+    /// The part of that which is above the pool's guarantee.
+    #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
+    pub borrowed: ResourceList,
 }
 
 /// Whom a group may evict in its own queue.
@@ -118,6 +167,10 @@ pub struct QueueStatus {
     /// The part of that which is above its guarantee.
     #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
     pub borrowed: ResourceList,
+
+    /// The same for each pool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pools: Vec<PoolStatus>,
 
     /// Use against quota in one line, for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]

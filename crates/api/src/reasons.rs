@@ -27,6 +27,8 @@ pub const BEHIND_RESERVATION: &str = "BehindReservation";
 pub const PREEMPTING: &str = "Preempting";
 /// A member's PersistentVolumeClaim is missing or unusable, or is still to get its volume.
 pub const WAITING_FOR_VOLUMES: &str = "WaitingForVolumes";
+/// A member's ResourceClaim, or its DeviceClass, is missing or cannot be used yet.
+pub const WAITING_FOR_DEVICES: &str = "WaitingForDevices";
 /// The API server refused a member's Binding.
 pub const BIND_REFUSED: &str = "BindRefused";
 /// A pod needs a scheduling rule that Muster cannot check.

@@ -246,6 +246,7 @@ impl Bench {
                 requests: requests.into_iter().collect(),
                 constraints,
                 relations,
+                ..Shape::default()
             }),
             owner: Some(Owner { uid: group.clone(), ..Owner::default() }),
             group: Some(group),

@@ -5,6 +5,7 @@ mod cluster;
 mod engine;
 mod memory;
 mod muster;
+mod packing;
 mod samples;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +25,8 @@ enum Benchmark {
     Engine,
     /// Muster's memory under churn, and with large pods.
     Memory(memory::Arguments),
+    /// How much of the GPUs is handed out to pods that share cards, on a trace.
+    Packing(packing::Arguments),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -33,6 +36,7 @@ async fn main() -> anyhow::Result<()> {
         Some(Benchmark::Cluster(arguments)) => cluster::run(&arguments).await,
         Some(Benchmark::Engine) => engine::run(),
         Some(Benchmark::Memory(arguments)) => memory::run(&arguments).await,
+        Some(Benchmark::Packing(arguments)) => packing::run(&arguments),
         None => {
             engine::run()?;
             cluster::run(&cluster::Arguments::parse_from([""])).await

@@ -12,7 +12,7 @@ use muster_translate::{Kind, Observed, Translator, wire};
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::owners;
-use crate::source::{BuiltIn, Definitions, Foreign};
+use crate::source::{BuiltIn, Definitions, Foreign, Optional};
 
 /// Lists the kinds that are loaded together, before pods.
 macro_rules! kinds_before_pods {
@@ -96,7 +96,13 @@ pub async fn follow(
     }
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
-    let mut watches = join_all(kinds_before_pods!(load_built_in).into_iter().chain(foreign)).await;
+    let devices = [
+        load!(Optional(BuiltIn::<wire::DeviceClass>(PhantomData))),
+        load!(Optional(BuiltIn::<wire::ResourceSlice>(PhantomData))),
+        load!(Optional(BuiltIn::<wire::ResourceClaim>(PhantomData))),
+    ];
+    let mut watches =
+        join_all(kinds_before_pods!(load_built_in).into_iter().chain(devices).chain(foreign)).await;
     let pods = Follower::load(&shared, BuiltIn::<wire::Pod>(PhantomData)).then(|pods| {
         (shared.sink)(Update::Loaded);
         pods.keep_up()

@@ -58,6 +58,27 @@ impl<K: Kind> Source for BuiltIn<K> {
     }
 }
 
+/// A kind of Kubernetes' own that a cluster may lack. Where Muster may read it, it must not miss a change.
+pub struct Optional<K>(pub BuiltIn<K>);
+
+impl<K: Kind> Source for Optional<K> {
+    type Object = K;
+    type Key = K::Key;
+    const IS_REQUIRED: bool = false;
+
+    fn path(&self) -> String {
+        self.0.path()
+    }
+
+    fn put(&self, shared: &Shared, key: K::Key, object: Option<&K>) {
+        self.0.put(shared, key, object);
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        self.0.report(shared, trouble.filter(|(verb, error)| *verb == "watch" || error.code() != Some(403)));
+    }
+}
+
 /// The CRDs, of which only the names are read.
 pub struct Definitions;
 

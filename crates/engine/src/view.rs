@@ -75,14 +75,21 @@ pub struct Generated {
 
 #[derive(Clone, Debug)]
 pub struct QueueView<'a> {
-    pub spec: &'a QueueSpec,
     /// Unlike the spec's, it tells of a missing parent or a cycle.
     pub state: &'a QueueState,
     pub is_inner: bool,
-    /// With the queues below it.
-    pub used: &'a Resources,
-    pub borrowed: Resources,
+    pub overall: Account,
+    pub pools: Vec<(Name, Account)>,
     pub groups: Tally,
+}
+
+/// A queue's limits and use, with the queues below it.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub quota: Vec<(Resource, Amount)>,
+    pub guaranteed: Vec<(Resource, Amount)>,
+    pub used: Resources,
+    pub borrowed: Resources,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,6 +98,8 @@ pub struct ChargeView {
     pub queue: Option<Name>,
     pub kind: ChargeKind,
     pub requests: Resources,
+    pub cards: CardSet,
+    pub devices: Vec<Shared<DeviceId>>,
 }
 
 impl Engine {
@@ -112,7 +121,12 @@ impl Engine {
             position: group.position,
             reservation: self.world.reservations.of(id).map(|it| ReservationView {
                 nodes: it.nodes().filter_map(|node| self.world.ledger.nodes().name(node)).cloned().collect(),
-                demand: it.demand.clone(),
+                demand: it
+                    .demand
+                    .iter()
+                    .filter(|(it, _)| it.pool().is_none())
+                    .map(|(it, amount)| (it.clone(), amount))
+                    .collect(),
                 start: it.start,
             }),
             stuck_victim: group.stuck_victim.and_then(|uid| {
@@ -180,9 +194,24 @@ impl Engine {
     pub fn queue(&self, name: &str) -> Option<QueueView<'_>> {
         let spec = self.world.queues.get(name)?;
         let (queues, used) = (&self.world.queues, self.world.ledger.used(name));
-        let (state, is_inner, borrowed) =
-            (queues.state(name, spec), queues.is_inner(name), guarantee::borrowed(spec, used));
-        Some(QueueView { spec, state, is_inner, used, borrowed, groups: self.tallies.of(name) })
+        let borrowed = guarantee::borrowed(spec, used);
+        let account = |pool: Option<&Shared<Selector>>| {
+            let part = |(it, amount): (&Resource, Amount)| {
+                (it.pool() == pool).then(|| (it.anywhere().clone(), amount))
+            };
+            let limits = |list: &[(Resource, Amount)]| {
+                list.iter().filter_map(|(it, amount)| part((it, *amount))).collect()
+            };
+            let [used, borrowed] = [used, &borrowed].map(|amounts| amounts.iter().filter_map(part).collect());
+            Account { quota: limits(&spec.quota), guaranteed: limits(&spec.guaranteed), used, borrowed }
+        };
+        Some(QueueView {
+            state: queues.state(name, spec),
+            is_inner: queues.is_inner(name),
+            overall: account(None),
+            pools: spec.pools.iter().map(|(name, pool)| (name.clone(), account(Some(pool)))).collect(),
+            groups: self.tallies.of(name),
+        })
     }
 
     /// The whole ledger, sorted.
@@ -193,6 +222,14 @@ impl Engine {
             queue: ledger.get(id).queue.clone(),
             kind: ledger.get(id).kind,
             requests: ledger.get(id).shape.requests.clone(),
+            cards: ledger.get(id).cards,
+            devices: ledger
+                .get(id)
+                .allotments
+                .iter()
+                .flat_map(|it| &it.allocation.picks)
+                .map(|it| it.device.clone())
+                .collect(),
         };
         let mut charges: Vec<_> = ledger.ids().map(view).collect();
         charges.sort();
@@ -270,7 +307,7 @@ impl Engine {
 fn is_undecided(group: &Group) -> bool {
     let untried = group.ask.is_some() && group.blocker.is_none();
     let on_trial =
-        group.admission.as_ref().is_some_and(|admission| admission.is_dry_run() || group.backoff.is_some());
+        group.admission.as_ref().is_some_and(|admission| admission.is_on_trial() || group.backoff.is_some());
     group.phase == Phase::Pending && (untried || on_trial) && !group.awaits_volumes()
 }
 

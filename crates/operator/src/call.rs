@@ -80,9 +80,11 @@ impl Call {
     /// Sets one condition of a pod, if its metadata is as in `preconditions`.
     pub fn set_pod_condition(pod: &PodRef, preconditions: Value, condition: Value) -> Self {
         let body = serde_json::json!({"metadata": preconditions, "status": {"conditions": [condition]}});
-        let call =
-            Self::new("patch", Method::PATCH, "pods/status", format!("{}/status", pod_path(pod)), Some(body));
-        Self { content_type: "application/strategic-merge-patch+json", ..call }
+        Self::strategic_merge("pods/status", format!("{}/status", pod_path(pod)), body)
+    }
+
+    pub fn strategic_merge(resource: &'static str, path: String, patch: Value) -> Self {
+        Self { content_type: "application/strategic-merge-patch+json", ..Self::merge(resource, path, patch) }
     }
 
     pub fn dry_run(self, dry_run: bool) -> Self {

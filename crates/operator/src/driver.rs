@@ -260,6 +260,14 @@ fn log(notice: &Notice) {
         Notice::NodeAvoided { node, .. } => {
             tracing::warn!(node = &**node, "avoiding a node that keeps rejecting pods")
         }
+        Notice::CardsInDoubt { pod, node } => {
+            tracing::warn!(
+                node = &**node,
+                namespace = &*pod.namespace,
+                pod = &*pod.name,
+                "a pod's card is not known; handing out no shared card there"
+            )
+        }
         Notice::Evicted { .. } | Notice::WrongScheduler { .. } => {}
     }
 }
@@ -271,6 +279,7 @@ fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
         Verb::Read => "read",
         Verb::Provide { .. } => "get a volume for",
         Verb::Withdraw(_) => "take back the volume of",
+        Verb::Claim(_) => "write a ResourceClaim of",
         Verb::Doom(_) => "mark",
         Verb::Delete(_) => "delete",
     };

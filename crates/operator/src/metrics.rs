@@ -122,7 +122,7 @@ impl Metrics {
             Notice::Evicted { queue, cause, .. } => {
                 self.evictions.with_label_values(&[queue, eviction_reason(*cause)]).inc()
             }
-            Notice::NodeAvoided { .. } => self.nodes_avoided.inc(),
+            Notice::NodeAvoided { .. } | Notice::CardsInDoubt { .. } => self.nodes_avoided.inc(),
             Notice::Evicting { .. } | Notice::WrongScheduler { .. } => {}
         }
     }
@@ -169,17 +169,20 @@ impl QueueSeries {
             metrics.groups.with_label_values(&[&**queue, name]).set(view.groups.in_phase(*phase).into());
         }
         let _ = Cause::ALL.map(|cause| metrics.evictions.with_label_values(&[queue, eviction_reason(cause)]));
-        let limited = view.spec.quota.iter().chain(&view.spec.guaranteed).map(|(resource, _)| resource);
+        let limited = view.overall.quota.iter().chain(&view.overall.guaranteed).map(|(resource, _)| resource);
         let mut resources: Vec<_> =
-            limited.chain(view.used.iter().map(|(resource, _)| resource)).cloned().collect();
+            limited.chain(view.overall.used.iter().map(|(resource, _)| resource)).cloned().collect();
         resources.extend(shown.iter().map(|name| muster_engine::Resource::named(name)));
         resources.sort();
         resources.dedup();
         for resource in &resources {
             let labels = [&**queue, resource.name()];
-            metrics.used.with_label_values(&labels).set(in_base_units(resource, view.used.get(resource)));
+            metrics
+                .used
+                .with_label_values(&labels)
+                .set(in_base_units(resource, view.overall.used.get(resource)));
             for (gauge, limits) in
-                [(&metrics.quota, &view.spec.quota), (&metrics.guaranteed, &view.spec.guaranteed)]
+                [(&metrics.quota, &view.overall.quota), (&metrics.guaranteed, &view.overall.guaranteed)]
             {
                 match limits.iter().find(|(limited, _)| limited == resource) {
                     Some((_, limit)) => gauge.with_label_values(&labels).set(in_base_units(resource, *limit)),

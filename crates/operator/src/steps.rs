@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use muster_cluster::ApiError;
 use muster_engine::{Outcome, Step, Time, Verb};
-use muster_translate::{DISRUPTION_TARGET, Seal, eviction_reason, message, timestamp, uid_text, wire};
-use serde_json::json;
+use muster_translate::{
+    DISRUPTION_TARGET, Seal, card_annotations, claim_patch, eviction_reason, message, timestamp, uid_text,
+    wire,
+};
+use serde_json::{Value, json};
 
 use crate::call::{Answer, Call, pod_path};
 use crate::provisions;
@@ -15,11 +18,15 @@ const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
     let uid = uid_text(pod.uid);
     match verb {
-        Verb::Bind { node, stamp, next_member, dry_run } => {
+        Verb::Bind { node, stamp, next_member, cards, dry_run } => {
+            let cards = cards.iter().flat_map(|it| card_annotations(&it.0, it.1));
+            let annotations = Value::from_iter(
+                cards.chain([(muster_api::keys::RUN, seal.write(pod.uid, stamp, *next_member))]),
+            );
             let binding = json!({
                 "apiVersion": "v1",
                 "kind": "Binding",
-                "metadata": {"name": *pod.name, "uid": uid, "annotations": {muster_api::keys::RUN: seal.write(pod.uid, stamp, *next_member)}},
+                "metadata": {"name": *pod.name, "uid": uid, "annotations": annotations},
                 "target": {"kind": "Node", "name": **node},
             });
             Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding).dry_run(*dry_run)
@@ -27,6 +34,14 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
         Verb::Read => Call::get("pods", pod_path(pod)),
         Verb::Provide { provision, version } => provisions::provide(provision, version),
         Verb::Withdraw(provision) => provisions::withdraw(provision),
+        Verb::Claim(write) => {
+            let ((namespace, name), (patch, is_of_status)) = (&write.claim, claim_patch(write));
+            let path = format!("/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}");
+            match is_of_status {
+                true => Call::strategic_merge("resourceclaims/status", path + "/status", patch),
+                false => Call::strategic_merge("resourceclaims", path, patch),
+            }
+        }
         Verb::Doom(cause) => {
             let condition = json!({
                 "type": DISRUPTION_TARGET,
@@ -55,9 +70,10 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
         // A conflict may mean that an earlier try of this very Binding landed.
         (Verb::Bind { .. }, ApiError::Status { code: 404 | 409, .. }) => Outcome::Unknown(words),
         // It is the claim or the volume that has changed or gone, and the watch will show how.
-        (Verb::Provide { .. } | Verb::Withdraw(_), ApiError::Status { code: 404 | 409, .. }) => {
-            Outcome::Unknown(words)
-        }
+        (
+            Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
+            ApiError::Status { code: 404 | 409, .. },
+        ) => Outcome::Unknown(words),
         (_, error) if error.is_not_found() => Outcome::Gone,
         (_, ApiError::Status { code: 401 | 408 | 500.., .. } | ApiError::Transport(_)) => {
             Outcome::Unknown(words)

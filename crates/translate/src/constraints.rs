@@ -16,7 +16,7 @@ pub fn of(
     let affinity = affinity.and_then(|affinity| affinity.node_affinity.as_ref());
     let required = affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref());
     let terms = || required.iter().flat_map(|it| &it.node_selector_terms).map(node_term);
-    let usable: Vec<_> = terms().flatten().flatten().collect();
+    let usable = required.map(usable_terms).unwrap_or_default();
     let problem = terms().enumerate().filter(|_| usable.is_empty()).find_map(|(index, term)| {
         let field = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
         Some(format!("{field}[{index}].{}", term.err()?))
@@ -31,6 +31,10 @@ pub fn of(
         preferred: preferred.filter_map(|it| Some((it.weight, node_term(&it.preference).ok()??))).collect(),
     };
     (constraints, problem)
+}
+
+pub fn usable_terms(selector: &core::NodeSelector) -> Vec<NodeTerm> {
+    selector.node_selector_terms.iter().filter_map(|term| node_term(term).ok()?).collect()
 }
 
 /// `None` for an empty term, which matches no node. The error starts with the path of the wrong field.

@@ -1,15 +1,16 @@
-//! The kinds of object that every cluster has and Muster watches, and what each becomes.
+//! The kinds of object of Kubernetes and of Muster that are watched, and what each becomes.
 
 use muster_api::{PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
-    Budget, Fact, GroupId, GroupKey, GroupObject, Name, Namespace, ObjectKey, PriorityClass, StorageFact, Uid,
+    Budget, DeviceFact, Fact, GroupId, GroupKey, GroupObject, Name, Namespace, ObjectKey, PriorityClass,
+    StorageFact, Uid,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::stored::{Stored, StoredGroup, StoredQueue, Versioned};
 use crate::wire::{self, Meta};
-use crate::{Observed, Translator, node, pod, pod_group, queue, record, selector, storage};
+use crate::{Observed, Translator, devices, node, pod, pod_group, queue, record, selector, storage};
 
 pub trait Object: DeserializeOwned + Send + 'static {
     fn meta(&self) -> &Meta;
@@ -192,4 +193,18 @@ kind!(CsiNode, STORAGE, "csinodes", Name, |name, it, _| {
 });
 kind!(VolumeAttachment, STORAGE, "volumeattachments", Name, |name, it, _| {
     StorageFact::Attachment(name, it.and_then(storage::attachment))
+});
+
+const DEVICES: &str = "apis/resource.k8s.io/v1";
+
+kind!(ResourceSlice, DEVICES, "resourceslices", Name, |name, it, translator| {
+    DeviceFact::Slice(name, it.map(|it| Box::new(devices::slice(it, translator))))
+});
+kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
+    DeviceFact::Class(name, it.map(|it| devices::class(it, translator)))
+});
+kind!(ResourceClaim, DEVICES, "resourceclaims", ObjectKey, |key, it, translator| {
+    let claim = it.map(|it| Box::new(devices::claim(it, translator)));
+    translator.put_device_ask(&key, claim.as_ref().map(|claim| claim.ask.clone()));
+    DeviceFact::Claim(key, claim)
 });

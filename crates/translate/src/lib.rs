@@ -4,6 +4,7 @@
 mod amounts;
 mod clock;
 mod constraints;
+mod devices;
 mod dialects;
 mod field;
 mod foreign;
@@ -19,6 +20,7 @@ mod relations;
 mod requests;
 mod seal;
 mod selector;
+mod sharing;
 pub mod status;
 mod storage;
 mod stored;
@@ -29,10 +31,12 @@ pub mod workloads;
 
 pub use amounts::in_base_units;
 pub use clock::{timestamp, to_time};
+pub use devices::claim_patch;
 pub use foreign::{Catalog, ForeignKind, Mirror, Reflected, Sought};
 pub use kinds::{Kind, Object};
 pub use pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_text};
 pub use seal::Seal;
+pub use sharing::annotations as card_annotations;
 pub use storage::{BOUND_BY_CONTROLLER, SELECTED_NODE};
 pub use stored::{Stored, StoredGroup, StoredQueue, Versioned};
 pub use translator::{Observed, Translator};

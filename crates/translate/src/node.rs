@@ -1,6 +1,6 @@
 use muster_engine::{Labels, Node, Taint};
 
-use crate::{amounts, constraints, wire};
+use crate::{amounts, constraints, sharing, wire};
 
 /// Conditions are not read: an unhealthy node shows as a taint, as it does to kube-scheduler.
 pub fn of(node: &wire::Node, labels: Labels) -> Node {
@@ -11,10 +11,12 @@ pub fn of(node: &wire::Node, labels: Labels) -> Node {
             effect: constraints::effect(&taint.effect)?,
         })
     };
+    let mut allocatable = amounts::round_up(&amounts::nanos(&node.status.allocatable, 0));
     Node {
         name: node.metadata.name.as_str().into(),
         labels,
-        allocatable: amounts::round_up(&amounts::nanos(&node.status.allocatable, 0)),
+        cards: sharing::cards_of_node(&mut allocatable),
+        allocatable,
         taints: node.spec.taints.iter().filter_map(taint).collect(),
         cordoned: node.spec.unschedulable,
         avoided: false,

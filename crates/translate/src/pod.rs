@@ -1,7 +1,7 @@
 use muster_engine::{Cause, Identity, Name, Pod, PodPhase, Shape, Template, Uid};
 
 use crate::translator::Translator;
-use crate::{clock, constraints, relations, requests, storage, unsupported, wire};
+use crate::{clock, constraints, devices, relations, requests, sharing, storage, unsupported, wire};
 
 pub const POD_SCHEDULED: &str = "PodScheduled";
 pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
@@ -54,6 +54,7 @@ impl Translator {
             namespace: template.namespace.clone(),
             labels: self.labels(metadata),
             mounts: storage::mounts(pod),
+            device_claims: devices::claims_of_pod(pod).filter(|_| ours),
         };
         let identity = self.identities.intern(identity);
         // A lone pod's stamp has the pod's own name.
@@ -66,7 +67,9 @@ impl Translator {
                 self.templates.intern(template)
             }
         };
+        let asked = template.shape.cards.as_ref().filter(|_| node.is_some());
         Some(Pod {
+            cards: asked.map(|asked| sharing::cards_taken(&metadata.annotations, asked)).unwrap_or_default(),
             uid,
             name: metadata.name.as_str().into(),
             version: metadata.resource_version.as_str().into(),
@@ -95,8 +98,10 @@ impl Translator {
         let (relations, bad_selector) = relations::of_pod(pod);
         let (constraints, relations) =
             (self.constraints.intern(constraints), self.relations.intern(relations));
+        let mut requests = requests::of(pod);
+        let cards = sharing::cards_of_pod(&mut requests);
         let mut template = Template {
-            shape: self.shapes.intern(Shape { requests: requests::of(pod), constraints, relations }),
+            shape: self.shapes.intern(Shape { requests, constraints, relations, cards, devices: Vec::new() }),
             other_scheduler: (!ours).then(|| spec.scheduler_name.as_str().into()),
             namespace,
             ..Template::default()
@@ -106,7 +111,8 @@ impl Translator {
             template.priority = spec.priority;
             template.never_preempts = spec.preemption_policy == "Never";
             template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
-            template.unsupported = unsupported::first_field(spec).map(Name::from);
+            template.unsupported =
+                unsupported::first_field(spec).or_else(|| sharing::unsupported(pod)).map(Name::from);
         }
         template
     }

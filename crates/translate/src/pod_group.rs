@@ -8,7 +8,7 @@ use muster_engine::{
     Declaration, GroupSpec, Late, Name, OnMaxWait, Recovery, Resource, Resources, RoleSpec, Shape, Shared,
 };
 
-use crate::{amounts, constraints, relations, unsupported};
+use crate::{amounts, constraints, relations, sharing, unsupported};
 
 const DEFAULT_HOLD: Duration = Duration::from_secs(120);
 const DEFAULT_RECOVERY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -104,7 +104,16 @@ fn late(field: &str, given: &api::Late) -> Result<Late, String> {
     }
     let (constraints, relations) = (Shared::new(constraints), Shared::new(relations));
     let hold = seconds(&format!("{field}.holdSeconds"), given.hold_seconds, 0)?.unwrap_or(DEFAULT_LATE_HOLD);
-    Ok(Late { shape: Shared::new(Shape { requests, constraints, relations }), hold })
+    Ok(Late {
+        shape: Shared::new(Shape {
+            cards: sharing::cards_of_pod(&mut requests),
+            requests,
+            constraints,
+            relations,
+            devices: Vec::new(),
+        }),
+        hold,
+    })
 }
 
 fn label_keys(field: &str, keys: &[String]) -> Result<Vec<Name>, String> {
@@ -141,7 +150,7 @@ fn count(field: &str, value: i32, least: u32) -> Result<u32, String> {
     count.ok_or_else(|| format!("{field}: is {value}, and must be from {least} to {MAX_MEMBERS}"))
 }
 
-fn name(field: &str, value: &str, longest: usize) -> Result<Name, String> {
+pub fn name(field: &str, value: &str, longest: usize) -> Result<Name, String> {
     match (1..=longest).contains(&value.len()) {
         true => Ok(value.into()),
         false => Err(format!("{field}: must have from 1 to {longest} characters")),

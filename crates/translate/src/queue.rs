@@ -1,6 +1,6 @@
 use muster_api as api;
 use muster_api::limits::MAX_WEIGHT;
-use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Time};
+use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Selector, Shared, Time};
 
 use crate::{amounts, clock, pod_group, selector, wire};
 
@@ -18,12 +18,20 @@ pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec
 
 fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, String> {
     let spec: api::QueueSpec = wire::read_spec(&queue.spec)?;
-    let (quota, guaranteed) =
-        (limits("spec.quota", &spec.quota)?, limits("spec.guaranteed", &spec.guaranteed)?);
-    let is_above_quota =
-        |(resource, owed): &&(Resource, Amount)| quota.iter().any(|(r, most)| r == resource && owed > most);
-    if let Some((resource, _)) = guaranteed.iter().find(is_above_quota) {
-        return Err(format!("spec.guaranteed[{}]: is above spec.quota", resource.name()));
+    let [mut quota, mut guaranteed] = both_limits("spec", &spec.quota, &spec.guaranteed)?;
+    let mut pools = Vec::<(Name, Shared<Selector>)>::new();
+    for (index, pool) in spec.pools.iter().enumerate() {
+        let (field, nodes) =
+            (format!("spec.pools[{index}]"), Shared::new(selector::from_map(&pool.node_selector)));
+        if let Some((other, _)) = pools.iter().find(|(_, others)| *others == nodes) {
+            return Err(format!("{field}.nodeSelector: is the same as that of pool {other}"));
+        }
+        for (all, own) in
+            [&mut quota, &mut guaranteed].into_iter().zip(both_limits(&field, &pool.quota, &pool.guaranteed)?)
+        {
+            all.extend(own.into_iter().map(|(resource, amount)| (resource.in_pool(&nodes), amount)));
+        }
+        pools.push((pod_group::name(&format!("{field}.name"), &pool.name, 63)?, nodes));
     }
     let weight = spec.weight.unwrap_or(1);
     let weight = u32::try_from(weight)
@@ -50,6 +58,7 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
     Ok(QueueSpec {
         quota,
         guaranteed,
+        pools,
         parent: parent(queue),
         weight,
         preempts,
@@ -62,6 +71,23 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
 /// It is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
 fn parent(queue: &wire::Queue) -> Option<Name> {
     queue.spec["parent"].as_str().map(Name::from)
+}
+
+fn both_limits(
+    field: &str,
+    quota: &api::ResourceList,
+    guaranteed: &api::ResourceList,
+) -> Result<[Vec<(Resource, Amount)>; 2], String> {
+    let (quota, guaranteed) =
+        (limits(&format!("{field}.quota"), quota)?, limits(&format!("{field}.guaranteed"), guaranteed)?);
+    let is_above_quota =
+        |(resource, owed): &&(Resource, Amount)| quota.iter().any(|(r, most)| r == resource && owed > most);
+    match guaranteed.iter().find(is_above_quota) {
+        Some((resource, _)) => {
+            Err(format!("{field}.guaranteed[{}]: is above {field}.quota", resource.name()))
+        }
+        None => Ok([quota, guaranteed]),
+    }
 }
 
 fn limits(field: &str, list: &api::ResourceList) -> Result<Vec<(Resource, Amount)>, String> {

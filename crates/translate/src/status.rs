@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
-use muster_engine::{GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
+use muster_engine::{Account, GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
 
 use crate::record::{self, signed};
 use crate::{StoredGroup, StoredQueue, amounts, clock, message};
@@ -94,11 +94,13 @@ fn group_conditions(view: &GroupView, status: &PodGroupStatus) -> [(&'static str
 
 pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatus {
     let mut status = QueueStatus::default();
-    status.used = amounts::to_list(view.used);
-    for (resource, _) in &view.spec.quota {
-        status.used.entry(resource.name().into()).or_insert_with(|| api::Quantity::new("0"));
+    (status.used, status.borrowed) = (used(&view.overall), amounts::to_list(&view.overall.borrowed));
+    for (name, account) in &view.pools {
+        let mut pool = api::PoolStatus::default();
+        (pool.name, pool.used, pool.borrowed) =
+            (name.to_string(), used(account), amounts::to_list(&account.borrowed));
+        status.pools.push(pool);
     }
-    status.borrowed = amounts::to_list(&view.borrowed);
     status.summary = summary(view);
     status.waiting = signed(view.groups.waiting);
     status.running = signed(view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running));
@@ -124,23 +126,38 @@ pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatu
     status
 }
 
-/// Each resource that has a quota, and each device in use.
+fn used(account: &Account) -> api::ResourceList {
+    let mut used = amounts::to_list(&account.used);
+    for (resource, _) in &account.quota {
+        used.entry(resource.name().into()).or_insert_with(|| api::Quantity::new("0"));
+    }
+    used
+}
+
 fn summary(view: &QueueView) -> Option<String> {
+    let pools = view
+        .pools
+        .iter()
+        .flat_map(|(name, pool)| highlights(pool).into_iter().map(move |part| format!("{part} in {name}")));
+    let parts: Vec<_> = highlights(&view.overall).into_iter().chain(pools).collect();
+    (!parts.is_empty()).then(|| message::one_line(&parts.join(", ")))
+}
+
+/// Each resource that has a quota, and each device in use.
+fn highlights(Account { quota, used, borrowed, .. }: &Account) -> Vec<String> {
     let show = |resource: &Resource| {
-        format!("{} {}", resource.name(), amounts::readable(resource, view.used.get(resource)))
+        format!("{} {}", resource.name(), amounts::readable(resource, used.get(resource)))
     };
-    let quota = &view.spec.quota;
     let limited = quota
         .iter()
         .map(|(resource, quota)| format!("{}/{}", show(resource), amounts::readable(resource, *quota)));
-    let devices = view.used.iter().map(|(resource, _)| resource).filter(|resource| {
+    let devices = used.iter().map(|(resource, _)| resource).filter(|resource| {
         matches!(resource, Resource::Extended(_)) && quota.iter().all(|(limited, _)| limited != *resource)
     });
-    let borrowed = view.borrowed.iter().map(|(resource, amount)| {
+    let borrowed = borrowed.iter().map(|(resource, amount)| {
         format!("{} {} borrowed", amounts::readable(resource, amount), resource.name())
     });
-    let parts: Vec<_> = limited.chain(devices.map(show)).chain(borrowed).collect();
-    (!parts.is_empty()).then(|| message::one_line(&parts.join(", ")))
+    limited.chain(devices.map(show)).chain(borrowed).collect()
 }
 
 fn condition(

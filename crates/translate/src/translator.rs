@@ -2,9 +2,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use muster_engine::{
-    Constraints, Declaration, Fact, Identity, Interner, Labels, Name, Relations, Shape, Stamp, Template,
+    Constraints, Declaration, DeviceAsk, Fact, Identity, Interner, Labels, Name, Relations, Shape, Stamp,
+    Template, Trait,
 };
 
+use crate::devices::Selectors;
 use crate::foreign::{Catalog, Directory, Groups, Members, Queues, Readers, Sought};
 use crate::wire::{Annotations, Meta};
 use crate::{Seal, Stored};
@@ -26,6 +28,9 @@ pub struct Translator {
     pub(crate) groups: Groups,
     pub(crate) queues: Queues,
 
+    pub(crate) selectors: Selectors,
+    pub(crate) device_asks: Interner<DeviceAsk>,
+    pub(crate) traits: Interner<(Name, Trait)>,
     pub(crate) annotations: Interner<Annotations>,
     pub(crate) constraints: Interner<Constraints>,
     pub(crate) declarations: Interner<Declaration>,
@@ -48,6 +53,9 @@ impl Translator {
             members: Members::default(),
             groups: Groups::default(),
             queues: Queues::default(),
+            selectors: Selectors::default(),
+            device_asks: Interner::default(),
+            traits: Interner::default(),
             annotations: Interner::default(),
             constraints: Interner::default(),
             declarations: Interner::default(),

@@ -31,7 +31,6 @@ const FREE_VOLUMES: [&str; 20] = [
 /// The path of the first such field that the pod uses.
 pub fn first_field(spec: &PodSpec) -> Option<String> {
     let uses = [
-        (!spec.resource_claims.is_empty(), "spec.resourceClaims"),
         (spec.scheduling_group.is_some(), "spec.schedulingGroup"),
         (spec.workload_ref.is_some(), "spec.workloadRef"),
     ];

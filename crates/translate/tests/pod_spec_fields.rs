@@ -30,6 +30,7 @@ fn checked() -> Value {
         "overhead": {"cpu": "1"},
         "preemptionPolicy": "Never",
         "priority": 1,
+        "resourceClaims": [{"name": "gpu"}],
         "resources": resources,
         "schedulerName": "other",
         "schedulingGates": [{"name": "gate"}],
@@ -41,7 +42,6 @@ fn checked() -> Value {
 
 fn unsupported() -> Value {
     json!({
-        "resourceClaims": [{"name": "gpu"}],
         "schedulingGroup": {"podGroupName": "g"},
     })
 }

@@ -137,7 +137,13 @@ fn may_evict(group: &Group, world: &World) -> bool {
 fn likeness(group: &Group, world: &World) -> u64 {
     let waiting = group.members.with(Standing::Waiting).map(|cohort| {
         let first = cohort.pods.first().and_then(|member| world.pods.get(&member.uid));
-        (&cohort.template.shape, cohort.size(), first.map(|entry| &entry.pod.identity.mounts))
+        (
+            &cohort.template.shape,
+            cohort.size(),
+            first.map(|entry| {
+                (&entry.pod.identity.mounts, Vec::from_iter(entry.pod.identity.shared_device_claims()))
+            }),
+        )
     });
     let need = group.ask.as_ref().map(|ask| (ask.minimums, &ask.min_resources, &ask.late));
     let running = group.members.any(Standing::is_placed).then_some(&group.id);

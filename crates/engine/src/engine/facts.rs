@@ -19,6 +19,8 @@ pub struct Shifts {
     namespaces: BTreeSet<Name>,
     priorities: bool,
     pub nodes: bool,
+    /// Nodes whose devices must be counted again. `None` stands for all.
+    pub device_nodes: BTreeSet<Option<Name>>,
     /// Classes that have been edited, or have gained or lost a free volume.
     pub storage_classes: BTreeSet<Name>,
 }
@@ -43,6 +45,7 @@ impl Engine {
             Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
             Fact::Node(name, node) => self.put_node(&name, node),
             Fact::Storage(fact) => self.put_storage(fact),
+            Fact::Devices(fact) => self.put_devices(fact),
             Fact::Group(id, object) => self.put_group(&id, object),
             Fact::Pod(uid, Some(pod)) => {
                 self.deferred.remove(&uid);
@@ -163,11 +166,18 @@ impl Engine {
         pods::insert(&mut self.world, group, pod);
     }
 
-    pub(super) fn update_pod(&mut self, id: Option<GroupId>, uid: Uid, change: impl FnOnce(&mut Pod)) {
+    fn update_pod(&mut self, id: Option<GroupId>, uid: Uid, change: impl FnOnce(&mut Pod)) {
         let mut group = id.and_then(|id| self.groups.get_mut(&id)).map(|group| &mut **group);
         if pods::update(&mut self.world, group.as_deref_mut(), uid, |entry| change(&mut entry.pod)) {
             self.to_review.extend(group.map(|group| group.id.clone()));
         }
+    }
+
+    /// Something other than the pod has changed what it may do.
+    pub(super) fn restate_pod(&mut self, uid: Uid) {
+        let id = self.world.pods.get(&uid).and_then(|entry| entry.pod.group());
+        self.to_review.extend(id.clone());
+        self.update_pod(id, uid, |_| {});
     }
 
     fn remove_pod(&mut self, uid: Uid, exit: Exit) {
@@ -192,7 +202,9 @@ impl Engine {
     }
 
     pub(super) fn spread_shifts(&mut self) {
+        self.recount_devices();
         self.restate_claimants();
+        self.restate_device_users();
         let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
         for name in &queues {
             if let Some(QueueSpec { state: QueueState::Closed(since), .. }) =
@@ -203,7 +215,7 @@ impl Engine {
         }
         let reshaped = !queues.is_empty() && self.world.queues.rebuild();
         if reshaped {
-            self.world.ledger.set_parents(self.world.queues.parents().clone());
+            self.world.ledger.set_tree(self.world.queues.parents().clone(), self.world.queues.pools());
             self.changed_queues.extend(self.world.queues.specs.keys().cloned());
         }
         if !queues.is_empty() {

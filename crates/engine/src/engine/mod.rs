@@ -1,5 +1,6 @@
 //! The one owner of state: it routes facts and outcomes to groups, and serves the line.
 
+mod devices;
 mod evicting;
 mod facts;
 mod nodes;
@@ -101,7 +102,7 @@ impl Engine {
             while let Some(id) = self.to_review.pop_first() {
                 self.review(&id);
             }
-            if !self.apply_deferred() && !self.restate_claimants() {
+            if !self.apply_deferred() && !self.restate_claimants() && !self.restate_device_users() {
                 break;
             }
         }
@@ -160,6 +161,7 @@ impl Engine {
     pub fn deadline(&self) -> Option<Time> {
         if !self.to_review.is_empty()
             || !self.world.claims_to_restate.is_empty()
+            || !self.world.claim_book.to_restate.is_empty()
             || ((self.in_mid_pass || self.sweep.is_under_way()) && self.may_admit())
         {
             return Some(self.world.now);
@@ -208,9 +210,10 @@ impl Engine {
             (_, Outcome::Gone) => {
                 pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true);
             }
-            (Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_), outcome) => {
-                binding::on_outcome(group, world, uid, verb, outcome)
-            }
+            (
+                Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
+                outcome,
+            ) => binding::on_outcome(group, world, uid, verb, outcome),
             (Verb::Doom(_) | Verb::Delete(_), outcome) => {
                 eviction::on_outcome(group, world, uid, verb, outcome)
             }

@@ -6,7 +6,14 @@ use crate::policy::suspects;
 
 impl Engine {
     pub(super) fn put_node(&mut self, name: &Name, node: Option<Node>) {
-        let node = node.map(|node| Node { avoided: self.suspects.is_avoided(name), ..node });
+        let node = node.map(|node| {
+            let mut allocatable = self.world.ledger.devices().count_for(&node);
+            node.allocatable
+                .iter()
+                .filter(|(it, _)| !it.is_of_class())
+                .for_each(|(it, amount)| allocatable.set(it, amount));
+            Node { avoided: self.suspects.is_avoided(name), allocatable, ..node }
+        });
         self.shifts.nodes |= self.world.ledger.put_node(name, node);
     }
 
@@ -26,9 +33,11 @@ impl Engine {
                 changed.push(node);
             }
         }
-        for name in changed {
-            let node = self.world.ledger.nodes().named(&name).cloned();
-            self.put_node(&name, node);
-        }
+        changed.iter().for_each(|name| self.restate_node(name));
+    }
+
+    /// What the engine adds to the node has changed.
+    pub(super) fn restate_node(&mut self, name: &Name) {
+        self.put_node(name, self.world.ledger.nodes().named(name).cloned());
     }
 }

@@ -43,9 +43,7 @@ impl Engine {
         for claim in &claims {
             let users = self.world.claimants.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX)));
             for pod in Vec::from_iter(users.map(|(_, pod)| *pod)) {
-                let id = self.world.pods.get(&pod).and_then(|entry| entry.pod.group());
-                self.to_review.extend(id.clone());
-                self.update_pod(id, pod, |_| {});
+                self.restate_pod(pod);
             }
         }
         !claims.is_empty()

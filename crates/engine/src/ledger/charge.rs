@@ -1,5 +1,7 @@
 use super::NodeId;
-use crate::model::{GroupId, Identity, Name, Provision, Shape, Shared, Time, Uid};
+use crate::model::{
+    Allocation, CardSet, GroupId, Identity, Name, ObjectKey, Provision, Resources, Shape, Shared, Time, Uid,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChargeId(pub(super) u32);
@@ -27,12 +29,46 @@ pub struct Charge {
     pub occupant: Occupant,
     /// The volumes that its pod's claims are to get, until they have them.
     pub provisions: Box<[Provision]>,
+    pub cards: CardSet,
+    pub allotments: Box<[Allotment]>,
+}
+
+/// The devices of one claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Allotment {
+    /// The claim, if other pods may name it too.
+    pub shared: Option<ObjectKey>,
+    pub allocation: Shared<Allocation>,
 }
 
 impl Charge {
     /// It has no node yet.
     pub fn new(shape: Shared<Shape>, queue: Option<Name>, kind: ChargeKind, occupant: Occupant) -> Self {
-        Self { shape, node: None, queue, kind, occupant, provisions: Box::default() }
+        Self {
+            shape,
+            node: None,
+            queue,
+            kind,
+            occupant,
+            provisions: Box::default(),
+            cards: CardSet::default(),
+            allotments: Box::default(),
+        }
+    }
+
+    /// Its requests, with the devices that its own claims got beyond their least.
+    pub(super) fn own_use(&self) -> Resources {
+        let (mut amounts, mut devices) = (self.shape.requests.clone(), Resources::default());
+        self.allotments
+            .iter()
+            .filter(|it| it.shared.is_none())
+            .for_each(|it| devices.add(&it.allocation.by_class(), 1));
+        amounts.raise_to(&devices);
+        amounts
+    }
+
+    pub(super) fn shared_allocations(&self) -> impl Iterator<Item = &Allocation> {
+        self.allotments.iter().filter(|it| it.shared.is_some()).map(|it| &*it.allocation)
     }
 
     /// Its pod exists, as opposed to being expected.
@@ -56,7 +92,8 @@ pub struct Occupant {
 impl Occupant {
     /// Whoever takes its place, who may bring other claims.
     pub fn successor(&self) -> Self {
-        let identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
+        let mut identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
+        identity.device_claims.iter_mut().for_each(|claims| claims.own.clear());
         Self {
             group: self.group.clone(),
             role: self.role.clone(),

@@ -3,8 +3,11 @@
 //! Invariant: a node's free room, a queue's use and the rules' indexes are sums over the charges, and
 //! change only here.
 
+mod cards;
 mod charge;
+mod devices;
 mod eligibility;
+mod mix;
 mod nodes;
 mod peers;
 mod room_index;
@@ -15,8 +18,12 @@ mod usage;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
-pub use charge::{Charge, ChargeId, ChargeKind, Occupant};
+pub use cards::{FreeCard, pods_on};
+pub use charge::{Allotment, Charge, ChargeId, ChargeKind, Occupant};
+pub use devices::Devices;
 use fixedbitset::FixedBitSet;
+use mix::Mix;
+pub use mix::{Size, narrow};
 pub use nodes::{NodeEntry, NodeId, Nodes};
 use peers::Peers;
 use rustc_hash::FxHashMap;
@@ -25,7 +32,7 @@ use slab::Slab;
 pub use storage::Storage;
 use usage::Usage;
 
-use crate::model::{Amount, Name, Node, Resource, Resources, Selector, StorageFact};
+use crate::model::{Amount, CardSet, DeviceFact, Name, Node, Resource, Resources, Selector, StorageFact};
 
 /// What has been committed since it was last taken.
 #[derive(Default)]
@@ -49,6 +56,8 @@ enum Entry {
 pub struct Ledger {
     nodes: Nodes,
     storage: Storage,
+    devices: Devices,
+    mix: Mix,
     peers: Peers,
     charges: Slab<Charge>,
     usage: Usage,
@@ -76,6 +85,21 @@ impl Ledger {
 
     pub fn storage(&self) -> &Storage {
         &self.storage
+    }
+
+    pub fn devices(&self) -> &Devices {
+        &self.devices
+    }
+
+    pub fn mix(&self) -> &Mix {
+        &self.mix
+    }
+
+    /// All that the charge adds to its queue's use, were it the only one with its shared claims.
+    pub fn billed(&self, charge: &Charge) -> Resources {
+        let mut amounts = charge.own_use();
+        charge.shared_allocations().for_each(|it| amounts.add(&it.by_class(), 1));
+        amounts.also_in(pools_under(&self.nodes, charge))
     }
 
     pub fn setbacks_mut(&mut self) -> &mut Setbacks {
@@ -111,7 +135,7 @@ impl Ledger {
     /// Whether the charge has a node that can still carry it.
     pub fn is_well_placed(&self, id: ChargeId) -> bool {
         let charge = self.get(id);
-        charge.node.is_some_and(|node| self.nodes.still_suits(node, &charge.shape))
+        charge.node.is_some_and(|node| self.nodes.still_suits(node, charge))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ChargeId> {
@@ -131,9 +155,13 @@ impl Ledger {
         self.usage.lineage(queue)
     }
 
-    pub fn set_parents(&mut self, parents: FxHashMap<Name, Name>) {
-        self.usage = Usage { parents, ..Usage::default() };
-        self.charges.iter().for_each(|(_, charge)| self.usage.count(charge, 1));
+    /// Counts all use again, for this tree of queues and these pools' resources.
+    pub fn set_tree(&mut self, parents: FxHashMap<Name, Name>, pools: Vec<Resource>) {
+        self.nodes.set_pools(pools);
+        self.usage = Usage::under(parents);
+        self.charges
+            .iter()
+            .for_each(|(_, charge)| self.usage.count(charge, pools_under(&self.nodes, charge), 1));
     }
 
     /// The charges of pods that are terminating or being evicted.
@@ -195,13 +223,36 @@ impl Ledger {
         changed
     }
 
+    /// Returns whether anything changed that placement reads.
+    pub fn put_devices(&mut self, fact: DeviceFact) -> bool {
+        let is_of_claim = matches!(fact, DeviceFact::Claim(..));
+        let changed = self.devices.put(fact);
+        if changed {
+            self.epoch += u64::from(!is_of_claim);
+            self.note_surprise();
+        }
+        changed
+    }
+
     pub fn take_changes(&mut self) -> Changes {
         std::mem::take(&mut self.changes)
     }
 
     /// Returns whether anything changed.
     pub fn put_node(&mut self, name: &Name, node: Option<Node>) -> bool {
+        let before = self.nodes.find(name).map(|id| self.nodes.get(id).pools.clone()).unwrap_or_default();
         let changed = self.nodes.put(name, node);
+        if let Some(entry) =
+            self.nodes.find(name).map(|id| self.nodes.get(id)).filter(|it| it.pools != before)
+        {
+            for charge in entry.charges.iter().map(|id| &self.charges[id.0 as usize]) {
+                self.usage.count(charge, &before, -1);
+                self.usage.count(charge, &entry.pools, 1);
+                self.changes
+                    .queues
+                    .extend(charge.queue.iter().flat_map(|it| self.usage.lineage(it)).cloned());
+            }
+        }
         if changed {
             self.changes.room = true;
             self.epoch += 1;
@@ -241,11 +292,23 @@ impl Ledger {
         self.record(Entry::Released(id));
     }
 
-    /// The charge's pod is on its node, and so has its volumes.
-    pub fn set_bound(&mut self, id: ChargeId) {
+    /// The charge's pod is on its node, and so has its volumes, and these cards and devices.
+    pub fn set_bound(&mut self, id: ChargeId, cards: CardSet, allotments: Box<[Allotment]>) {
+        let charge = self.get(id);
+        let has_moved = charge.cards != cards || charge.allotments != allotments;
+        if has_moved || !charge.provisions.is_empty() {
+            self.count(id, -1);
+            let charge = &mut self.charges[id.0 as usize];
+            (charge.kind, charge.provisions, charge.cards, charge.allotments) =
+                (ChargeKind::Bound, Box::default(), cards, allotments);
+            self.count(id, 1);
+        }
         self.charges[id.0 as usize].kind = ChargeKind::Bound;
-        if !self.get(id).provisions.is_empty() {
-            self.amend(id, |charge| charge.provisions = Box::default());
+        if has_moved {
+            let queues = self.charges[id.0 as usize].queue.iter().flat_map(|it| self.usage.lineage(it));
+            self.changes.queues.extend(queues.cloned());
+            (self.changes.room, self.squeezed) = (true, true);
+            self.note_surprise();
         }
     }
 
@@ -253,17 +316,13 @@ impl Ledger {
     pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) -> bool {
         let differs = self.get(id).occupant != occupant;
         if differs {
-            self.amend(id, |charge| charge.occupant = occupant);
+            // No transaction could take this back.
+            self.index(id, false);
+            self.charges[id.0 as usize].occupant = occupant;
+            self.index(id, true);
             self.changes.nodes.extend(self.charges[id.0 as usize].node.map(|node| node.0));
         }
         differs
-    }
-
-    /// Not for use in a transaction, which could not take it back.
-    fn amend(&mut self, id: ChargeId, change: impl FnOnce(&mut Charge)) {
-        self.index(id, false);
-        change(&mut self.charges[id.0 as usize]);
-        self.index(id, true);
     }
 
     /// Runs `body`, and takes back all it did.
@@ -308,7 +367,10 @@ impl Ledger {
         }
         for entry in std::mem::take(&mut self.log) {
             let (Entry::Added(id) | Entry::Released(id)) = entry;
-            let Charge { queue, kind, node, .. } = &self.charges[id.0 as usize];
+            let Charge { queue, kind, node, shape, .. } = &self.charges[id.0 as usize];
+            if node.is_some() && *kind != ChargeKind::Reserved {
+                self.mix.count(shape, if matches!(entry, Entry::Added(_)) { 1 } else { -1 });
+            }
             self.changes.queues.extend(queue.iter().flat_map(|queue| self.usage.lineage(queue)).cloned());
             self.version += 1;
             if matches!(entry, Entry::Released(_)) {
@@ -335,13 +397,14 @@ impl Ledger {
 
     fn index(&mut self, id: ChargeId, present: bool) {
         let charge = &self.charges[id.0 as usize];
-        let Some(node) = charge.node else { return };
-        self.nodes.list(node, id, present);
-        self.peers.count(id, charge, node, present);
-        self.storage.count(charge, present);
+        self.devices.count(charge, present);
         if charge.occupant.gone_by.is_some() {
             _ = if present { self.leaving.insert(id) } else { self.leaving.remove(&id) };
         }
+        let Some(node) = charge.node else { return };
+        self.nodes.list(node, (id, charge), present);
+        self.peers.count(id, charge, node, present);
+        self.storage.count(charge, present);
     }
 
     fn count(&mut self, id: ChargeId, sign: Amount) {
@@ -356,8 +419,12 @@ impl Ledger {
             None if is_reserved => {}
             None => self.unplaced.add(&charge.shape.requests, sign),
         }
-        self.usage.count(charge, sign);
+        self.usage.count(charge, pools_under(&self.nodes, charge), sign);
     }
+}
+
+fn pools_under<'a>(nodes: &'a Nodes, charge: &Charge) -> &'a [Resource] {
+    charge.node.map_or(&[], |node| &nodes.get(node).pools)
 }
 
 #[cfg(test)]

@@ -5,10 +5,11 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-use super::ChargeId;
+use super::cards::{CardAccounts, FreeCard, pods_on};
 use super::eligibility::{Eligibility, Eligible};
 use super::room_index::RoomIndex;
-use crate::model::{Amount, Constraints, Name, Node, Resource, Resources, Shape, Shared};
+use super::{Charge, ChargeId};
+use crate::model::{Amount, Cards, Constraints, Name, Node, Resource, Resources, Shape, Shared};
 use crate::rules;
 
 /// Also the node's bit in a set of nodes.
@@ -25,7 +26,31 @@ pub struct NodeEntry {
     /// The kind of GPU that it has.
     pub accelerator: Option<Resource>,
     pub charges: Vec<ChargeId>,
+    pub cards: CardAccounts,
+    /// Each resource that a pool limits, for the pools that it is in.
+    pub pools: Box<[Resource]>,
     pins: u32,
+}
+
+impl NodeEntry {
+    pub fn shared_cards(&self) -> Option<&Cards> {
+        self.node.as_ref()?.cards.as_ref()
+    }
+
+    pub fn free_cards(&self) -> impl Iterator<Item = FreeCard> + Clone {
+        self.shared_cards().into_iter().flat_map(|cards| self.cards.free(cards))
+    }
+
+    /// How many pods of the shape it has free room for, card by card.
+    pub fn holds(&self, shape: &Shape) -> u32 {
+        match (self.free.holds(&shape.requests), &shape.cards) {
+            (room @ 1.., Some(asked)) if self.shared_cards().is_some_and(|it| it.kind == asked.kind) => {
+                room.min(pods_on(self.free_cards(), asked))
+            }
+            (_, Some(_)) => 0,
+            (room, None) => room,
+        }
+    }
 }
 
 /// The nodes, their free room, and the indexes over both.
@@ -37,6 +62,7 @@ pub struct Nodes {
     eligibility: Eligibility,
     with_accelerators: FixedBitSet,
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
+    pools: Vec<Resource>,
     allocatable: Resources,
     uncordoned_free: Resources,
     revision: u64,
@@ -106,11 +132,28 @@ impl Nodes {
         self.revision
     }
 
-    /// Whether a charge of this shape, already on the node, may stay there.
-    pub fn still_suits(&self, id: NodeId, shape: &Shape) -> bool {
+    /// Whether a charge that is already on the node may stay there.
+    pub fn still_suits(&self, id: NodeId, Charge { shape, cards, .. }: &Charge) -> bool {
         let entry = self.get(id);
         entry.node.as_ref().is_some_and(|node| rules::check(&shape.constraints, node).is_ok())
             && shape.requests.iter().all(|(resource, _)| entry.free.get(resource) >= 0)
+            && (shape.cards.is_none()
+                || entry.shared_cards().is_some_and(|all| entry.cards.can_carry(all, *cards)))
+    }
+
+    /// The kind of GPU that pods without one keep away from.
+    pub fn first_accelerator(&self) -> Option<&Resource> {
+        self.by_accelerator.iter().find(|(_, nodes)| !nodes.is_clear()).map(|(kind, _)| kind)
+    }
+
+    /// Each resource that some pool limits.
+    pub fn pools(&self) -> &[Resource] {
+        &self.pools
+    }
+
+    pub(super) fn set_pools(&mut self, pools: Vec<Resource>) {
+        self.entries.iter_mut().for_each(|(_, entry)| entry.pools = pools_of(&pools, entry.node.as_ref()));
+        self.pools = pools;
     }
 
     /// Every node that can take the shape, and a few that just miss.
@@ -148,7 +191,8 @@ impl Nodes {
         self.count_node(id, -1);
         self.eligibility.update(id.0, node.as_ref());
         let entry = &mut self.entries[id.0];
-        entry.accelerator = node.as_ref().and_then(|node| node.allocatable.accelerator()).cloned();
+        entry.accelerator = node.iter().flat_map(accelerators).next().cloned();
+        entry.pools = pools_of(&self.pools, node.as_ref());
         entry.node = node;
         self.with_accelerators.grow(id.0 + 1);
         self.with_accelerators.set(id.0, entry.accelerator.is_some());
@@ -160,7 +204,7 @@ impl Nodes {
     fn count_node(&mut self, id: NodeId, sign: Amount) {
         let Some(node) = &self.entries[id.0].node else { return };
         let allocatable = node.allocatable.clone();
-        for (resource, _) in allocatable.iter().filter(|(resource, _)| resource.is_accelerator()) {
+        for resource in accelerators(node) {
             let nodes = self.by_accelerator.entry(resource.clone()).or_default();
             nodes.grow(id.0 + 1);
             nodes.set(id.0, sign > 0);
@@ -178,8 +222,9 @@ impl Nodes {
         })
     }
 
-    pub(super) fn list(&mut self, id: NodeId, charge: ChargeId, present: bool) {
-        let charges = &mut self.entries[id.0].charges;
+    pub(super) fn list(&mut self, id: NodeId, (charge, of): (ChargeId, &Charge), present: bool) {
+        let NodeEntry { charges, cards, .. } = &mut self.entries[id.0];
+        cards.count(of, if present { 1 } else { -1 });
         if present {
             charges.push(charge);
         } else if let Some(index) = charges.iter().rposition(|listed| *listed == charge) {
@@ -218,4 +263,20 @@ impl Nodes {
         }
         self.revision += u64::from(revises);
     }
+}
+
+/// Shared cards go by several resources, of which their compute stands for them.
+fn accelerators(node: &Node) -> impl Iterator<Item = &Resource> {
+    let plain = node
+        .allocatable
+        .iter()
+        .map(|(resource, _)| resource)
+        .filter(|it| it.is_accelerator() && node.cards.is_none());
+    node.cards.iter().map(|cards| &cards.kind).chain(plain)
+}
+
+fn pools_of(all: &[Resource], node: Option<&Node>) -> Box<[Resource]> {
+    let is_in =
+        |pooled: &&Resource| pooled.pool().zip(node).is_some_and(|(pool, node)| pool.matches(&node.labels));
+    all.iter().filter(is_in).cloned().collect()
 }

@@ -1,7 +1,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Charge, ChargeKind};
-use crate::model::{Amount, Name, Resources};
+use crate::model::{Amount, Name, Pick, Resource, Resources, count};
 
 /// What each queue is charged, with the queues below it.
 #[derive(Default)]
@@ -9,14 +9,38 @@ pub struct Usage {
     pub parents: FxHashMap<Name, Name>,
     pub used: FxHashMap<Name, Resources>,
     pub reserved: FxHashMap<Name, Resources>,
+    /// A queue pays for a shared claim once, however many of its pods name it.
+    sharers: FxHashMap<(Name, Vec<Pick>, Vec<Resource>), u32>,
 }
 
 impl Usage {
-    pub fn count(&mut self, charge: &Charge, sign: Amount) {
-        let totals = if charge.kind == ChargeKind::Reserved { &mut self.reserved } else { &mut self.used };
-        for queue in std::iter::successors(charge.queue.as_ref(), |queue| self.parents.get(*queue)) {
+    pub fn under(parents: FxHashMap<Name, Name>) -> Self {
+        Self { parents, ..Self::default() }
+    }
+
+    /// `pools` are those that the charge's node is in.
+    pub fn count(&mut self, charge: &Charge, pools: &[Resource], sign: Amount) {
+        let Some(queue) = &charge.queue else { return };
+        if pools.is_empty() && charge.allotments.is_empty() {
+            return self.add(queue, charge.kind, &charge.shape.requests, sign);
+        }
+        let mut amounts = charge.own_use();
+        for allocation in charge.shared_allocations() {
+            let key = (queue.clone(), allocation.picks.clone(), pools.to_vec());
+            let was_paid = self.sharers.contains_key(&key);
+            count(&mut self.sharers, key.clone(), sign > 0);
+            if was_paid != self.sharers.contains_key(&key) {
+                amounts.add(&allocation.by_class(), 1);
+            }
+        }
+        self.add(queue, charge.kind, &amounts.also_in(pools), sign);
+    }
+
+    fn add(&mut self, queue: &Name, kind: ChargeKind, amounts: &Resources, sign: Amount) {
+        let totals = if kind == ChargeKind::Reserved { &mut self.reserved } else { &mut self.used };
+        for queue in std::iter::successors(Some(queue), |queue| self.parents.get(*queue)) {
             let total = totals.entry(queue.clone()).or_default();
-            total.add(&charge.shape.requests, sign);
+            total.add(amounts, sign);
             if total.is_empty() {
                 totals.remove(queue);
             }

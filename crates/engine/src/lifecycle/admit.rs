@@ -10,10 +10,10 @@ use super::pods::Pods;
 use super::request::{self, Grant, Refusal, Request};
 use super::selection::{self, Selection};
 use super::world::World;
-use super::{binding, deadlines, holds, reserve, wants};
+use super::{binding, deadlines, devices, holds, models, reserve, wants};
 use crate::ledger::Ledger;
 use crate::model::{Amount, Blocker, Name, Namespace, Resources, times_in};
-use crate::place::{self, Censuses, Want};
+use crate::place::{self, Censuses, Gang, Want};
 use crate::policy::gate::{self, Floor, Gate};
 use crate::policy::order::Tier;
 use crate::policy::quota::Ceiling;
@@ -62,7 +62,7 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
                 _ if reservations.of(&group.id).is_some_and(|it| it.firm) => Blocker::Preempting,
                 refusal if !*terse => decision.explain(refusal, ledger, censuses, reservations),
                 Refusal::Nodes => Blocker::Capacity(Box::default()),
-                Refusal::Other(blocker) => blocker,
+                Refusal::Other(blocker) => *blocker,
             };
             group.blocker = Some(Box::new(blocker));
             if let (Some(patience), Some(run)) = (ask.requeue_after, &mut group.run) {
@@ -70,6 +70,7 @@ pub fn attempt(group: &mut Group, world: &mut World) -> Result<(), Gate> {
                 group.wake_at(since + patience);
             }
             deadlines::on_blocked(group, world);
+            devices::release_strays(group, world);
             Err(gate)
         }
     }
@@ -136,8 +137,9 @@ impl Decision<'_> {
     ) -> Blocker {
         let request = self.request(&selection::oldest(&self.group.members, &self.ask.need), ledger);
         let mut others = reservations.all.iter().filter(|it| it.rank.group != self.group.id);
-        let holder = match &refusal {
-            Refusal::Other(Blocker::Quota { queue, .. }) => {
+        let blocker = if let Refusal::Other(blocker) = &refusal { Some(&**blocker) } else { None };
+        let holder = match blocker {
+            Some(Blocker::Quota { queue, .. }) => {
                 others.find(|it| ledger.lineage(&it.class.queue).any(|name| name == queue))
             }
             _ => others.find(|it| {
@@ -148,7 +150,7 @@ impl Decision<'_> {
                     })
             }),
         };
-        let of_quota = matches!(refusal, Refusal::Other(Blocker::Quota { .. }));
+        let of_quota = matches!(blocker, Some(Blocker::Quota { .. }));
         ledger.suppose(|ledger| {
             reservations.all.iter().for_each(|it| it.lift(ledger));
             let refusal = match holder.map(|holder| (holder, ledger.suppose(|ledger| self.make(ledger)))) {
@@ -165,14 +167,16 @@ impl Decision<'_> {
                 Refusal::Nodes => Blocker::Capacity(Box::new(
                     place::explain(ledger, censuses, &request.gang, &request.wants).unwrap_or_default(),
                 )),
-                Refusal::Other(blocker) => blocker,
+                Refusal::Other(blocker) => *blocker,
             }
         })
     }
 
     /// `None` if not one fits.
     fn as_many_as_fit(&self, ledger: &mut Ledger) -> Option<Grant> {
-        let gang = wants::gang(self.group, self.pods, self.namespaces, ledger);
+        let gang =
+            Gang { quota: Some(self.ceiling), ..wants::gang(self.group, self.pods, self.namespaces, ledger) };
+        let home = wants::home(self.group, self.pods, ledger);
         let (mut slots, mut reserve) = (Vec::new(), request::to_cover(self.group, self.ask, ledger));
         for cohort in self.group.members.with(Standing::Waiting) {
             let shape = &cohort.template.shape;
@@ -191,7 +195,7 @@ impl Decision<'_> {
             }
             for (want, pods) in wants::of(self.group, &[(cohort, cohort.size())], self.pods, ledger) {
                 let want = Want { count: want.count.min(allowed(ledger)), ..want };
-                let charges = place::place_some(ledger, &gang, &want);
+                let charges = models::place_some(ledger, &gang, &want, home, self.ceiling);
                 reserve.add(&shape.requests, -(charges.len() as Amount));
                 slots.extend(pods.into_iter().zip(charges));
             }

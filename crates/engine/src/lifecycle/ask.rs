@@ -7,7 +7,7 @@ use super::group::Group;
 use super::members::{Headcount, Standing};
 use super::need::Need;
 use super::world::World;
-use super::{holds, late, pods};
+use super::{devices, holds, late, pods};
 use crate::model::{Blocker, GroupSpec, Name, Phase, PriorityClass, Resources, Shape, Shared};
 use crate::policy::access;
 use crate::policy::order::{Rank, Tier};
@@ -18,6 +18,8 @@ pub struct Ask {
     /// The role, shape and number of late members to hold room for.
     pub late: Vec<(Name, Shared<Shape>, u32)>,
     pub min_resources: Resources,
+    /// What shared claims add to the pods' requests, if it is known which pods will go.
+    pub shared_devices: Resources,
     /// For replacements: how long they may find no room before the group is requeued.
     pub requeue_after: Option<Duration>,
     /// For a start: the longest that it will run.
@@ -91,12 +93,14 @@ pub fn derive(group: &mut Group, spec: &GroupSpec, world: &World) -> Result<Opti
         return Ok(None);
     }
     let rank = Rank { tier, priority: Reverse(priority), queued_at, group: group.id.clone() };
+    let takes_all = group.members.count(|standing| standing == Standing::Waiting) == need.total();
     let starts = purpose == Purpose::Start;
     // The last few pods of a Job do not need all that its first ones did.
     let from_nothing = starts && group.covered().total() == 0;
     let replaces = tier == Tier::Completion && group.run.as_ref().is_some_and(|run| run.lost_at.is_some());
     Ok(Some(Ask {
         purpose,
+        shared_devices: if takes_all { devices::shared_demand(group, world) } else { Resources::default() },
         need,
         late: if starts { late::placeholders(spec, &absent) } else { Vec::new() },
         min_resources: if from_nothing { spec.min_resources.clone() } else { Resources::default() },

@@ -1,4 +1,4 @@
-//! An admission's state machine: volumes, dry run, bind, done; or undo.
+//! An admission's state machine: volumes, devices, dry run, bind, done; or undo.
 //!
 //! Invariant: a pod keeps its room until it is known to be bound, or known never to become so.
 
@@ -11,7 +11,7 @@ use super::members::{Headcount, Standing};
 use super::need::Need;
 use super::volumes::{Preparation, Verdict};
 use super::world::World;
-use super::{eviction, late, pods, wants};
+use super::{devices, eviction, late, pods, wants};
 use crate::ledger::ChargeId;
 use crate::model::{
     Blocker, Cause, Declaration, GroupSpec, Name, Notice, Outcome, STEP_TIMEOUT, Shared, Stamp, Start, Time,
@@ -30,6 +30,7 @@ const MAX_BACKOFF: Duration = Duration::from_secs(60);
 const MAX_SENDS: u32 = 8;
 /// A bind that has been told to pause for this long in all counts as refused.
 const MAX_THROTTLED: Duration = Duration::from_secs(30);
+const DEVICES_WITHIN: Duration = Duration::from_secs(60);
 /// After this long, a bind that timed out can no longer land.
 const LANDS_WITHIN: Duration = STEP_TIMEOUT.saturating_mul(2);
 
@@ -51,6 +52,8 @@ pub struct Admission {
 enum Stage {
     /// This can take minutes, so an edit to the spec that was admitted ends it.
     Volumes(Box<Preparation>, Option<Shared<Declaration>>),
+    /// Holds its deadline.
+    Devices(Time),
     DryRun {
         unanswered: usize,
     },
@@ -83,7 +86,12 @@ impl Backoff {
 }
 
 impl Admission {
-    pub fn is_dry_run(&self) -> bool {
+    /// Nothing is sure yet, and it will soon be.
+    pub fn is_on_trial(&self) -> bool {
+        matches!(self.stage, Stage::Devices(_) | Stage::DryRun { .. })
+    }
+
+    fn is_dry_run(&self) -> bool {
         matches!(self.stage, Stage::DryRun { .. })
     }
 
@@ -94,6 +102,16 @@ impl Admission {
 
     fn is_binding(&self) -> bool {
         matches!(self.stage, Stage::Binding)
+    }
+
+    /// The stage after that of volumes.
+    fn go_on(&mut self, world: &mut World, pods: impl IntoIterator<Item = Uid>) {
+        let has_claims =
+            |uid| world.pods.get(uid).is_some_and(|entry| entry.pod.identity.device_claims.is_some());
+        match self.slots.keys().any(has_claims) {
+            true => self.stage = Stage::Devices(world.now + DEVICES_WITHIN),
+            false => self.request_binds(world, pods),
+        }
     }
 
     fn request_binds(&mut self, world: &mut World, pods: impl IntoIterator<Item = Uid>) {
@@ -163,7 +181,7 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
         Some(preparation) => {
             admission.stage = Stage::Volumes(Box::new(preparation), group.declaration().ok().cloned())
         }
-        None => admission.request_binds(world, slots.iter().map(|(uid, _)| *uid)),
+        None => admission.go_on(world, slots.iter().map(|(uid, _)| *uid)),
     }
     if ask.rank.tier == Tier::Completion {
         world.steps.hurry(queued);
@@ -175,8 +193,16 @@ fn request_bind(admission: &Admission, world: &mut World, pod: Uid) {
     let charge = world.pods.get(&pod).and_then(|entry| entry.charge);
     let Some(node) = charge.and_then(|charge| world.ledger.node_name(charge)).cloned() else { return };
     let next_member = admission.slots.get(&pod).map_or(pod, |slot| slot.next_member);
-    let verb =
-        Verb::Bind { node, stamp: admission.stamp.clone(), next_member, dry_run: admission.is_dry_run() };
+    let cards = charge
+        .map(|id| world.ledger.get(id))
+        .and_then(|it| Some(Box::new((it.shape.cards.clone()?, it.cards))));
+    let verb = Verb::Bind {
+        node,
+        stamp: admission.stamp.clone(),
+        next_member,
+        cards,
+        dry_run: admission.is_dry_run(),
+    };
     world.steps.request(pod, verb, None);
 }
 
@@ -221,6 +247,17 @@ fn drop_all(group: &mut Group, world: &mut World) {
 }
 
 pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {
+    if let Verb::Claim(write) = &verb {
+        devices::on_outcome(world, write, &outcome);
+        let is_preparing = group
+            .admission
+            .as_ref()
+            .is_some_and(|it| matches!(it.stage, Stage::Devices(_)) && it.slots.contains_key(&uid));
+        if let (Outcome::Refused(words), true) = (outcome, is_preparing) {
+            refuse(group, world, uid, format!("ResourceClaim {}: {words}", write.claim.1).into());
+        }
+        return;
+    }
     let Some(admission) = &mut group.admission else { return };
     if let Stage::Volumes(preparation, _) = &mut admission.stage {
         return preparation.on_outcome(world, verb, outcome);
@@ -281,7 +318,7 @@ fn pass_dry_run(admission: &mut Admission, world: &mut World) {
             admission.slots.keys().for_each(|uid| request_bind(admission, world, *uid));
         }
         Stage::DryRun { unanswered } => *unanswered -= 1,
-        Stage::Volumes(..) | Stage::Queued | Stage::Binding => {}
+        Stage::Volumes(..) | Stage::Devices(_) | Stage::Queued | Stage::Binding => {}
     }
 }
 
@@ -318,12 +355,26 @@ pub fn advance(group: &mut Group, declaration: Option<&Shared<Declaration>>, wor
                     admission.stamp =
                         Shared::new(Stamp { admitted_at: start.at, ..(*admission.stamp).clone() });
                 }
-                admission.request_binds(world, Vec::from_iter(admission.slots.keys().copied()))
+                admission.go_on(world, Vec::from_iter(admission.slots.keys().copied()))
             }
             Verdict::Failed => admission.broken = true,
         }
     }
-    if admission.broken && !admission.is_binding() {
+    if let (Stage::Devices(deadline), false) = (&admission.stage, admission.broken) {
+        let members = Vec::from_iter(admission.slots.keys().copied());
+        match devices::prepare(world, members.iter().copied()) {
+            Verdict::Pending(time) if *deadline > world.now => {
+                let wake = time.min(*deadline);
+                return group.wake_at(wake);
+            }
+            Verdict::Pending(_) => {
+                refuse(group, world, members[0], "its device claims could not be written in time".into())
+            }
+            Verdict::Ready => admission.request_binds(world, members),
+            Verdict::Failed => admission.broken = true,
+        }
+    }
+    if group.admission.as_ref().is_some_and(|admission| admission.broken && !admission.is_binding()) {
         drop_all(group, world);
     }
     let Some(admission) = group.admission.take_if(|admission| admission.slots.is_empty()) else { return };

@@ -6,8 +6,8 @@ use super::members::Standing;
 use super::need::Need;
 use super::world::World;
 use super::{late, wants};
-use crate::ledger::{Charge, ChargeId, ChargeKind, Ledger, Occupant};
-use crate::model::{GroupSpec, Name, Shape, Shared, Time};
+use crate::ledger::{Allotment, Charge, ChargeId, ChargeKind, Ledger, Occupant};
+use crate::model::{CardSet, GroupSpec, Name, Shape, Shared, Time};
 use crate::place::{self, Gang, Want};
 use crate::policy::quota::Ceiling;
 
@@ -24,6 +24,8 @@ pub struct Vacancy {
     pub occupant: Occupant,
     pub shape: Shared<Shape>,
     pub node: Option<Name>,
+    /// `None` where they are not known, so that any free ones will do.
+    pub devices: Option<(CardSet, Box<[Allotment]>)>,
     pub origin: Origin,
 }
 
@@ -91,7 +93,7 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         }
     });
 
-    for Vacancy { occupant, shape, node, origin } in std::mem::take(&mut group.vacancies) {
+    for Vacancy { occupant, shape, node, devices, origin } in std::mem::take(&mut group.vacancies) {
         let role = occupant.role.clone();
         let (Some(run), Some(spec)) = (&group.run, spec) else { break };
         let until = match origin {
@@ -105,6 +107,12 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
             && let Some(until) = entitlement.grant(&role, until, now)
         {
             let charge = Charge::new(shape, Some(group.queue.clone()), ChargeKind::Held, occupant);
+            let site = node.as_ref().and_then(|name| world.ledger.nodes().find(name));
+            let gang = wants::gang_anywhere(group, &world.namespaces);
+            let charge = match devices {
+                Some((cards, allotments)) => Charge { cards, allotments, ..charge },
+                None => place::with_devices(&world.ledger, &gang, Charge { node: site, ..charge }),
+            };
             let charge = world.ledger.add_on(node.as_ref(), charge);
             group.holds.push(Hold { role, charge, until });
         }
@@ -142,7 +150,12 @@ pub fn relocate(group: &mut Group, world: &mut World) {
         return;
     }
     let mut holds = std::mem::take(&mut group.holds);
-    let gang = Gang { waiting: 0, ..wants::gang(group, &world.pods, &world.namespaces, ledger) };
+    let ceiling = Ceiling::new(&group.queue, &world.queues, ledger).borrowing(group.preemptible);
+    let gang = Gang {
+        waiting: 0,
+        quota: Some(&ceiling),
+        ..wants::gang(group, &world.pods, &world.namespaces, ledger)
+    };
     let mut homeless = None;
     for hold in &mut holds {
         let Charge { shape, occupant, .. } = ledger.get(hold.charge).clone();

@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::devices;
 use super::group::Group;
 use super::holds::{Origin, Vacancy};
 use super::members::{Likeness, Member, Standing};
 use super::world::World;
 use crate::ledger::{Charge, ChargeId, ChargeKind, Occupant};
-use crate::model::{Blocker, Name, Pod, PodPhase, Time, Uid};
+use crate::model::{Blocker, DeviceTrouble, Name, Notice, Pod, PodPhase, Time, Uid};
 use crate::policy::access;
-use crate::rules::claims;
+use crate::rules::{claims, device_claims};
 
 pub type Pods = FxHashMap<Uid, Box<PodEntry>>;
 
@@ -40,7 +41,9 @@ pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
     if let Some(group) = group {
         group.members.insert(entry.likeness(), Member::of(&entry.pod));
     }
-    world.pods.insert(entry.pod.uid, entry);
+    let (uid, identity) = (entry.pod.uid, entry.pod.identity.clone());
+    world.pods.insert(uid, entry);
+    devices::note_pod(world, uid, &identity, false);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +57,7 @@ pub fn remove(world: &mut World, mut group: Option<&mut Group>, uid: Uid, exit: 
     let Some(mut entry) = world.pods.remove(&uid) else { return };
     list_claims(world, &entry.pod, false);
     release(world, group.as_deref_mut().filter(|_| exit == Exit::Deleted), &mut entry);
+    devices::note_pod(world, uid, &entry.pod.identity, entry.pod.node.is_some());
     let Some(group) = group else { return };
     let likeness = entry.likeness();
     group.members.remove(&likeness, &Member::of(&entry.pod));
@@ -92,7 +96,9 @@ pub fn update(
         group.members.insert(after, member);
     }
     let relabelled = entry.pod.identity != identity && entry.standing == Standing::Waiting;
+    let is_bound = entry.pod.node.is_some();
     world.pods.insert(uid, entry);
+    devices::note_pod(world, uid, &identity, is_bound);
     changed || relabelled
 }
 
@@ -112,6 +118,7 @@ pub fn merge(known: &Pod, mut fact: Pod) -> Pod {
     fact.doomed = fact.doomed.or(known.doomed);
     if known.node.is_some() {
         fact.node = known.node.clone();
+        fact.cards = if known.cards.is_empty() { fact.cards } else { known.cards };
         fact.stamp = known.stamp.clone().or(fact.stamp);
     }
     fact
@@ -161,9 +168,12 @@ fn charge_bound(
     old: Option<ChargeId>,
 ) -> ChargeId {
     let shape = &pod.template.shape;
+    let here = old.filter(|old| world.ledger.node_name(*old) == Some(node)).map(|old| world.ledger.get(old));
+    let cards = here.map(|old| old.cards).filter(|_| pod.cards.is_empty()).unwrap_or(pod.cards);
+    let allotments = devices::allotments_of_bound(world, pod, here.map_or(&[], |old| &old.allotments));
     let queue = match old {
-        Some(old) if world.ledger.node_name(old) == Some(node) && world.ledger.get(old).shape == *shape => {
-            world.ledger.set_bound(old);
+        Some(old) if here.is_some_and(|old| old.shape == *shape) => {
+            world.ledger.set_bound(old, cards, allotments);
             return old;
         }
         Some(old) => {
@@ -173,9 +183,13 @@ fn charge_bound(
         }
         None => queue_of_found_pod(world, group, pod),
     };
-    world
-        .ledger
-        .add_on(Some(node), Charge::new(shape.clone(), queue, ChargeKind::Bound, occupant(group, pod)))
+    let on_node = world.ledger.nodes().named(node).and_then(|node| node.cards.as_ref());
+    let is_beyond = on_node.is_some_and(|all| cards.indexes().any(|index| index >= all.count as usize));
+    if shape.cards.is_some() && (cards.is_empty() || is_beyond) {
+        world.notices.push(Notice::CardsInDoubt { pod: pod.reference(), node: node.clone() });
+    }
+    let charge = Charge::new(shape.clone(), queue, ChargeKind::Bound, occupant(group, pod));
+    world.ledger.add_on(Some(node), Charge { cards, allotments, ..charge })
 }
 
 pub fn occupant(group: Option<&Group>, pod: &Pod) -> Occupant {
@@ -224,6 +238,7 @@ fn release(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
             occupant: world.ledger.get(charge).occupant.successor(),
             shape: world.ledger.get(charge).shape.clone(),
             node: world.ledger.node_name(charge).cloned(),
+            devices: Some((world.ledger.get(charge).cards, world.ledger.get(charge).allotments.clone())),
             origin: if pod.node.is_some() { Origin::Lost } else { Origin::Unbound },
         });
     }
@@ -279,6 +294,11 @@ fn hindrance(world: &World, pod: &Pod) -> Option<Blocker> {
     }
     if let Some(problem) = &pod.template.malformed {
         return Some(Blocker::InvalidSpec { problem: format!("pod {}: {problem}", pod.name).into() });
+    }
+    let releasing = || Some((world.claim_book.being_released(&pod.identity)?, DeviceTrouble::Releasing));
+    if let Some((claim, trouble)) = device_claims::check(world.ledger.devices(), pod).err().or_else(releasing)
+    {
+        return Some(Blocker::DeviceClaim { pod: name(), claim, trouble });
     }
     let (claim, trouble) = claims::check(world.ledger.storage(), &pod.identity).err()?;
     Some(Blocker::Claim { pod: name(), claim, trouble })

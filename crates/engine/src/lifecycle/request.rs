@@ -8,11 +8,12 @@ use super::holds::{self, Hold};
 use super::members::{Cohort, Standing};
 use super::pods::Pods;
 use super::selection::{self, Selection};
-use super::{reserve, wants};
-use crate::ledger::{ChargeId, ChargeKind, Ledger, Occupant};
-use crate::model::{Blocker, Name, Namespace, Resources, Uid};
-use crate::place::{self, Gang, Want};
+use super::{models, reserve, wants};
+use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
+use crate::model::{Blocker, Name, Namespace, Resources, Selector, Shape, Shared, Uid};
+use crate::place::{self, Gang, Slots, Want};
 use crate::policy::quota::Ceiling;
+use crate::rules::allowance::Quota;
 
 pub struct Request<'a> {
     ask: &'a Ask,
@@ -24,6 +25,8 @@ pub struct Request<'a> {
     pub demand: Resources,
     /// The part of it that is for `minResources`, and that no want covers.
     pub reserve: Resources,
+    /// Where a member with GPUs already is.
+    pub home: Option<NodeId>,
 }
 
 /// What a decision has charged.
@@ -37,7 +40,13 @@ pub struct Grant {
 pub enum Refusal {
     /// Saying why is the costly part, and is left to whoever needs to.
     Nodes,
-    Other(Blocker),
+    Other(Box<Blocker>),
+}
+
+impl From<Blocker> for Refusal {
+    fn from(blocker: Blocker) -> Self {
+        Self::Other(Box::new(blocker))
+    }
 }
 
 /// What the group holds and gives up for its ask. A request is judged with these released.
@@ -84,19 +93,57 @@ impl<'a> Request<'a> {
             occupant: Occupant::expected(&group.id, Some(role.clone())),
         }));
         let (demand, reserve) = demand(group, ask, selection, ledger);
-        Self { ask, gang: wants::gang(group, all_pods, namespaces, ledger), wants, pods, demand, reserve }
+        let (gang, home) =
+            (wants::gang(group, all_pods, namespaces, ledger), wants::home(group, all_pods, ledger));
+        Self { ask, gang, wants, pods, demand, reserve, home }
+    }
+
+    /// The demand, if all the GPU pods went to the pool.
+    pub fn demand_in(&self, ledger: &Ledger, pool: &Shared<Selector>) -> Resources {
+        let (mut demand, mut there) = (self.demand.clone(), Resources::default());
+        for want in self.wants.iter().filter(|want| want.shape.requests.accelerator().is_some()) {
+            there.add(&want.shape.requests, want.count.into());
+        }
+        demand.raise_to(&there.also_in(ledger.nodes().pools().iter().filter(|it| it.pool() == Some(pool))));
+        demand
+    }
+
+    pub fn confine(&mut self, ledger: &Ledger, pool: &Shared<Selector>) {
+        (self.demand, self.gang.model) = (self.demand_in(ledger, pool), vec![(pool.clone(), true)]);
+    }
+
+    /// Within the quota whose use depends on where they go.
+    fn place(&self, ledger: &mut Ledger, ceiling: &Ceiling) -> Result<Slots, Refusal> {
+        if ceiling.pools().is_empty() && ceiling.left_by_node(ledger).is_empty() {
+            return place::place(ledger, &self.gang, &self.wants).ok_or(Refusal::Nodes);
+        }
+        let (gang, before) =
+            (Gang { quota: Some(ceiling), ..self.gang.clone() }, ledger.used(ceiling.queue).clone());
+        let added = |ledger: &Ledger| ledger.used(ceiling.queue).less(&before);
+        let within_quota = ledger.transact(|ledger| {
+            models::place(ledger, self, &gang, ceiling)
+                .filter(|_| !ceiling.is_passed_in(ledger, &added(ledger)))
+                .ok_or(())
+        });
+        within_quota.map_err(|()| {
+            let without_quota =
+                ledger.suppose(|ledger| place::place(ledger, &self.gang, &self.wants).map(|_| added(ledger)));
+            without_quota
+                .and_then(|added| ceiling.check(ledger, &added).err())
+                .map_or(Refusal::Nodes, Refusal::from)
+        })
     }
 
     /// Charges the pods, the late members and the reserve, or nothing.
     pub fn grant(&self, ledger: &mut Ledger, ceiling: &Ceiling) -> Result<Grant, Refusal> {
-        ceiling.check(ledger, &self.demand).map_err(Refusal::Other)?;
+        ceiling.check(ledger, &self.demand)?;
         if self.wants_more_than_is_spare(ledger) {
             return Err(Refusal::Nodes);
         }
         ledger.transact(|ledger| {
-            let mut slots = place::place(ledger, &self.gang, &self.wants).ok_or(Refusal::Nodes)?.into_iter();
+            let mut slots = self.place(ledger, ceiling)?.into_iter();
             if self.ask.purpose == Purpose::Start {
-                reserve::check_free(ledger, &self.reserve).map_err(Refusal::Other)?;
+                reserve::check_free(ledger, &self.reserve)?;
             }
             let reserve = reserve::charge(ledger, ceiling.queue, self.reserve.clone());
             let mut grant = Grant { reserve, ..Grant::default() };
@@ -132,15 +179,25 @@ impl Grant {
 /// All that the queue is to be charged, and the reserve that is part of it.
 fn demand(group: &Group, ask: &Ask, selection: &Selection, ledger: &Ledger) -> (Resources, Resources) {
     let pods = selection.iter().map(|(cohort, count)| (&cohort.template.shape, count));
-    let mut demand = Resources::default();
+    let mut demand = if selection.is_empty() { Resources::default() } else { ask.shared_devices.clone() };
     for (shape, count) in pods.chain(ask.late.iter().map(|(_, shape, count)| (shape, count))) {
-        demand.add(&shape.requests, (*count).into());
+        demand.add(&sure_use(ledger, shape), (*count).into());
     }
     // The holds were counted against `minResources` already.
     let new = taken_over(group).fold(demand.clone(), |new, hold| new.less(&ledger.get(hold).shape.requests));
     let reserve = to_cover(group, ask, ledger).less(&new);
     demand.add(&reserve, 1);
     (demand, reserve)
+}
+
+/// The shape's requests, also under the pools that its node selector ties it to.
+fn sure_use(ledger: &Ledger, shape: &Shape) -> Resources {
+    let is_implied =
+        |pool: &Shared<Selector>| pool.0.iter().all(|it| shape.constraints.node_selector.0.contains(it));
+    shape
+        .requests
+        .clone()
+        .also_in(ledger.nodes().pools().iter().filter(|it| it.pool().is_some_and(is_implied)))
 }
 
 /// How many pods of each waiting cohort the group's minimum lacks, and what its queue would be charged anew for them.
@@ -151,7 +208,7 @@ pub fn least_demand(group: &Group, ledger: &Ledger) -> (Vec<u32>, Resources) {
         _ => selection::oldest(&group.members, &ask.need),
     };
     let (demand, _) = demand(group, ask, &selection, ledger);
-    let new = traded_in(group).fold(demand, |new, charge| new.less(&ledger.get(charge).shape.requests));
+    let new = traded_in(group).fold(demand, |new, charge| new.less(&ledger.billed(ledger.get(charge))));
     let count = |cohort: &Cohort| {
         selection.iter().find(|(chosen, _)| std::ptr::eq(*chosen, cohort)).map_or(0, |it| it.1)
     };

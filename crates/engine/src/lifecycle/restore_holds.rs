@@ -30,7 +30,8 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, worl
     for hold in recorded.holds.into_iter().filter(|_| is_current) {
         unheld.spend(&hold.role, hold.count);
         let (shape, occupant) = (shape_of(group, spec, &hold), occupant_of(group, world, &hold.role));
-        let vacancy = Vacancy { shape, occupant, node: hold.node, origin: Origin::Recorded(hold.until) };
+        let vacancy =
+            Vacancy { shape, occupant, node: hold.node, devices: None, origin: Origin::Recorded(hold.until) };
         vacancies.extend(std::iter::repeat_n(vacancy, hold.count as usize));
     }
     // These leave their own vacancies when they go.
@@ -64,7 +65,8 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, worl
 }
 
 fn presumed(occupant: Occupant, shape: &Shared<Shape>, count: u32) -> impl Iterator<Item = Vacancy> + use<> {
-    let vacancy = Vacancy { occupant, shape: shape.clone(), node: None, origin: Origin::Presumed };
+    let vacancy =
+        Vacancy { occupant, shape: shape.clone(), node: None, devices: None, origin: Origin::Presumed };
     std::iter::repeat_n(vacancy, count as usize)
 }
 

@@ -1,7 +1,7 @@
 use super::group::Group;
 use super::members::Standing;
 use super::world::World;
-use super::{ask, binding, deadlines, eviction, holds, late, reserve, restore, restore_holds, run};
+use super::{ask, binding, deadlines, devices, eviction, holds, late, reserve, restore, restore_holds, run};
 use crate::model::{Blocker, GroupSpec, Name, Phase};
 use crate::policy::access;
 use crate::policy::order::Tier;
@@ -81,6 +81,9 @@ pub fn review(group: &mut Group, world: &mut World) {
     group.beyond_quota.take_if(|_| group.ask.is_none());
     if group.blocker.is_some() {
         deadlines::on_blocked(group, world);
+    }
+    if group.blocker.is_some() && group.ask.is_none() {
+        devices::release_strays(group, world);
     }
 }
 

@@ -104,9 +104,9 @@ impl Steps {
 
     fn enqueue(&mut self, ticket: Ticket) {
         match self.pending.get(&ticket.pod).map(|pending| &pending.verb) {
-            Some(Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_)) => {
-                self.binds.push_back(ticket)
-            }
+            Some(
+                Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
+            ) => self.binds.push_back(ticket),
             Some(Verb::Doom(_) | Verb::Delete(_)) => self.evictions.push_back(ticket),
             None => {}
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::group::Group;
 use super::members::{Cohort, Standing};
 use super::pods::{self, Pods};
-use crate::ledger::{ChargeKind, Ledger};
+use crate::ledger::{ChargeKind, Ledger, NodeId};
 use crate::model::{Name, Namespace, Pod, Uid};
 use crate::place::{Gang, Want};
 
@@ -28,6 +28,15 @@ pub fn gang<'a>(
     }
 }
 
+/// The node of a member that has GPUs.
+pub fn home(group: &Group, pods: &Pods, ledger: &Ledger) -> Option<NodeId> {
+    let mut placed = group
+        .members
+        .that(Standing::is_placed)
+        .filter(|it| it.template.shape.requests.accelerator().is_some());
+    ledger.get(pods.get(&placed.next()?.pods.first()?.uid)?.charge?).node
+}
+
 /// For questions in which topology has no part.
 pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Namespace>) -> Gang<'a> {
     Gang {
@@ -38,6 +47,8 @@ pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Names
         waiting: 0,
         within: None,
         favoured: None,
+        quota: None,
+        model: Vec::new(),
     }
 }
 
@@ -65,11 +76,16 @@ pub fn of(
             let repellers = ledger.peers().repellers(&pod.identity.labels).map(|(repeller, _)| repeller);
             let repellers =
                 BTreeSet::from_iter(repellers.filter(|(term, _)| term.pods.matches(&pod.identity.labels)));
-            let index = *index_of.entry((labels, repellers, &pod.identity.mounts)).or_insert_with(|| {
-                let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
-                wants.push((Want { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
-                wants.len() - 1
-            });
+            // Claims that are yet to be allocated, and that one pod has to itself, are alike.
+            let allocated =
+                pod.identity.own_device_claims().filter(|key| ledger.devices().allocation(key).is_some());
+            let devices = Vec::from_iter(allocated.chain(pod.identity.shared_device_claims()));
+            let index =
+                *index_of.entry((labels, repellers, &pod.identity.mounts, devices)).or_insert_with(|| {
+                    let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
+                    wants.push((Want { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
+                    wants.len() - 1
+                });
             wants[index].0.count += 1;
             wants[index].1.push(pod.uid);
         }

@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::devices::ClaimBook;
 use super::pods::Pods;
 use super::steps::Steps;
 use crate::ledger::Ledger;
@@ -27,6 +28,7 @@ pub struct World {
     pub claimants: BTreeSet<(ObjectKey, Uid)>,
     /// Claims whose pods may have become ready to be placed, or ceased to be.
     pub claims_to_restate: BTreeSet<ObjectKey>,
+    pub claim_book: ClaimBook,
     pub queues: Queues,
     pub reservations: Reservations,
     pub budgets: BTreeMap<ObjectKey, Budget>,

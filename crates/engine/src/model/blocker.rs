@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Amount, Cause, Name, QueueState, Resource, Shape, Shared, Time};
+use super::{Amount, Cause, DeviceTrouble, Name, QueueState, Resource, Shape, Shared, Time};
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +48,11 @@ pub enum Blocker {
         claim: Name,
         trouble: ClaimTrouble,
     },
+    DeviceClaim {
+        pod: Name,
+        claim: Name,
+        trouble: DeviceTrouble,
+    },
     QueueNotFound {
         queue: Name,
     },
@@ -66,6 +71,8 @@ pub enum Blocker {
     },
     Quota {
         queue: Name,
+        /// Its name, if the resource is that of a pool.
+        pool: Option<Name>,
         limit: Limit,
         resource: Resource,
         needed: Amount,
@@ -102,9 +109,12 @@ impl Blocker {
     /// Whether more nodes might cure it.
     pub fn wants_nodes(&self) -> bool {
         match self {
-            Self::Capacity(shortage) => {
-                !shortage.census.rejected.iter().any(|(why, _)| matches!(why, Rejection::ClaimInUse(_)))
-            }
+            Self::Capacity(shortage) => !shortage.census.rejected.iter().any(|(why, _)| {
+                matches!(
+                    why,
+                    Rejection::ClaimInUse(_) | Rejection::DeviceSelector(_) | Rejection::DeviceUnsupported(_)
+                )
+            }),
             _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
         }
     }
@@ -204,4 +214,14 @@ pub enum Rejection {
     NoVolume(Name),
     /// Holds the driver.
     AttachLimit(Name),
+    /// Enough is free on its shared cards together, but not on single ones.
+    Cards,
+    CardsInDoubt,
+    Devices,
+    DevicesOutOfReach,
+    /// Holds the error.
+    DeviceSelector(Name),
+    /// Holds the field of its devices.
+    DeviceUnsupported(Name),
+    Pool,
 }

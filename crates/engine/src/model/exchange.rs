@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Budget, Declaration, GroupId, Name, Namespace, Node, ObjectKey, Pod, PodRef, PriorityClass, Provision,
-    QueueSpec, RunRecord, Shared, Stamp, StorageFact, Template, Uid,
+    Budget, CardSet, Cards, ClaimWrite, Declaration, DeviceFact, GroupId, Name, Namespace, Node, ObjectKey,
+    Pod, PodRef, PriorityClass, Provision, QueueSpec, RunRecord, Shared, Stamp, StorageFact, Template, Uid,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -18,6 +18,7 @@ pub enum Fact {
     Queue(Name, Option<QueueSpec>),
     Node(Name, Option<Node>),
     Storage(StorageFact),
+    Devices(DeviceFact),
     Group(GroupId, Option<GroupObject>),
     Pod(Uid, Option<Box<Pod>>),
     /// The pod is as it was, but for this. Its group can change with other objects.
@@ -27,6 +28,12 @@ pub enum Fact {
 impl From<StorageFact> for Fact {
     fn from(fact: StorageFact) -> Self {
         Self::Storage(fact)
+    }
+}
+
+impl From<DeviceFact> for Fact {
+    fn from(fact: DeviceFact) -> Self {
+        Self::Devices(fact)
     }
 }
 
@@ -74,6 +81,8 @@ pub enum Verb {
         node: Name,
         stamp: Shared<Stamp>,
         next_member: Uid,
+        /// What the pod asked for, and which it gets.
+        cards: Option<Box<(Cards, CardSet)>>,
         dry_run: bool,
     },
     Read,
@@ -84,6 +93,7 @@ pub enum Verb {
     },
     /// Take that back, unless it has had its effect.
     Withdraw(Box<Provision>),
+    Claim(Box<ClaimWrite>),
     /// Mark the pod as about to be deleted.
     Doom(Cause),
     Delete(Cause),
@@ -162,6 +172,11 @@ pub enum Notice {
         node: Name,
         rejections: u32,
         period: Duration,
+    },
+    /// The pod does not say soundly which of the node's shared cards it is on, so none is handed out.
+    CardsInDoubt {
+        pod: PodRef,
+        node: Name,
     },
     /// A new pod has a group's label and names another scheduler.
     WrongScheduler {

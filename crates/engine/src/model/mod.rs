@@ -1,6 +1,8 @@
 //! The engine's vocabulary: small values with exact integers.
 
 mod blocker;
+mod cards;
+mod devices;
 mod exchange;
 mod maps;
 mod node;
@@ -15,6 +17,8 @@ mod storage;
 mod time;
 
 pub use blocker::*;
+pub use cards::*;
+pub use devices::*;
 pub use exchange::*;
 pub(crate) use maps::*;
 pub use node::*;

@@ -1,10 +1,12 @@
-use super::{Labels, Name, Relations, Resources, Selector, Shared, Test};
+use super::{Cards, DeviceAsk, Labels, Name, Relations, Resources, Selector, Shared, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
     pub name: Name,
     pub labels: Labels,
     pub allocatable: Resources,
+    /// Its GPUs, if they can be shared.
+    pub cards: Option<Cards>,
     pub taints: Vec<Taint>,
     pub cordoned: bool,
     /// Set by the engine, while it keeps off a node that rejects pods.
@@ -40,6 +42,20 @@ pub struct NodeTerm {
     pub name: Vec<Test>,
 }
 
+impl NodeTerm {
+    pub(crate) fn matches(&self, node: &Node) -> bool {
+        self.labels.matches(&node.labels) && self.name.iter().all(|test| test.passes(Some(&node.name)))
+    }
+
+    /// It then matches only the nodes that `other` does too.
+    pub(crate) fn narrow(&mut self, other: &Self) {
+        self.labels
+            .0
+            .extend(Vec::from_iter(other.labels.0.iter().filter(|it| !self.labels.0.contains(it)).cloned()));
+        self.name.extend(Vec::from_iter(other.name.iter().filter(|it| !self.name.contains(it)).cloned()));
+    }
+}
+
 /// Which nodes a pod may use, whatever runs on them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Constraints {
@@ -58,4 +74,16 @@ pub struct Shape {
     pub requests: Resources,
     pub constraints: Shared<Constraints>,
     pub relations: Shared<Relations>,
+    /// The requests have the sum of these two: the cards' compute, and the least devices of each class.
+    pub cards: Option<Cards>,
+    /// Of the claims that the pod has to itself.
+    pub devices: Vec<Shared<DeviceAsk>>,
+}
+
+impl Shape {
+    pub fn with_devices(&self, devices: Vec<Shared<DeviceAsk>>) -> Self {
+        let mut requests = self.requests.clone();
+        devices.iter().for_each(|ask| requests.add(&ask.least(), 1));
+        Self { requests, devices, ..self.clone() }
+    }
 }

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use super::{
-    Cause, Declaration, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, Shape, Shared, Stamp, Time,
+    CardSet, Cause, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, Shape,
+    Shared, Stamp, Time,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,8 @@ pub struct Pod {
     pub template: Shared<Template>,
     pub identity: Shared<Identity>,
     pub node: Option<Name>,
+    /// Those that a bound pod is on. Empty if it does not say, or not soundly.
+    pub cards: CardSet,
     pub phase: PodPhase,
     /// It failed because its kubelet found no room or no working device for it.
     pub rejected: bool,
@@ -59,9 +62,23 @@ pub struct Identity {
     pub namespace: Name,
     pub labels: Labels,
     pub mounts: Vec<Mount>,
+    pub device_claims: Option<Box<DeviceClaims>>,
 }
 
 impl Identity {
+    pub(crate) fn own_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+        self.device_claims.iter().flat_map(|it| &it.own).map(|name| (self.namespace.clone(), name.clone()))
+    }
+
+    pub(crate) fn shared_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+        self.device_claims.iter().flat_map(|it| &it.shared).map(|name| (self.namespace.clone(), name.clone()))
+    }
+
+    /// In the order of a charge's allotments.
+    pub(crate) fn device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+        self.own_device_claims().chain(self.shared_device_claims())
+    }
+
     pub(crate) fn claims(&self) -> impl Iterator<Item = ObjectKey> {
         self.mounts.iter().map(|mount| (self.namespace.clone(), mount.claim.clone()))
     }

@@ -1,4 +1,7 @@
-use super::Name;
+use super::{Name, Selector, Shared};
+
+/// As a ResourceQuota names the devices of a class.
+const CLASS_SUFFIX: &str = ".deviceclass.resource.k8s.io/devices";
 
 /// Thousandths for CPU, whole units for all else. One request is at most 2^63-1, so no sum overflows.
 pub type Amount = i128;
@@ -12,6 +15,8 @@ pub enum Resource {
     /// Hugepages and ephemeral storage.
     Other(Name),
     Pods,
+    /// The part of a resource that is on the nodes of a pool. Only queues count it.
+    InPool(Shared<(Shared<Selector>, Resource)>),
 }
 
 impl Resource {
@@ -23,6 +28,27 @@ impl Resource {
             _ if name.contains('/') => Self::Extended(name.into()),
             _ => Self::Other(name.into()),
         }
+    }
+
+    pub fn of_class(class: &str) -> Self {
+        Self::Extended(format!("{class}{CLASS_SUFFIX}").into())
+    }
+
+    pub fn is_of_class(&self) -> bool {
+        matches!(self, Self::Extended(name) if name.ends_with(CLASS_SUFFIX))
+    }
+
+    pub fn in_pool(self, pool: &Shared<Selector>) -> Self {
+        Self::InPool(Shared::new((pool.clone(), self)))
+    }
+
+    pub fn pool(&self) -> Option<&Shared<Selector>> {
+        if let Self::InPool(pooled) = self { Some(&pooled.0) } else { None }
+    }
+
+    /// The same resource, whatever its pool.
+    pub fn anywhere(&self) -> &Self {
+        if let Self::InPool(pooled) = self { &pooled.1 } else { self }
     }
 
     /// A GPU or its like, as opposed to a device that serves one, such as a network card.
@@ -37,6 +63,7 @@ impl Resource {
             Self::Memory => "memory",
             Self::Pods => "pods",
             Self::Extended(name) | Self::Other(name) => name,
+            Self::InPool(pooled) => pooled.1.name(),
         }
     }
 }
@@ -84,6 +111,12 @@ impl Resources {
         self.iter()
             .map(|(resource, amount)| (resource.clone(), (amount - other.get(resource)).max(0)))
             .collect()
+    }
+
+    /// These amounts, and each again under those of `pools` that are of its resource.
+    pub(crate) fn also_in<'a>(mut self, pools: impl IntoIterator<Item = &'a Resource>) -> Self {
+        pools.into_iter().for_each(|pooled| self.set(pooled, self.get(pooled.anywhere())));
+        self
     }
 
     /// How many times `request` fits in these amounts.

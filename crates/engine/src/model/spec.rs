@@ -124,6 +124,8 @@ pub struct QueueSpec {
     /// A list, because a ceiling of zero differs from none.
     pub quota: Vec<(Resource, Amount)>,
     pub guaranteed: Vec<(Resource, Amount)>,
+    /// Their limits are in the two lists above, under [`Resource::InPool`].
+    pub pools: Vec<(Name, Shared<Selector>)>,
     pub parent: Option<Name>,
     /// Zero counts as one.
     pub weight: u32,

@@ -7,10 +7,11 @@ use std::ops::Add;
 
 use fixedbitset::FixedBitSet;
 
+use super::card_plan::CardPlan;
 use super::{Gang, Slots, Want, fill, packing, place};
 use crate::ledger::{ChargeId, Ledger, NodeId};
-use crate::model::{Name, Resources};
-use crate::rules;
+use crate::model::{Name, Shape};
+use crate::rules::{self, allowance};
 
 pub trait Clearing {
     type Price: Copy + Ord + Default + Add<Output = Self::Price>;
@@ -56,6 +57,15 @@ pub fn make_room<C: Clearing>(
     for want in &merged {
         let mut pool = ledger.nodes_mut().eligible(&want.shape.constraints).all.clone();
         gang.within.iter().for_each(|within| pool.intersect_with(within));
+        if !gang.model.is_empty() && want.shape.requests.accelerator().is_some() {
+            let is_of_model = |id: &usize| {
+                ledger
+                    .nodes()
+                    .check(NodeId(*id))
+                    .is_some_and(|node| allowance::is_of_model(node, &gang.model))
+            };
+            pool = pool.ones().filter(is_of_model).collect();
+        }
         all.union_with(&pool);
         domain.iter().for_each(|domain| pool.intersect_with(domain));
         let most_per_node = rules::most_per_node(&gang.newcomer(want));
@@ -77,8 +87,7 @@ pub fn make_room<C: Clearing>(
             if obstacles.len() > 1 && !clearing.may_clear_all(ledger, &obstacles) {
                 continue;
             }
-            let has_room =
-                |ledger: &Ledger, node| ledger.nodes().get(node).free.holds(&want.shape.requests) > 0;
+            let has_room = |ledger: &Ledger, node| ledger.nodes().get(node).holds(&want.shape) > 0;
             let mut freed = vec![node];
             for id in obstacles {
                 if left > 0 && !has_room(ledger, node) && ledger.nodes().get(node).charges.contains(&id) {
@@ -154,7 +163,7 @@ fn openings<C: Clearing>(
         {
             break;
         }
-        open_up(ledger, node, requests, when_empty(node).min(want.count), clearing, &mut openings);
+        open_up(ledger, node, &want.shape, when_empty(node).min(want.count), clearing, &mut openings);
     }
     openings.sort_by_key(|opening| (opening.price, opening.node));
     openings
@@ -163,7 +172,7 @@ fn openings<C: Clearing>(
 fn open_up<C: Clearing>(
     ledger: &Ledger,
     node: NodeId,
-    requests: &Resources,
+    shape: &Shape,
     most: u32,
     clearing: &C,
     openings: &mut Vec<Opening<C::Price>>,
@@ -176,7 +185,16 @@ fn open_up<C: Clearing>(
         entry.charges.iter().filter_map(|id| Some((clearing.price(ledger, *id)?, *id))).collect();
     movable.sort();
     let (mut free, mut price, mut obstacles) = (entry.free.clone(), C::Price::default(), Vec::new());
+    let (requests, mut cards) = (&shape.requests, CardPlan::new(entry, shape));
     for _ in 0..most {
+        if let Some(cards) = &mut cards {
+            let Some(in_the_way) = cards.free_one_more(ledger, &mut movable) else { return };
+            for (own, id) in in_the_way {
+                free.add(&ledger.get(id).shape.requests, 1);
+                price = price + own;
+                obstacles.push(id);
+            }
+        }
         while let Some((lacking, _)) = requests.iter().find(|(resource, amount)| free.get(resource) < *amount)
         {
             let holds_some = |(_, id): &(_, ChargeId)| ledger.get(*id).shape.requests.get(lacking) > 0;

@@ -4,9 +4,11 @@
 //! [`search`] backtracks where that fails. For one want, [`fill`] picks the nodes.
 //! Where there is no room, [`clearing`] finds what would have to go.
 
+mod card_plan;
 mod census;
 mod clearing;
 mod fill;
+mod fragmentation;
 mod greedy;
 mod leanings;
 mod packing;
@@ -15,12 +17,14 @@ mod topology;
 
 pub use census::{Censuses, explain};
 pub use clearing::{Clearing, make_room};
+pub use fill::with_devices;
 use fixedbitset::FixedBitSet;
 pub use packing::{packed_by, room_for};
 use rustc_hash::FxHashMap;
 
 use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
 use crate::model::{Layout, Name, Namespace, Shape, Shared};
+use crate::rules::allowance::{Model, Quota};
 use crate::rules::{self, Fit, Newcomer};
 
 /// Pods that no rule tells apart.
@@ -46,16 +50,31 @@ pub struct Gang<'a> {
     pub within: Option<FixedBitSet>,
     /// Nodes to use before others, if the layout has no preference.
     pub favoured: Option<FixedBitSet>,
+    /// `None` to leave out of account the quota whose use depends on the node.
+    pub quota: Option<&'a dyn Quota>,
+    /// The kind of node that its GPU pods must go to.
+    pub model: Model,
 }
 
 impl Gang<'_> {
     fn newcomer<'a>(&'a self, want: &'a Want) -> Newcomer<'a> {
+        self.newcomer_like(&want.shape, &want.occupant, want.kind)
+    }
+
+    fn newcomer_like<'a>(
+        &'a self,
+        shape: &'a Shape,
+        occupant: &'a Occupant,
+        kind: ChargeKind,
+    ) -> Newcomer<'a> {
         Newcomer {
-            shape: &want.shape,
-            occupant: &want.occupant,
-            is_expected: want.kind == ChargeKind::Held,
+            shape,
+            occupant,
+            is_expected: kind == ChargeKind::Held,
             layout: self.layout,
             namespaces: self.namespaces,
+            quota: self.quota,
+            model: &self.model,
         }
     }
 }

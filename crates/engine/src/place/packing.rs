@@ -32,7 +32,7 @@ pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
     let mut rest = scope.candidates(nodes, shape);
     let packed_by = packed_by(shape);
     // A pod without GPUs takes a GPU node last, and then one whose GPUs are busy.
-    let spared = nodes.allocatable().accelerator().filter(|_| !packed_by.is_accelerator()).cloned();
+    let spared = nodes.first_accelerator().filter(|_| !packed_by.is_accelerator()).cloned();
     let spared = spared.map(|gpu| (gpu, nodes.with_accelerators().clone()));
 
     let mut tiers = Vec::new();
@@ -52,7 +52,13 @@ pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
 /// GPUs if the shape has any, else another device, else CPU, else whatever it asks for.
 pub fn packed_by(shape: &Shape) -> &Resource {
     let first = || shape.requests.iter().map(|(resource, _)| resource).next();
-    shape.requests.accelerator().or_else(first).unwrap_or(&Resource::Pods)
+    shape
+        .cards
+        .as_ref()
+        .map(|cards| &cards.kind)
+        .or(shape.requests.accelerator())
+        .or_else(first)
+        .unwrap_or(&Resource::Pods)
 }
 
 /// Takes out of `from`, and returns, those that are in `wanted`.
@@ -65,7 +71,12 @@ fn split_off(from: &mut FixedBitSet, wanted: &FixedBitSet) -> FixedBitSet {
 
 /// How many of `most` pods the node can take without stranding more of its GPUs.
 pub fn harmless(entry: &NodeEntry, shape: &Shape, most: u32) -> u32 {
-    let Some((node, gpu)) = entry.node.as_ref().zip(entry.accelerator.as_ref()) else { return most };
+    // Nodes with shared cards are all compared by their waste, which covers this.
+    let Some((node, gpu)) =
+        entry.node.as_ref().filter(|node| node.cards.is_none()).zip(entry.accelerator.as_ref())
+    else {
+        return most;
+    };
     let gpus = node.allocatable.get(gpu).saturating_mul(STRANDED_BELOW);
     let stranded = |pods: u32| {
         let left =
@@ -91,7 +102,7 @@ pub(super) fn room_within(nodes: &mut Nodes, shape: &Shape, limit: u32, scope: &
         if total >= limit {
             break;
         }
-        total = total.saturating_add(nodes.get(NodeId(id)).free.holds(&shape.requests));
+        total = total.saturating_add(nodes.get(NodeId(id)).holds(shape));
     }
     total.min(limit)
 }

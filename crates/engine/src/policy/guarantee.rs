@@ -32,7 +32,7 @@ pub fn covers(queues: &Queues, ledger: &Ledger, queue: &Name, demand: impl FnOnc
 /// Whether any guarantee above the queue has room for any of the demand. If none has, it can reclaim nothing.
 pub fn has_room(queues: &Queues, ledger: &Ledger, queue: &Name, demand: impl FnOnce() -> Resources) -> bool {
     queues.lineage(queue).any(|(_, spec)| !spec.guaranteed.is_empty())
-        && demand().iter().any(|(resource, needed)| {
+        && demand().also_in(ledger.nodes().pools()).iter().any(|(resource, needed)| {
             unused(queues.lineage(queue), ledger, resource).any(|unused| needed <= unused)
         })
 }
@@ -79,7 +79,9 @@ impl<'a> Claim<'a> {
     pub fn reaches(&self, ledger: &Ledger, requests: &Resources) -> bool {
         let mut held = self.owed.iter().filter(|resource| requests.get(resource) > 0);
         held.any(|resource| {
-            unused(self.other_side.iter().copied(), ledger, resource).max().is_some_and(|most| most < 0)
+            // A side with no guarantee in the pool is judged by the one that it has overall.
+            let most_unused = |resource| unused(self.other_side.iter().copied(), ledger, resource).max();
+            most_unused(resource).or_else(|| most_unused(resource.anywhere())).is_some_and(|most| most < 0)
         })
     }
 }

@@ -1,6 +1,11 @@
+use std::collections::BTreeMap;
+
 use super::tree::Queues;
 use crate::ledger::Ledger;
-use crate::model::{Amount, Blocker, Limit, Name, QueueState, Resource, Resources, amount_in, times_in};
+use crate::model::{
+    Amount, Blocker, Limit, Name, QueueState, Resource, Resources, Selector, Shared, amount_in, times_in,
+};
+use crate::rules::allowance::Quota;
 
 /// The most that a queue and its ancestors may use once one decision is made.
 pub struct Ceiling<'a> {
@@ -47,7 +52,9 @@ impl<'a> Ceiling<'a> {
         let taken = bound.taken(ledger, resource);
         let used = ledger.used(&queue).get(resource);
         let (resource, limit, quota) = (resource.clone(), bound.limit, bound.amount);
-        Err(Blocker::Quota { queue, limit, resource, needed, used, quota, ahead: taken - used })
+        let pool =
+            spec.pools.iter().find(|(_, pool)| Some(pool) == resource.pool()).map(|(name, _)| name.clone());
+        Err(Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead: taken - used })
     }
 
     /// The first bound that the demand would pass, and its amount of that resource.
@@ -63,6 +70,34 @@ impl<'a> Ceiling<'a> {
                 needed,
             ))
         })
+    }
+
+    /// Whether the queue's use of any of these resources is now beyond a bound.
+    pub fn is_passed_in(&self, ledger: &Ledger, amounts: &Resources) -> bool {
+        amounts
+            .iter()
+            .any(|(resource, _)| self.bounds(resource).any(|bound| bound.headroom(ledger, resource) < 0))
+    }
+
+    /// Those of the queue and its ancestors.
+    pub fn pools(&self) -> Vec<Shared<Selector>> {
+        let mut pools = Vec::new();
+        for (_, pool) in self.queues.lineage(self.queue).flat_map(|(_, spec)| &spec.pools) {
+            pools.extend((!pools.contains(pool)).then(|| pool.clone()));
+        }
+        pools
+    }
+
+    /// Whether the pool's own guarantee covers the demand.
+    pub fn is_owed_in(&self, ledger: &Ledger, pool: &Shared<Selector>, demand: &Resources) -> bool {
+        let pooled = || {
+            demand
+                .iter()
+                .filter(|(it, _)| it.pool() == Some(pool))
+                .map(|(it, amount)| (it.clone(), amount))
+                .collect()
+        };
+        super::guarantee::covers(self.queues, ledger, self.queue, pooled)
     }
 
     /// Whether the demand would pass a bound even if nothing else were charged.
@@ -100,6 +135,20 @@ impl<'a> Ceiling<'a> {
             Some(bound(level, name, Limit::Guarantee, amount_in(&spec.guaranteed, resource)?))
         });
         missing.into_iter().chain(quotas).chain(guarantees.take(1))
+    }
+}
+
+impl Quota for Ceiling<'_> {
+    fn left_by_node(&self, ledger: &Ledger) -> BTreeMap<Resource, Amount> {
+        let limited =
+            self.queues.lineage(self.queue).flat_map(|(_, spec)| spec.quota.iter().chain(&spec.guaranteed));
+        let by_node =
+            limited.map(|(resource, _)| resource).filter(|it| it.pool().is_some() || it.is_of_class());
+        by_node
+            .filter_map(|it| {
+                Some((it.clone(), self.bounds(it).map(|bound| bound.headroom(ledger, it)).min()?))
+            })
+            .collect()
     }
 }
 

@@ -1,10 +1,10 @@
 //! The queues, and the tree that their parents make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Name, QueueSpec, QueueState};
+use crate::model::{Name, QueueSpec, QueueState, Resource};
 
 const MAX_DEPTH: usize = 16;
 
@@ -22,6 +22,7 @@ struct TreeShape {
     parents: FxHashMap<Name, Name>,
     inner: FxHashSet<Name>,
     faults: BTreeMap<Name, QueueState>,
+    pools: BTreeSet<Resource>,
 }
 
 impl Queues {
@@ -55,10 +56,21 @@ impl Queues {
         &self.shape.parents
     }
 
+    /// Each resource that some pool limits.
+    pub fn pools(&self) -> Vec<Resource> {
+        self.shape.pools.iter().cloned().collect()
+    }
+
     /// Call it after the specs have changed. Returns whether the tree has.
     pub fn rebuild(&mut self) -> bool {
         self.any_evicts = self.specs.values().any(|spec| spec.preempts || !spec.guaranteed.is_empty());
-        let mut shape = TreeShape::default();
+        let limited = self
+            .specs
+            .values()
+            .filter(|spec| !spec.pools.is_empty())
+            .flat_map(|spec| spec.quota.iter().chain(&spec.guaranteed));
+        let pools = limited.map(|(resource, _)| resource).filter(|it| it.pool().is_some()).cloned().collect();
+        let mut shape = TreeShape { pools, ..TreeShape::default() };
         let children = self.specs.iter().filter_map(|(name, spec)| Some((name, spec.parent.as_ref()?)));
         for (name, parent) in BTreeMap::from_iter(children) {
             match self.find_root(name) {

@@ -3,7 +3,7 @@
 use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
 use super::peers::Domains;
 use crate::ledger::{Charge, Ledger};
-use crate::model::{Name, Node, Rejection};
+use crate::model::{Name, Rejection};
 
 struct Affinity {
     peers: Vec<Domains>,
@@ -47,7 +47,7 @@ impl Rule for Affinity {
         }
     }
 
-    fn take(&mut self, node: &Node, count: u32) {
+    fn take(&mut self, &Site { node, .. }: &Site, count: u32) {
         if self.is_own_peer {
             self.peers.iter_mut().for_each(|domains| domains.add(node, count));
         }

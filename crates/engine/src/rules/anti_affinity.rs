@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::fit::{Newcomer, Rule, Site};
 use super::peers::Domains;
 use crate::ledger::{Ledger, NodeId};
-use crate::model::{Node, Rejection};
+use crate::model::Rejection;
 
 struct AntiAffinity(Vec<Ban>);
 
@@ -65,7 +65,7 @@ impl Rule for AntiAffinity {
         })
     }
 
-    fn take(&mut self, node: &Node, count: u32) {
+    fn take(&mut self, &Site { node, .. }: &Site, count: u32) {
         self.0.iter_mut().filter(|ban| ban.among_newcomers).for_each(|ban| ban.occupied.add(node, count));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::fit::{Newcomer, Rule, Site};
 use crate::ledger::Ledger;
-use crate::model::{Access, Name, Node, Rejection};
+use crate::model::{Access, Name, Rejection};
 
 struct Exclusive {
     claim: Name,
@@ -22,7 +22,7 @@ impl Rule for Exclusive {
         if self.in_use { Err(Rejection::ClaimInUse(self.claim.clone())) } else { Ok(1) }
     }
 
-    fn take(&mut self, _: &Node, _: u32) {
+    fn take(&mut self, _: &Site, _: u32) {
         self.in_use = true;
     }
 }

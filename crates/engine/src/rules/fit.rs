@@ -1,8 +1,9 @@
 use rustc_hash::FxHashMap;
 
+use super::allowance::{Model, Quota};
 use super::{LASTING_RULES, RELENTING_RULES};
 use crate::ledger::{Charge, Ledger, NodeId, Occupant};
-use crate::model::{Layout, Name, Namespace, Node, Rejection, Shape};
+use crate::model::{Layout, Name, Namespace, Node, Rejection, Resource, Shape};
 
 /// A pod to be placed, and its like.
 #[derive(Clone, Copy)]
@@ -13,6 +14,8 @@ pub struct Newcomer<'a> {
     pub is_expected: bool,
     pub layout: &'a Layout,
     pub namespaces: &'a FxHashMap<Name, Namespace>,
+    pub quota: Option<&'a dyn Quota>,
+    pub model: &'a Model,
 }
 
 /// A node, as a rule sees it.
@@ -25,6 +28,10 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
+    pub fn pools(&self) -> &[Resource] {
+        &self.ledger.nodes().get(self.id).pools
+    }
+
     pub fn charges(&self) -> impl Iterator<Item = &Charge> {
         self.ledger.nodes().get(self.id).charges.iter().map(|id| self.ledger.get(*id))
     }
@@ -37,7 +44,7 @@ pub(super) trait Rule {
     fn room(&self, site: &Site) -> Result<u32, Rejection>;
 
     /// The node has been given so many more.
-    fn take(&mut self, _node: &Node, _count: u32) {}
+    fn take(&mut self, _site: &Site, _count: u32) {}
 }
 
 /// How many newcomers each eligible node can take, counting those already given out.
@@ -64,7 +71,7 @@ impl<'a> Fit<'a> {
 
     /// Free room is all that matters.
     pub fn is_plain(&self) -> bool {
-        self.rules.is_empty()
+        self.rules.is_empty() && self.shape.cards.is_none()
     }
 
     pub fn depends_on_order(&self) -> bool {
@@ -83,19 +90,24 @@ impl<'a> Fit<'a> {
 
     /// The first rule that closes the node, free room aside.
     pub fn objection(&self, ledger: &Ledger, id: NodeId) -> Option<Rejection> {
-        let site = self.site(ledger, id)?;
+        let (site, entry) = (self.site(ledger, id)?, ledger.nodes().get(id));
+        if self.shape.cards.is_some() && entry.holds(self.shape) <= site.taken {
+            let is_in_doubt = entry.shared_cards().is_some_and(|cards| entry.cards.is_in_doubt(cards));
+            return Some(if is_in_doubt { Rejection::CardsInDoubt } else { Rejection::Cards });
+        }
         self.rules.iter().find_map(|rule| rule.room(&site).err())
     }
 
     pub fn take(&mut self, ledger: &Ledger, id: NodeId, count: u32) {
         let Some(node) = &ledger.nodes().get(id).node else { return };
-        *self.taken.entry(id).or_default() += count;
-        self.rules.iter_mut().for_each(|rule| rule.take(node, count));
+        let taken = self.taken.entry(id).or_default();
+        self.rules.iter_mut().for_each(|rule| rule.take(&Site { ledger, id, node, taken: *taken }, count));
+        *taken += count;
     }
 
     fn room_by(&self, ledger: &Ledger, id: NodeId, rules: &[Box<dyn Rule>]) -> u32 {
         let Some(site) = self.site(ledger, id) else { return 0 };
-        let free = ledger.nodes().get(id).free.holds(&self.shape.requests).saturating_sub(site.taken);
+        let free = ledger.nodes().get(id).holds(self.shape).saturating_sub(site.taken);
         rules
             .iter()
             .fold(free, |room, rule| if room == 0 { 0 } else { room.min(rule.room(&site).unwrap_or(0)) })

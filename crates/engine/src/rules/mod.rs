@@ -4,11 +4,14 @@
 //! are set up afresh for each run of like pods as a [`Fit`].
 
 mod affinity;
+mod allocator;
+pub mod allowance;
 mod anti_affinity;
 mod attach_limits;
 mod avoidance;
 pub mod claims;
 mod cordon;
+pub mod device_claims;
 mod exclusive_claims;
 mod fit;
 mod host_ports;
@@ -39,7 +42,8 @@ const NODE_RULES: [NodeRule; 4] = [cordon::check, taints::check, node_affinity::
 type SetUp = fn(&mut Ledger, &Newcomer) -> Option<Box<dyn fit::Rule>>;
 
 /// A node that these close stays closed, however many more pods are placed.
-const LASTING_RULES: [SetUp; 7] = [
+const LASTING_RULES: [SetUp; 9] = [
+    allowance::set_up,
     exclusive_claims::set_up,
     host_ports::set_up,
     pods_per_node::set_up,
@@ -47,6 +51,7 @@ const LASTING_RULES: [SetUp; 7] = [
     volume_binding::set_up,
     attach_limits::set_up,
     anti_affinity::set_up,
+    device_claims::set_up,
 ];
 
 /// Placing more pods can open a node that these have closed, so the order of placing matters.

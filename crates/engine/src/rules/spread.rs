@@ -98,7 +98,7 @@ impl Rule for Skews {
         })
     }
 
-    fn take(&mut self, node: &Node, count: u32) {
+    fn take(&mut self, &Site { node, .. }: &Site, count: u32) {
         self.0.iter_mut().for_each(|tally| tally.take(node, count));
     }
 }

@@ -22,16 +22,27 @@ pub fn charge<'a>(
         let requests: Resources =
             needed.iter().map(|(it, amount)| (it.clone(), amount.min(free.get(it).max(0)))).collect();
         *coming = coming.less(&slot.shape.requests);
-        // Its ports and anti-affinity are kept for it even where nothing is idle.
+        // Its cards, devices, ports and anti-affinity are kept for it even where nothing is idle.
         let relations = &slot.shape.relations;
-        if !requests.is_empty() || !relations.repelled_by.is_empty() || !relations.host_ports.is_empty() {
+        let has_devices = !slot.cards.is_empty() || !slot.allotments.is_empty();
+        if !requests.is_empty()
+            || has_devices
+            || !relations.repelled_by.is_empty()
+            || !relations.host_ports.is_empty()
+        {
             let shape = Shared::new(Shape {
                 requests,
                 constraints: slot.shape.constraints.clone(),
                 relations: relations.clone(),
+                ..Shape::default()
             });
             let charge = Charge::new(shape, None, ChargeKind::Reserved, slot.occupant.successor());
-            reservation.charges.push(ledger.add(Charge { node: slot.node, ..charge }));
+            reservation.charges.push(ledger.add(Charge {
+                node: slot.node,
+                cards: slot.cards,
+                allotments: slot.allotments.clone(),
+                ..charge
+            }));
         }
     }
     reservation.charges.extend(reserve(ledger, Some(&reservation.class.queue), reservation.demand.clone()));

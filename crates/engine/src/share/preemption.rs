@@ -11,8 +11,8 @@ use super::{Groups, leaving};
 use crate::ledger::Ledger;
 use crate::lifecycle::request::{self, Request};
 use crate::lifecycle::{Group, World};
-use crate::model::{Cause, GroupId, Name, ObjectKey, Time, Uid};
-use crate::place::{self, Clearing};
+use crate::model::{Cause, GroupId, Name, ObjectKey, Selector, Shared, Time, Uid};
+use crate::place::{self, Clearing, Gang};
 use crate::policy::guarantee;
 use crate::policy::quota::Ceiling;
 
@@ -26,8 +26,26 @@ pub struct Plan {
 
 /// The error is when a plan may become possible by time alone.
 pub fn plan(group: &Group, groups: &Groups, world: &mut World) -> Result<Plan, Option<Time>> {
+    let mut retry_at = None;
+    // A pool's guarantee and quota can be judged only for a gang that goes there whole.
+    let pools = Ceiling::strict(&group.queue, &world.queues).pools();
+    let plan = pools.iter().map(Some).chain([None]).find_map(|pool| {
+        plan_in(pool, group, groups, world)
+            .map_err(|time| retry_at = retry_at.into_iter().chain(time).min())
+            .ok()
+    });
+    plan.ok_or(retry_at)
+}
+
+fn plan_in(
+    pool: Option<&Shared<Selector>>,
+    group: &Group,
+    groups: &Groups,
+    world: &mut World,
+) -> Result<Plan, Option<Time>> {
     let World { ledger, pods, namespaces, queues, budgets, reservations, now, .. } = world;
-    let request = Request::of(group, pods, namespaces, ledger).ok_or(None)?;
+    let mut request = Request::of(group, pods, namespaces, ledger).ok_or(None)?;
+    pool.into_iter().for_each(|pool| request.confine(ledger, pool));
     let ceiling = Ceiling::strict(&group.queue, queues).borrowing(group.preemptible);
     if ceiling.is_ever_passed_by(&request.demand) {
         return Err(None);
@@ -144,12 +162,13 @@ impl Goal<'_> {
                 .queue
                 .as_ref()
                 .is_some_and(|queue| ledger.lineage(queue).any(|name| name == bound.queue));
-            if is_under && charge.shape.requests.get(resource) > 0 {
+            if is_under && ledger.billed(charge).get(resource) > 0 {
                 victims.clear(ledger, id);
             }
         }
         self.ceiling.check(ledger, demand).ok()?;
         if !self.is_met(ledger) {
+            let gang = &Gang { quota: Some(self.ceiling), ..gang.clone() };
             let (slots, _) = place::make_room(ledger, gang, wants, &mut victims)?;
             slots.into_iter().flatten().for_each(|id| ledger.release(id));
         }

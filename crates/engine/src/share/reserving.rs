@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 
 use super::waiting::{self, Waiting};
 use super::{Groups, idle_room, leaving};
-use crate::ledger::{Charge, ChargeId, Ledger};
+use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
 use crate::lifecycle::request::{self, Request};
 use crate::lifecycle::{Group, Standing, World};
 use crate::model::{GroupId, Limit, Resources, Time};
@@ -255,9 +255,13 @@ impl<'a> Round<'a> {
 
     /// The room that should come free soonest, beside the other reservations or `alone`.
     fn find_nodes(&mut self, contender: &Contender, pool: Option<FixedBitSet>, alone: bool) -> Option<Found> {
-        let (Contender { group, class, old, .. }, World { ledger, pods, namespaces, now, reservations, .. }) =
-            (contender, &mut *self.world);
+        let (
+            Contender { group, class, old, .. },
+            World { ledger, pods, namespaces, now, reservations, queues, .. },
+        ) = (contender, &mut *self.world);
         let request = Request::of(group, pods, namespaces, ledger)?;
+        let ceiling = Ceiling::strict(&group.queue, queues).borrowing(group.preemptible);
+        let pool = if alone { pool } else { affordable(ledger, &request, &ceiling, pool) };
         let mut search = |within: Option<FixedBitSet>| {
             ledger.suppose(|ledger| {
                 reservations.all.iter().filter(|_| alone).for_each(|it| it.lift(ledger));
@@ -308,6 +312,25 @@ struct Found {
     anywhere: Resources,
     awaited: Vec<(Charge, Wait)>,
     longest: Wait,
+}
+
+/// Leaves out of `nodes` those of the pools whose quota could not take the whole gang.
+fn affordable(
+    ledger: &Ledger,
+    request: &Request,
+    ceiling: &Ceiling,
+    nodes: Option<FixedBitSet>,
+) -> Option<FixedBitSet> {
+    let mut spent = ceiling.pools();
+    spent.retain(|pool| ceiling.first_passed(ledger, &request.demand_in(ledger, pool)).is_some());
+    if spent.is_empty() {
+        return nodes;
+    }
+    let all = ledger.nodes().ids().filter(|id| nodes.as_ref().is_none_or(|nodes| nodes.contains(id.0)));
+    let is_affordable = |id: &NodeId| {
+        ledger.nodes().check(*id).is_some_and(|node| spent.iter().all(|pool| !pool.matches(&node.labels)))
+    };
+    Some(all.filter(is_affordable).map(|id| id.0).collect())
 }
 
 /// Each queue keeps its turns, and gives them to its classes in the order of their ranks.

@@ -102,9 +102,10 @@ impl<'a> Candidates<'a> {
                             .filter(|_| borrows())
                     };
                     let claim = found.claims.entry(&group.queue).or_insert_with(claim).as_ref();
-                    let mut live = group.members.that(Standing::is_live);
+                    let live = group.members.that(Standing::is_live).flat_map(|cohort| &cohort.pods);
+                    let mut charges = live.filter_map(|member| pods.get(&member.uid)?.charge);
                     claim.is_some_and(|claim| {
-                        live.any(|it| claim.reaches(ledger, &it.template.shape.requests))
+                        charges.any(|it| claim.reaches(ledger, &ledger.billed(ledger.get(it))))
                     })
                 }
             };
@@ -270,7 +271,7 @@ impl Clearing for Victims<'_> {
         // Earlier victims may have brought the queue back within its guarantee, or used up a budget.
         let claim = self.candidates.claims.get(&group.queue).and_then(Option::as_ref);
         let may_go =
-            claim.is_none_or(|claim| charges.iter().any(|it| claim.reaches(ledger, &it.shape.requests)));
+            claim.is_none_or(|claim| charges.iter().any(|it| claim.reaches(ledger, &ledger.billed(it))));
         let mut disrupted = self.disrupted.clone();
         let breaks_budget =
             !within_budgets(self.candidates.budgets, &mut disrupted, charges.iter().filter(|it| it.is_pod()));

@@ -27,6 +27,13 @@ pub struct Reference {
     pub uid: String,
 }
 
+impl Reference {
+    /// kubectl finds a node's Events by its name in place of a UID, as the kubelet writes them.
+    fn node(name: &str) -> Self {
+        Self { api_version: "v1", kind: "Node", namespace: None, name: name.into(), uid: name.into() }
+    }
+}
+
 impl From<&PodRef> for Reference {
     fn from(pod: &PodRef) -> Self {
         let (namespace, name) = (Some(pod.namespace.to_string()), pod.name.to_string());
@@ -68,19 +75,18 @@ pub fn for_notice(notice: &Notice, pod_group: impl Fn(&GroupId) -> Option<Refere
             Event::new(pod.into(), true, eviction_reason(*cause), message::eviction(*cause))
         }
         Notice::NodeAvoided { node, rejections, period } => {
-            // kubectl finds a node's Events by its name in place of a UID, as the kubelet writes them.
-            let node = Reference {
-                api_version: "v1",
-                kind: "Node",
-                namespace: None,
-                name: node.to_string(),
-                uid: node.to_string(),
-            };
             let note = format!(
                 "the kubelet rejected {rejections} pods; Muster places none here for {} s",
                 period.as_secs()
             );
-            Event::new(node, true, "NodeAvoided", &note)
+            Event::new(Reference::node(node), true, "NodeAvoided", &note)
+        }
+        Notice::CardsInDoubt { pod, node } => {
+            let note = format!(
+                "the annotations of pod {}/{} do not say soundly which cards it is on, so no shared card here is handed out",
+                pod.namespace, pod.name
+            );
+            Event::new(Reference::node(node), true, "SharedCardsInDoubt", &note)
         }
         Notice::WrongScheduler { pod, scheduler } => {
             let blocker = Blocker::WrongScheduler { pod: pod.name.clone(), scheduler: scheduler.clone() };

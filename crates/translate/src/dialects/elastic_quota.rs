@@ -37,5 +37,5 @@ fn read(quota: &Field) -> Result<Option<Value>, String> {
 }
 
 fn status(view: &QueueView, _: &Value) -> Value {
-    json!({"used": amounts::to_list(view.used)})
+    json!({"used": amounts::to_list(&view.overall.used)})
 }

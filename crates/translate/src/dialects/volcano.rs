@@ -104,8 +104,7 @@ fn read_queue(queue: &Field) -> Result<Option<Value>, String> {
 
 fn queue_status(view: &QueueView, stored: &Value) -> Value {
     let running = view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running);
-    let mut status =
-        json!({"allocated": amounts::to_list(view.used), "running": running, "inqueue": view.groups.waiting});
+    let mut status = json!({"allocated": amounts::to_list(&view.overall.used), "running": running, "inqueue": view.groups.waiting});
     if stored["state"].as_str().is_none_or(str::is_empty) {
         status["state"] = "Open".into();
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use muster_api::PodGroupSpec;
-use muster_engine::{Name, ObjectKey, Owner};
+use muster_engine::{DeviceAsk, Name, ObjectKey, Owner, Shared};
 use serde_json::Value;
 
 use super::Catalog;
@@ -28,6 +28,7 @@ pub struct Directory {
     pub(super) missing: BTreeSet<(Topic, Sought)>,
     /// The UID of each budget's controller, and its `minAvailable`.
     pub(super) budgets: BTreeMap<ObjectKey, (Name, u32)>,
+    pub(super) device_asks: BTreeMap<ObjectKey, Shared<DeviceAsk>>,
     /// By group, each with the number of members that supply it.
     pub(super) casts: BTreeMap<ObjectKey, Vec<(Arc<Cast>, u32)>>,
 }
@@ -69,6 +70,7 @@ impl Directory {
             unreadable: BTreeMap::new(),
             missing: BTreeSet::new(),
             budgets: BTreeMap::new(),
+            device_asks: BTreeMap::new(),
             casts: BTreeMap::new(),
         }
     }
@@ -162,6 +164,10 @@ impl<'a> Lookup<'a> {
             Some(error) => format!("Muster cannot read {group}: {error}"),
             None => format!("{group} does not exist"),
         })
+    }
+
+    pub fn device_ask(&self, claim: &str) -> Option<&'a Shared<DeviceAsk>> {
+        self.directory.device_asks.get(&self.key(claim))
     }
 
     pub fn budget_of(&self, controller: &Owner) -> Option<u32> {

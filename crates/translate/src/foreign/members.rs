@@ -1,4 +1,4 @@
-//! Keeps what grouping read of each pod, so that the pod can be grouped again when its owner changes.
+//! Keeps what grouping read of each pod, so that its template can be derived again when its owner or a claim changes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -78,10 +78,19 @@ impl Translator {
             bound_in: bound_in.as_ref(),
         };
         let membership = grouping::of(&clues, &known);
+        let own_claims = identity.device_claims.iter().flat_map(|claims| &claims.own);
+        let asks: Vec<_> =
+            own_claims.map(|claim| known.device_ask(claim).cloned().unwrap_or_default()).collect();
+        let shape = if asks.is_empty() {
+            plain.shape.clone()
+        } else {
+            self.shapes.intern(plain.shape.with_devices(asks))
+        };
         let (topics, sought) = (known.topics.take(), known.sought.take());
         self.sought.extend(sought.filter(|_| membership.unresolved.is_some()));
 
         let template = self.templates.intern(Template {
+            shape,
             group: membership.group,
             role: membership.role,
             declaration: membership.declaration.map(|declaration| self.declarations.intern(declaration)),

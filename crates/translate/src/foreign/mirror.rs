@@ -44,8 +44,9 @@ impl Mirror {
                 (dialect.status)(engine.group(id).as_ref(), &self.status)
             }
             (Reflected::Queue(name), Wording::Queue { dialect, only_if_used }) => {
-                let view =
-                    engine.queue(name).filter(|view| !only_if_used || has_written || !view.used.is_empty());
+                let view = engine
+                    .queue(name)
+                    .filter(|view| !only_if_used || has_written || !view.overall.used.is_empty());
                 view.map(|view| (dialect.status)(&view, &self.status)).unwrap_or_default()
             }
             _ => Value::Null,

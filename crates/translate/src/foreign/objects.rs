@@ -1,6 +1,6 @@
 //! Takes foreign objects into the directory, and derives again what had read them.
 
-use muster_engine::{Name, ObjectKey};
+use muster_engine::{DeviceAsk, Name, ObjectKey, Shared};
 
 use super::catalog::Reading;
 use super::directory::{ForeignGroup, Sought};
@@ -57,6 +57,15 @@ impl Translator {
         self.directory.budgets.extend(gang.clone().map(|gang| (key.clone(), gang)));
         for (controller, _) in [&old, &gang].into_iter().flatten().filter(|_| old != gang) {
             self.derive_readers_of(Topic::of(&key.0, controller));
+        }
+    }
+
+    /// What a pod's own claims ask for is part of its shape.
+    pub(crate) fn put_device_ask(&mut self, key: &ObjectKey, ask: Option<Shared<DeviceAsk>>) {
+        let changed = self.directory.device_asks.remove(key) != ask;
+        self.directory.device_asks.extend(ask.map(|ask| (key.clone(), ask)));
+        if changed {
+            self.derive_readers_of(Topic::of(&key.0, &key.1));
         }
     }
 

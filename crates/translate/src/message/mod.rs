@@ -3,7 +3,7 @@
 mod shortage;
 
 use muster_api::{keys, reasons};
-use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, Limit, QueueState};
+use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Limit, QueueState, Rejection};
 
 use crate::amounts::readable;
 use crate::clock;
@@ -12,6 +12,7 @@ use crate::clock;
 const MAX_BYTES: usize = 1000;
 
 pub fn reason(blocker: &Blocker) -> &'static str {
+    let is_closed_by = |test: fn(&Rejection) -> bool| matches!(blocker, Blocker::Capacity(it) if it.census.rejected.iter().any(|(why, _)| test(why)));
     match blocker {
         Blocker::GroupNotFound { .. } | Blocker::Unresolved { .. } => reasons::POD_GROUP_NOT_FOUND,
         Blocker::InvalidSpec { .. }
@@ -29,6 +30,11 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         Blocker::Capacity(_) | Blocker::MinResources { .. } if blocker.wants_nodes() => {
             reasons::INSUFFICIENT_CAPACITY
         }
+        Blocker::DeviceClaim { trouble: DeviceTrouble::Unsupported(_), .. } => reasons::UNSUPPORTED,
+        Blocker::DeviceClaim { trouble: DeviceTrouble::Invalid(_), .. } => reasons::INVALID_SPEC,
+        Blocker::DeviceClaim { .. } => reasons::WAITING_FOR_DEVICES,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector(_))) => reasons::INVALID_SPEC,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceUnsupported(_))) => reasons::UNSUPPORTED,
         Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
             reasons::WAITING_FOR_VOLUMES
         }
@@ -80,6 +86,12 @@ pub fn explain(blocker: &Blocker) -> String {
         Blocker::Claim { pod, claim, trouble } => {
             format!("PersistentVolumeClaim {claim} of pod {pod} {}", claim_trouble(trouble))
         }
+        Blocker::DeviceClaim { pod, trouble: DeviceTrouble::NotMade, .. } => {
+            format!("a ResourceClaim of pod {pod} {}", device_trouble(&DeviceTrouble::NotMade))
+        }
+        Blocker::DeviceClaim { pod, claim, trouble } => {
+            format!("ResourceClaim {claim} of pod {pod} {}", device_trouble(trouble))
+        }
         Blocker::QueueNotFound { queue } => format!("Queue {queue} does not exist"),
         Blocker::QueueNotOpen { queue, state } => format!("queue {queue} {}", queue_state(state)),
         Blocker::QueueNotAllowed { queue, namespace, denial } => {
@@ -91,7 +103,8 @@ pub fn explain(blocker: &Blocker) -> String {
             format!("namespace {namespace} may not use queue {queue}: {why}")
         }
         Blocker::QueueIsInner { queue } => format!("queue {queue} has queues below it; name one of those"),
-        Blocker::Quota { queue, limit, resource, needed, used, quota, ahead } => {
+        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead } => {
+            let place = pool.as_ref().map(|pool| format!(" in pool {pool}")).unwrap_or_default();
             let (field, why) = match limit {
                 Limit::Quota => ("quota", ""),
                 Limit::Guarantee => {
@@ -107,7 +120,7 @@ pub fn explain(blocker: &Blocker) -> String {
                 .then(|| format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)));
             let [needed, used, quota] = [needed, used, quota].map(|amount| readable(resource, *amount));
             format!(
-                "needs {needed} {}; queue {queue} uses {used} of {quota}{why}{}{never}",
+                "needs {needed} {}{place}; queue {queue} uses {used} of {quota}{why}{}{never}",
                 resource.name(),
                 ahead.unwrap_or_default()
             )
@@ -169,6 +182,19 @@ fn claim_trouble(trouble: &ClaimTrouble) -> String {
             "did not get the volume or node chosen for it; another will be tried".into()
         }
         ClaimTrouble::Refused(words) => format!("could not be given a volume: {words}"),
+    }
+}
+
+pub(crate) fn device_trouble(trouble: &DeviceTrouble) -> String {
+    match trouble {
+        DeviceTrouble::NotMade => "has not been made from its template yet; see the pod's events".into(),
+        DeviceTrouble::Missing => "does not exist, or Muster may not read it".into(),
+        DeviceTrouble::Deleting => "is being deleted".into(),
+        DeviceTrouble::NotOwned => "is from a template, and the pod does not own it".into(),
+        DeviceTrouble::NoClass(class) => format!("names DeviceClass {class}, which does not exist"),
+        DeviceTrouble::Unsupported(field) => format!("uses {field}, which Muster cannot check"),
+        DeviceTrouble::Invalid(problem) => format!("is invalid: {problem}"),
+        DeviceTrouble::Releasing => "is giving back the devices of an admission that failed".into(),
     }
 }
 

@@ -78,6 +78,15 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         }
         Rejection::VolumeOutOfReach(claim) => format!("cannot reach the volume of claim {claim}"),
         Rejection::NoVolume(claim) => format!("can get no volume for claim {claim}"),
+        Rejection::Cards => format!("{has} no shared card with that much free"),
+        Rejection::CardsInDoubt => format!("{has} a pod whose card is not known"),
+        Rejection::Devices => format!("{has} no free devices that meet the claims"),
+        Rejection::DevicesOutOfReach => "cannot reach the devices that a claim already has".into(),
+        Rejection::DeviceSelector(error) => format!("{has} a device on which a CEL selector fails: {error}"),
+        Rejection::DeviceUnsupported(field) => {
+            format!("{has} devices that use {field}, which Muster cannot check")
+        }
+        Rejection::Pool => format!("{is} in a pool whose quota is used up"),
         Rejection::AttachLimit(driver) => format!("can attach no more volumes of {driver}"),
     }
 }

@@ -7,11 +7,12 @@ use muster_api::keys;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::{dialects, storage, workloads};
+use crate::{dialects, sharing, storage, workloads};
 
-const KEPT: [&[&str]; 4] = [
+const KEPT: [&[&str]; 5] = [
     &[keys::MIN_MEMBER, keys::SPEC, keys::GANG, keys::RUN],
     storage::ANNOTATIONS,
+    sharing::ANNOTATIONS,
     dialects::ANNOTATIONS,
     workloads::ANNOTATIONS,
 ];

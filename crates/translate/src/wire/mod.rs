@@ -3,12 +3,14 @@
 //! The rest is skipped while parsing, so memory does not depend on how large objects are.
 
 mod annotations;
+mod devices;
 mod pod;
 mod storage;
 
 use std::collections::BTreeMap;
 
 pub use annotations::Annotations;
+pub use devices::*;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
@@ -30,6 +32,7 @@ pub struct Meta {
     pub deletion_timestamp: Option<Timestamp>,
     pub labels: BTreeMap<String, String>,
     pub annotations: Annotations,
+    pub finalizers: Vec<String>,
     pub owner_references: Vec<OwnerReference>,
 }
 

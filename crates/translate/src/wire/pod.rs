@@ -32,7 +32,7 @@ pub struct PodSpec {
     pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     pub volumes: Vec<PodVolume>,
     pub scheduling_gates: Vec<IgnoredAny>,
-    pub resource_claims: Vec<IgnoredAny>,
+    pub resource_claims: Vec<PodClaim>,
     pub scheduling_group: Option<IgnoredAny>,
     pub workload_ref: Option<IgnoredAny>,
 }
@@ -93,6 +93,7 @@ pub struct PodStatus {
     pub conditions: Vec<Condition>,
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
+    pub resource_claim_statuses: Vec<PodClaim>,
 }
 
 impl PodStatus {
@@ -132,4 +133,12 @@ pub struct ContainerState {
 pub struct Halt {
     pub reason: String,
     pub exit_code: i32,
+}
+
+/// In a spec it has no claim if it names a template.
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodClaim {
+    pub name: String,
+    pub resource_claim_name: Option<String>,
 }

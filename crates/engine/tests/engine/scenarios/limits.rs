@@ -122,7 +122,7 @@ fn a_queue_beyond_the_limit_is_refused_until_another_is_deleted() {
     let mut sim = Sim::new(&[]);
     (1..=20_000).for_each(|n| sim.put_queue(&format!("q{n}"), Some(SimQueue::default())));
     sim.settle();
-    let state = |sim: &Sim, name| sim.engine.queue(name).unwrap().spec.state.clone();
+    let state = |sim: &Sim, name| sim.engine.queue(name).unwrap().state.clone();
     assert_eq!(state(&sim, "q19999"), QueueState::Open);
     assert!(matches!(state(&sim, "q20000"), QueueState::Invalid(why) if why.contains("20000 Queues")));
     sim.put_queue("q1", None);

@@ -93,7 +93,7 @@ impl Sim {
     }
 
     fn used(&self, queue: &str) -> i128 {
-        self.engine.queue(queue).unwrap().used.get(&Resource::named("nvidia.com/gpu"))
+        self.engine.queue(queue).unwrap().overall.used.get(&Resource::named("nvidia.com/gpu"))
     }
 
     fn reserved(&self, group: &str) -> Option<Vec<String>> {

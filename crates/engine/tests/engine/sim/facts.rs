@@ -48,6 +48,7 @@ pub fn node(name: &str, node: Option<&SimNode>) -> Fact {
         .map(taint)
         .collect(),
         cordoned: node.cordoned,
+        cards: None,
         avoided: false,
     });
     Fact::Node(name.into(), node)
@@ -163,6 +164,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
             requests: resources(pod.gpus, pod.cpus, 1),
             constraints: Shared::new(constraints),
             relations: Shared::new(pod.relations.clone()),
+            ..Shape::default()
         }),
         other_scheduler: pod.group.is_empty().then(|| "other".into()),
         group: (!pod.group.is_empty()).then(|| pod.group.as_str().into()),
@@ -184,6 +186,7 @@ pub fn pod(uid: u128, pod: &SimPod) -> Fact {
             labels: [("group", pod.group.as_str()), ("role", pod.role), ("index", &uid.to_string())]
                 .into_iter()
                 .collect(),
+            device_claims: None,
             mounts: Vec::from_iter(
                 pod.claim.as_deref().map(|claim| Mount { claim: claim.into(), owner: None }),
             ),

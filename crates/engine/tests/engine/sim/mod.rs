@@ -165,7 +165,7 @@ impl Sim {
                 self.checker.refused(&pod.group);
                 return Outcome::Refused("denied by policy".into());
             }
-            Verb::Bind { dry_run: true, .. } | Verb::Provide { .. } | Verb::Withdraw(_) => {}
+            Verb::Bind { dry_run: true, .. } | Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_) => {}
             Verb::Bind { node, stamp, next_member, .. } => {
                 self.write_pod(uid, |pod| {
                     (pod.node, pod.stamp) = (Some(node.to_string()), Some((stamp.clone(), *next_member)))

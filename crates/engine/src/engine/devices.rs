@@ -1,0 +1,52 @@
+//! Takes in the objects of Dynamic Resource Allocation, and works out which nodes and pods they concern.
+
+use super::Engine;
+use crate::lifecycle::devices;
+use crate::model::{DeviceFact, Name};
+
+impl Engine {
+    pub(super) fn put_devices(&mut self, fact: DeviceFact) {
+        let known = self.world.ledger.devices();
+        let (claim, nodes): (_, Vec<Option<Name>>) = match &fact {
+            DeviceFact::Claim(key, _) => (Some(key.clone()), Vec::new()),
+            DeviceFact::Class(..) => {
+                self.world.claim_book.restate_all();
+                (None, vec![None])
+            }
+            // A new generation outdates the pool's other slices.
+            DeviceFact::Slice(name, new) => {
+                let slices = known.slice(name).into_iter().chain(new.as_deref());
+                (
+                    None,
+                    slices
+                        .flat_map(|slice| known.in_pool(&slice.pool).chain([slice]))
+                        .map(|slice| slice.node.clone())
+                        .collect(),
+                )
+            }
+        };
+        if self.world.ledger.put_devices(fact) {
+            self.shifts.device_nodes.extend(nodes);
+        }
+        claim.into_iter().for_each(|key| devices::note_claim(&mut self.world, &key));
+    }
+
+    pub(super) fn recount_devices(&mut self) {
+        let (changed, nodes) = (std::mem::take(&mut self.shifts.device_nodes), self.world.ledger.nodes());
+        let names: Vec<Name> = match changed.contains(&None) {
+            true => nodes.ids().filter_map(|id| nodes.name(id).cloned()).collect(),
+            false => changed.into_iter().flatten().collect(),
+        };
+        names.iter().for_each(|name| self.restate_node(name));
+    }
+
+    /// Looks again at the pods whose claims have changed. Returns whether there were any such claims.
+    pub(super) fn restate_device_users(&mut self) -> bool {
+        let claims = std::mem::take(&mut self.world.claim_book.to_restate);
+        let pods = std::collections::BTreeSet::from_iter(
+            claims.iter().flat_map(|claim| self.world.claim_book.users_of(claim)),
+        );
+        pods.into_iter().for_each(|pod| self.restate_pod(pod));
+        !claims.is_empty()
+    }
+}

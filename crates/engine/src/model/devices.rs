@@ -1,0 +1,230 @@
+//! Devices that are handed out by claims: Kubernetes' Dynamic Resource Allocation.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shared, Uid};
+
+/// The latest state of one object; `None` once it is deleted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceFact {
+    Slice(Name, Option<Box<Slice>>),
+    Class(Name, Option<DeviceClass>),
+    Claim(ObjectKey, Option<Box<DeviceClaim>>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeviceId {
+    pub driver: Name,
+    pub pool: Name,
+    pub name: Name,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Device {
+    pub id: Shared<DeviceId>,
+    /// Attributes and capacities, each by its name with its domain.
+    pub traits: Box<[Shared<(Name, Trait)>]>,
+    /// A field of it that Muster cannot honour, so that it is never handed out.
+    pub unsupported: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Trait {
+    Bool(bool),
+    Int(i64),
+    Text(Name),
+    Version(Name),
+    /// In billionths.
+    Capacity(i128),
+}
+
+impl Device {
+    pub(crate) fn attribute(&self, name: &str) -> Option<&Trait> {
+        self.traits.iter().find(|it| *it.0 == *name && !matches!(it.1, Trait::Capacity(_))).map(|it| &it.1)
+    }
+}
+
+/// Part of a driver's pool of devices.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Slice {
+    /// The driver, and the pool's name.
+    pub pool: (Name, Name),
+    /// Only the pool's highest counts.
+    pub generation: i64,
+    pub slices_in_pool: usize,
+    /// `None` for devices that are reached over the network, from the nodes that match `reach`.
+    pub node: Option<Name>,
+    pub reach: NodeTerm,
+    pub devices: Vec<Shared<Device>>,
+}
+
+/// A selector. The engine knows it only as a pure function, and by its text.
+#[derive(Clone)]
+pub struct DeviceTest {
+    pub source: Name,
+    pub run: Arc<Verdict>,
+}
+
+pub type Verdict = dyn Fn(&Shared<Device>) -> Result<bool, Name> + Send + Sync;
+
+impl PartialEq for DeviceTest {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl Eq for DeviceTest {}
+
+impl Ord for DeviceTest {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.source.cmp(&other.source)
+    }
+}
+
+impl PartialOrd for DeviceTest {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for DeviceTest {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.source.hash(state);
+    }
+}
+
+impl fmt::Debug for DeviceTest {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.source.fmt(formatter)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceClass {
+    pub tests: Vec<DeviceTest>,
+    /// For the driver, passed through.
+    pub config: Name,
+}
+
+/// What one claim asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeviceAsk {
+    /// Each is met by the first of its choices that can be.
+    pub requests: Vec<Vec<DeviceChoice>>,
+    /// The choices, by name, whose devices must all have one value of the attribute.
+    pub matches: Vec<(Vec<Name>, Name)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeviceChoice {
+    /// As the allocation will name it.
+    pub name: Name,
+    pub class: Name,
+    pub tests: Vec<DeviceTest>,
+    /// `None` for all that match on the node.
+    pub count: Option<u32>,
+}
+
+impl DeviceAsk {
+    /// The devices that it takes of each class, whichever choices are made.
+    pub fn least(&self) -> Resources {
+        let least = |choices: &Vec<DeviceChoice>| {
+            let class =
+                &choices.first().filter(|first| choices.iter().all(|it| it.class == first.class))?.class;
+            Some((
+                Resource::of_class(class),
+                choices.iter().map(|it| Amount::from(it.count.unwrap_or(1))).min()?,
+            ))
+        };
+        self.requests.iter().filter_map(least).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceClaim {
+    pub version: Name,
+    pub controller: Option<Uid>,
+    pub ask: Shared<DeviceAsk>,
+    /// For the driver, passed through.
+    pub config: Name,
+    pub trouble: Option<DeviceTrouble>,
+    pub allocation: Option<Shared<Allocation>>,
+    /// It has the finalizer that makes Kubernetes free its devices after their last user.
+    pub is_protected: bool,
+    pub consumers: Vec<Uid>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Allocation {
+    pub picks: Vec<Pick>,
+    /// Any one term must match a node that uses them. `None` for all nodes.
+    pub reach: Option<Vec<NodeTerm>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pick {
+    pub request: Name,
+    pub class: Name,
+    pub device: Shared<DeviceId>,
+}
+
+impl Allocation {
+    pub(crate) fn by_class(&self) -> Resources {
+        self.picks.iter().map(|pick| (Resource::of_class(&pick.class), 1)).collect()
+    }
+}
+
+/// The names of a pod's claims.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeviceClaims {
+    /// Made for it from templates, in the order of its shape's asks. Empty until Kubernetes has made the claim.
+    pub own: Vec<Name>,
+    /// Other pods may name these too.
+    pub shared: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceTrouble {
+    NotMade,
+    Missing,
+    Deleting,
+    NotOwned,
+    NoClass(Name),
+    /// Holds the field.
+    Unsupported(Name),
+    Invalid(Name),
+    /// Devices that it got for an admission that failed are being given back.
+    Releasing,
+}
+
+/// One write to a claim, if it still has this version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClaimWrite {
+    pub claim: ObjectKey,
+    pub version: Name,
+    pub change: ClaimChange,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimChange {
+    Protect,
+    /// With the allocation, unless the claim has it already.
+    Reserve {
+        pods: Vec<PodRef>,
+        allocation: Option<NewAllocation>,
+    },
+    Release {
+        pods: Vec<Uid>,
+        deallocate: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewAllocation {
+    pub allocation: Shared<Allocation>,
+    pub claim_config: Name,
+    /// By the name of each choice that was made.
+    pub class_configs: Vec<(Name, Name)>,
+}

@@ -1,0 +1,177 @@
+//! `resource.k8s.io/v1`. Fields that are not listed are kept by name, so that none is ignored.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::NodeSelector;
+use muster_api::Quantity;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Meta;
+
+pub type OtherFields = BTreeMap<String, Value>;
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct ResourceSlice {
+    pub metadata: Meta,
+    pub spec: SliceSpec,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SliceSpec {
+    pub driver: String,
+    pub pool: SlicePool,
+    pub node_name: Option<String>,
+    pub node_selector: Option<NodeSelector>,
+    pub all_nodes: bool,
+    pub devices: Vec<SliceDevice>,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SlicePool {
+    pub name: String,
+    pub generation: i64,
+    pub resource_slice_count: usize,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct SliceDevice {
+    pub name: String,
+    pub attributes: BTreeMap<String, Attribute>,
+    pub capacity: BTreeMap<String, Capacity>,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Attribute {
+    pub bool: Option<bool>,
+    pub int: Option<i64>,
+    pub string: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Capacity {
+    pub value: Quantity,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceClass {
+    pub metadata: Meta,
+    pub spec: DeviceClassSpec,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceClassSpec {
+    pub selectors: Vec<DeviceSelector>,
+    pub config: Vec<Value>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceSelector {
+    pub cel: Cel,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Cel {
+    pub expression: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct ResourceClaim {
+    pub metadata: Meta,
+    pub spec: ResourceClaimSpec,
+    pub status: ResourceClaimStatus,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct ResourceClaimSpec {
+    pub devices: DeviceRequests,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceRequests {
+    pub requests: Vec<DeviceRequest>,
+    pub constraints: Vec<DeviceConstraint>,
+    pub config: Vec<Value>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceRequest {
+    pub name: String,
+    pub exactly: Option<DeviceChoice>,
+    pub first_available: Vec<DeviceChoice>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceChoice {
+    pub name: String,
+    pub device_class_name: String,
+    pub selectors: Vec<DeviceSelector>,
+    pub allocation_mode: String,
+    pub count: Option<u64>,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceConstraint {
+    pub requests: Vec<String>,
+    pub match_attribute: String,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceClaimStatus {
+    pub allocation: Option<AllocationResult>,
+    pub reserved_for: Vec<Consumer>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AllocationResult {
+    pub devices: AllocatedDevices,
+    pub node_selector: Option<NodeSelector>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct AllocatedDevices {
+    pub results: Vec<AllocatedDevice>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AllocatedDevice {
+    pub request: String,
+    pub driver: String,
+    pub pool: String,
+    pub device: String,
+    pub admin_access: bool,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Consumer {
+    pub uid: String,
+}
