@@ -22,7 +22,7 @@ jobs:
       - run: cargo build --locked --release
       - name: Check that the tag is the binary's version
         run: test "$(target/release/muster --version)" = "muster ${GITHUB_REF_NAME#v}"
-      - run: tar -czf "muster-$GITHUB_REF_NAME-${{ matrix.platform }}.tar.gz" LICENSE -C target/release muster
+      - run: tar -czf "muster-$GITHUB_REF_NAME-${{ matrix.platform }}.tar.gz" LICENSE -C target/release muster kubectl-muster
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

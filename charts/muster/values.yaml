@@ -44,6 +44,16 @@ metrics:
     enabled: false
     interval: 30s
     labels: {}
+  # A PrometheusRule, which needs the same CRDs.
+  alerts:
+    enabled: false
+    longWaitSeconds: 86400
+    evictionsPerHour: 100
+    labels: {}
+  # A ConfigMap, with the label that Grafana's sidecar looks for.
+  grafanaDashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
 
 crds:
   # Turn off only if the CRDs are applied in another way.

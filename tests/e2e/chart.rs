@@ -15,7 +15,7 @@ async fn helm(arguments: &[&str]) -> Result<String> {
     succeed(helm).await
 }
 
-async fn render(values: &str) -> Result<Vec<Value>> {
+pub async fn render(values: &str) -> Result<Vec<Value>> {
     Ok(serde_saphyr::from_multiple(&helm(&["template", "muster", "--set", values]).await?)?)
 }
 

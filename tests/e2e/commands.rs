@@ -93,6 +93,11 @@ async fn a_kept_demo_serves_until_it_is_interrupted_or_killed() -> Result<()> {
         let api = muster_local::Api::new(Path::new(&kubeconfig.await?)).await?;
         assert_eq!((api.list(POD_GROUPS).await?.len(), processes_in(folder.path()).len()), (3, 3));
 
+        eventually("the dashboard", async || {
+            demo.log().contains("The dashboard is at http://127.0.0.1:").then_some(()).context("not yet")
+        })
+        .await?;
+
         demo.signal(signal)?;
         let status =
             eventually("the demo to end", async || demo.exit_status()?.context("it is running")).await?;

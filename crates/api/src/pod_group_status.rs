@@ -82,6 +82,24 @@ pub struct PodGroupStatus {
     /// What is kept for it as it comes free.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reservation: Option<Reservation>,
+
+    /// What would let it start sooner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leeway: Option<Leeway>,
+}
+
+/// The figures of the message that a user can act on.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Leeway {
+    /// So many of its members would fit on the nodes, if not all do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub members: Option<i32>,
+
+    /// It may use the reserved room if its maxRuntimeSeconds ends it by then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end_by: Option<Time>,
 }
 
 /// Room and quota kept for a group that waits. Its queue is not charged for them.

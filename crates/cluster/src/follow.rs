@@ -18,7 +18,6 @@ use crate::source::{BuiltIn, Definitions, Foreign, Optional};
 macro_rules! kinds_before_pods {
     ($each:ident) => {
         $each![
-            Namespace,
             PriorityClass,
             Budget,
             Queue,
@@ -36,7 +35,7 @@ macro_rules! kinds_before_pods {
 }
 
 macro_rules! paths {
-    ($($kind:ident),*) => { &[$((wire::$kind::API, wire::$kind::PLURAL),)* (wire::Pod::API, wire::Pod::PLURAL)] };
+    ($($kind:ident),*) => { &[(wire::Namespace::API, wire::Namespace::PLURAL), $((wire::$kind::API, wire::$kind::PLURAL),)* (wire::Pod::API, wire::Pod::PLURAL)] };
 }
 
 /// The API path and plural of each kind that [`follow`] cannot do without.
@@ -60,7 +59,7 @@ pub enum Update {
 
 pub(crate) struct Shared<'a> {
     pub connection: Connection,
-    translator: Mutex<Translator>,
+    translator: &'a Mutex<Translator>,
     pub sink: &'a (dyn Fn(Update) + Sync),
     /// The names of the cluster's CRDs, or `None` while they cannot be read.
     pub definitions: tokio::sync::watch::Sender<Option<std::collections::BTreeSet<muster_engine::Name>>>,
@@ -83,9 +82,47 @@ pub async fn follow(
     translator: Translator,
     sink: impl Fn(Update) + Sync,
 ) -> Infallible {
-    let (catalog, definitions) =
-        (translator.catalog(), tokio::sync::watch::Sender::new(Some(Default::default())));
-    let shared = Shared { connection, translator: Mutex::new(translator), sink: &sink, definitions };
+    follow_with(connection, &Mutex::new(translator), &sink).await
+}
+
+/// The cluster's present state. The error is the first kind that could not be listed.
+pub async fn load(
+    connection: Connection,
+    translator: Translator,
+) -> Result<(Translator, Vec<Observed>), (&'static str, ApiError)> {
+    let (translator, mut all) = (Mutex::new(translator), Vec::new());
+    let (updates, mut inbox) = tokio::sync::mpsc::unbounded_channel();
+    let sink = move |update| _ = updates.send(update);
+    let gather = async {
+        while let Some(update) = inbox.recv().await {
+            match update {
+                Update::Observed(observed) => all.extend(observed),
+                Update::Behind { resource, verb: "list", error } => return Err((resource, error)),
+                Update::Loaded => break,
+                Update::Behind { .. } | Update::CaughtUp { .. } => {}
+            }
+        }
+        Ok(())
+    };
+    tokio::select! {
+        never = follow_with(connection, &translator, &sink) => match never {},
+        result = gather => result?,
+    }
+    Ok((translator.into_inner().unwrap_or_else(PoisonError::into_inner), all))
+}
+
+async fn follow_with(
+    connection: Connection,
+    translator: &Mutex<Translator>,
+    sink: &(dyn Fn(Update) + Sync),
+) -> Infallible {
+    let catalog = translator.lock().unwrap_or_else(PoisonError::into_inner).catalog();
+    let shared = Shared {
+        connection,
+        translator,
+        sink,
+        definitions: tokio::sync::watch::Sender::new(Some(Default::default())),
+    };
     macro_rules! load {
         ($source:expr) => {
             Follower::load(&shared, $source).map(|it| it.keep_up().boxed()).boxed()
@@ -94,6 +131,8 @@ pub async fn follow(
     macro_rules! load_built_in {
         ($($kind:ident),*) => { [$(load!(BuiltIn::<wire::$kind>(PhantomData))),*] };
     }
+    // A kind that is required comes first, so that a server out of reach is reported at once.
+    let first = load!(BuiltIn::<wire::Namespace>(PhantomData)).await;
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
     let devices = [
@@ -107,6 +146,6 @@ pub async fn follow(
         (shared.sink)(Update::Loaded);
         pods.keep_up()
     });
-    watches.extend([definitions, pods.boxed(), owners::seek(&shared, &catalog).boxed()]);
+    watches.extend([first, definitions, pods.boxed(), owners::seek(&shared, &catalog).boxed()]);
     FuturesUnordered::from_iter(watches).select_next_some().await
 }

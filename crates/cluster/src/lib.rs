@@ -10,4 +10,5 @@ mod source;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};
-pub use follow::{Update, WATCHED, follow};
+pub use follow::{Update, WATCHED, follow, load};
+pub use list::list;

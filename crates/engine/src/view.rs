@@ -6,7 +6,7 @@ use crate::engine::{Engine, Tally};
 use crate::ledger::ChargeKind;
 use crate::lifecycle::{Group, Member, Standing, pods};
 use crate::model::*;
-use crate::policy::guarantee;
+use crate::policy::{access, guarantee};
 
 #[derive(Clone, Debug)]
 pub struct GroupView {
@@ -81,6 +81,10 @@ pub struct QueueView<'a> {
     pub overall: Account,
     pub pools: Vec<(Name, Account)>,
     pub groups: Tally,
+    /// Since when its longest waiting group has had all its members.
+    pub oldest_wait: Option<Time>,
+    /// What is held or reserved on nodes for its own groups.
+    pub idle: Resources,
 }
 
 /// A queue's limits and use, with the queues below it.
@@ -205,13 +209,52 @@ impl Engine {
             let [used, borrowed] = [used, &borrowed].map(|amounts| amounts.iter().filter_map(part).collect());
             Account { quota: limits(&spec.quota), guaranteed: limits(&spec.guaranteed), used, borrowed }
         };
+        let (ledger, mut idle) = (&self.world.ledger, self.world.ledger.held(name).clone());
+        let reserved = self
+            .world
+            .reservations
+            .all
+            .iter()
+            .filter(|it| *it.class.queue == *name)
+            .flat_map(|it| &it.charges);
+        reserved
+            .map(|id| ledger.get(*id))
+            .filter(|it| it.node.is_some())
+            .for_each(|it| idle.add(&it.shape.requests, 1));
         Some(QueueView {
+            idle,
+            oldest_wait: self.tallies.oldest_wait(name),
             state: queues.state(name, spec),
             is_inner: queues.is_inner(name),
             overall: account(None),
             pools: spec.pools.iter().map(|(name, pool)| (name.clone(), account(Some(pool)))).collect(),
             groups: self.tallies.of(name),
         })
+    }
+
+    /// The node of each member that has one, bound yet or not.
+    pub fn nodes_of(&self, id: &GroupId) -> impl Iterator<Item = &Name> {
+        let placed =
+            self.groups.get(id).into_iter().flat_map(|group| group.members.that(Standing::is_placed));
+        placed
+            .flat_map(|cohort| &cohort.pods)
+            .filter_map(|it| self.world.ledger.node_name(self.world.pods.get(&it.uid)?.charge?))
+    }
+
+    pub fn queue_of(&self, id: &GroupId) -> Option<&Name> {
+        self.groups.get(id).map(|group| &group.queue)
+    }
+
+    /// The queue of a group of the namespace that names this one, or none.
+    pub fn queue_for(&self, namespace: &str, named: Option<&Name>) -> Name {
+        access::queue_for(named, self.world.namespaces.get(namespace))
+    }
+
+    /// Whether the queue is open to new groups of the namespace.
+    pub fn takes_groups(&self, queue: &Name, namespace: &str) -> bool {
+        let queues = &self.world.queues;
+        access::may_use(queues, queue, self.world.namespaces.get(namespace)).is_ok()
+            && access::is_open(queues, queue, self.world.now).is_ok()
     }
 
     /// The whole ledger, sorted.
@@ -317,14 +360,14 @@ fn progress(group: &Group) -> Progress {
         Phase::Succeeded | Phase::Failed => Progress::Over,
         Phase::Pending if group.admission.is_some() && !group.awaits_volumes() => Progress::Binding,
         Phase::Pending => Progress::NotAdmitted,
-        _ if group.run.as_ref().is_some_and(|run| run.lost_at.is_some()) => Progress::Short,
+        _ if group.is_short() => Progress::Short,
         Phase::Scheduled | Phase::Running => Progress::Whole,
     }
 }
 
 /// A failure matters only until it is made good.
 fn trouble(group: &Group) -> Option<(Name, Name)> {
-    let is_hurt = group.phase == Phase::Failed || progress(group) == Progress::Short;
+    let is_hurt = group.phase == Phase::Failed || group.is_short();
     let of_run = |cohort| group.current_run().is_some_and(|run| run.includes(cohort));
     let failed = group.members.with(Standing::Failed).filter(|cohort| is_hurt && of_run(cohort));
     let mut cohorts =

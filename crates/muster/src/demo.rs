@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use muster_api::{keys, reasons};
 use muster_cluster::Connection;
+use muster_inspect::{Reader, dashboard, plan};
 use muster_local::objects::{self, NODES, POD_GROUPS, PODS};
 use muster_local::{Api, ControlPlane, Settings, Tool, free_port, kubelets, wait_for};
 use muster_operator::Options;
@@ -30,7 +31,7 @@ macro_rules! example {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Leave the cluster up until Ctrl-C, and print the path of its kubeconfig.
+    /// Leave the cluster up until Ctrl-C, and print the path of its kubeconfig and the address of its dashboard.
     #[arg(long)]
     keep: bool,
 }
@@ -51,6 +52,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
         default_queue: true,
     };
     let connection = Connection::new(Some(&plane.kubeconfig()), None).await?;
+    let reader = Reader { connection: connection.clone() };
     let show = async {
         stop.run_until_cancelled(story(&plane.api)).await.context("interrupted")??;
         if arguments.keep {
@@ -60,7 +62,13 @@ pub async fn main(arguments: Arguments) -> Result<()> {
             );
             say!("  export KUBECONFIG={}", plane.kubeconfig().display());
             say!("  {} get podgroups,queues", kubectl.display());
-            stop.cancelled().await;
+            say!("  {} explain llm", std::env::current_exe()?.display());
+            let settings = plan::Settings {
+                scheduler_names: vec![keys::SCHEDULER_NAME.into()],
+                workload_kinds: Vec::new(),
+            };
+            let ready = |address| Ok(writeln!(stdout(), "The dashboard is at http://{address}/")?);
+            stop.run_until_cancelled(dashboard::serve(&reader, &settings, 0, ready)).await.transpose()?;
         }
         Ok(())
     };

@@ -1,25 +1,18 @@
 use std::io::{IsTerminal, stderr};
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, ValueEnum};
-use muster_cluster::Connection;
 use muster_operator::Options;
-use muster_translate::workloads::WorkloadKind;
 use tracing_subscriber::EnvFilter;
 
+use crate::cluster::{Access, Remit};
 use crate::signals;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Place the pods that have this spec.schedulerName. Repeat it to answer to several.
-    #[arg(long, value_name = "NAME", default_value = muster_api::keys::SCHEDULER_NAME)]
-    scheduler_name: Vec<String>,
-
-    /// A further kind of job to infer gangs from, as one row of YAML or JSON. Repeat it for several.
-    #[arg(long, value_name = "ROW")]
-    workload_kind: Vec<WorkloadKind>,
+    #[command(flatten)]
+    remit: Remit,
 
     /// Where to serve /metrics, /healthz and /readyz. ":8080" means every IPv4 interface.
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
@@ -41,13 +34,8 @@ pub struct Arguments {
     #[arg(long, short)]
     namespace: Option<String>,
 
-    /// [default: $KUBECONFIG, then ~/.kube/config, then the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig context to use.
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    access: Access,
 
     /// The format of the log on standard error. RUST_LOG sets the level.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
@@ -63,10 +51,10 @@ enum LogFormat {
 pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let stop = signals::stop_token()?;
     start_logging(arguments.log_format);
-    let connection = Connection::new(arguments.kubeconfig.as_deref(), arguments.context).await?;
+    let connection = arguments.access.connect().await?;
     let options = Options {
-        scheduler_names: arguments.scheduler_name,
-        workload_kinds: arguments.workload_kind,
+        scheduler_names: arguments.remit.scheduler_name,
+        workload_kinds: arguments.remit.workload_kind,
         metrics_addr: arguments.metrics_addr,
         namespace: arguments.namespace.unwrap_or_else(|| connection.namespace().into()),
         leader_elect: arguments.leader_elect,

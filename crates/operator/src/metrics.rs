@@ -17,6 +17,9 @@ pub struct Metrics {
     quota: GaugeVec,
     guaranteed: GaugeVec,
     used: GaugeVec,
+    idle: GaugeVec,
+    short: GaugeVec,
+    oldest_wait: GaugeVec,
     wait: HistogramVec,
     evictions: IntCounterVec,
     binds: IntCounterVec,
@@ -43,6 +46,16 @@ impl Metrics {
         );
         let used =
             Opts::new("muster_queue_used", "What a queue's pods and holds take, in cores, bytes or devices.");
+        let idle = Opts::new(
+            "muster_queue_idle",
+            "What is held or reserved on nodes for a queue's groups, in cores, bytes or devices.",
+        );
+        let short =
+            Opts::new("muster_groups_below_minimum", "Groups that started whole, and now lack members.");
+        let oldest_wait = Opts::new(
+            "muster_queue_oldest_wait_start_seconds",
+            "When a queue's longest waiting group began to wait, in Unix time.",
+        );
         let wait = histogram(
             "muster_group_wait_seconds",
             "From all members being present to the minimum being bound.",
@@ -73,6 +86,9 @@ impl Metrics {
             quota: add(&registry, GaugeVec::new(quota, &["queue", "resource"]))?,
             guaranteed: add(&registry, GaugeVec::new(guaranteed, &["queue", "resource"]))?,
             used: add(&registry, GaugeVec::new(used, &["queue", "resource"]))?,
+            idle: add(&registry, GaugeVec::new(idle, &["queue", "resource"]))?,
+            short: add(&registry, GaugeVec::new(short, &["queue"]))?,
+            oldest_wait: add(&registry, GaugeVec::new(oldest_wait, &["queue"]))?,
             wait: add(&registry, HistogramVec::new(wait, &["queue"]))?,
             evictions: add(&registry, IntCounterVec::new(evictions, &["queue", "reason"]))?,
             binds: add(&registry, IntCounterVec::new(binds, &["result"]))?,
@@ -122,8 +138,8 @@ impl Metrics {
             Notice::Evicted { queue, cause, .. } => {
                 self.evictions.with_label_values(&[queue, eviction_reason(*cause)]).inc()
             }
-            Notice::NodeAvoided { .. } | Notice::CardsInDoubt { .. } => self.nodes_avoided.inc(),
-            Notice::Evicting { .. } | Notice::WrongScheduler { .. } => {}
+            Notice::NodeAvoided { .. } => self.nodes_avoided.inc(),
+            Notice::CardsInDoubt { .. } | Notice::Evicting { .. } | Notice::WrongScheduler { .. } => {}
         }
     }
 
@@ -131,8 +147,9 @@ impl Metrics {
     pub fn step_down(&self) {
         self.leader.set(0);
         self.groups.reset();
-        self.quota.reset();
-        self.used.reset();
+        [&self.quota, &self.guaranteed, &self.used, &self.idle, &self.short, &self.oldest_wait]
+            .iter()
+            .for_each(|it| it.reset());
     }
 }
 
@@ -155,12 +172,13 @@ impl QueueSeries {
         let phases = Phase::ALL.map(|phase| (phase, format!("{phase:?}")));
         let Some(view) = view else {
             for resource in &shown {
-                let _ = [&metrics.quota, &metrics.guaranteed, &metrics.used]
+                let _ = [&metrics.quota, &metrics.guaranteed, &metrics.used, &metrics.idle]
                     .map(|gauge| gauge.remove_label_values(&[&**queue, resource]));
             }
             let _ = phases.map(|(_, phase)| metrics.groups.remove_label_values(&[&**queue, &phase]));
             let _ = Cause::ALL
                 .map(|cause| metrics.evictions.remove_label_values(&[queue, eviction_reason(cause)]));
+            let _ = [&metrics.short, &metrics.oldest_wait].map(|gauge| gauge.remove_label_values(&[queue]));
             let _ = metrics.wait.remove_label_values(&[queue]);
             return;
         };
@@ -169,9 +187,16 @@ impl QueueSeries {
             metrics.groups.with_label_values(&[&**queue, name]).set(view.groups.in_phase(*phase).into());
         }
         let _ = Cause::ALL.map(|cause| metrics.evictions.with_label_values(&[queue, eviction_reason(cause)]));
+        metrics.short.with_label_values(&[queue]).set(view.groups.short.into());
+        match view.oldest_wait {
+            Some(since) => metrics.oldest_wait.with_label_values(&[queue]).set(since.0 as f64 / 1000.0),
+            None => drop(metrics.oldest_wait.remove_label_values(&[queue])),
+        }
         let limited = view.overall.quota.iter().chain(&view.overall.guaranteed).map(|(resource, _)| resource);
-        let mut resources: Vec<_> =
-            limited.chain(view.overall.used.iter().map(|(resource, _)| resource)).cloned().collect();
+        let mut resources: Vec<_> = limited
+            .chain(view.overall.used.iter().chain(view.idle.iter()).map(|(resource, _)| resource))
+            .cloned()
+            .collect();
         resources.extend(shown.iter().map(|name| muster_engine::Resource::named(name)));
         resources.sort();
         resources.dedup();
@@ -181,6 +206,7 @@ impl QueueSeries {
                 .used
                 .with_label_values(&labels)
                 .set(in_base_units(resource, view.overall.used.get(resource)));
+            metrics.idle.with_label_values(&labels).set(in_base_units(resource, view.idle.get(resource)));
             for (gauge, limits) in
                 [(&metrics.quota, &view.overall.quota), (&metrics.guaranteed, &view.overall.guaranteed)]
             {

@@ -59,7 +59,12 @@ pub fn in_base_units(resource: &Resource, amount: Amount) -> f64 {
     if *resource == Resource::Cpu { amount as f64 / 1000.0 } else { amount as f64 }
 }
 
-pub(crate) fn to_list(resources: &Resources) -> ResourceList {
+/// Of a list that Muster has written.
+pub fn resources_in(list: &ResourceList) -> Resources {
+    round_up(&nanos(list, 0))
+}
+
+pub fn to_list(resources: &Resources) -> ResourceList {
     resources
         .iter()
         .map(|(resource, amount)| (resource.name().into(), Quantity::new(exact(resource, amount))))
@@ -81,7 +86,7 @@ fn exact(resource: &Resource, amount: Amount) -> String {
 }
 
 /// For people: byte counts that would be long are rounded.
-pub(crate) fn readable(resource: &Resource, amount: Amount) -> String {
+pub fn readable(resource: &Resource, amount: Amount) -> String {
     let resource = resource.anywhere();
     let text = exact(resource, amount);
     let unit = BINARY_UNITS.iter().find(|(bits, _)| amount >> bits > 0);

@@ -154,6 +154,7 @@ fn read_group(group: &wire::PodGroup, translator: &mut Translator) -> (GroupObje
     let stored = StoredGroup {
         uid: meta.uid.clone(),
         generation: meta.generation,
+        created: meta.creation_timestamp.map(crate::to_time).unwrap_or_default(),
         spec: object.declaration.source.clone(),
         owners: if object.generated { meta.owner_references.clone() } else { Vec::new() },
         status: Versioned { value: status, version: meta.resource_version.clone() },

@@ -29,7 +29,7 @@ mod unsupported;
 pub mod wire;
 pub mod workloads;
 
-pub use amounts::in_base_units;
+pub use amounts::{in_base_units, readable, resources_in, to_list};
 pub use clock::{timestamp, to_time};
 pub use devices::claim_patch;
 pub use foreign::{Catalog, ForeignKind, Mirror, Reflected, Sought};

@@ -8,7 +8,10 @@ use crate::{clock, pod};
 
 /// Signs stamps. A signature covers the pod's UID, so it cannot be copied to another pod.
 #[derive(Clone)]
-pub struct Seal(hmac::Key);
+pub struct Seal {
+    key: hmac::Key,
+    is_checked: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,7 +27,12 @@ struct Annotation {
 
 impl Seal {
     pub fn new(key: &[u8]) -> Self {
-        Self(hmac::Key::new(hmac::HMAC_SHA256, key))
+        Self { key: hmac::Key::new(hmac::HMAC_SHA256, key), is_checked: true }
+    }
+
+    /// Takes every stamp at its word. It is for commands that only show, and may not read the key.
+    pub fn unchecked() -> Self {
+        Self { is_checked: false, ..Self::new(&[]) }
     }
 
     pub fn write(&self, pod: Uid, stamp: &Stamp, next_member: Uid) -> String {
@@ -35,7 +43,7 @@ impl Seal {
             size: stamp.size,
             queue: stamp.queue.to_string(),
             next: pod::uid_text(next_member),
-            seal: hex::encode(hmac::sign(&self.0, &signed_bytes(pod, stamp, next_member))),
+            seal: hex::encode(hmac::sign(&self.key, &signed_bytes(pod, stamp, next_member))),
         };
         serde_json::to_string(&annotation).unwrap_or_default()
     }
@@ -46,8 +54,10 @@ impl Seal {
             serde_json::from_str(annotation).ok()?;
         let admitted_at = clock::to_time(admitted_at);
         let stamp = Stamp { run: id.into(), group: group.into(), admitted_at, size, queue: queue.into() };
-        hmac::verify(&self.0, &signed_bytes(pod, &stamp, pod::uid(&next)), &hex::decode(seal).ok()?).ok()?;
-        Some((stamp, pod::uid(&next)))
+        let is_sound =
+            hmac::verify(&self.key, &signed_bytes(pod, &stamp, pod::uid(&next)), &hex::decode(seal).ok()?)
+                .is_ok();
+        (is_sound || !self.is_checked).then(|| (stamp, pod::uid(&next)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
-use muster_engine::{Account, GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
+use muster_engine::{Account, Blocker, GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
 
 use crate::record::{self, signed};
 use crate::{StoredGroup, StoredQueue, amounts, clock, message};
@@ -29,6 +29,7 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
             _ => "",
         };
         status.reason = Some(message::reason(blocker).into());
+        status.leeway = leeway(blocker, view.min_member);
         let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
     }
@@ -50,6 +51,18 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
     status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
     status
+}
+
+fn leeway(blocker: &Blocker, min_member: u32) -> Option<api::Leeway> {
+    let mut leeway = api::Leeway::default();
+    match blocker {
+        Blocker::Capacity(it) if it.fit > 0 => {
+            leeway.members = Some(signed((min_member + it.fit).saturating_sub(it.needed)))
+        }
+        Blocker::BehindReservation { until: Some(time), .. } => leeway.end_by = Some(whole_second(*time)),
+        _ => return None,
+    }
+    Some(leeway)
 }
 
 pub fn phase(phase: Phase) -> api::Phase {

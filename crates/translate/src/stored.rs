@@ -17,6 +17,7 @@ pub enum Stored {
 pub struct StoredGroup {
     pub uid: String,
     pub generation: i64,
+    pub created: muster_engine::Time,
     /// As `Declaration::source`.
     pub spec: Name,
     pub owners: Vec<OwnerReference>,

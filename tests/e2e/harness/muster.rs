@@ -20,7 +20,7 @@ pub fn muster_command(arguments: &[&str]) -> Command {
 /// A replica. Dropping it is a SIGKILL.
 pub struct Muster {
     pub process: Process,
-    port: u16,
+    pub port: u16,
 }
 
 impl Cluster {

@@ -146,6 +146,10 @@ impl Ledger {
         self.usage.used.get(queue).unwrap_or(Resources::NONE)
     }
 
+    pub fn held(&self, queue: &str) -> &Resources {
+        self.usage.held.get(queue).unwrap_or(Resources::NONE)
+    }
+
     pub fn reserved(&self, queue: &str) -> &Resources {
         self.usage.reserved.get(queue).unwrap_or(Resources::NONE)
     }

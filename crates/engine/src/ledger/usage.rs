@@ -9,6 +9,8 @@ pub struct Usage {
     pub parents: FxHashMap<Name, Name>,
     pub used: FxHashMap<Name, Resources>,
     pub reserved: FxHashMap<Name, Resources>,
+    /// The room on nodes that is held for its own groups.
+    pub held: FxHashMap<Name, Resources>,
     /// A queue pays for a shared claim once, however many of its pods name it.
     sharers: FxHashMap<(Name, Vec<Pick>, Vec<Resource>), u32>,
 }
@@ -21,6 +23,9 @@ impl Usage {
     /// `pools` are those that the charge's node is in.
     pub fn count(&mut self, charge: &Charge, pools: &[Resource], sign: Amount) {
         let Some(queue) = &charge.queue else { return };
+        if charge.kind == ChargeKind::Held && charge.node.is_some() {
+            add_to(&mut self.held, queue, &charge.shape.requests, sign);
+        }
         if pools.is_empty() && charge.allotments.is_empty() {
             return self.add(queue, charge.kind, &charge.shape.requests, sign);
         }
@@ -39,15 +44,19 @@ impl Usage {
     fn add(&mut self, queue: &Name, kind: ChargeKind, amounts: &Resources, sign: Amount) {
         let totals = if kind == ChargeKind::Reserved { &mut self.reserved } else { &mut self.used };
         for queue in std::iter::successors(Some(queue), |queue| self.parents.get(*queue)) {
-            let total = totals.entry(queue.clone()).or_default();
-            total.add(amounts, sign);
-            if total.is_empty() {
-                totals.remove(queue);
-            }
+            add_to(totals, queue, amounts, sign);
         }
     }
 
     pub fn lineage<'a>(&'a self, queue: &'a Name) -> impl Iterator<Item = &'a Name> {
         std::iter::successors(Some(queue), |queue| self.parents.get(*queue))
+    }
+}
+
+fn add_to(totals: &mut FxHashMap<Name, Resources>, queue: &Name, amounts: &Resources, sign: Amount) {
+    let total = totals.entry(queue.clone()).or_default();
+    total.add(amounts, sign);
+    if total.is_empty() {
+        totals.remove(queue);
     }
 }

@@ -147,6 +147,12 @@ impl Group {
         })
     }
 
+    /// It started whole, and now runs below its minimum.
+    pub fn is_short(&self) -> bool {
+        matches!(self.phase, Phase::Scheduled | Phase::Running)
+            && self.run.as_ref().is_some_and(|run| run.lost_at.is_some())
+    }
+
     /// All its members are being deleted, as opposed to some beyond its minimum.
     pub fn is_being_ended(&self) -> bool {
         self.eviction.as_ref().is_some_and(|eviction| !eviction.is_of_surplus)

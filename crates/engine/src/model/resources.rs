@@ -129,7 +129,7 @@ impl Resources {
         self.0.iter().map(|(resource, amount)| (resource, *amount))
     }
 
-    pub(crate) fn accelerator(&self) -> Option<&Resource> {
+    pub fn accelerator(&self) -> Option<&Resource> {
         self.0.iter().map(|(resource, _)| resource).find(|resource| resource.is_accelerator())
     }
 

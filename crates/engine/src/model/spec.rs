@@ -138,7 +138,7 @@ pub struct QueueSpec {
 }
 
 /// `None` if the list does not name the resource.
-pub(crate) fn amount_in(list: &[(Resource, Amount)], resource: &Resource) -> Option<Amount> {
+pub fn amount_in(list: &[(Resource, Amount)], resource: &Resource) -> Option<Amount> {
     list.iter().find(|(named, _)| named == resource).map(|(_, amount)| *amount)
 }
 

@@ -11,6 +11,7 @@ pub const NAMESPACED: QueueKind = QueueKind {
     api_version: coscheduling::GROUPS.api_version,
     kind: "ElasticQuota",
     plural: "elasticquotas",
+    is_namespaced: true,
     schedulers: coscheduling::SCHEDULERS,
     read,
     status,
@@ -20,6 +21,7 @@ pub const PADDLE_FLOW: QueueKind = QueueKind {
     api_version: volcano::API,
     kind: "ElasticResourceQuota",
     plural: "elasticresourcequotas",
+    is_namespaced: false,
     schedulers: volcano::SCHEDULERS,
     ..NAMESPACED
 };

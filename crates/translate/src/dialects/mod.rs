@@ -53,6 +53,7 @@ pub(crate) struct QueueKind {
     pub api_version: &'static str,
     pub kind: &'static str,
     pub plural: &'static str,
+    pub is_namespaced: bool,
     pub schedulers: &'static [&'static str],
     /// The spec of a Muster Queue that would do the same, or `None` for an object that is no queue.
     pub read: fn(&Field) -> Result<Option<Value>, String>,

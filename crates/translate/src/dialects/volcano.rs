@@ -22,6 +22,7 @@ pub const QUEUES: QueueKind = QueueKind {
     api_version: API,
     kind: "Queue",
     plural: "queues",
+    is_namespaced: false,
     schedulers: SCHEDULERS,
     read: read_queue,
     status: queue_status,

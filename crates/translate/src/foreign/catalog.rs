@@ -60,6 +60,10 @@ impl ForeignKind {
         self.api_version.split('/').next().unwrap_or_default()
     }
 
+    pub fn is_namespaced(&self) -> bool {
+        !matches!(self.reading, Reading::Queue(kind) if !kind.is_namespaced)
+    }
+
     pub fn workload(&self) -> Option<&WorkloadKind> {
         let Reading::Workload(kind) = &self.reading else { return None };
         Some(kind)

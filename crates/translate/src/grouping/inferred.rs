@@ -32,7 +32,7 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Me
     let Some(job) = lineage.top().or(pod.controller).filter(|_| is_gang) else { return lone(pod, lineage) };
 
     let outline = lineage.outline().map(Result::as_ref);
-    let replica = outline.and_then(|outline| pod.label(outline.ok()?.replica_label?));
+    let replica = outline.and_then(|outline| pod.label(outline.ok()?.replicas?.0));
     let name = replica.map_or_else(|| name_after(job), |replica| format!("{}-{replica}", name_after(job)));
     let stage = lineage.stage_of(pod);
     membership.group = Some(of_stage(&name, stage));

@@ -88,17 +88,21 @@ impl Part {
     }
 }
 
-/// What a pod of this template will need, once the API server has taken its limits for missing requests.
-fn room_for(template: &Value) -> Result<Late, String> {
-    let mut pod = json!({"spec": template["spec"]});
-    for list in ["/spec/containers", "/spec/initContainers"] {
-        for container in pod.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
-            let all = |field| container["resources"][field].as_object().cloned().unwrap_or_default();
-            let requests = serde_json::Map::from_iter(all("limits").into_iter().chain(all("requests")));
-            *container =
-                json!({"restartPolicy": container["restartPolicy"], "resources": {"requests": requests}});
+/// Takes each limit for a request that is missing, as the API server does for a pod and not for a template.
+pub fn request_limits(pod_spec: &mut Value) {
+    for list in ["containers", "initContainers"] {
+        let containers = pod_spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+        for resources in containers.filter_map(|it| it.get_mut("resources")?.as_object_mut()) {
+            let all = |field| resources.get(field).and_then(Value::as_object).cloned().unwrap_or_default();
+            let requests = all("limits").into_iter().chain(all("requests")).collect();
+            resources.insert("requests".into(), requests);
         }
     }
+}
+
+fn room_for(template: &Value) -> Result<Late, String> {
+    let mut pod = json!({"spec": template["spec"]});
+    request_limits(&mut pod["spec"]);
     let pod = wire::Pod { spec: Field::root(&pod).at("/spec").read()?, ..wire::Pod::default() };
     let mut requests = requests::of(&pod);
     requests.set(&Resource::Pods, 0);

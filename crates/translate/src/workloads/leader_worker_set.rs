@@ -15,6 +15,7 @@ pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
     outline.settings.domain = set.value()["metadata"]["annotations"][EXCLUSIVE].as_str().map(String::from);
     workers.is_late = set.at("/spec/startupPolicy").is("LeaderReady") || outline.settings.domain.is_some();
     outline.roles = vec![leader, workers];
-    outline.replica_label = Some("leaderworkerset.sigs.k8s.io/group-index");
+    outline.replicas =
+        Some(("leaderworkerset.sigs.k8s.io/group-index", set.at("/spec/replicas").count()?.unwrap_or(1)));
     Ok(())
 }

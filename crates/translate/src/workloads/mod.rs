@@ -13,6 +13,7 @@ mod stateful_set;
 mod table;
 mod volcano_job;
 
+pub use digest::request_limits;
 pub(crate) use digest::{Part, Tags, Workload};
 pub(crate) use job::INDEX as JOB_INDEX;
 pub use outline::{Outline, Role};

@@ -11,8 +11,8 @@ pub struct Outline {
     /// The late roles come only when every other pod runs, whatever the minimum.
     pub late_await_all: bool,
     pub settings: Settings,
-    /// A pod label of which each value is a gang of its own.
-    pub replica_label: Option<&'static str>,
+    /// A pod label of which each value is a gang of its own, and how many there are.
+    pub replicas: Option<(&'static str, u32)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

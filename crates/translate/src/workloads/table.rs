@@ -15,7 +15,7 @@ pub struct WorkloadKind {
     pub plural: String,
     #[serde(default = "yes")]
     pub(crate) gang: bool,
-    pub(crate) name_label: Option<String>,
+    pub name_label: Option<String>,
     pub(crate) role_label: Option<String>,
     #[serde(default)]
     roles: Vec<RolePath>,

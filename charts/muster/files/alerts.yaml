@@ -1,0 +1,46 @@
+# The chart fills in the two words in capitals. The braces are Prometheus's own.
+groups:
+  - name: muster
+    rules:
+      - alert: MusterHasNoLeader
+        expr: absent(muster_leader == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Muster is scheduling.
+          description: Pods that name Muster wait. See /readyz and the log of its pods.
+      - alert: MusterGangBelowMinimum
+        expr: max by (queue) (muster_groups_below_minimum) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A running gang in queue {{ $labels.queue }} lacks members.
+          description: Its other members keep their GPUs. muster groups -A -o wide says why it is short.
+      - alert: MusterLongWait
+        expr: time() - min by (queue) (muster_queue_oldest_wait_start_seconds) > LONG_WAIT_SECONDS
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A group in queue {{ $labels.queue }} has waited {{ $value | humanizeDuration }}.
+          description: muster explain says what would let it start.
+      - alert: MusterBindsFail
+        expr: sum by (result) (increase(muster_binds_total{result=~"refused|unknown"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Bindings keep ending as {{ $labels.result }}.
+          description: Muster's log has the API server's words.
+      - alert: MusterEvictsOften
+        expr: sum by (queue, reason) (increase(muster_evictions_total[1h])) > EVICTIONS_PER_HOUR
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Many pods of queue {{ $labels.queue }} were deleted as {{ $labels.reason }} in the last hour.
+          description: The Events of its PodGroups say which.
+      - alert: MusterKeepsGpusIdle
+        expr: max by (queue, resource) (muster_queue_idle{resource=~".*/.*"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Queue {{ $labels.queue }} has kept {{ $labels.resource }} idle for an hour.
+          description: They are held for members or reserved for a gang. muster dashboard shows which.

@@ -1,0 +1,122 @@
+//! What would let a group start.
+
+use muster_api::reasons;
+use muster_engine::{Amount, GroupId, Name, Resource, Resources};
+use muster_translate::readable;
+
+use super::Explanation;
+use super::survey::Survey;
+use crate::output::{pods, span};
+use crate::picture::Picture;
+
+const QUEUES_NAMED: usize = 3;
+
+/// A quota that a demand would pass.
+pub struct Shortfall {
+    pub queue: Name,
+    pub resource: Resource,
+    free: Amount,
+    /// The quota that would cover it.
+    enough: Amount,
+}
+
+/// The one that leaves the smallest part of the demand.
+pub fn tightest(picture: &Picture, queue: &str, demand: &Resources) -> Option<Shortfall> {
+    let shortfalls = picture.lineage(queue).flat_map(|(queue, spec)| {
+        let used = picture.used(queue);
+        spec.quota.iter().filter_map(move |(resource, quota)| {
+            let (used, needed) = (used.get(resource), demand.get(resource));
+            let shortfall = Shortfall {
+                queue: queue.clone(),
+                resource: resource.clone(),
+                free: (quota - used).max(0),
+                enough: used + needed,
+            };
+            (needed > shortfall.free).then(|| (shortfall.free.saturating_mul(1_000_000) / needed, shortfall))
+        })
+    });
+    shortfalls.min_by_key(|(part, _)| *part).map(|(_, shortfall)| shortfall)
+}
+
+pub fn of(it: &Explanation, survey: &Survey, id: &GroupId, demand: &Resources) -> Vec<String> {
+    let Some(reason) = it.reason.as_deref() else { return Vec::new() };
+    let (picture, queue) = (&survey.picture, it.queue.as_deref().unwrap_or_default());
+    let leeway = picture.groups.get(id).and_then(|group| group.status.leeway.clone()).unwrap_or_default();
+    let smaller = |size: i64, of: &str| {
+        (1..it.min_member)
+            .contains(&size)
+            .then(|| format!("make it smaller: {of} room for {} now", pods(size)))
+    };
+
+    let mut advice = Vec::new();
+    if let Some(short) = tightest(picture, queue, demand).filter(|_| reason == reasons::QUOTA_EXCEEDED) {
+        let size =
+            Amount::from(it.min_member).saturating_mul(short.free) / demand.get(&short.resource).max(1);
+        advice.extend(smaller(size as i64, "the quota has"));
+        let (resource, enough) = (short.resource.name(), readable(&short.resource, short.enough));
+        advice
+            .push(format!("ask an admin to raise the quota of queue {} to {enough} {resource}", short.queue));
+    }
+    advice.extend(leeway.members.and_then(|members| smaller(members.into(), "the nodes have")));
+    if let Some(end) = leeway.end_by {
+        let seconds = end.0.as_second() - jiff::Timestamp::now().as_second();
+        advice.extend((seconds > 0).then(|| {
+            format!(
+                "give it a maxRuntimeSeconds below {seconds} ({}), so that it ends before the room is needed",
+                span(seconds)
+            )
+        }));
+    }
+    if [
+        reasons::QUOTA_EXCEEDED,
+        reasons::QUEUE_NOT_FOUND,
+        reasons::QUEUE_NOT_OPEN,
+        reasons::QUEUE_NOT_ALLOWED,
+    ]
+    .contains(&reason)
+    {
+        let has_room = |other: &&Name| {
+            ***other != *queue
+                && survey.access.takes_groups(other, &id.namespace)
+                && tightest(picture, other, demand).is_none()
+        };
+        let others: Vec<_> =
+            picture.queues.keys().filter(has_room).take(QUEUES_NAMED).map(|name| &**name).collect();
+        let advise = || {
+            format!(
+                "submit it with the label {}: {}, which has quota for it",
+                muster_api::keys::QUEUE,
+                others.join(" or ")
+            )
+        };
+        advice.splice(..0, (!others.is_empty()).then(advise));
+    }
+    advice.extend(usual_cure(reason).map(String::from));
+    advice
+}
+
+fn usual_cure(reason: &str) -> Option<&'static str> {
+    Some(match reason {
+        reasons::WAITING_FOR_MEMBERS => {
+            "see why its job has made no more pods, with kubectl describe on the job"
+        }
+        reasons::WRONG_SCHEDULER => "set schedulerName: muster in every pod template",
+        reasons::QUEUE_NOT_FOUND | reasons::QUEUE_NOT_OPEN | reasons::QUEUE_NOT_ALLOWED => {
+            "ask an admin for a queue that is open to this namespace"
+        }
+        reasons::QUOTA_EXCEEDED => "wait for other groups of the queue to end",
+        reasons::INSUFFICIENT_CAPACITY | reasons::UNSCHEDULABLE => {
+            "wait for other groups to end, ask for less in each pod, or add nodes"
+        }
+        reasons::BEHIND_RESERVATION => "wait for the group ahead to start",
+        reasons::PREEMPTING => "wait for the evicted pods to stop",
+        reasons::WAITING_FOR_VOLUMES | reasons::WAITING_FOR_DEVICES => {
+            "see the claim that is named, with kubectl describe"
+        }
+        reasons::BIND_REFUSED => "ask an admin about the policy that refused it; Muster goes on trying",
+        reasons::UNSUPPORTED | reasons::INVALID_SPEC => "change the field that is named, and submit it again",
+        reasons::TIMED_OUT => "raise the time limit, or submit the job anew",
+        reasons::POD_GROUP_NOT_FOUND => "create what is named, or ask an admin to let Muster read it",
+        _ => return None,
+    })
+}

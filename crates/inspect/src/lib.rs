@@ -1,0 +1,15 @@
+//! Shows people what a cluster is doing. It reads with the caller's own rights, and stores nothing.
+//! Internal: this crate is unpublished and free to change.
+
+pub mod dashboard;
+pub mod explain;
+pub mod groups;
+mod output;
+mod picture;
+pub mod plan;
+pub mod queues;
+mod reader;
+mod tree;
+
+pub use output::{Format, Report};
+pub use reader::{Reader, Scope};

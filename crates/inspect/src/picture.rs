@@ -1,0 +1,130 @@
+//! As much of a cluster as has been read. Groups and queues are as Muster's leader has last written them.
+
+use std::collections::BTreeMap;
+
+use muster_api::{PodGroupStatus, QueueStatus};
+use muster_engine::*;
+use muster_translate::{Catalog, Kind, Observed, Seal, Stored, StoredGroup, Translator, resources_in};
+use serde_json::Value;
+
+#[derive(Default)]
+pub struct Picture {
+    pub nodes: BTreeMap<Name, Node>,
+    pub pods: BTreeMap<Uid, Box<Pod>>,
+    pub groups: BTreeMap<GroupId, Group>,
+    pub queues: BTreeMap<Name, QueueSpec>,
+    pub queue_statuses: BTreeMap<Name, QueueStatus>,
+    /// The node of each slice that has one, and its number of devices.
+    pub slices: BTreeMap<Name, (Name, usize)>,
+}
+
+pub struct Group {
+    pub created: Time,
+    pub min_member: i64,
+    /// The kind and name of each job that owns it.
+    pub jobs: Vec<(String, String)>,
+    pub status: PodGroupStatus,
+}
+
+impl Group {
+    fn of(stored: StoredGroup) -> Self {
+        let spec: Value = serde_json::from_str(&stored.spec).unwrap_or_default();
+        Self {
+            created: stored.created,
+            min_member: spec["minMember"].as_i64().unwrap_or_default(),
+            jobs: stored.owners.into_iter().map(|owner| (owner.kind, owner.name)).collect(),
+            status: stored.status.value.unwrap_or_default(),
+        }
+    }
+
+    /// Empty until Muster has seen it.
+    pub fn phase(&self) -> String {
+        self.status.phase.map(|phase| format!("{phase:?}")).unwrap_or_default()
+    }
+
+    pub fn charged(&self) -> Resources {
+        resources_in(&self.status.charged)
+    }
+
+    pub fn waits(&self) -> bool {
+        self.status.waiting > 0 && self.status.reason.is_some()
+    }
+}
+
+/// It cannot check seals, and has no need to.
+pub fn translator(scheduler_names: &[String], catalog: Catalog) -> Translator {
+    Translator::new(scheduler_names, catalog, Seal::unchecked())
+}
+
+impl Picture {
+    pub fn of<K: Kind>(objects: &[Value]) -> Self {
+        let mut picture = Self::default();
+        let objects = objects.iter().filter_map(|object| K::deserialize(object).ok());
+        picture.add(objects, &mut translator(&[], Catalog::empty()));
+        picture
+    }
+
+    pub fn add<K: Kind>(&mut self, objects: impl IntoIterator<Item = K>, translator: &mut Translator) {
+        for object in objects {
+            let fact = object.translate(translator);
+            translator.emit(fact);
+        }
+        translator.take_effects().into_iter().for_each(|observed| self.observe(observed));
+    }
+
+    pub fn observe(&mut self, observed: Observed) {
+        match observed {
+            Observed::Fact(Fact::Node(name, node)) => put(&mut self.nodes, name, node),
+            Observed::Fact(Fact::Pod(uid, pod)) => put(&mut self.pods, uid, pod),
+            Observed::Fact(Fact::Template(uid, template)) => {
+                _ = self.pods.entry(uid).and_modify(|pod| pod.template = template)
+            }
+            Observed::Fact(Fact::Queue(name, spec)) => put(&mut self.queues, name, spec),
+            Observed::Fact(Fact::Devices(DeviceFact::Slice(name, slice))) => {
+                put(&mut self.slices, name, slice.and_then(|it| Some((it.node?, it.devices.len()))))
+            }
+            Observed::Stored(Stored::Group(id, stored)) => {
+                put(&mut self.groups, id, stored.map(|it| Group::of(*it)))
+            }
+            Observed::Stored(Stored::Queue(name, stored)) => {
+                put(&mut self.queue_statuses, name, stored.and_then(|it| it.status.value))
+            }
+            Observed::Fact(_) | Observed::Stored(Stored::Mirror(..)) => {}
+        }
+    }
+
+    pub fn members<'a>(&'a self, id: &'a GroupId) -> impl Iterator<Item = &'a Pod> {
+        self.pods.values().map(Box::as_ref).filter(move |pod| pod.group().as_ref() == Some(id))
+    }
+
+    /// The queue, then its ancestors. A ring of parents is cut short.
+    pub fn lineage<'a>(&'a self, queue: &str) -> impl Iterator<Item = (&'a Name, &'a QueueSpec)> + use<'a> {
+        let parent = |(_, spec): &(&Name, &QueueSpec)| self.queues.get_key_value(spec.parent.as_ref()?);
+        std::iter::successors(self.queues.get_key_value(queue), parent).take(32)
+    }
+
+    /// Under [`Resource::InPool`] too, for the queue's pools.
+    pub fn used(&self, queue: &str) -> Resources {
+        let Some((status, spec)) = self.queue_statuses.get(queue).zip(self.queues.get(queue)) else {
+            return Resources::default();
+        };
+        let mut used = resources_in(&status.used);
+        for (pool, (_, nodes)) in status
+            .pools
+            .iter()
+            .filter_map(|it| Some((it, spec.pools.iter().find(|(name, _)| **name == *it.name)?)))
+        {
+            resources_in(&pool.used)
+                .iter()
+                .for_each(|(resource, amount)| used.set(&resource.clone().in_pool(nodes), amount));
+        }
+        used
+    }
+}
+
+fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {
+    _ = match value {
+        Some(value) => map.insert(key, value),
+        None => map.remove(&key),
+    };
+}

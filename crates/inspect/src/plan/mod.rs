@@ -1,0 +1,207 @@
+//! `muster plan`: runs the real engine on a copy of the cluster, with the job added.
+
+pub mod manifests;
+mod pods;
+mod submission;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use manifests::Manifest;
+use muster_engine::{Engine, Fact, GroupId, Name, Notice, Outcome, Time, Verb};
+use muster_translate::workloads::WorkloadKind;
+use muster_translate::{Catalog, Observed, eviction_reason, message, to_time};
+use serde::Serialize;
+use submission::Submission;
+
+use crate::output::{self, GOOD, Report, WARY, plain, styled};
+use crate::reader::check_name;
+use crate::{Reader, picture};
+
+/// Evictions are planned a second after a group is blocked.
+const HORIZON: Duration = Duration::from_secs(3);
+const LINES_SHOWN: usize = 20;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    /// Every group would.
+    pub starts_now: bool,
+    groups: Vec<Verdict>,
+    evictions: Vec<Eviction>,
+    notes: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Verdict {
+    namespace: String,
+    name: String,
+    queue: String,
+    starts_now: bool,
+    /// How many of its pods each would get.
+    nodes: BTreeMap<String, u32>,
+    /// Why it, or its members beyond the minimum, would wait.
+    reason: Option<&'static str>,
+    message: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Eviction {
+    namespace: String,
+    name: String,
+    pods: u32,
+    reason: &'static str,
+}
+
+/// What the cluster's Muster runs with.
+pub struct Settings {
+    pub scheduler_names: Vec<String>,
+    pub workload_kinds: Vec<WorkloadKind>,
+}
+
+/// Objects that name no namespace go to `namespace`.
+pub async fn make(
+    reader: &Reader,
+    namespace: &str,
+    settings: &Settings,
+    mut manifests: Vec<Manifest>,
+) -> Result<Plan> {
+    for manifest in &mut manifests {
+        if manifest.text("/metadata/namespace").is_empty() {
+            manifest.object["metadata"]["namespace"] = namespace.into();
+        }
+        check_name("namespace", manifest.text("/metadata/namespace"))
+            .map_err(|error| error.context(manifest.title()))?;
+    }
+    let translator = picture::translator(&settings.scheduler_names, Catalog::with(&settings.workload_kinds));
+    let loaded = muster_cluster::load(reader.connection.clone(), translator).await;
+    let (mut translator, observed) = loaded.map_err(|(plural, error)| reader.explain(plural, &error))?;
+
+    // What the cluster's Muster is about to do anyway is not the job's doing.
+    let mut copy = Copy { engine: Engine::default(), now: to_time(jiff::Timestamp::now()) };
+    copy.run(observed);
+    let (groups, notes) = Default::default();
+    let scheduler_names = &settings.scheduler_names;
+    let mut submission = Submission {
+        reader,
+        translator: &mut translator,
+        scheduler_names,
+        manifests: &manifests,
+        groups,
+        notes,
+    };
+    submission.add_all().await?;
+    let Submission { groups, notes, .. } = submission;
+    let evictions = copy.run(translator.take_effects());
+
+    let groups: Vec<_> = BTreeSet::from_iter(groups).iter().map(|id| copy.verdict(id)).collect();
+    Ok(Plan { starts_now: groups.iter().all(|group| group.starts_now), groups, evictions, notes })
+}
+
+struct Copy {
+    engine: Engine,
+    now: Time,
+}
+
+impl Copy {
+    /// Bindings succeed, and victims go at once. A gang that waits for its claims to be written has its nodes.
+    fn run(&mut self, observed: Vec<Observed>) -> Vec<Eviction> {
+        observed.into_iter().for_each(|it| {
+            if let Observed::Fact(fact) = it {
+                self.engine.apply(fact)
+            }
+        });
+        let end = self.now + HORIZON;
+        loop {
+            self.engine.decide(self.now);
+            while let Some(step) = self.engine.next_step(self.now) {
+                if matches!(step.verb, Verb::Bind { .. } | Verb::Doom(_) | Verb::Delete(_)) {
+                    self.engine.report(step.ticket, Outcome::Done, self.now);
+                }
+                if matches!(step.verb, Verb::Delete(_)) {
+                    self.engine.apply(Fact::Pod(step.pod.uid, None));
+                }
+            }
+            match self.engine.deadline().filter(|deadline| *deadline <= end) {
+                Some(deadline) => self.now = self.now.max(deadline),
+                None => break,
+            }
+        }
+        let eviction = |notice| match notice {
+            Notice::Evicting { group, cause, pods } => Some(Eviction {
+                namespace: group.namespace.to_string(),
+                name: group.name.to_string(),
+                pods,
+                reason: eviction_reason(cause),
+            }),
+            _ => None,
+        };
+        self.engine.take_notices().into_iter().filter_map(eviction).collect()
+    }
+
+    fn verdict(&self, id: &GroupId) -> Verdict {
+        let (mut nodes, view) = (BTreeMap::new(), self.engine.group(id));
+        self.engine.nodes_of(id).for_each(|node: &Name| *nodes.entry(node.to_string()).or_default() += 1);
+        let blocker = view.as_ref().and_then(|view| view.blocker.as_ref());
+        Verdict {
+            namespace: id.namespace.to_string(),
+            name: id.name.to_string(),
+            queue: self.engine.queue_of(id).map(|queue| queue.to_string()).unwrap_or_default(),
+            starts_now: !nodes.is_empty(),
+            nodes,
+            reason: blocker.map(message::reason),
+            message: blocker.map(message::explain),
+        }
+    }
+}
+
+impl Report for Plan {
+    fn text(&self, wide: bool) -> Result<String> {
+        let (mut lines, most) = (Vec::new(), if wide { usize::MAX } else { LINES_SHOWN });
+        let more = |count: usize, what| {
+            count
+                .checked_sub(most)
+                .filter(|more| *more > 0)
+                .map(|more| format!("  and {more} more {what}; -o wide lists all"))
+        };
+        let mut waiting_first: Vec<_> = self.groups.iter().collect();
+        waiting_first.sort_by_key(|group| group.starts_now);
+        for Verdict { namespace, name, queue, starts_now, nodes, reason, message } in
+            waiting_first.into_iter().take(most)
+        {
+            let verdict =
+                if *starts_now { styled(GOOD, "would start now") } else { styled(WARY, "would wait") };
+            lines.push(format!(
+                "{} {verdict} in queue {}",
+                plain(format!("{namespace}/{name}")),
+                plain(queue)
+            ));
+            lines.extend(
+                nodes
+                    .iter()
+                    .take(most)
+                    .map(|(node, count)| plain(format!("  {} on {node}", output::pods(*count)))),
+            );
+            lines.extend(more(nodes.len(), "nodes"));
+            lines.extend(
+                reason.zip(message.as_ref()).map(|(reason, message)| plain(format!("  {reason}: {message}"))),
+            );
+        }
+        lines.extend(more(self.groups.len(), "groups"));
+        lines.extend((!self.evictions.is_empty()).then(|| styled(WARY, "It would first evict:")));
+        let eviction = |it: &Eviction| {
+            plain(format!("  {} of {}/{} ({})", output::pods(it.pods), it.namespace, it.name, it.reason))
+        };
+        lines.extend(
+            self.evictions.iter().take(most).map(eviction).chain(more(self.evictions.len(), "groups")),
+        );
+        lines.extend(self.notes.iter().map(|note| plain(format!("Note: {note}"))));
+        Ok(lines.join("\n") + "\n")
+    }
+
+    fn value(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+}

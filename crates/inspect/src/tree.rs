@@ -1,0 +1,109 @@
+//! The queues in the order of their tree, each with a bar for what it uses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource};
+use muster_translate::readable;
+
+use crate::picture::Picture;
+
+pub struct Branch<'a> {
+    pub name: &'a Name,
+    /// The lines that join it to its parent.
+    pub stem: String,
+    pub state: &'static str,
+    pub waiting: i32,
+    pub running: i32,
+    pub bars: Vec<Bar>,
+}
+
+pub struct Bar {
+    pub label: String,
+    resource: Resource,
+    used: Amount,
+    quota: Option<Amount>,
+    guaranteed: Option<Amount>,
+}
+
+impl Bar {
+    fn borrowed(&self) -> Amount {
+        self.guaranteed.map_or(0, |owed| (self.used - owed).max(0))
+    }
+
+    /// Of `width`, the part that is the queue's own and the part that is borrowed. Any use at all shows.
+    pub fn parts(&self, width: u32) -> [u32; 2] {
+        let whole = self.used.max(self.quota.or(self.guaranteed).unwrap_or(0)).max(1);
+        let scaled = |amount: Amount| ((amount * Amount::from(width) + whole - 1) / whole) as u32;
+        let borrowed = scaled(self.borrowed());
+        [scaled(self.used) - borrowed, borrowed]
+    }
+
+    /// Used, quota, guaranteed and borrowed; `-` for each that does not apply.
+    pub fn figures(&self) -> [String; 4] {
+        let borrowed = Some(self.borrowed()).filter(|amount| *amount > 0);
+        [Some(self.used), self.quota, self.guaranteed, borrowed]
+            .map(|it| it.map_or_else(|| "-".into(), |it| readable(&self.resource, it)))
+    }
+}
+
+/// With `every_resource`, also those that are neither limited nor devices.
+pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
+    let mut children = BTreeMap::<_, Vec<_>>::new();
+    for (name, spec) in &picture.queues {
+        // One whose parents are missing or form a ring stands alone.
+        let has_root = picture.lineage(name).last().is_some_and(|(_, top)| top.parent.is_none());
+        children.entry(spec.parent.as_ref().filter(|_| has_root)).or_default().push((name, spec));
+    }
+    let roots = children.remove(&None).unwrap_or_default();
+    let mut to_visit: Vec<_> =
+        roots.into_iter().rev().map(|queue| (queue, String::new(), String::new())).collect();
+    let mut branches = Vec::new();
+    while let Some(((name, spec), stem, indent)) = to_visit.pop() {
+        for (from_last, child) in children.remove(&Some(name)).into_iter().flatten().rev().enumerate() {
+            let (joint, below) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            to_visit.push((child, format!("{indent}{joint}"), format!("{indent}{below}")));
+        }
+        let status = picture.queue_statuses.get(name);
+        let is_refused = status
+            .is_some_and(|it| it.conditions.iter().any(|it| it.reason == muster_api::reasons::INVALID_SPEC));
+        let state = match spec.state {
+            QueueState::Open if !is_refused => "Open",
+            QueueState::Paused => "Paused",
+            QueueState::Closed(_) => "Closed",
+            _ => "Invalid",
+        };
+        let (waiting, running) = status.map_or((0, 0), |it| (it.waiting, it.running));
+        branches.push(Branch {
+            name,
+            stem,
+            state,
+            waiting,
+            running,
+            bars: bars(picture, name, spec, every_resource),
+        });
+    }
+    branches
+}
+
+fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -> Vec<Bar> {
+    let used = picture.used(name);
+    let in_use = used
+        .iter()
+        .map(|(resource, _)| resource)
+        .filter(|it| every_resource || matches!(it, Resource::Extended(_)));
+    let resources = BTreeSet::from_iter(
+        spec.quota.iter().chain(&spec.guaranteed).map(|(resource, _)| resource).chain(in_use),
+    );
+    let bar = |resource: &Resource| {
+        let pool = spec.pools.iter().find(|(_, nodes)| Some(nodes) == resource.pool());
+        Bar {
+            label: pool
+                .map_or_else(|| resource.name().into(), |(pool, _)| format!("{} in {pool}", resource.name())),
+            resource: resource.clone(),
+            used: used.get(resource),
+            quota: muster_engine::amount_in(&spec.quota, resource),
+            guaranteed: muster_engine::amount_in(&spec.guaranteed, resource),
+        }
+    };
+    resources.into_iter().map(bar).collect()
+}

@@ -1,0 +1,197 @@
+//! The commands for people, with kubectl's habits.
+
+use std::fs::File;
+use std::io::{IsTerminal, Write, stdin, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use muster_inspect::plan::{Settings, manifests};
+use muster_inspect::{Format, Reader, Report, Scope, dashboard, explain, groups, plan, queues};
+
+use crate::cluster::{Access, Remit};
+use crate::signals;
+
+const WATCH_EVERY: Duration = Duration::from_secs(2);
+/// 1 is an error, and 2 a wrong flag.
+const WOULD_WAIT: u8 = 3;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Draw the tree of queues, with their use, quota and borrowing.
+    Queues(Listing),
+    /// List PodGroups.
+    Groups(Listing),
+    /// Say why a group waits, and what would let it start.
+    Explain {
+        /// A PodGroup, a pod or a job: a name, or KIND/NAME such as pytorchjob/bert.
+        target: String,
+        #[command(flatten)]
+        view: View,
+        #[command(flatten)]
+        watch: Watch,
+    },
+    /// Say whether a job would start now, where, and whom it would evict. It stores nothing.
+    ///
+    /// The exit status is 0 if it would start now, 3 if it would wait, and 1 or 2 on an error.
+    Plan {
+        /// A file of manifests, or - for standard input. Repeat it for several.
+        #[arg(long, short, value_name = "FILE", required = true)]
+        filename: Vec<PathBuf>,
+        #[command(flatten)]
+        view: View,
+        #[command(flatten)]
+        remit: Remit,
+    },
+    /// Serve a live, read-only map of the cluster on 127.0.0.1.
+    Dashboard {
+        /// [default: any that is free]
+        #[arg(long)]
+        port: Option<u16>,
+        #[command(flatten)]
+        access: Access,
+        #[command(flatten)]
+        remit: Remit,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Listing {
+    /// Look in every namespace.
+    #[arg(long, short = 'A')]
+    all_namespaces: bool,
+    #[command(flatten)]
+    view: View,
+    #[command(flatten)]
+    watch: Watch,
+}
+
+#[derive(clap::Args)]
+pub struct View {
+    /// [default: the context's]
+    #[arg(long, short)]
+    namespace: Option<String>,
+    /// [default: text for people]
+    #[arg(long, short, value_name = "FORMAT")]
+    output: Option<Output>,
+    #[command(flatten)]
+    access: Access,
+}
+
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Print it again whenever it changes.
+    #[arg(long, short)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Json,
+    Yaml,
+    Wide,
+}
+
+impl View {
+    async fn reader(&self) -> Result<Reader> {
+        Ok(Reader { connection: self.access.connect().await? })
+    }
+
+    fn format(&self) -> Format {
+        match self.output {
+            None => Format::Text,
+            Some(Output::Json) => Format::Json,
+            Some(Output::Yaml) => Format::Yaml,
+            Some(Output::Wide) => Format::Wide,
+        }
+    }
+
+    async fn show<R: Report>(
+        &self,
+        Watch { watch }: &Watch,
+        read: impl AsyncFn(&Reader, &str) -> Result<R>,
+    ) -> Result<()> {
+        let (reader, format, mut shown) = (self.reader().await?, self.format(), None);
+        let namespace = reader.namespace(self.namespace.as_deref())?;
+        loop {
+            let report = read(&reader, namespace).await?;
+            // Ages alone are no change.
+            if shown.replace(report.value()).is_some_and(|last| Some(last) == shown) {
+                tokio::time::sleep(WATCH_EVERY).await;
+                continue;
+            }
+            let (before, after) = match (watch, format) {
+                (false, _) | (_, Format::Json) => ("", ""),
+                (_, Format::Yaml) => ("---\n", ""),
+                _ if stdout().is_terminal() => ("\x1b[H\x1b[2J", ""),
+                _ => ("", "\n"),
+            };
+            stdout().write_all(before.as_bytes())?;
+            print(&(report.render(format)? + after))?;
+            if !watch {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// The stream drops colours unless it is a terminal that wants them.
+fn print(text: &str) -> Result<()> {
+    let mut stream = anstream::stdout();
+    stream.write_all(text.as_bytes())?;
+    Ok(stream.flush()?)
+}
+
+impl From<Remit> for Settings {
+    fn from(remit: Remit) -> Self {
+        Self { scheduler_names: remit.scheduler_name, workload_kinds: remit.workload_kind }
+    }
+}
+
+pub async fn main(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Queues(it) => it.view.show(&it.watch, async |reader, _| queues::read(reader).await).await?,
+        Command::Groups(it) => {
+            let read = async |reader: &Reader, namespace: &str| {
+                groups::read(
+                    reader,
+                    if it.all_namespaces { Scope::Cluster } else { Scope::Namespace(namespace) },
+                )
+                .await
+            };
+            it.view.show(&it.watch, read).await?
+        }
+        Command::Explain { target, view, watch } => {
+            view.show(&watch, async |reader, namespace| explain::read(reader, namespace, &target).await)
+                .await?
+        }
+        Command::Plan { filename, view, remit } => return make_plan(&filename, &view, &remit.into()).await,
+        Command::Dashboard { port, access, remit } => {
+            let (stop, reader, settings) =
+                (signals::stop_token()?, Reader { connection: access.connect().await? }, remit.into());
+            let ready = |address| print(&format!("The dashboard is at http://{address}/ until Ctrl-C.\n"));
+            stop.run_until_cancelled(dashboard::serve(&reader, &settings, port.unwrap_or(0), ready))
+                .await
+                .transpose()?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn make_plan(files: &[PathBuf], view: &View, settings: &Settings) -> Result<ExitCode> {
+    let mut all = Vec::new();
+    for path in files {
+        let name = path.display().to_string();
+        all.extend(match name.as_str() {
+            "-" => manifests::read("standard input", stdin())?,
+            _ => manifests::read(&name, File::open(path).with_context(|| format!("cannot read {name}"))?)?,
+        });
+    }
+    let reader = view.reader().await?;
+    let plan = plan::make(&reader, reader.namespace(view.namespace.as_deref())?, settings, all).await?;
+    // A reader that has stopped reading must not turn "would wait" into success.
+    print(&plan.render(view.format())?)
+        .or_else(|error| crate::is_closed_pipe(&error).then_some(()).ok_or(error))?;
+    Ok(if plan.starts_now { ExitCode::SUCCESS } else { WOULD_WAIT.into() })
+}
