@@ -88,6 +88,10 @@ impl Engine {
         while let Some(ticket) = self.world.steps.next_lost(self.world.now) {
             self.report(ticket, Outcome::Unknown("no answer from the API server".into()), now);
         }
+        lifecycle::devices::expire_unseen(&mut self.world);
+        if !self.world.loaded {
+            lifecycle::devices::note_loaded(&mut self.world);
+        }
         self.judge_nodes();
         self.spread_shifts();
         let due = self.timers.iter().take_while(|(time, _)| *time <= self.world.now);
@@ -170,6 +174,7 @@ impl Engine {
         [
             timer,
             self.world.steps.deadline(),
+            self.world.claim_book.deadline(),
             self.refresh_at,
             self.stuck_at,
             self.sweep_at,
@@ -194,6 +199,9 @@ impl Engine {
             {
                 self.to_review.insert(group.id.clone());
                 continue;
+            }
+            if let Verb::Claim(write) = &step.verb {
+                lifecycle::devices::note_sent(&mut self.world, write);
             }
             return Some(step);
         }

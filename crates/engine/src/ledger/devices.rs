@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::{Charge, ChargeKind};
+use super::{Allotment, Charge, ChargeKind};
 use crate::model::*;
 
 #[derive(Default)]
@@ -46,6 +46,12 @@ impl Devices {
     /// How many charges have the device.
     pub fn takers(&self, device: &Shared<DeviceId>) -> u32 {
         self.taken.get(device).copied().unwrap_or(0)
+    }
+
+    /// Whether another claim has got one of the devices too. The allotment must be in a charge.
+    pub fn is_contested(&self, Allotment { shared, allocation }: &Allotment) -> bool {
+        let own = shared.as_ref().and_then(|key| self.promised.get(key)).map_or(1, |(_, charges)| *charges);
+        allocation.picks.iter().any(|pick| self.takers(&pick.device) > own)
     }
 
     pub fn is_free(&self, device: &Shared<DeviceId>) -> bool {

@@ -1,9 +1,10 @@
 //! Keeps the claims in the API and the devices in the ledger in step.
 //!
-//! Invariant: the devices of every allocated claim are in some charge: a pod's, or else one of the claim's own.
+//! Invariant: the devices that a claim has, or that a write may yet give it, are in some charge: a pod's, or else
+//! one of the claim's own.
 //! Each function looks at the claims afresh, so a restart or a lost answer changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -18,14 +19,19 @@ use crate::model::*;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// How long the watch may take to show a write, and how long a refused one rests.
 const SETTLES_WITHIN: Duration = Duration::from_secs(10);
+/// A write with no sure outcome that the watch has not shown after this long never landed.
+const SHOWN_WITHIN: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct ClaimBook {
     /// Muster's pods, by the claims that they name.
     users: BTreeSet<(ObjectKey, Uid)>,
     /// The charges of allocated claims whose devices no pod's charge has.
-    unheld: FxHashMap<ObjectKey, ChargeId>,
+    unheld: BTreeMap<ObjectKey, ChargeId>,
     writes: FxHashMap<ObjectKey, Write>,
+    unseen: FxHashMap<ObjectKey, Unseen>,
+    /// When each of those may be given up, the soonest first.
+    expiries: VecDeque<(Time, ObjectKey)>,
     /// Claims whose pods must be looked at again.
     pub to_restate: BTreeSet<ObjectKey>,
 }
@@ -38,7 +44,20 @@ struct Write {
     releases: bool,
 }
 
+/// An allocation that has been sent to one version of a claim, and that the watch has not shown.
+struct Unseen {
+    version: Name,
+    allocation: Shared<Allocation>,
+    /// Those that may have landed.
+    sends: u32,
+    until: Time,
+}
+
 impl ClaimBook {
+    pub fn deadline(&self) -> Option<Time> {
+        self.expiries.front().map(|(time, _)| *time)
+    }
+
     pub fn users_of(&self, claim: &ObjectKey) -> impl Iterator<Item = Uid> {
         self.users.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX))).map(|(_, pod)| *pod)
     }
@@ -47,11 +66,19 @@ impl ClaimBook {
         self.to_restate.extend(self.users.iter().map(|(claim, _)| claim.clone()));
     }
 
-    /// No pod may be placed by an allocation that a write is on its way to remove.
+    /// No pod may be placed while a write may yet remove its claim's allocation, or bring one that was given up.
     pub fn being_released(&self, pod: &Identity) -> Option<Name> {
-        pod.device_claims()
-            .find(|key| self.writes.get(key).is_some_and(|write| write.releases))
-            .map(|(_, name)| name)
+        let is_given_up = |key: &ObjectKey| self.unseen.contains_key(key) && self.unheld.contains_key(key);
+        pod.device_claims().find(|key| self.releases(key) || is_given_up(key)).map(|(_, name)| name)
+    }
+
+    fn releases(&self, claim: &ObjectKey) -> bool {
+        self.writes.get(claim).is_some_and(|write| write.releases)
+    }
+
+    /// What the claim has, or may have by now.
+    fn allocation<'a>(&'a self, key: &ObjectKey, claim: &'a DeviceClaim) -> Option<&'a Shared<Allocation>> {
+        claim.allocation.as_ref().or_else(|| Some(&self.unseen.get(key)?.allocation))
     }
 }
 
@@ -61,9 +88,44 @@ pub fn note_claim(world: &mut World, key: &ObjectKey) {
     if world.claim_book.writes.get(key).is_some_and(|write| Some(&write.version) != version) {
         world.claim_book.writes.remove(key);
     }
+    if world.claim_book.unseen.get(key).is_some_and(|unseen| Some(&unseen.version) != version) {
+        world.claim_book.unseen.remove(key);
+    }
     cover(world, key, false);
     if world.claim_book.users_of(key).next().is_some() {
         world.claim_book.to_restate.insert(key.clone());
+    }
+}
+
+/// Call it when a write goes out. It may land even if its admission ends first.
+pub fn note_sent(world: &mut World, ClaimWrite { claim, version, change }: &ClaimWrite) {
+    let is_current = world.ledger.devices().claim(claim).is_some_and(|it| it.version == *version);
+    let (ClaimChange::Reserve { allocation: Some(new), .. }, true) = (change, is_current) else { return };
+    let (book, until) = (&mut world.claim_book, world.now + SHOWN_WITHIN);
+    let first = || Unseen { version: version.clone(), allocation: new.allocation.clone(), sends: 0, until };
+    let unseen = book.unseen.entry(claim.clone()).or_insert_with(first);
+    (unseen.sends, unseen.until) = (unseen.sends + 1, unseen.until.max(until));
+    book.expiries.push_back((until, claim.clone()));
+}
+
+/// Frees the devices of writes that never landed.
+pub fn expire_unseen(world: &mut World) {
+    while let Some((_, key)) = world.claim_book.expiries.pop_front_if(|(time, _)| *time <= world.now) {
+        if world.claim_book.unseen.get(&key).is_some_and(|unseen| unseen.until <= world.now) {
+            world.claim_book.unseen.remove(&key);
+            note_claim(world, &key);
+        }
+    }
+}
+
+/// Call it once all pods are known. Those that ended before the start left claims that are about to be freed too.
+pub fn note_loaded(world: &mut World) {
+    let World { ledger, pods, claim_book, now, .. } = world;
+    let is_over = |uid: &Uid| pods.get(uid).is_none_or(|entry| entry.pod.phase.has_ended());
+    for (key, charge) in &claim_book.unheld {
+        if ledger.devices().claim(key).is_some_and(|it| it.is_protected && it.consumers.iter().all(is_over)) {
+            ledger.set_occupant(*charge, Occupant { gone_by: Some(*now), ..Occupant::default() });
+        }
     }
 }
 
@@ -92,15 +154,17 @@ fn cover(world: &mut World, key: &ObjectKey, is_leaving: bool) {
     let is_held = |it: &Allocation| {
         claim_book.users_of(key).filter_map(|pod| pods.get(&pod)?.charge).any(|charge| has(charge, it))
     };
-    let unheld =
-        ledger.devices().claim(key).and_then(|claim| claim.allocation.clone()).filter(|it| !is_held(it));
+    let allocation = ledger.devices().claim(key).and_then(|claim| claim_book.allocation(key, claim));
+    let unheld = allocation.filter(|it| !is_held(it)).cloned();
     let old = claim_book.unheld.get(key).copied();
     if old.zip(unheld.as_ref()).is_some_and(|(old, it)| has(old, it)) {
         return;
     }
+    let is_unseen = claim_book.unseen.contains_key(key);
+    claim_book.to_restate.extend((is_unseen && old.is_some() != unheld.is_some()).then(|| key.clone()));
     claim_book.unheld.remove(key).into_iter().for_each(|old| ledger.release(old));
     if let Some(allocation) = unheld {
-        let occupant = Occupant { gone_by: is_leaving.then_some(*now), ..Occupant::default() };
+        let occupant = Occupant { gone_by: (is_leaving || is_unseen).then_some(*now), ..Occupant::default() };
         let charge = Charge::new(Shared::default(), None, ChargeKind::Bound, occupant);
         let charge = Charge { allotments: Box::new([Allotment { shared: None, allocation }]), ..charge };
         claim_book.unheld.insert(key.clone(), ledger.add(charge));
@@ -124,13 +188,15 @@ pub fn prepare(world: &mut World, members: impl Iterator<Item = Uid>) -> Verdict
     for entry in members.filter_map(|uid| world.pods.get(&uid)) {
         let mut allotments = entry.charge.iter().flat_map(|charge| &world.ledger.get(*charge).allotments);
         for key in entry.pod.identity.device_claims() {
-            let (Some(claim), Some(Allotment { allocation, .. })) =
+            let (Some(claim), Some(allotment @ Allotment { allocation, .. })) =
                 (world.ledger.devices().claim(&key), allotments.next())
             else {
                 return Verdict::Failed;
             };
             if claim.trouble.is_some()
-                || claim.allocation.as_ref().is_some_and(|shown| shown.picks != allocation.picks)
+                || world.ledger.devices().is_contested(allotment)
+                || world.claim_book.releases(&key)
+                || world.claim_book.allocation(&key, claim).is_some_and(|it| it.picks != allocation.picks)
             {
                 return Verdict::Failed;
             }
@@ -220,6 +286,19 @@ pub fn on_outcome(world: &mut World, sent: &ClaimWrite, outcome: &Outcome) {
         world.claim_book.writes.get_mut(&sent.claim).filter(|write| write.version == sent.version)
     {
         write.next_try = world.now + pause;
+    }
+    let book = &mut world.claim_book;
+    let Some(unseen) = book.unseen.get_mut(&sent.claim).filter(|it| it.version == sent.version) else {
+        return;
+    };
+    match outcome {
+        Outcome::Done => unseen.until = Time::NEVER,
+        Outcome::Refused(_) | Outcome::Throttled(_) if unseen.sends == 1 => {
+            book.unseen.remove(&sent.claim);
+            note_claim(world, &sent.claim);
+        }
+        Outcome::Refused(_) | Outcome::Throttled(_) => unseen.sends -= 1,
+        _ => {}
     }
 }
 

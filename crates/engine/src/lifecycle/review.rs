@@ -82,7 +82,7 @@ pub fn review(group: &mut Group, world: &mut World) {
     if group.blocker.is_some() {
         deadlines::on_blocked(group, world);
     }
-    if group.blocker.is_some() && group.ask.is_none() {
+    if group.ask.is_none() && (group.blocker.is_some() || group.admission.is_none()) {
         devices::release_strays(group, world);
     }
 }
