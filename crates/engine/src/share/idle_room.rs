@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::ledger::{Charge, ChargeKind, Ledger, NodeId};
-use crate::model::{Amount, Resources, Shape, Shared};
+use crate::model::{Amount, Cards, Resources, Shape, Shared};
 use crate::policy::reservations::{Reservation, reserve};
 
 /// What the `awaited` pods hold besides the class's resource will come free with it, and is not kept twice.
@@ -19,8 +19,14 @@ pub fn charge<'a>(
         let coming = coming.entry(slot.node).or_default();
         coming.set(&reservation.class.resource, 0);
         let (needed, free) = (slot.shape.requests.less(coming), &ledger.nodes().get(node).free);
-        let requests: Resources =
+        let mut requests: Resources =
             needed.iter().map(|(it, amount)| (it.clone(), amount.min(free.get(it).max(0)))).collect();
+        // What is idle on the node's other cards is of no use to it.
+        if let Some(Cards { kind, .. }) = &slot.shape.cards {
+            let free = |index| Some(ledger.nodes().get(node).free_cards().nth(index)?.share.compute.max(0));
+            requests
+                .set(kind, requests.get(kind).min(slot.cards.indexes().filter_map(free).sum::<i64>().into()));
+        }
         *coming = coming.less(&slot.shape.requests);
         // Its cards, devices, ports and anti-affinity are kept for it even where nothing is idle.
         let relations = &slot.shape.relations;

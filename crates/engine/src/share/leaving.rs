@@ -22,6 +22,13 @@ pub fn release_all(ledger: &mut Ledger, now: Time) {
     Vec::from_iter(going).into_iter().for_each(|id| ledger.release(id));
 }
 
+/// Those of claims that have outlived their pods. They are on no node, so clearing nodes never comes to them.
+pub fn release_claims(ledger: &mut Ledger, now: Time) {
+    let going =
+        ledger.leaving().filter(|id| ledger.get(*id).node.is_none() && !is_stuck(ledger.get(*id), now));
+    Vec::from_iter(going).into_iter().for_each(|id| ledger.release(id));
+}
+
 pub fn next_stuck_at(ledger: &Ledger, now: Time) -> Option<Time> {
     ledger
         .leaving()

@@ -273,6 +273,7 @@ impl<'a> Round<'a> {
                     return None;
                 }
                 request::traded_in(group).for_each(|charge| ledger.release(charge));
+                leaving::release_claims(ledger, *now);
                 let mut waiting = Waiting {
                     groups: self.groups,
                     waiter: &group.id,
