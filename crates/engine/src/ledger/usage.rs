@@ -11,8 +11,8 @@ pub struct Usage {
     pub reserved: FxHashMap<Name, Resources>,
     /// The room on nodes that is held for its own groups.
     pub held: FxHashMap<Name, Resources>,
-    /// A queue pays for a shared claim once, however many of its pods name it.
-    sharers: FxHashMap<(Name, Vec<Pick>, Vec<Resource>), u32>,
+    /// A queue pays for a shared claim once, overall and in each pool, however many pods under it name it.
+    sharers: FxHashMap<(Name, Vec<Pick>, Resource), u32>,
 }
 
 impl Usage {
@@ -29,16 +29,22 @@ impl Usage {
         if pools.is_empty() && charge.allotments.is_empty() {
             return self.add(queue, charge.kind, &charge.shape.requests, sign);
         }
-        let mut amounts = charge.own_use();
+        self.add(queue, charge.kind, &charge.own_use().also_in(pools), sign);
         for allocation in charge.shared_allocations() {
-            let key = (queue.clone(), allocation.picks.clone(), pools.to_vec());
-            let was_paid = self.sharers.contains_key(&key);
-            count(&mut self.sharers, key.clone(), sign > 0);
-            if was_paid != self.sharers.contains_key(&key) {
-                amounts.add(&allocation.by_class(), 1);
+            let amounts = allocation.by_class().also_in(pools);
+            for queue in Vec::from_iter(self.lineage(queue).cloned()) {
+                let mut unpaid = Resources::default();
+                for (resource, amount) in amounts.iter() {
+                    let key = (queue.clone(), allocation.picks.clone(), resource.clone());
+                    let was_paid = self.sharers.contains_key(&key);
+                    count(&mut self.sharers, key.clone(), sign > 0);
+                    if was_paid != self.sharers.contains_key(&key) {
+                        unpaid.set(resource, amount);
+                    }
+                }
+                add_to(&mut self.used, &queue, &unpaid, sign);
             }
         }
-        self.add(queue, charge.kind, &amounts.also_in(pools), sign);
     }
 
     fn add(&mut self, queue: &Name, kind: ChargeKind, amounts: &Resources, sign: Amount) {
