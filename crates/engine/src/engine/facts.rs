@@ -128,7 +128,7 @@ impl Engine {
             self.notice_wrong_scheduler(&fact);
             return self.insert_pod(id, fact);
         };
-        let fact = pods::merge(&known.pod, fact);
+        let fact = pods::merge(&self.world, &known.pod, fact);
         // Settle the Binding under the old template first, so that its room is never let go early.
         // A new spec for the same group does not wait, or its members would disagree.
         let meanwhile =

@@ -1,6 +1,7 @@
 //! Takes in nodes, and keeps those that reject pods out of use.
 
 use super::Engine;
+use crate::ledger::ChargeKind;
 use crate::model::{Name, Node, Notice, Pod};
 use crate::policy::suspects;
 
@@ -14,7 +15,21 @@ impl Engine {
                 .for_each(|(it, amount)| allocatable.set(it, amount));
             Node { avoided: self.suspects.is_avoided(name), allocatable, ..node }
         });
+        let known = self.world.ledger.nodes().named(name).and_then(|known| known.cards.as_ref());
+        let has_other_cards = known != node.as_ref().and_then(|node| node.cards.as_ref());
         self.shifts.nodes |= self.world.ledger.put_node(name, node);
+        if has_other_cards {
+            self.world.notices.extend(self.lacked_card(name));
+        }
+    }
+
+    /// Names a pod that is on a card which the node does not have.
+    fn lacked_card(&self, name: &Name) -> Option<Notice> {
+        let ledger = &self.world.ledger;
+        let entry = ledger.nodes().get(ledger.nodes().find(name)?);
+        let (all, mut charges) = (entry.shared_cards()?, entry.charges.iter().map(|id| ledger.get(*id)));
+        let pod = charges.find(|it| it.kind == ChargeKind::Bound && it.cards.is_beyond(all))?.occupant.pod?;
+        Some(Notice::CardsInDoubt { pod: self.world.pods.get(&pod)?.pod.reference(), node: name.clone() })
     }
 
     /// Only pods that this engine placed count, so tenants cannot frame a node with pods of their own binding.

@@ -8,7 +8,7 @@ use super::holds::{Origin, Vacancy};
 use super::members::{Likeness, Member, Standing};
 use super::world::World;
 use crate::ledger::{Charge, ChargeId, ChargeKind, Occupant};
-use crate::model::{Blocker, DeviceTrouble, Name, Notice, Pod, PodPhase, Time, Uid};
+use crate::model::{Blocker, CardSet, DeviceTrouble, Name, Notice, Pod, PodPhase, Time, Uid};
 use crate::policy::access;
 use crate::rules::{claims, device_claims};
 
@@ -113,15 +113,20 @@ fn list_claims(world: &mut World, pod: &Pod, present: bool) {
 
 /// Keeps what the engine already knows and a fact may lack: the watch lags behind Muster's own
 /// writes, and tenants can edit annotations.
-pub fn merge(known: &Pod, mut fact: Pod) -> Pod {
+pub fn merge(world: &World, known: &Pod, mut fact: Pod) -> Pod {
     fact.terminating |= known.terminating;
     fact.doomed = fact.doomed.or(known.doomed);
-    if known.node.is_some() {
+    if let Some(node) = &known.node {
         fact.node = known.node.clone();
-        fact.cards = if known.cards.is_empty() { fact.cards } else { known.cards };
+        fact.cards = if are_in_doubt(world, known.cards, node) { fact.cards } else { known.cards };
         fact.stamp = known.stamp.clone().or(fact.stamp);
     }
     fact
+}
+
+fn are_in_doubt(world: &World, cards: CardSet, node: &Name) -> bool {
+    let on_node = || world.ledger.nodes().named(node)?.cards.as_ref();
+    cards.is_empty() || on_node().is_some_and(|all| cards.is_beyond(all))
 }
 
 /// Gives the pod's room back, as for a bind that will not happen.
@@ -183,9 +188,7 @@ fn charge_bound(
         }
         None => queue_of_found_pod(world, group, pod),
     };
-    let on_node = world.ledger.nodes().named(node).and_then(|node| node.cards.as_ref());
-    let is_beyond = on_node.is_some_and(|all| cards.indexes().any(|index| index >= all.count as usize));
-    if shape.cards.is_some() && (cards.is_empty() || is_beyond) {
+    if shape.cards.is_some() && are_in_doubt(world, cards, node) {
         world.notices.push(Notice::CardsInDoubt { pod: pod.reference(), node: node.clone() });
     }
     let charge = Charge::new(shape.clone(), queue, ChargeKind::Bound, occupant(group, pod));

@@ -47,6 +47,11 @@ impl CardSet {
         self.0 == 0
     }
 
+    /// Whether it names a card that is not among these.
+    pub(crate) fn is_beyond(self, all: &Cards) -> bool {
+        self.indexes().any(|index| index >= all.count as usize)
+    }
+
     pub fn indexes(self) -> impl Iterator<Item = usize> {
         (0..(u64::BITS - self.0.leading_zeros()) as usize).filter(move |index| self.0 >> index & 1 == 1)
     }
