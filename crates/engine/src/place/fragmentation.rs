@@ -49,7 +49,8 @@ impl<'a> Room<'a> {
         let for_size = |Size { cards, cpu, memory }: &Size| {
             let by_gpus = i64::from(pods_on(self.cards.iter().copied(), cards))
                 + self.plain_gpus / i64::from(cards.count.max(1));
-            let pods = by_gpus.min(self.cpu / (*cpu).max(1)).min(self.memory / (*memory).max(1));
+            let by_others = [self.cpu.checked_div(*cpu), self.memory.checked_div(*memory)];
+            let pods = by_others.into_iter().flatten().fold(by_gpus, i64::min);
             let too_small = self.cards.iter().filter(|card| card.holds(cards.each) == 0);
             let for_next =
                 if pods == 0 { free } else { too_small.map(|card| card.share.compute.max(0)).sum() };
