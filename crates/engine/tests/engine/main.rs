@@ -1,6 +1,7 @@
 //! The engine's decisions, on a virtual clock.
 
 mod brute_force;
+mod gpus;
 mod properties;
 mod scenarios;
 mod sharing;

@@ -374,7 +374,7 @@ fn unreserved(mut charges: Vec<ChargeView>) -> Vec<ChargeView> {
     charges
 }
 
-fn take_any<T>(rng: &mut Rng, items: &mut Vec<T>) -> Option<T> {
+pub fn take_any<T>(rng: &mut Rng, items: &mut Vec<T>) -> Option<T> {
     (!items.is_empty()).then(|| items.swap_remove(rng.usize(..items.len())))
 }
 
