@@ -114,6 +114,70 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              pools:
+                description: >-
+                  A further quota and guarantee for each of some kinds of node, such as the GPU
+                  models.
+                items:
+                  description: The queue's limits on one kind of node.
+                  properties:
+                    guaranteed:
+                      additionalProperties:
+                        maxItems: 0
+                        maxLength: 64
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        minimum: 0.0
+                        not:
+                          enum:
+                          - true
+                          - false
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Up to here the queue may evict borrowers from these nodes. Use above it is
+                        borrowed.
+                      maxProperties: 256
+                      type: object
+                    name:
+                      description: For status and messages.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: The labels of its nodes. Queues that give the same labels share a pool.
+                      maxProperties: 32
+                      minProperties: 1
+                      type: object
+                    quota:
+                      additionalProperties:
+                        maxItems: 0
+                        maxLength: 64
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        minimum: 0.0
+                        not:
+                          enum:
+                          - true
+                          - false
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: The most that the queue's pods on these nodes may request together.
+                      maxProperties: 256
+                      type: object
+                  required:
+                  - name
+                  - nodeSelector
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               preemption:
                 description: When its groups may be evicted for others.
                 nullable: true
@@ -248,6 +312,51 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              pools:
+                description: The same for each pool.
+                items:
+                  description: What the queue holds in one pool, of the resources that some queue limits there.
+                  properties:
+                    borrowed:
+                      additionalProperties:
+                        maxItems: 0
+                        maxLength: 64
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        minimum: 0.0
+                        not:
+                          enum:
+                          - true
+                          - false
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: The part of that which is above the pool's guarantee.
+                      type: object
+                    name:
+                      description: As in the spec.
+                      type: string
+                    used:
+                      additionalProperties:
+                        maxItems: 0
+                        maxLength: 64
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        minimum: 0.0
+                        not:
+                          enum:
+                          - true
+                          - false
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                        x-kubernetes-preserve-unknown-fields: true
+                      default: {}
+                      description: What the queue's pods on its nodes request, and what is held there.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
               running:
                 default: 0
                 description: Groups, lone pods included, in phase Scheduled or Running.
