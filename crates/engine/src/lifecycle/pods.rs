@@ -95,7 +95,8 @@ pub fn update(
         group.members.remove(&before, &member);
         group.members.insert(after, member);
     }
-    let relabelled = entry.pod.identity != identity && entry.standing == Standing::Waiting;
+    let relabelled =
+        entry.pod.identity != identity && matches!(entry.standing, Standing::Waiting | Standing::Hindered);
     let is_bound = entry.pod.node.is_some();
     world.pods.insert(uid, entry);
     devices::note_pod(world, uid, &identity, is_bound);
