@@ -15,6 +15,8 @@ use crate::message::one_line;
 const MAX_COST: u64 = 10_000;
 /// Evaluation recurses, on the engine's stack.
 const MAX_DEPTH: u16 = 48;
+/// The parser's frames are large: unoptimized, that depth overflows a thread's usual 2 MiB.
+const PARSER_STACK: usize = 64 << 20;
 /// No string or map of a device has more parts.
 const USUAL_LENGTH: u64 = 64;
 /// A pattern is compiled at each call.
@@ -46,9 +48,17 @@ fn invalid(problem: impl std::fmt::Display) -> DeviceTrouble {
     DeviceTrouble::Invalid(one_line(&format!("its CEL selector {problem}")).into())
 }
 
+fn parse(source: &str) -> Result<IdedExpr, String> {
+    let parse =
+        || library::ENV.parser().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|it| it.to_string());
+    std::thread::scope(|scope| {
+        let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
+        parser.map_err(|error| error.to_string())?.join().map_err(|_| "the parser failed")?
+    })
+}
+
 fn compile(source: &Name) -> Result<DeviceTest, DeviceTrouble> {
-    let parser = library::ENV.parser().max_recursion_depth(MAX_DEPTH);
-    let mut expression = parser.parse(source).map_err(|error| invalid(format!("cannot be read: {error}")))?;
+    let mut expression = parse(source).map_err(|error| invalid(format!("cannot be read: {error}")))?;
     // Only a list that is written out can be longer than usual, and its commas bound it.
     let length = USUAL_LENGTH.max(source.matches(',').count() as u64 + 1);
     let cost = prepare(&mut expression, length, 0)?;
@@ -163,6 +173,13 @@ mod tests {
                 "{source}"
             );
         }
+    }
+
+    #[test]
+    fn the_deepest_selector_runs_on_a_usual_stack() {
+        let depth = usize::from(MAX_DEPTH) - 1;
+        assert_eq!(verdict(&format!("{}true{}", "dyn(".repeat(depth), ")".repeat(depth))), Ok(true));
+        assert_eq!(verdict(&format!("{}1 > 0", "1 + ".repeat(depth))), Ok(true));
     }
 
     #[test]
