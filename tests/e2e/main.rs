@@ -9,6 +9,7 @@ mod dialects;
 mod differential;
 mod faults;
 mod gangs;
+mod gpus;
 mod grouping;
 mod harness;
 mod inspect;

@@ -14,7 +14,7 @@ use crate::{Api, Process, Tool, Tools, free_port, wait_for};
 const START_WITHIN: Duration = Duration::from_secs(120);
 /// Those that workloads need. The node lifecycle controller is left out, as simulated nodes send no heartbeats.
 const CONTROLLERS: &str = "clusterrole-aggregation,cronjob,deployment,disruption,garbagecollector,job,namespace,persistentvolume-binder,podgc,\
-    replicaset,resourcequota,root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished";
+    replicaset,resourceclaim-controller,resourcequota,root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished";
 
 #[derive(Default)]
 pub struct Settings {

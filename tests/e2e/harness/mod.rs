@@ -1,11 +1,13 @@
 //! Each test gets a control plane of its own, and never sees the user's kubeconfig.
 
 mod cases;
+mod devices;
 mod foreign;
 mod generated;
 mod muster;
 pub mod operators;
 mod proxy;
+mod refusal;
 mod workloads;
 
 use std::path::PathBuf;
@@ -15,11 +17,13 @@ use std::time::Duration;
 pub use anyhow::{Context, Result, ensure};
 pub(crate) use cases::cases;
 pub use cases::run_cases;
+pub use devices::*;
 pub use foreign::*;
 pub use muster::{Muster, muster_command};
 pub use muster_local::objects::*;
 use muster_local::{Api, ControlPlane, Endpoint, Settings, Tool};
 pub use proxy::{Fault, Proxy};
+pub use refusal::deny_second_members;
 pub use serde_json::{Value, json};
 pub use workloads::*;
 

@@ -1,0 +1,35 @@
+//! The objects of Dynamic Resource Allocation.
+
+use super::*;
+
+pub const DEVICE_API: &str = "/apis/resource.k8s.io/v1";
+
+impl Cluster {
+    pub async fn require_device_api(&self) -> Result<()> {
+        let version = self.plane.tools.kubernetes_version();
+        self.api.get(DEVICE_API).await.map(drop).with_context(|| {
+            format!(
+                "this test needs resource.k8s.io/v1, which Kubernetes has from 1.34, and this is {version}"
+            )
+        })
+    }
+}
+
+pub fn device_object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "resource.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// Selectors, all of which a device must meet.
+pub fn cel(expressions: &[&str]) -> Value {
+    expressions.iter().map(|expression| json!({"cel": {"expression": expression}})).collect()
+}
+
+/// A pool of one slice. `reach` has the field that says which nodes can use it.
+pub fn resource_slice(name: &str, driver: &str, reach: Value, devices: Vec<Value>) -> Value {
+    let pool = json!({"name": name, "generation": 1, "resourceSliceCount": 1});
+    device_object(
+        "ResourceSlice",
+        name,
+        with(reach, json!({"driver": driver, "pool": pool, "devices": devices})),
+    )
+}
