@@ -8,15 +8,16 @@ use std::sync::{Arc, Mutex};
 use muster_local::{Process, Tool};
 use tokio::task::JoinSet;
 
+use super::scene::Scene;
 use super::stage::{collection_of, for_each, path_of};
-use super::{NodeSet, scene, storage};
+use super::{NodeSet, devices, scene, storage};
 use crate::harness::*;
 
 /// Keeps the waiting pods from kube-scheduler until it knows the whole cluster.
 pub const GATE: &str = "example.com/not-yet";
 /// It has no labels, so no other pod can close it to a canary.
 pub const BARE_NODE: &str = "bare";
-/// The namespace and name of the canary's claim. They sort after all others.
+/// The namespace and name of the canary's claims. They sort after all others.
 const LAST: (&str, &str) = ("red", "zz");
 
 pub struct Verdict {
@@ -38,17 +39,35 @@ pub fn canary_objects() -> [Value; 3] {
     [node, claim, volume]
 }
 
+/// The device that a canary claims.
+pub fn canary_devices() -> [Value; 3] {
+    let (namespace, name) = LAST;
+    let class = json!({"selectors": cel(&["device.driver == 'canary.example.com'"])});
+    let request = json!({"name": "only", "exactly": {"deviceClassName": name}});
+    [
+        resource_slice(
+            name,
+            "canary.example.com",
+            json!({"nodeName": BARE_NODE}),
+            vec![json!({"name": name})],
+        ),
+        device_object("DeviceClass", name, class),
+        devices::claim(namespace, name, json!({"requests": [request]})),
+    ]
+}
+
 /// Each scene gets a new one, whose caches hold nothing of the last.
 pub struct KubeScheduler<'a> {
     cluster: &'a Cluster,
     offers: Arc<Mutex<BTreeMap<String, NodeSet>>>,
+    canary_spec: Value,
     canaries: u32,
     process: Process,
     _extender: JoinSet<std::io::Result<()>>,
 }
 
 impl<'a> KubeScheduler<'a> {
-    pub async fn start(cluster: &'a Cluster) -> Result<Self> {
+    pub async fn start(cluster: &'a Cluster, scene: &Scene) -> Result<Self> {
         let offers = Arc::new(Mutex::new(BTreeMap::new()));
         let noted = offers.clone();
         let filter = async move |body: String| {
@@ -76,13 +95,15 @@ impl<'a> KubeScheduler<'a> {
         let mut command = plane.command(Tool::Scheduler).await?;
         command.arg("--secure-port=0").arg("--config").arg(plane.file("scheduler.json"));
         let process = Process::spawn(&mut command, &plane.file("kube-scheduler.log"))?;
-        Ok(Self { cluster, offers, canaries: 0, process, _extender: extender })
+        let claims = scene.with_devices.then(|| [devices::use_of(LAST.1)]);
+        let canary_spec = json!({"volumes": [storage::mount(LAST.1)], "resourceClaims": claims});
+        Ok(Self { cluster, offers, canary_spec, canaries: 0, process, _extender: extender })
     }
 
     /// The verdicts, by the pod's name.
     pub async fn judge(mut self, pods: &[Value]) -> Result<BTreeMap<String, Verdict>> {
         let api = &self.cluster.api;
-        // It starts once its caches are full, but for those of claims and volumes. They fill in the
+        // It starts once its caches are full, but for those of claims, volumes and devices. They fill in the
         // order of names, so they are full when a canary passes.
         self.pass_canary().await?;
         for_each(pods, async |pod| {
@@ -110,15 +131,14 @@ impl<'a> KubeScheduler<'a> {
         Ok(unbound.await?.into_iter().map(verdict).collect())
     }
 
-    /// Sends new pods that mount the last claim, until one is offered a node.
+    /// Sends new pods that use the last claims, until one is offered a node.
     async fn pass_canary(&mut self) -> Result<()> {
         let api = &self.cluster.api;
         eventually("a canary to pass", async || {
             self.process.check_alive()?;
             self.canaries += 1;
             let name = format!("canary{}", self.canaries);
-            let pod =
-                with(scene::plain_pod(LAST.0, &name), json!({"spec": {"volumes": [storage::mount(LAST.1)]}}));
+            let pod = with(scene::plain_pod(LAST.0, &name), json!({"spec": self.canary_spec}));
             api.create(&collection_of(&pod), &pod).await?;
             eventually("kube-scheduler to try a canary", async || {
                 self.process.check_alive()?;

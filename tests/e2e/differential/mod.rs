@@ -1,8 +1,10 @@
 //! Seeded random pods and clusters, put to the real kube-scheduler and to Muster, which must allow each
 //! pod the same nodes.
 //!
-//! `MUSTER_DIFFERENTIAL_CASES=2000` runs all, and `MUSTER_DIFFERENTIAL_SEED` replays one cluster.
+//! `MUSTER_DIFFERENTIAL_CASES=2800` runs all, and `MUSTER_DIFFERENTIAL_SEED` replays one cluster.
 
+mod device_rules;
+mod devices;
 mod dice;
 mod kube_scheduler;
 mod muster;
@@ -26,10 +28,11 @@ use tally::Tally;
 
 use crate::harness::*;
 
-const QUICK_CASES: u64 = 150;
-const ALL_CASES: u64 = 2000;
+const QUICK_CASES: u64 = 210;
+const ALL_CASES: u64 = 2800;
 /// How many of all the cases each rule must decide alone.
 const FLOOR: usize = 50;
+const NO_DEVICES: &str = "MUSTER_DIFFERENTIAL_NO_DEVICES";
 
 type NodeSet = BTreeSet<String>;
 
@@ -41,9 +44,14 @@ async fn muster_and_kube_scheduler_allow_the_same_nodes() -> Result<()> {
         None => (1..=cases.div_ceil(probe::per_scene()), if cases >= ALL_CASES { FLOOR } else { 1 }),
     };
     let stage = Stage::start().await?;
+    let with_devices = std::env::var_os(NO_DEVICES).is_none();
+    if with_devices {
+        let advice = format!("set {NO_DEVICES}=1 to compare only the other rules");
+        stage.cluster.require_device_api().await.context(advice)?;
+    }
     let mut tally = Tally::default();
     for seed in seeds {
-        compare(&stage, seed, &mut tally)
+        compare(&stage, Scene::new(seed, with_devices), &mut tally)
             .await
             .with_context(|| format!("MUSTER_DIFFERENTIAL_SEED={seed}"))?;
     }
@@ -51,11 +59,11 @@ async fn muster_and_kube_scheduler_allow_the_same_nodes() -> Result<()> {
     tally.check(floor)
 }
 
-async fn compare(stage: &Stage, seed: u64, tally: &mut Tally) -> Result<()> {
-    let mut scene = Scene::new(seed);
+async fn compare(stage: &Stage, mut scene: Scene, tally: &mut Tally) -> Result<()> {
+    let seed = scene.seed;
     let probes = probe::add_all(&mut scene);
     stage.set(&scene).await?;
-    let verdicts = KubeScheduler::start(&stage.cluster).await?.judge(&scene.waiting).await?;
+    let verdicts = KubeScheduler::start(&stage.cluster, &scene).await?.judge(&scene.waiting).await?;
     let facts = Facts::read(&stage.cluster).await?;
     for probe in &probes {
         tally.count(probe, &verdicts);
@@ -65,9 +73,9 @@ async fn compare(stage: &Stage, seed: u64, tally: &mut Tally) -> Result<()> {
         let rule = probes.iter().find(|probe| probe.name == name).map_or(tally::TWINS, |probe| probe.rule);
         let (theirs, ours) = (&verdicts[name], facts.answer(name)?);
         if !ours.agrees_with(&theirs.nodes) {
-            let storage: String = scene.made_for(name).map(|object| format!("\n  with {object}")).collect();
+            let objects: String = scene.made_for(name).map(|object| format!("\n  with {object}")).collect();
             let account =
-                format!("MUSTER_DIFFERENTIAL_SEED={seed}\n  {theirs}\n  {ours}\n  pod {pod}{storage}");
+                format!("MUSTER_DIFFERENTIAL_SEED={seed}\n  {theirs}\n  {ours}\n  pod {pod}{objects}");
             tally.disagree(rule, account);
         }
     }

@@ -4,7 +4,7 @@
 //! the case alone if kube-scheduler allows the two different nodes.
 
 use super::scene::{self, Scene};
-use super::{pod_rules, selectors, volume_rules};
+use super::{device_rules, pod_rules, selectors, volume_rules};
 use crate::harness::*;
 
 pub const MIXED: &str = "several rules";
@@ -22,7 +22,7 @@ const fn rule(name: &'static str, per_scene: u64, apply: fn(&mut Draft)) -> Rule
 }
 
 /// Mixed probes apply them in this order, so those that replace a part of the pod come first.
-pub const RULES: [Rule; 20] = [
+const RULES: [Rule; 20] = [
     rule("resources", 2, pod_rules::resources),
     rule("in-place resize", 2, pod_rules::resize),
     rule("cordon", 2, pod_rules::cordon),
@@ -44,6 +44,20 @@ pub const RULES: [Rule; 20] = [
     rule("dynamic volumes", 2, volume_rules::dynamic_volumes),
     rule(PREFERENCES, 1, pod_rules::preferences),
 ];
+
+const DEVICE_RULES: [Rule; 7] = [
+    rule("device counts", 2, device_rules::counts),
+    rule("taken devices", 3, device_rules::taken),
+    rule("device selectors", 3, device_rules::selectors),
+    rule("all devices", 3, device_rules::all),
+    rule("firstAvailable", 4, device_rules::first_available),
+    rule("matchAttribute", 3, device_rules::match_attribute),
+    rule("allocated claims", 2, device_rules::allocated),
+];
+
+pub fn rules(with_devices: bool) -> impl Iterator<Item = &'static Rule> {
+    RULES.iter().chain(DEVICE_RULES.iter().filter(move |_| with_devices))
+}
 
 pub struct Probe {
     pub name: String,
@@ -87,12 +101,13 @@ impl<'a> Draft<'a> {
 }
 
 pub fn per_scene() -> u64 {
-    RULES.iter().map(|rule| rule.per_scene).sum::<u64>() + MIXED_PER_SCENE
+    rules(true).map(|rule| rule.per_scene).sum::<u64>() + MIXED_PER_SCENE
 }
 
 pub fn add_all(scene: &mut Scene) -> Vec<Probe> {
     let mut probes = Vec::new();
-    for rule in &RULES {
+    let with_devices = scene.with_devices;
+    for rule in rules(with_devices) {
         for _ in 0..rule.per_scene {
             let mut draft = Draft::new(scene);
             (rule.apply)(&mut draft);
@@ -102,11 +117,13 @@ pub fn add_all(scene: &mut Scene) -> Vec<Probe> {
     // These leave no node, which would hide what the others do.
     let is_mixable =
         |rule: &&Rule| !["scheduling gates", "ReadWriteOncePod", "unusable claims"].contains(&rule.name);
-    let mixable: Vec<_> = RULES.iter().filter(is_mixable).map(|rule| rule.name).collect();
+    let mixable: Vec<_> = rules(with_devices).filter(is_mixable).map(|rule| rule.name).collect();
     for _ in 0..MIXED_PER_SCENE {
         let chosen = scene.dice.some_of(2..=4, &mixable);
         let mut draft = Draft::new(scene);
-        RULES.iter().filter(|rule| chosen.contains(&rule.name)).for_each(|rule| (rule.apply)(&mut draft));
+        rules(with_devices)
+            .filter(|rule| chosen.contains(&rule.name))
+            .for_each(|rule| (rule.apply)(&mut draft));
         probes.push(draft.finish(MIXED));
     }
     probes

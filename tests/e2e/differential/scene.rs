@@ -1,9 +1,9 @@
-//! One seed's cluster: nodes, the pods that are on them, and the volumes that those share.
+//! One seed's cluster: nodes, the pods that are on them, the volumes that those share, and devices.
 
 use super::dice::Dice;
 use super::selectors::{self, NAMESPACES};
 use super::storage::{self, LIMITED_DRIVERS, MEASURED_DRIVER, PLAIN_DRIVER};
-use super::{kube_scheduler, requests};
+use super::{devices, kube_scheduler, requests};
 use crate::harness::*;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -14,6 +14,8 @@ pub const EFFECTS: [&str; 5] = ["NoSchedule", "NoSchedule", "NoExecute", "NoExec
 pub const PORTS: [u32; 2] = [80, 443];
 
 pub struct Scene {
+    pub seed: u64,
+    pub with_devices: bool,
     pub dice: Dice,
     /// The cluster. Each object has the status and the deletion mark that it is to be given.
     pub objects: Vec<Value>,
@@ -22,8 +24,9 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn new(seed: u64) -> Self {
-        let mut scene = Self { dice: Dice::new(seed), objects: Vec::new(), waiting: Vec::new() };
+    pub fn new(seed: u64, with_devices: bool) -> Self {
+        let mut scene =
+            Self { seed, with_devices, dice: Dice::new(seed), objects: Vec::new(), waiting: Vec::new() };
         scene.objects.extend(kube_scheduler::canary_objects());
         scene.add_storage();
         let nodes = scene.dice.roll(6..=8);
@@ -34,6 +37,11 @@ impl Scene {
         // It has no node, so its labels, terms, ports and claims must count for nothing.
         let unbound = scene.resident("unbound");
         scene.objects.push(unbound);
+        if with_devices {
+            scene.objects.extend(kube_scheduler::canary_devices());
+            // With dice of their own, so that the cases of other rules are the same without them.
+            devices::add_all(&mut scene.objects, &Dice::new(!seed), nodes);
+        }
         scene
     }
 

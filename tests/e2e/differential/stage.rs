@@ -100,6 +100,9 @@ pub fn collection_of(object: &Value) -> String {
         "CSIStorageCapacity" => (storage, "csistoragecapacities"),
         "StorageClass" => (storage, "storageclasses"),
         "VolumeAttachment" => (storage, "volumeattachments"),
+        "DeviceClass" => (DEVICE_API, "deviceclasses"),
+        "ResourceClaim" => (DEVICE_API, "resourceclaims"),
+        "ResourceSlice" => (DEVICE_API, "resourceslices"),
         kind => panic!("no path is known for a {kind}"),
     };
     match object["metadata"]["namespace"].as_str() {

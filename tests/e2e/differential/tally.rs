@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::kube_scheduler::{BARE_NODE, Verdict};
-use super::probe::{MIXED, PREFERENCES, Probe, RULES};
+use super::probe::{MIXED, PREFERENCES, Probe, rules};
 use crate::harness::*;
 
 /// They are compared too, but are not counted as cases.
@@ -55,7 +55,7 @@ impl Tally {
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'static str, &Row)> {
-        let names = RULES.iter().map(|rule| rule.name).chain([MIXED, TWINS]);
+        let names = rules(true).map(|rule| rule.name).chain([MIXED, TWINS]);
         names.filter_map(|name| Some((name, self.0.get(name)?)))
     }
 }
