@@ -44,7 +44,8 @@ impl Browser {
         ];
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let data = format!("--user-data-dir={}", profile.path().join("data").display());
-        let wishes = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": [flags, vec![&data]].concat()}}}});
+        let arguments = [flags, vec![&data]].concat();
+        let wishes = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": arguments}}}});
         let mut browser =
             Self { session: format!("http://127.0.0.1:{port}/session"), _driver: driver, _profile: profile };
         let session = eventually("Chromium", async || browser.post("", wishes.clone()).await).await?;

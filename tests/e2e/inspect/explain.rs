@@ -1,4 +1,5 @@
 use super::*;
+use crate::harness::operators::training_pods;
 
 pub async fn a_job_is_diagnosed_and_the_advice_starts_it(cluster: &Cluster) -> Result<()> {
     cluster.define(&[crd("kubeflow.org", &["v1"], "PyTorchJob")]).await?;
