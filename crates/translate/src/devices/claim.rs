@@ -31,7 +31,7 @@ fn choices(request: &wire::DeviceRequest) -> impl Iterator<Item = (String, &wire
 fn ask(given: &wire::DeviceRequests, translator: &mut Translator) -> Result<DeviceAsk, DeviceTrouble> {
     let unsupported = |field: String| DeviceTrouble::Unsupported(format!("spec.devices.{field}").into());
     let mut ask = DeviceAsk::default();
-    for request in &given.requests {
+    for request in given.requests.iter().flatten() {
         let read = |(name, choice): (String, &wire::DeviceChoice)| {
             if let Some(field) = first_set(&choice.others) {
                 return Err(unsupported(format!("requests[{name}].{field}")));
@@ -75,7 +75,8 @@ fn ask(given: &wire::DeviceRequests, translator: &mut Translator) -> Result<Devi
 
 fn allocation(given: &wire::AllocationResult, asked: &wire::DeviceRequests) -> Allocation {
     let pick = |result: &wire::AllocatedDevice| {
-        let choice = asked.requests.iter().flat_map(choices).find(|(name, _)| *name == result.request);
+        let choice =
+            asked.requests.iter().flatten().flat_map(choices).find(|(name, _)| *name == result.request);
         let [driver, pool, name] =
             [&result.driver, &result.pool, &result.device].map(|text| Name::from(text.as_str()));
         Pick {

@@ -30,7 +30,7 @@ pub fn slice(slice: &wire::ResourceSlice, translator: &mut Translator) -> Slice 
             unsupported: of_slice.or(first_set(&device.others)).map(Name::from),
         })
     };
-    let devices = spec.devices.iter().map(device).collect();
+    let devices = spec.devices.iter().flatten().map(device).collect();
     let nowhere = || NodeTerm { labels: Selector::nothing(), ..NodeTerm::default() };
     let reach = spec
         .node_selector

@@ -26,7 +26,8 @@ pub struct SliceSpec {
     pub node_name: Option<String>,
     pub node_selector: Option<NodeSelector>,
     pub all_nodes: bool,
-    pub devices: Vec<SliceDevice>,
+    /// Null when there are none.
+    pub devices: Option<Vec<SliceDevice>>,
     #[serde(flatten)]
     pub others: OtherFields,
 }
@@ -106,7 +107,8 @@ pub struct ResourceClaimSpec {
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct DeviceRequests {
-    pub requests: Vec<DeviceRequest>,
+    /// Null when there are none.
+    pub requests: Option<Vec<DeviceRequest>>,
     pub constraints: Vec<DeviceConstraint>,
     pub config: Vec<Value>,
 }
@@ -174,4 +176,15 @@ pub struct AllocatedDevice {
 #[serde(default)]
 pub struct Consumer {
     pub uid: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_without_devices_and_a_claim_without_requests_can_be_read() {
+        serde_json::from_str::<ResourceSlice>(r#"{"spec": {"devices": null}}"#).unwrap();
+        serde_json::from_str::<ResourceClaim>(r#"{"spec": {"devices": {"requests": null}}}"#).unwrap();
+    }
 }
