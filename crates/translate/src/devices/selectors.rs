@@ -61,7 +61,7 @@ fn compile(source: &Name) -> Result<DeviceTest, DeviceTrouble> {
     let mut expression = parse(source).map_err(|error| invalid(format!("cannot be read: {error}")))?;
     // Only a list that is written out can be longer than usual, and its commas bound it.
     let length = USUAL_LENGTH.max(source.matches(',').count() as u64 + 1);
-    let cost = prepare(&mut expression, length, 0)?;
+    let cost = prepare(&mut expression, length, &[], 0)?;
     if cost > MAX_COST {
         return Err(invalid(format!(
             "is too costly: it may take {cost} steps for one device, and the limit is {MAX_COST}"
@@ -87,19 +87,27 @@ fn judge(expression: &IdedExpr, device: &Device) -> Result<bool, Name> {
 }
 
 /// Puts the library's function in place of indexing by domain, and returns the most steps that evaluation can take.
-fn prepare(expression: &mut IdedExpr, length: u64, depth: u16) -> Result<u64, DeviceTrouble> {
+///
+/// No value is larger than its cost, as each use of a name in `bound` costs as much as its value did.
+fn prepare(
+    expression: &mut IdedExpr,
+    length: u64,
+    bound: &[(&str, u64)],
+    depth: u16,
+) -> Result<u64, DeviceTrouble> {
     if depth > MAX_DEPTH {
         return Err(invalid(format!("is too costly: it nests more than {MAX_DEPTH} deep")));
     }
     let sum = |parts: &mut dyn Iterator<Item = &mut IdedExpr>| {
         parts
-            .map(|part| prepare(part, length, depth + 1))
+            .map(|part| prepare(part, length, bound, depth + 1))
             .try_fold(1_u64, |sum, cost| Ok(sum.saturating_add(cost?)))
     };
     let unsupported =
         |what: &str| Err(DeviceTrouble::Unsupported(format!("{what} in a CEL selector").into()));
     match &mut expression.expr {
-        Expr::Ident(_) | Expr::Literal(_) => Ok(1),
+        Expr::Ident(name) => Ok(bound.iter().rfind(|(it, _)| it == name).map_or(1, |(_, cost)| *cost)),
+        Expr::Literal(_) => Ok(1),
         Expr::Select(select) => sum(&mut [&mut *select.operand].into_iter()),
         Expr::List(list) => sum(&mut list.elements.iter_mut()),
         Expr::Map(map) => sum(&mut map.entries.iter_mut().flat_map(|entry| match &mut entry.expr {
@@ -122,12 +130,21 @@ fn prepare(expression: &mut IdedExpr, length: u64, depth: u16) -> Result<u64, De
             Ok(sum(&mut call.target.as_deref_mut().into_iter().chain(&mut call.args))?.saturating_add(own))
         }
         Expr::Comprehension(it) => {
-            let rounds =
-                if let Expr::List(list) = &it.iter_range.expr { list.elements.len() as u64 } else { length };
-            let round = sum(&mut [&mut it.loop_cond, &mut it.loop_step].into_iter())?;
-            let once = sum(&mut [&mut it.iter_range, &mut it.accu_init, &mut it.result].into_iter())?;
-            // A bound value can be doubled at each level.
-            Ok(once.saturating_mul(2).saturating_add(rounds.saturating_mul(round)))
+            let (rounds, item, range) = if let Expr::List(list) = &mut it.iter_range.expr {
+                let costs = list.elements.iter_mut().map(|item| prepare(item, length, bound, depth + 1));
+                let costs = costs.collect::<Result<Vec<_>, _>>()?;
+                let range = costs.iter().copied().fold(1, u64::saturating_add);
+                (costs.len() as u64, costs.into_iter().max().unwrap_or(1), range)
+            } else {
+                let range = prepare(&mut it.iter_range, length, bound, depth + 1)?;
+                (length.max(range), range, range)
+            };
+            let first = prepare(&mut it.accu_init, length, bound, depth + 1)?;
+            let inner = [bound, &[(&it.iter_var, item), (&it.accu_var, first)]].concat();
+            let parts = [(rounds, &mut it.loop_cond), (rounds, &mut it.loop_step), (1, &mut it.result)];
+            parts.into_iter().try_fold(range.saturating_add(first), |sum, (times, part)| {
+                Ok(sum.saturating_add(prepare(part, length, &inner, depth + 1)?.saturating_mul(times)))
+            })
         }
         Expr::Struct(_) | Expr::Unspecified => unsupported("a message"),
     }
@@ -185,7 +202,10 @@ mod tests {
     #[test]
     fn a_selector_that_fails_or_could_run_long_says_so() {
         let nested = "device.attributes.all(a, device.attributes.all(b, device.attributes.all(c, true)))";
+        let grow = format!("cel.bind(a, a{}, ", " + a".repeat(9));
+        let growing = format!("cel.bind(a, [1], {}a.size() > 0{}", grow.repeat(5), ")".repeat(6));
         for (source, words) in [
+            (&*growing, "too costly: it may take"),
             ("device.attributes['d.com'].absent == 1", "No such key: absent"),
             ("device.driver", "neither true nor false"),
             ("device.driver ==", "cannot be read"),
