@@ -1,6 +1,6 @@
 //! As much of a cluster as has been read. Groups and queues are as Muster's leader has last written them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::{PodGroupStatus, QueueStatus};
 use muster_engine::*;
@@ -14,8 +14,9 @@ pub struct Picture {
     pub groups: BTreeMap<GroupId, Group>,
     pub queues: BTreeMap<Name, QueueSpec>,
     pub queue_statuses: BTreeMap<Name, QueueStatus>,
-    /// The node of each slice that has one, and its number of devices.
+    /// The node of each slice that has one, and its number of GPUs.
     pub slices: BTreeMap<Name, (Name, usize)>,
+    claims: BTreeMap<ObjectKey, Box<DeviceClaim>>,
 }
 
 pub struct Group {
@@ -81,8 +82,10 @@ impl Picture {
             }
             Observed::Fact(Fact::Queue(name, spec)) => put(&mut self.queues, name, spec),
             Observed::Fact(Fact::Devices(DeviceFact::Slice(name, slice))) => {
-                put(&mut self.slices, name, slice.and_then(|it| Some((it.node?, it.devices.len()))))
+                let of_gpus = slice.filter(|it| is_of_gpus(&it.pool.0));
+                put(&mut self.slices, name, of_gpus.and_then(|it| Some((it.node?, it.devices.len()))))
             }
+            Observed::Fact(Fact::Devices(DeviceFact::Claim(key, claim))) => put(&mut self.claims, key, claim),
             Observed::Stored(Stored::Group(id, stored)) => {
                 put(&mut self.groups, id, stored.map(|it| Group::of(*it)))
             }
@@ -95,6 +98,25 @@ impl Picture {
 
     pub fn members<'a>(&'a self, id: &'a GroupId) -> impl Iterator<Item = &'a Pod> {
         self.pods.values().map(Box::as_ref).filter(move |pod| pod.group().as_ref() == Some(id))
+    }
+
+    /// The pod's claims that are not among those `counted`, which they join.
+    fn further_claims<'a>(&'a self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Vec<&'a DeviceClaim> {
+        let keys = pod.identity.device_claims().filter(|key| counted.insert(key.clone()));
+        keys.filter_map(|key| self.claims.get(&key).map(Box::as_ref)).collect()
+    }
+
+    /// Its requests, and the fewest devices of each class that its further claims ask for.
+    pub fn asked_by(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Resources {
+        let mut asked = pod.template.shape.requests.clone();
+        self.further_claims(pod, counted).iter().for_each(|claim| asked.add(&claim.ask.least(), 1));
+        asked
+    }
+
+    /// How many GPUs its further claims have.
+    pub fn claimed_gpus(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> usize {
+        let allocations = self.further_claims(pod, counted).into_iter().flat_map(|it| &it.allocation);
+        allocations.flat_map(|it| &it.picks).filter(|pick| is_of_gpus(&pick.device.driver)).count()
     }
 
     /// The queue, then its ancestors. A ring of parents is cut short.
@@ -120,6 +142,11 @@ impl Picture {
         }
         used
     }
+}
+
+/// Drivers are named as resources are, such as `gpu.nvidia.com`.
+fn is_of_gpus(driver: &str) -> bool {
+    Resource::of_class(driver).is_accelerator()
 }
 
 fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {

@@ -50,7 +50,7 @@ impl Reader {
         &self,
         scope: Scope<'_>,
     ) -> Result<Vec<T>> {
-        self.try_list(&path_of::<K>(scope)).await.map_err(|error| self.explain(K::PLURAL, &error))
+        self.try_list(&path_of::<K>(scope)).await.map_err(|error| self.complaint(K::PLURAL, &error))
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Value, ApiError> {
@@ -70,7 +70,7 @@ impl Reader {
             .map_err(|error| ApiError::Transport(error.to_string()))
     }
 
-    pub(crate) fn explain(&self, plural: &str, error: &ApiError) -> anyhow::Error {
+    pub(crate) fn complaint(&self, plural: &str, error: &ApiError) -> anyhow::Error {
         let server = self.connection.server();
         match error.code() {
             None => anyhow!("cannot reach the API server at {server}: {error}"),

@@ -132,6 +132,7 @@ impl View {
             if !watch {
                 return Ok(());
             }
+            tokio::time::sleep(WATCH_EVERY).await;
         }
     }
 }

@@ -67,3 +67,20 @@ pub async fn a_gang_too_large_is_told_what_fits(cluster: &Cluster) -> Result<()>
     );
     Ok(())
 }
+
+pub async fn a_misspelt_scheduler_is_named(cluster: &Cluster) -> Result<()> {
+    cluster.submit(&with(pod("lost", "", 1), json!({"spec": {"schedulerName": "mustr"}}))).await?;
+    assert_mentions(cluster.ask(&["explain", "lost"]).await?.text, &["no scheduler has answered", "mustr"]);
+    Ok(())
+}
+
+pub async fn claimed_devices_are_part_of_the_need(cluster: &Cluster) -> Result<()> {
+    let request = json!({"name": "gpus", "exactly": {"deviceClassName": "gpu.example.com", "count": 3}});
+    cluster
+        .submit(&device_object("ResourceClaim", "three", json!({"devices": {"requests": [request]}})))
+        .await?;
+    let claims = json!({"spec": {"resourceClaims": [{"name": "gpus", "resourceClaimName": "three"}]}});
+    cluster.submit(&with(pod("claimant", "", 0), claims)).await?;
+    assert_mentions(cluster.ask(&["explain", "claimant"]).await?.text, &["1 pod of 3 gpu.example.com"]);
+    Ok(())
+}

@@ -93,7 +93,10 @@ async fn a_waiting_job_is_explained_to_whoever_may_read_it() -> Result<()> {
     listings::failures_get_one_line(&cluster).await?;
     explain::a_job_is_diagnosed_and_the_advice_starts_it(&cluster).await?;
     explain::a_tenant_learns_nothing_of_other_namespaces(&cluster).await?;
-    explain::a_gang_too_large_is_told_what_fits(&cluster).await
+    assert_mentions(cluster.ask(&["explain", "vit"]).await?.text, &["give the PodGroup spec.queue: default"]);
+    explain::a_gang_too_large_is_told_what_fits(&cluster).await?;
+    explain::a_misspelt_scheduler_is_named(&cluster).await?;
+    explain::claimed_devices_are_part_of_the_need(&cluster).await
 }
 
 #[tokio::test]

@@ -128,6 +128,13 @@ pub async fn bad_input_and_missing_rights(cluster: &Cluster) -> Result<()> {
             "job.yaml:3: Job fourth: ",
         ),
         (for_another.to_string(), "no template has schedulerName: muster"),
+        (
+            with(job.clone(), json!({"spec": {"template": {"spec": {"priorityClassName": "hihg"}}}}))
+                .to_string(),
+            "no PriorityClass with name hihg",
+        ),
+        (with(job.clone(), json!({"metadata": {"namespace": "typo"}})).to_string(), "\"typo\" not found"),
+        (with(job.clone(), json!({"kind": "Jbo"})).to_string(), "Jbo fourth is of no kind that Muster knows"),
         ("a: [\n".into(), "job.yaml:"),
     ] {
         plan_as(cluster, &admin, &text).await?.complains(&[words]);

@@ -75,7 +75,7 @@ impl Identity {
     }
 
     /// In the order of a charge's allotments.
-    pub(crate) fn device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+    pub fn device_claims(&self) -> impl Iterator<Item = ObjectKey> {
         self.own_device_claims().chain(self.shared_device_claims())
     }
 

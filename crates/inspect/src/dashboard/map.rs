@@ -1,6 +1,6 @@
 //! The nodes as tiles, with a stretch of colour for each gang's GPUs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use maud::{Markup, html};
@@ -57,13 +57,17 @@ pub fn tiles(picture: &Picture) -> Vec<Tile<'_>> {
             *tile.stretches.entry((kind, group)).or_default() += gpus;
         }
     };
+    let mut counted = BTreeSet::new();
     for (pod, node) in picture
         .pods
         .values()
         .filter(|pod| !pod.phase.has_ended())
         .filter_map(|pod| Some((pod, pod.node.as_ref()?)))
     {
-        add(node, Use::Bound, pod.group(), &|tile| gpus_in(&pod.template.shape.requests, tile.node));
+        let claimed = picture.claimed_gpus(pod, &mut counted) as f64;
+        add(node, Use::Bound, pod.group(), &|tile| {
+            gpus_in(&pod.template.shape.requests, tile.node) + claimed
+        });
     }
     for (id, hold) in
         picture.groups.iter().flat_map(|(id, group)| group.status.holds.iter().map(move |hold| (id, hold)))

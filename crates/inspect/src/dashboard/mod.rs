@@ -61,7 +61,7 @@ pub async fn serve(
         Update::Behind { resource, verb, error } => {
             live.lock().behind.insert(resource, error.to_string());
             if verb == "list" {
-                _ = loading.try_send(Err(reader.explain(resource, &error)));
+                _ = loading.try_send(Err(reader.complaint(resource, &error)));
             }
         }
         Update::CaughtUp { resource } => _ = live.lock().behind.remove(resource),

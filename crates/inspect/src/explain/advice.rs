@@ -6,7 +6,7 @@ use muster_translate::readable;
 
 use super::Explanation;
 use super::survey::Survey;
-use crate::output::{pods, span};
+use crate::output::pods;
 use crate::picture::Picture;
 
 const QUEUES_NAMED: usize = 3;
@@ -49,7 +49,8 @@ pub fn of(it: &Explanation, survey: &Survey, id: &GroupId, demand: &Resources) -
     };
 
     let mut advice = Vec::new();
-    if let Some(short) = tightest(picture, queue, demand).filter(|_| reason == reasons::QUOTA_EXCEEDED) {
+    let short = tightest(picture, queue, demand).filter(|_| reason == reasons::QUOTA_EXCEEDED);
+    if let Some(short) = &short {
         let size =
             Amount::from(it.min_member).saturating_mul(short.free) / demand.get(&short.resource).max(1);
         advice.extend(smaller(size as i64, "the quota has"));
@@ -59,21 +60,12 @@ pub fn of(it: &Explanation, survey: &Survey, id: &GroupId, demand: &Resources) -
     }
     advice.extend(leeway.members.and_then(|members| smaller(members.into(), "the nodes have")));
     if let Some(end) = leeway.end_by {
-        let seconds = end.0.as_second() - jiff::Timestamp::now().as_second();
-        advice.extend((seconds > 0).then(|| {
-            format!(
-                "give it a maxRuntimeSeconds below {seconds} ({}), so that it ends before the room is needed",
-                span(seconds)
-            )
-        }));
+        advice
+            .push(format!("give it a maxRuntimeSeconds that ends it by {}, when the room is needed", end.0));
     }
-    if [
-        reasons::QUOTA_EXCEEDED,
-        reasons::QUEUE_NOT_FOUND,
-        reasons::QUEUE_NOT_OPEN,
-        reasons::QUEUE_NOT_ALLOWED,
-    ]
-    .contains(&reason)
+    // Where the shortfall cannot be told, as in a pool, another queue may have the same.
+    if short.is_some()
+        || [reasons::QUEUE_NOT_FOUND, reasons::QUEUE_NOT_OPEN, reasons::QUEUE_NOT_ALLOWED].contains(&reason)
     {
         let has_room = |other: &&Name| {
             ***other != *queue
@@ -82,13 +74,13 @@ pub fn of(it: &Explanation, survey: &Survey, id: &GroupId, demand: &Resources) -
         };
         let others: Vec<_> =
             picture.queues.keys().filter(has_room).take(QUEUES_NAMED).map(|name| &**name).collect();
-        let advise = || {
-            format!(
-                "submit it with the label {}: {}, which has quota for it",
-                muster_api::keys::QUEUE,
-                others.join(" or ")
-            )
+        let is_written =
+            it.kind == "PodGroup" && picture.members(id).all(|pod| pod.template.declaration.is_none());
+        let how = match is_written {
+            true => "give the PodGroup spec.queue".into(),
+            false => format!("submit it with the label {}", muster_api::keys::QUEUE),
         };
+        let advise = || format!("{how}: {}, which has quota for it", others.join(" or "));
         advice.splice(..0, (!others.is_empty()).then(advise));
     }
     advice.extend(usual_cure(reason).map(String::from));

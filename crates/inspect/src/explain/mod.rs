@@ -3,7 +3,7 @@
 mod advice;
 mod survey;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use muster_api::{ResourceList, reasons};
@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::Reader;
 use crate::output::{self, HEADING, Report, plain, styled};
+use crate::picture::Picture;
 use survey::Survey;
 
 const HOLDERS_NAMED: usize = 5;
@@ -62,7 +63,8 @@ pub async fn read(reader: &Reader, namespace: &str, target: &str) -> Result<Expl
     let waiting: Vec<_> =
         survey.picture.members(&id).filter(|pod| pod.node.is_none() && !pod.terminating).collect();
     let mut sizes = BTreeMap::<_, u32>::new();
-    waiting.iter().for_each(|pod| *sizes.entry(&pod.template.shape.requests).or_default() += 1);
+    let mut counted = BTreeSet::new();
+    waiting.iter().for_each(|pod| *sizes.entry(survey.picture.asked_by(pod, &mut counted)).or_default() += 1);
 
     let mut it = Explanation {
         namespace: namespace.into(),
@@ -81,7 +83,7 @@ pub async fn read(reader: &Reader, namespace: &str, target: &str) -> Result<Expl
         }
         None => of_pod(&mut it, reader, &survey, &id).await,
     }
-    let demand = least_demand(&waiting, it.min_member);
+    let demand = least_demand(&survey.picture, &waiting, it.min_member);
     it.holders = holders(&it, &survey, &id, &demand);
     it.advice = advice::of(&it, &survey, &id, &demand);
     Ok(it)
@@ -101,16 +103,26 @@ async fn of_pod(it: &mut Explanation, reader: &Reader, survey: &Survey, id: &Gro
     (it.kind, it.name, it.min_member) = ("Pod", pod.name.to_string(), 1);
     it.phase = object["status"]["phase"].as_str().unwrap_or_default().into();
     (it.reason, it.message) = (text("reason"), text("message"));
+    if pod.node.is_none() && shown.is_none() {
+        let scheduler = object["spec"]["schedulerName"].as_str().unwrap_or_default();
+        it.message = Some(format!(
+            "no scheduler has answered yet; check that {scheduler} is Muster's name, and that it runs"
+        ));
+    }
     let declared = || pod.template.declaration.as_ref()?.spec.as_ref().ok()?.queue.as_ref();
     let queue = pod.stamp.as_ref().map(|stamp| stamp.queue.clone());
     it.queue = Some(queue.unwrap_or_else(|| survey.access.queue_for(&id.namespace, declared())).to_string());
 }
 
 /// Of the oldest pods that make up the minimum.
-fn least_demand(waiting: &[&Pod], min_member: i64) -> Resources {
+fn least_demand(picture: &Picture, waiting: &[&Pod], min_member: i64) -> Resources {
     let (mut oldest_first, mut demand) = (waiting.to_vec(), Resources::default());
     oldest_first.sort_by_key(|pod| (pod.created, &pod.name));
-    oldest_first.iter().take(min_member as usize).for_each(|pod| demand.add(&pod.template.shape.requests, 1));
+    let mut counted = BTreeSet::new();
+    oldest_first
+        .iter()
+        .take(min_member as usize)
+        .for_each(|pod| demand.add(&picture.asked_by(pod, &mut counted), 1));
     demand
 }
 

@@ -19,6 +19,8 @@ pub struct Survey {
     pub access: Engine,
     /// It has the groups of this namespace only.
     pub is_partial: bool,
+    /// Why it has no pods.
+    pods_unread: Option<anyhow::Error>,
 }
 
 impl Survey {
@@ -32,7 +34,10 @@ impl Survey {
             None => reader.list::<wire::PodGroup, _>(here).await?,
         };
         // Each of the rest only adds to the answer.
-        let pods: Vec<wire::Pod> = reader.list::<wire::Pod, _>(here).await.unwrap_or_default();
+        let (pods, pods_unread) = match reader.list::<wire::Pod, wire::Pod>(here).await {
+            Ok(pods) => (pods, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
         let queues: Vec<wire::Queue> =
             reader.list::<wire::Queue, _>(Scope::Cluster).await.unwrap_or_default();
         let claims: Vec<wire::ResourceClaim> =
@@ -73,7 +78,7 @@ impl Survey {
             .iter()
             .for_each(|(name, spec)| access.apply(Fact::Queue(name.clone(), Some(spec.clone()))));
         access.decide(to_time(jiff::Timestamp::now()));
-        Ok(Self { namespace: namespace.into(), picture, access, is_partial })
+        Ok(Self { namespace: namespace.into(), picture, access, is_partial, pods_unread })
     }
 
     pub fn find(&self, target: &str) -> Result<GroupId> {
@@ -98,6 +103,9 @@ impl Survey {
             in_namespace.filter(|(_, group)| group.jobs.iter().any(|(kind, job)| is(kind) && job == name));
         if let Some((id, _)) = of_job.min_by_key(|(_, group)| !group.waits()) {
             return Ok(id.clone());
+        }
+        if let Some(error) = &self.pods_unread {
+            bail!("{target} is no group, and {error}");
         }
         let is_of_job = |pod: &&Pod| {
             pod.template

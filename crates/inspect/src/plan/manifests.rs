@@ -39,13 +39,13 @@ pub fn read(name: &str, source: impl Read) -> Result<Vec<Manifest>> {
     // UTF-8, unless a byte-order mark says otherwise.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
 
-    let budget = serde_saphyr::budget! { max_depth: MAX_DEPTH };
+    let budget = serde_saphyr::budget! { max_depth: MAX_DEPTH, enforce_alias_anchor_ratio: false };
+    // kubectl reads a file mode such as 0755 as octal.
+    let options = serde_saphyr::options! { budget: budget, legacy_octal_numbers: true };
     let documents: Vec<Spanned<Value>> =
-        serde_saphyr::from_multiple_with_options(&text, serde_saphyr::options! { budget: budget }).map_err(
-            |error| {
-                anyhow!("{name}:{}: {}", error.location().map_or(1, |it| it.line()), error.without_snippet())
-            },
-        )?;
+        serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| {
+            anyhow!("{name}:{}: {}", error.location().map_or(1, |it| it.line()), error.without_snippet())
+        })?;
     let mut manifests = Vec::new();
     for document in documents {
         add(&mut manifests, &format!("{name}:{}", document.referenced.line()), document.value)?;
@@ -66,6 +66,11 @@ fn add(manifests: &mut Vec<Manifest>, place: &str, mut object: Value) -> Result<
             .try_for_each(|(item, number)| add(manifests, &format!("{place}, item {number}"), item));
     }
     ensure!(object["metadata"].is_object(), "{place}: the object has no metadata");
+    // An object that was saved from a cluster is planned as a new one.
+    object.as_object_mut().map(|it| it.remove("status"));
+    for field in ["resourceVersion", "uid", "managedFields"] {
+        object["metadata"].as_object_mut().map(|it| it.remove(field));
+    }
     if let Some(prefix) =
         object["metadata"]["generateName"].as_str().filter(|_| object["metadata"]["name"].is_null())
     {
@@ -100,6 +105,7 @@ mod tests {
         let texts = [
             CLEAN.replace('\n', "\r\n"),
             format!("\u{feff}{CLEAN}"),
+            CLEAN.replace("name: a,", "name: a, uid: u, resourceVersion: '7',") + "status: {phase: Running}",
             format!("---\n# nothing\n---\n{CLEAN}---\n"),
             format!("{:#}", clean[0]).replace("  ", "\t"),
             serde_json::json!({"apiVersion": "v1", "kind": "List", "items": clean}).to_string(),
@@ -110,6 +116,11 @@ mod tests {
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
             assert_eq!(objects(&bytes).unwrap(), clean, "{}", String::from_utf8_lossy(&bytes));
         }
+    }
+
+    #[test]
+    fn a_file_mode_is_octal() {
+        assert_eq!(objects(format!("{CLEAN}mode: 0755")).unwrap()[0]["mode"], 0o755);
     }
 
     #[test]

@@ -77,11 +77,11 @@ pub async fn make(
     }
     let translator = picture::translator(&settings.scheduler_names, Catalog::with(&settings.workload_kinds));
     let loaded = muster_cluster::load(reader.connection.clone(), translator).await;
-    let (mut translator, observed) = loaded.map_err(|(plural, error)| reader.explain(plural, &error))?;
+    let (mut translator, observed) = loaded.map_err(|(plural, error)| reader.complaint(plural, &error))?;
 
     // What the cluster's Muster is about to do anyway is not the job's doing.
-    let mut copy = Copy { engine: Engine::default(), now: to_time(jiff::Timestamp::now()) };
-    copy.run(observed);
+    let mut rehearsal = Rehearsal { engine: Engine::default(), now: to_time(jiff::Timestamp::now()) };
+    rehearsal.run(observed);
     let (groups, notes) = Default::default();
     let scheduler_names = &settings.scheduler_names;
     let mut submission = Submission {
@@ -94,18 +94,18 @@ pub async fn make(
     };
     submission.add_all().await?;
     let Submission { groups, notes, .. } = submission;
-    let evictions = copy.run(translator.take_effects());
+    let evictions = rehearsal.run(translator.take_effects());
 
-    let groups: Vec<_> = BTreeSet::from_iter(groups).iter().map(|id| copy.verdict(id)).collect();
+    let groups: Vec<_> = BTreeSet::from_iter(groups).iter().map(|id| rehearsal.verdict(id)).collect();
     Ok(Plan { starts_now: groups.iter().all(|group| group.starts_now), groups, evictions, notes })
 }
 
-struct Copy {
+struct Rehearsal {
     engine: Engine,
     now: Time,
 }
 
-impl Copy {
+impl Rehearsal {
     /// Bindings succeed, and victims go at once. A gang that waits for its claims to be written has its nodes.
     fn run(&mut self, observed: Vec<Observed>) -> Vec<Eviction> {
         observed.into_iter().for_each(|it| {

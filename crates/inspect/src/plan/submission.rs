@@ -16,6 +16,7 @@ use crate::{Reader, Scope};
 const MUSTER: &str = "muster.dev/v1alpha1";
 const TRAINER: &str = "trainer.kubeflow.org/v1alpha1";
 const DEVICES: &str = "resource.k8s.io/v1";
+const PASSED_OVER: &str = "is of no kind that Muster knows, and was passed over";
 
 /// The facts are left in the translator's effects.
 pub struct Submission<'a> {
@@ -45,8 +46,10 @@ impl Submission<'_> {
             self.add_pods(batch).await.with_context(|| manifest.title())?;
         }
         if self.groups.is_empty() && !any_names_muster {
+            let passed_over = self.notes.iter().filter(|note| note.ends_with(PASSED_OVER));
+            let passed_over: String = passed_over.flat_map(|note| ["; ", note]).collect();
             bail!(
-                "there is no pod to plan: no template has schedulerName: {}",
+                "there is no pod to plan: no template has schedulerName: {}{passed_over}",
                 self.scheduler_names.join(" or ")
             );
         }
@@ -95,6 +98,9 @@ impl Submission<'_> {
         let catalog = self.translator.catalog();
         let mut kinds = catalog.kinds().iter().enumerate();
         let Some((index, kind)) = kinds.find(|(_, it)| manifest.is(&it.api_version, &it.kind)) else {
+            if manifest.object.to_string().contains("\"containers\":") {
+                self.notes.insert(format!("{} {PASSED_OVER}", manifest.title()));
+            }
             return Ok(Vec::new());
         };
         let namespace = if kind.is_namespaced() { manifest.text("/metadata/namespace") } else { "" };
@@ -204,7 +210,7 @@ impl Submission<'_> {
         match self.reader.dry_run(path, object).await {
             Ok(stored) => Ok(Some(stored)),
             Err(error) if error.code() == Some(409) => Ok(None),
-            Err(error) if matches!(error.code(), Some(403 | 404)) => {
+            Err(error) if self.is_no_verdict(error.code(), &error.to_string()) => {
                 let (kind, verdict) = (
                     object["kind"].as_str().unwrap_or_default(),
                     if error.code() == Some(403) { "was forbidden" } else { "failed" },
@@ -215,6 +221,21 @@ impl Submission<'_> {
                 Ok(Some(with_uid(object.clone())))
             }
             Err(error) => bail!("{error}"),
+        }
+    }
+
+    /// Admission answers 403 too, and a missing namespace 404. Those are refusals, unless the files add what is missing.
+    fn is_no_verdict(&self, code: Option<u16>, words: &str) -> bool {
+        let is_supplied = self.manifests.iter().any(|it| {
+            let (kind, name) = (it.text("/kind").to_lowercase(), it.text("/metadata/name"));
+            ["namespace", "priorityclass", "runtimeclass", "serviceaccount"].contains(&&*kind)
+                && words.to_lowercase().replace(' ', "").contains(&kind)
+                && words.contains(name)
+        });
+        match code {
+            Some(403) => is_supplied || words.contains("cannot create resource"),
+            Some(404) => is_supplied || !words.contains("namespaces \""),
+            _ => false,
         }
     }
 
