@@ -1277,6 +1277,21 @@ spec:
                       type: string
                   type: object
                 type: array
+              leeway:
+                description: What would let it start sooner.
+                nullable: true
+                properties:
+                  endBy:
+                    description: It may use the reserved room if its maxRuntimeSeconds ends it by then.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  members:
+                    description: So many of its members would fit on the nodes, if not all do.
+                    format: int32
+                    nullable: true
+                    type: integer
+                type: object
               message:
                 description: The reason in words, with numbers; and why a member has failed or is stuck.
                 nullable: true

@@ -8,7 +8,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- merge (include "muster.labels" . | fromYaml) ($dashboard.labels | default dict) | toYaml | nindent 4 }}
 data:
-  muster.json: {{ .Files.Get "files/dashboard.json" | quote }}
+  muster.json: {{ .Files.Get "monitoring/dashboard.json" | quote }}
 {{- end }}
 {{- if $alerts.enabled }}
 ---
@@ -19,7 +19,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- merge (include "muster.labels" . | fromYaml) ($alerts.labels | default dict) | toYaml | nindent 4 }}
 spec:
-  {{- .Files.Get "files/alerts.yaml"
+  {{- .Files.Get "monitoring/alerts.yaml"
     | replace "LONG_WAIT_SECONDS" ($alerts.longWaitSeconds | int64 | toString)
     | replace "EVICTIONS_PER_HOUR" ($alerts.evictionsPerHour | int64 | toString)
     | fromYaml | toYaml | nindent 2 }}

@@ -69,7 +69,7 @@ pub async fn every_example_kind_is_planned(cluster: &Cluster) -> Result<()> {
 
 pub async fn a_start_with_only_limits(cluster: &Cluster) -> Result<()> {
     let guarantee = |name, gpus: u32| queue(name, json!({"guaranteed": {GPU: gpus}}));
-    cluster.api.create_all(QUEUES, [guarantee("spare", 0), guarantee("owed", 8)]).await?;
+    cluster.api.create_all(QUEUES, [guarantee("spare", 0), guarantee("owed", 16)]).await?;
     let plan = plan_and_submit(cluster, &indexed("first", 3, 4, "spare"), 0).await?;
     assert_eq!(
         (&plan["groups"][0]["name"], &plan["evictions"], &plan["notes"]),
@@ -108,13 +108,13 @@ pub async fn a_wait_for_a_default_request(cluster: &Cluster) -> Result<()> {
 }
 
 pub async fn a_preemption(cluster: &Cluster) -> Result<()> {
-    let plan = plan_and_submit(cluster, &indexed("third", 1, 8, "owed"), 0).await?;
+    let plan = plan_and_submit(cluster, &indexed("third", 2, 8, "owed"), 0).await?;
     assert_eq!(
         plan["evictions"],
         json!([{"namespace": "default", "name": "job-first", "pods": 3, "reason": "Reclaimed"}])
     );
     assert_mentions(cluster.event("job-first", "Reclaimed").await?, &["deleting 3 of its pods"]);
-    assert_eq!(plan["groups"][0]["nodes"], nodes_of_job(cluster, "third", 1).await?);
+    assert_eq!(plan["groups"][0]["nodes"], nodes_of_job(cluster, "third", 2).await?);
     Ok(())
 }
 

@@ -152,8 +152,8 @@ pub fn group(picture: &Picture, id: &GroupId) -> Option<Markup> {
             (
                 "Members",
                 Some(format!(
-                    "{} needed, {} waiting, {} running, {} succeeded",
-                    group.min_member, status.waiting, status.running, status.succeeded
+                    "{} needed, {} waiting, {} bound, {} running, {} succeeded",
+                    group.min_member, status.waiting, status.bound, status.running, status.succeeded
                 )),
             ),
             ("Charged", Some(amounts(&group.charged())).filter(|it| !it.is_empty())),
