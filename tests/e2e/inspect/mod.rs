@@ -103,6 +103,7 @@ async fn a_waiting_job_is_explained_to_whoever_may_read_it() -> Result<()> {
 async fn plan_predicts_what_then_happens() -> Result<()> {
     let (mut cluster, _muster) = Cluster::scheduling(&[8, 8]).await?;
     plan::every_example_kind_is_planned(&cluster).await?;
+    plan::followers_find_their_planned_leaders(&cluster).await?;
     let _kubelets = cluster.start_controllers().await?;
     plan::a_start_with_only_limits(&cluster).await?;
     plan::a_wait_for_a_default_request(&cluster).await?;

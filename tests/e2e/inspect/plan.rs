@@ -67,6 +67,14 @@ pub async fn every_example_kind_is_planned(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
+pub async fn followers_find_their_planned_leaders(cluster: &Cluster) -> Result<()> {
+    let by_host = json!({"alpha.jobset.sigs.k8s.io/exclusive-topology": "kubernetes.io/hostname"});
+    let set = variant("kinds/jobset", "exclusive", json!({"metadata": {"annotations": by_host}}))?;
+    let answer = plan_as(cluster, &cluster.plane.kubeconfig(), &set.to_string()).await?;
+    ensure!(answer.status == 0, "{}{}", answer.text, answer.errors);
+    Ok(())
+}
+
 pub async fn a_start_with_only_limits(cluster: &Cluster) -> Result<()> {
     let guarantee = |name, gpus: u32| queue(name, json!({"guaranteed": {GPU: gpus}}));
     cluster.api.create_all(QUEUES, [guarantee("spare", 0), guarantee("owed", 16)]).await?;

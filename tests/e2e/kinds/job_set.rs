@@ -15,6 +15,7 @@ async fn start(cluster: &Cluster, set: &Value, index: usize) -> Result<Vec<Value
         let labels = json!({
             "jobset.sigs.k8s.io/jobset-name": name_of(set),
             "jobset.sigs.k8s.io/replicatedjob-name": role,
+            "jobset.sigs.k8s.io/job-index": n.to_string(),
             JOB_KEY: name,
         });
         let added = json!({"completionMode": "Indexed", "template": {"metadata": {"labels": labels}}});
@@ -81,9 +82,15 @@ pub async fn jobs_that_wait_for_complete_ones_are_a_later_gang(cluster: &Cluster
 }
 
 pub async fn followers_are_late_under_exclusive_topology(cluster: &Cluster) -> Result<()> {
-    // Its pods shun those of the other cases' JobSets, so it gets nodes of its own.
+    // Its pods shun those of the other cases' JobSets, so it gets nodes of its own. The tightest has no room for a follower.
     let pool = json!({"metadata": {"labels": {"pool": "x"}}, "spec": {"taints": [{"key": "x", "effect": "NoSchedule"}]}});
-    cluster.api.create_all(NODES, ["x1", "x2"].map(|name| with(node(name, 2), pool.clone()))).await?;
+    cluster
+        .api
+        .create_all(
+            NODES,
+            [("x0", 1), ("x1", 2), ("x2", 2)].map(|(name, gpus)| with(node(name, gpus), pool.clone())),
+        )
+        .await?;
     let in_pool =
         json!({"spec": {"nodeSelector": {"pool": "x"}, "tolerations": [{"key": "x", "operator": "Exists"}]}});
     let exclusive =
@@ -111,12 +118,14 @@ pub async fn followers_are_late_under_exclusive_topology(cluster: &Cluster) -> R
         with(pod.clone(), json!({"spec": {"affinity": affinity}}))
     });
     group.starts_whole(&leaders).await?;
-    group.needs(4, &["2 workers", "2 late workers-followers"]).await?;
+    group.needs(4, &["2 workers", "1 late workers-followers-0", "1 late workers-followers-1"]).await?;
 
     let follow =
         |(pod, node): (&Value, String)| with(pod.clone(), json!({"spec": {"nodeSelector": {HOST: node}}}));
-    let followers = [&pods[1], &pods[3]].into_iter().zip(cluster.all_bound(&leaders).await?).map(follow);
-    group.takes_late("workers-followers", &Vec::from_iter(followers)).await
+    let nodes = cluster.all_bound(&leaders).await?;
+    ensure!(!nodes.contains(&"x0".into()), "a leader went where its follower cannot: {nodes:?}");
+    cluster.place(&Vec::from_iter([&pods[1], &pods[3]].into_iter().zip(nodes).map(follow))).await?;
+    group.shows(json!({"bound": 4, "holds": null})).await
 }
 
 pub async fn a_train_job_has_the_size_of_its_job_set(cluster: &Cluster) -> Result<()> {

@@ -1,5 +1,8 @@
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::PodAffinityTerm;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use muster_api::limits::MAX_ROLES;
 use muster_engine::Test;
 
 use super::job;
@@ -10,6 +13,8 @@ pub const EXCLUSIVE: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 /// With this, nodes were labelled beforehand, and no pod waits for another.
 pub const BY_NODE_SELECTOR: &str = "alpha.jobset.sigs.k8s.io/node-selector";
 const REPLICATED_JOB: &str = "jobset.sigs.k8s.io/replicatedjob-name";
+const SET: &str = "jobset.sigs.k8s.io/jobset-name";
+const JOB_INDEX: &str = "jobset.sigs.k8s.io/job-index";
 
 pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
     let in_order = set.at("/spec/startupPolicy/startupPolicyOrder").is("InOrder");
@@ -41,10 +46,42 @@ pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
             Some(domain) => {
                 outline.settings.domain = (jobs == 1 && replicated.len() == 1).then(|| domain.into());
                 let role = role.marked(REPLICATED_JOB, Test::In(vec![name.as_str().into()]));
-                outline.roles.extend(role.split(job::INDEX, "0", jobs, [name, &format!("{name}-followers")]));
+                let [leaders, followers] =
+                    role.split(job::INDEX, "0", jobs, [name, &format!("{name}-followers")]);
+                // Held room has no labels to follow, and each Job takes a role.
+                let can_follow = outline.settings.domain.is_none()
+                    && !leaders.is_late
+                    && outline.roles.len() + (jobs as usize) <= MAX_ROLES / 2;
+                outline.roles.push(leaders);
+                match can_follow {
+                    true => outline.roles.extend(
+                        (0..jobs).map(|index| of_one_job(&followers, set, name, index, jobs, domain)),
+                    ),
+                    false => outline.roles.push(followers),
+                }
             }
             None => outline.roles.push(role),
         }
     }
     Ok(())
+}
+
+/// That Job's part of the followers, which go to the domain of its first pod.
+fn of_one_job(all: &Role, set: &Field, replicated_job: &str, index: u32, jobs: u32, domain: &str) -> Role {
+    let (index, size) = (index.to_string(), all.size / jobs);
+    let labels = [
+        (SET, set.at("/metadata/name").text().unwrap_or_default()),
+        (REPLICATED_JOB, replicated_job),
+        (JOB_INDEX, &index),
+    ];
+    let match_labels = Some(labels.map(|(key, value)| (key.into(), value.into())).into());
+    let term = PodAffinityTerm {
+        label_selector: Some(LabelSelector { match_labels, match_expressions: None }),
+        topology_key: domain.into(),
+        ..PodAffinityTerm::default()
+    };
+    let follows = Some((replicated_job.to_lowercase(), term));
+    let name = all.name.as_ref().map(|name| format!("{name}-{index}"));
+    Role { name, size, minimum: size, follows, ..all.clone() }
+        .marked(JOB_INDEX, Test::In(vec![index.as_str().into()]))
 }

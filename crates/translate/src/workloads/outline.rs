@@ -1,5 +1,6 @@
 //! What a job says of the pods that it will have.
 
+use k8s_openapi::api::core::v1::PodAffinityTerm;
 use muster_engine::{Requirement, Selector, Test};
 use serde_json::Value;
 
@@ -37,6 +38,8 @@ pub struct Role {
     /// Picks its pods, where their role label does not.
     pub marks: Option<Selector>,
     pub template: Value,
+    /// The role of the one pod that its pods will be sent after, and a term that selects that pod.
+    pub follows: Option<(String, PodAffinityTerm)>,
 }
 
 impl Role {
