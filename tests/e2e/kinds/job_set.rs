@@ -86,10 +86,7 @@ pub async fn followers_are_late_under_exclusive_topology(cluster: &Cluster) -> R
     let pool = json!({"metadata": {"labels": {"pool": "x"}}, "spec": {"taints": [{"key": "x", "effect": "NoSchedule"}]}});
     cluster
         .api
-        .create_all(
-            NODES,
-            [("x0", 1), ("x1", 2), ("x2", 2)].map(|(name, gpus)| with(node(name, gpus), pool.clone())),
-        )
+        .create_all(NODES, [("x0", 1), ("x1", 3)].map(|(name, gpus)| with(node(name, gpus), pool.clone())))
         .await?;
     let in_pool =
         json!({"spec": {"nodeSelector": {"pool": "x"}, "tolerations": [{"key": "x", "operator": "Exists"}]}});
@@ -117,7 +114,9 @@ pub async fn followers_are_late_under_exclusive_topology(cluster: &Cluster) -> R
         });
         with(pod.clone(), json!({"spec": {"affinity": affinity}}))
     });
-    group.starts_whole(&leaders).await?;
+    cluster.submit_in_order(&leaders).await?;
+    group.shows(json!({"reason": "InsufficientCapacity", "waiting": 2, "bound": 0})).await?;
+    cluster.api.create(NODES, &with(node("x2", 2), pool)).await?;
     group.needs(4, &["2 workers", "1 late workers-followers-0", "1 late workers-followers-1"]).await?;
 
     let follow =

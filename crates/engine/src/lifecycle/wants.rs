@@ -47,6 +47,7 @@ pub fn gang_anywhere<'a>(group: &'a Group, namespaces: &'a FxHashMap<Name, Names
         waiting: 0,
         within: None,
         favoured: None,
+        followers: Vec::new(),
         quota: None,
         model: Vec::new(),
     }

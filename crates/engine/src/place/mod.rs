@@ -54,9 +54,23 @@ pub struct Gang<'a> {
     pub quota: Option<&'a dyn Quota>,
     /// The kind of node that its GPU pods must go to.
     pub model: Model,
+    /// The shapes of held room whose affinity is to a member, so that it must go after that one.
+    pub followers: Vec<Shared<Shape>>,
 }
 
 impl Gang<'_> {
+    /// `None` if the wants have none.
+    fn with_followers(&self, wants: &[Want]) -> Option<Self> {
+        let follows = |held: &&Want| {
+            let (terms, newcomer) = (&held.shape.relations.attracted_by, self.newcomer(held));
+            let is_peer = |it: &Want| terms.iter().all(|term| newcomer.selects(term, &it.occupant.identity));
+            !terms.is_empty() && wants.iter().any(|it| it.kind != ChargeKind::Held && is_peer(it))
+        };
+        let held = wants.iter().filter(|want| want.kind == ChargeKind::Held);
+        let followers = Vec::from_iter(held.filter(follows).map(|want| want.shape.clone()));
+        (!followers.is_empty()).then(|| Self { followers, ..self.clone() })
+    }
+
     fn newcomer<'a>(&'a self, want: &'a Want) -> Newcomer<'a> {
         self.newcomer_like(&want.shape, &want.occupant, want.kind)
     }
@@ -70,7 +84,7 @@ impl Gang<'_> {
         Newcomer {
             shape,
             occupant,
-            is_expected: kind == ChargeKind::Held,
+            is_expected: kind == ChargeKind::Held && !self.followers.iter().any(|it| **it == *shape),
             layout: self.layout,
             namespaces: self.namespaces,
             quota: self.quota,
@@ -87,6 +101,8 @@ pub fn place(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Option<Slots> 
     if wants.len() > 1 && greedy::short_shape(ledger, wants, &topology::Scope::default()).is_some() {
         return None;
     }
+    let with_followers = gang.with_followers(wants);
+    let gang = with_followers.as_ref().unwrap_or(gang);
     // The first of pods that attract each other decides for all, so it must go where all fit.
     let implied = wants.iter().find_map(|want| rules::keys_without_peers(ledger, &gang.newcomer(want)));
     if let Some(keys) = implied.filter(|_| gang.occupied.is_empty()) {
