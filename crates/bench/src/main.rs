@@ -1,45 +1,45 @@
 //! Benchmarks of Muster beside its peers. Internal: this crate is unpublished and free to change.
 
-mod binds;
 mod cluster;
 mod engine;
-mod memory;
-mod muster;
 mod packing;
 mod samples;
 
 use clap::{Parser, Subcommand};
 
-/// Benchmarks of Muster. With no command, `engine` and `cluster` are run.
+/// Benchmarks of Muster.
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
-    only: Option<Benchmark>,
+    benchmark: Benchmark,
 }
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// Muster, kube-scheduler and a blind binder, in turn, on a real API server.
-    Cluster(cluster::Arguments),
+    /// How fast each scheduler binds pods that wait when it starts, and at what cost.
+    Bind(cluster::bind::Arguments),
+    /// How soon room is used again on a full cluster with a backlog.
+    Churn(cluster::churn::Arguments),
+    /// The time from a gang's last pod to its last bind, on a quiet cluster.
+    Latency(cluster::latency::Arguments),
+    /// Whether Muster's memory grows with the groups that have come and gone.
+    Memory(cluster::memory::Arguments),
     /// The engine alone, on a virtual clock.
-    Engine,
-    /// Muster's memory under churn, and with large pods.
-    Memory(memory::Arguments),
+    Engine(engine::Arguments),
     /// How much of the GPUs is handed out to pods that share cards, on a trace.
     Packing(packing::Arguments),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
+    let benchmark = Arguments::parse().benchmark;
     anyhow::ensure!(!cfg!(debug_assertions), "figures from a debug build mean nothing; add --release");
-    match Arguments::parse().only {
-        Some(Benchmark::Cluster(arguments)) => cluster::run(&arguments).await,
-        Some(Benchmark::Engine) => engine::run(),
-        Some(Benchmark::Memory(arguments)) => memory::run(&arguments).await,
-        Some(Benchmark::Packing(arguments)) => packing::run(&arguments),
-        None => {
-            engine::run()?;
-            cluster::run(&cluster::Arguments::parse_from([""])).await
-        }
+    match benchmark {
+        Benchmark::Bind(arguments) => cluster::bind::run(arguments).await,
+        Benchmark::Churn(arguments) => cluster::churn::run(arguments).await,
+        Benchmark::Latency(arguments) => cluster::latency::run(arguments).await,
+        Benchmark::Memory(arguments) => cluster::memory::run(arguments).await,
+        Benchmark::Engine(arguments) => engine::run(&arguments),
+        Benchmark::Packing(arguments) => packing::run(&arguments),
     }
 }

@@ -3,9 +3,10 @@ use std::net::Ipv4Addr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -24,7 +25,13 @@ pub struct Settings {
     pub api_server_flags: Vec<String>,
     /// Whether pods are given service account tokens. That needs the controller manager.
     pub service_accounts: bool,
+    /// The objects to start with.
+    pub snapshot: Option<Snapshot>,
 }
+
+/// The objects of a control plane that has stopped. Starting from them is faster than creating them again.
+#[derive(Clone)]
+pub struct Snapshot(Arc<TempDir>);
 
 /// How a client reaches the API server.
 #[derive(Clone)]
@@ -73,6 +80,11 @@ impl ControlPlane {
             .tempdir()?;
         let file = |name: &str| folder.path().join(name);
 
+        if let Some(Snapshot(saved)) = &settings.snapshot {
+            let copied =
+                Command::new("cp").arg("-R").arg(saved.path().join("etcd")).arg(file("etcd")).status()?;
+            ensure!(copied.success(), "cannot copy the snapshot");
+        }
         let (clients, peers) =
             (format!("http://127.0.0.1:{}", free_port()?), format!("http://127.0.0.1:{}", free_port()?));
         let mut etcd = Command::new(etcd);
@@ -136,6 +148,10 @@ impl ControlPlane {
             _etcd: etcd,
             folder,
         })
+    }
+
+    pub fn into_snapshot(self) -> Snapshot {
+        Snapshot(Arc::new(self.folder))
     }
 
     /// A path in the folder that is deleted with the control plane.

@@ -10,7 +10,7 @@ mod tools;
 mod wait;
 
 pub use api::Api;
-pub use control_plane::{ControlPlane, Endpoint, Settings};
+pub use control_plane::{ControlPlane, Endpoint, Settings, Snapshot};
 pub use process::{Process, free_port};
 pub use tools::{Tool, Tools};
 pub use wait::wait_for;

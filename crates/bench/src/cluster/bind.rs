@@ -1,0 +1,252 @@
+//! Pods that wait before the scheduler starts.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt};
+use muster_local::objects::{self, PODS};
+use muster_local::{Api, ControlPlane, Settings, Snapshot};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::job::{Job, Kind, Protocol};
+use super::placements::Placements;
+use super::results::Results;
+use super::schedulers::{Scheduler, Schedulers, peak_mib};
+use super::watch::{Object, Summary, Watch};
+use super::{GPUS_PER_NODE, add_nodes, chart, node_name};
+
+const BLIND_CONNECTIONS: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    schedulers: Schedulers,
+    /// Each is JOBSxPODS for gangs, after `lone:` for pods in no gang, or after `bare:` for gangs without controllers.
+    #[arg(long, value_delimiter = ',', default_value = "lone:1000x8,1000x8,16x500,1x8000")]
+    shapes: Vec<Shape>,
+    /// Of 8 GPUs each.
+    #[arg(long, default_value_t = 1000)]
+    nodes: usize,
+    /// Pods of another scheduler, without GPUs, that are already on the nodes.
+    #[arg(long, default_value_t = 0)]
+    other_pods: usize,
+    /// Each of these sizes of the pods' environment is a workload of its own.
+    #[arg(long, value_delimiter = ',', default_value = "0")]
+    env_kib: Vec<usize>,
+    /// A peer that has not finished after so long is stopped, and is left out of that workload's later rounds.
+    #[arg(long, default_value_t = 120)]
+    limit_seconds: u64,
+    /// Draw the times in this SVG file.
+    #[arg(long)]
+    chart: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+struct Shape {
+    name: String,
+    kind: Kind,
+    jobs: usize,
+    size: usize,
+}
+
+impl FromStr for Shape {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let (kind, counts) = match name.split_once(':') {
+            Some(("lone", counts)) => (Kind::Lone, counts),
+            Some(("bare", counts)) => (Kind::Bare, counts),
+            _ => (Kind::Gang, name),
+        };
+        let (jobs, size) =
+            counts.split_once('x').context("write it like 1000x8, lone:1000x8 or bare:1000x8")?;
+        let (jobs, size) = (jobs.parse::<std::num::NonZero<u16>>()?, size.parse::<std::num::NonZero<u16>>()?);
+        Ok(Self { name: name.into(), kind, jobs: jobs.get().into(), size: size.get().into() })
+    }
+}
+
+struct Workload<'a> {
+    name: String,
+    shape: &'a Shape,
+    env_bytes: usize,
+    arguments: &'a Arguments,
+    snapshots: Vec<(Protocol, Snapshot)>,
+    too_slow: Vec<Scheduler>,
+}
+
+const COLUMNS: [(&str, usize); 6] = [
+    ("pods/s", 0),
+    ("Start to last bind, s", 1),
+    ("Status after it, s", 1),
+    ("CPU per pod, ms", 2),
+    ("Peak MiB", 1),
+    ("Pods unbound", 0),
+];
+
+pub async fn run(mut arguments: Arguments) -> Result<()> {
+    let schedulers = arguments.schedulers.prepare(&[Scheduler::Blind])?;
+    let (arguments, mut workloads) = (&arguments, Vec::new());
+    for shape in &arguments.shapes {
+        let needed = (shape.jobs * shape.size).div_ceil(GPUS_PER_NODE);
+        ensure!(needed <= arguments.nodes, "--shapes: {} needs --nodes {needed}", shape.name);
+        workloads.extend(arguments.env_kib.iter().map(|kib| Workload {
+            name: if *kib == 0 { shape.name.clone() } else { format!("{}, {kib} KiB of env", shape.name) },
+            shape,
+            env_bytes: kib << 10,
+            arguments,
+            snapshots: Vec::new(),
+            too_slow: Vec::new(),
+        }));
+    }
+    let mut results = Results::new(COLUMNS);
+    for _ in 0..arguments.schedulers.rounds {
+        for workload in &mut workloads {
+            for scheduler in schedulers.iter().copied() {
+                if !workload.too_slow.contains(&scheduler) {
+                    let figures = workload.measure(scheduler).await;
+                    let figures =
+                        figures.with_context(|| format!("{}, {}", workload.name, scheduler.name()))?;
+                    results.record(&workload.name, scheduler, figures);
+                }
+            }
+        }
+    }
+    results.print();
+    if let Some(path) = &arguments.chart {
+        let bars = results.rows.iter().map(|row| {
+            let [_, seconds, ..] = &row.figures;
+            chart::Bar::new(&row.workload, row.scheduler, seconds, arguments.limit_seconds as f64)
+        });
+        svg::save(
+            path,
+            &chart::draw("Seconds from the scheduler's start to its last bind", &Vec::from_iter(bars)),
+        )?;
+    }
+    Ok(())
+}
+
+impl Workload<'_> {
+    fn jobs(&self, protocol: Protocol) -> impl Iterator<Item = Job> {
+        let (&Shape { kind, jobs, size, .. }, env_bytes) = (self.shape, self.env_bytes);
+        (0..jobs).map(move |number| Job { kind, env_bytes, ..Job::gang(number, size, protocol) })
+    }
+
+    async fn measure(&mut self, scheduler: Scheduler) -> Result<[Option<f64>; 6]> {
+        let snapshot = Some(self.snapshot(scheduler.protocol()).await?);
+        let plane = ControlPlane::start(Settings { snapshot, ..Settings::default() }).await?;
+        let (api, Shape { kind, jobs, size, .. }) = (&plane.api, self.shape);
+        let pods = jobs * size;
+        let mut placements = Placements::watch(api, self.arguments.nodes).await?;
+        let current = Statuses { size: *size, current: HashSet::new() };
+        let has_status = scheduler == Scheduler::Muster && *kind != Kind::Lone;
+        let selector = if has_status { "" } else { "metadata.name=none" };
+        let mut statuses = Watch::start(api, &scheduler.protocol().pod_groups(), selector, current).await?;
+
+        let started = Instant::now();
+        let limit = Duration::from_secs(self.arguments.limit_seconds);
+        let process = match scheduler {
+            Scheduler::Blind => self.bind_blindly(api).await.map(|()| None)?,
+            _ => Some(self.arguments.schedulers.start(scheduler, &plane).await?),
+        };
+        let finished = placements.until(started + limit, |it| it.times.len() == pods).await?;
+        let ended = Instant::now();
+        if has_status {
+            ensure!(finished, "it did not finish within --limit-seconds");
+            let is_current = statuses.until(ended + limit, |it| it.current.len() == *jobs).await?;
+            ensure!(is_current, "the PodGroups' status did not come up to date");
+        }
+        let status_seconds = has_status.then(|| ended.elapsed().as_secs_f64());
+
+        let (times, mut cost) = (placements.summary().times.clone(), (None, None));
+        if let Some(mut process) = process {
+            process.check_alive()?;
+            let cpu = process.cpu_seconds()? * 1000.0 / times.len() as f64;
+            cost = (cpu.is_finite().then_some(cpu), Some(peak_mib(&process)?));
+        }
+        self.too_slow.extend((!finished).then_some(scheduler));
+        let last = times.last().copied().filter(|_| finished).unwrap_or(ended);
+        Ok([
+            times.first().map(|first| times.len() as f64 / (last - *first).as_secs_f64()),
+            finished.then(|| (last - started).as_secs_f64()),
+            status_seconds,
+            cost.0,
+            cost.1,
+            Some((pods - times.len()) as f64),
+        ])
+    }
+
+    async fn snapshot(&mut self, protocol: Protocol) -> Result<Snapshot> {
+        if let Some((_, snapshot)) = self.snapshots.iter().find(|(known, _)| *known == protocol) {
+            return Ok(snapshot.clone());
+        }
+        let plane = ControlPlane::start(Settings::default()).await?;
+        let (api, Arguments { schedulers, nodes, other_pods, .. }) = (&plane.api, self.arguments);
+        schedulers.install(protocol, api, nodes * GPUS_PER_NODE).await?;
+        add_nodes(api, *nodes).await?;
+        api.create_all(PODS, (0..*other_pods).map(|n| other_pod(n, *nodes))).await?;
+        let submit = async |job: Job| job.submit(api).await;
+        futures::stream::iter(self.jobs(protocol))
+            .map(submit)
+            .buffer_unordered(4)
+            .try_collect::<()>()
+            .await?;
+        let snapshot = plane.into_snapshot();
+        self.snapshots.push((protocol, snapshot.clone()));
+        Ok(snapshot)
+    }
+
+    async fn bind_blindly(&self, api: &Api) -> Result<()> {
+        let pods =
+            self.jobs(Protocol::Muster).flat_map(|job| (0..job.size).map(move |index| job.pod_name(index)));
+        let bind = async |(number, pod): (usize, String)| {
+            let binding =
+                json!({"metadata": {"name": pod}, "target": {"name": node_name(number / GPUS_PER_NODE)}});
+            api.create(&format!("{PODS}/{pod}/binding"), &binding).await.map(drop)
+        };
+        futures::stream::iter(pods.enumerate())
+            .map(bind)
+            .buffer_unordered(BLIND_CONNECTIONS)
+            .try_collect()
+            .await
+    }
+}
+
+/// One of a Deployment's 50 replicas.
+fn other_pod(number: usize, nodes: usize) -> serde_json::Value {
+    let mut pod = objects::pod(&format!("service-{number}"), "", 0);
+    pod["metadata"]["labels"] = json!({"app": format!("service-{}", number / 50)});
+    pod["spec"]["schedulerName"] = "default-scheduler".into();
+    pod["spec"]["nodeName"] = node_name(number % nodes).into();
+    pod["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "250m", "memory": "1Gi"}});
+    pod
+}
+
+/// The PodGroups of Muster's that show all their members bound.
+struct Statuses {
+    size: usize,
+    current: HashSet<String>,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    #[serde(default)]
+    status: muster_api::PodGroupStatus,
+}
+
+impl Summary for Statuses {
+    type Fields = Group;
+
+    fn note(&mut self, Object { metadata, rest: Group { status } }: Object<Group>, _: bool) -> Result<()> {
+        match status.phase == Some(muster_api::Phase::Scheduled)
+            && usize::try_from(status.bound) == Ok(self.size)
+        {
+            true => self.current.insert(metadata.name),
+            false => self.current.remove(&metadata.name),
+        };
+        Ok(())
+    }
+}

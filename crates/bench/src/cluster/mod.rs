@@ -1,0 +1,26 @@
+//! End to end, on a real API server. The schedulers take turns, and each run has a control plane of its own.
+
+pub mod bind;
+mod chart;
+pub mod churn;
+mod job;
+pub mod latency;
+pub mod memory;
+mod placements;
+mod results;
+mod schedulers;
+mod watch;
+
+use anyhow::Result;
+use muster_local::Api;
+use muster_local::objects::{self, NODES};
+
+const GPUS_PER_NODE: usize = 8;
+
+fn node_name(number: usize) -> String {
+    format!("node-{number}")
+}
+
+async fn add_nodes(api: &Api, count: usize) -> Result<()> {
+    api.create_all(NODES, (0..count).map(|n| objects::node(&node_name(n), GPUS_PER_NODE as u32))).await
+}

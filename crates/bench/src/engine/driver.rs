@@ -1,0 +1,166 @@
+//! Feeds the engine a made-up cluster, and answers its steps as the operator would.
+
+use fastrand::Rng;
+use muster_engine::*;
+
+pub const QUEUES: usize = 10;
+const NODES_PER_RACK: usize = 16;
+const NODES_PER_BLOCK: usize = 128;
+
+/// Pods that declare their own group, with one of 32 sizes of CPU and memory.
+#[derive(Clone, Default)]
+pub struct Gang {
+    pub size: usize,
+    pub gpus: Amount,
+    pub zone: Option<usize>,
+    /// `None` for any of the ten.
+    pub queue: Option<&'static str>,
+    pub layout: Layout,
+    pub relations: Shared<Relations>,
+}
+
+impl Gang {
+    pub fn of(size: usize, gpus: Amount) -> Self {
+        Self { size, gpus, ..Self::default() }
+    }
+}
+
+pub struct Driver {
+    pub engine: Engine,
+    pub rng: Rng,
+    pub now: Time,
+    /// The pods of all steps so far.
+    pub stepped: Vec<Uid>,
+    pub shapes: Interner<Shape>,
+    constraints: Interner<Constraints>,
+    made: u128,
+}
+
+impl Driver {
+    pub fn new() -> Self {
+        let (engine, stepped, shapes, constraints) = Default::default();
+        let mut driver =
+            Self { engine, rng: Rng::with_seed(1), now: Time(0), stepped, shapes, constraints, made: 0 };
+        driver.engine.apply(Fact::Namespace("ns".into(), Some(Namespace::default())));
+        for queue in 0..QUEUES {
+            driver.put_queue(
+                &format!("q{queue}"),
+                QueueSpec { quota: vec![(gpu(), 1_000_000)], ..QueueSpec::default() },
+            );
+        }
+        driver
+    }
+
+    pub fn put_queue(&mut self, name: &str, spec: QueueSpec) {
+        self.engine.apply(Fact::Queue(name.into(), Some(spec)));
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    /// The GPUs and cores of so many nodes.
+    pub fn varied_nodes(&mut self, count: usize) -> Vec<(Amount, Amount)> {
+        (0..count).map(|_| (self.pick(&[0, 4, 8, 8]), self.pick(&[48, 64, 96, 128]))).collect()
+    }
+
+    /// Some of the smallest are tainted, if they have no GPUs.
+    pub fn put_nodes(&mut self, nodes: impl IntoIterator<Item = (Amount, Amount)>) {
+        for (number, (gpus, cores)) in nodes.into_iter().enumerate() {
+            let name = Name::from(format!("node-{number}"));
+            let taint = Taint { key: "reserved".into(), value: "".into(), effect: Effect::NoSchedule };
+            let room = [
+                (gpu(), gpus),
+                (Resource::Cpu, cores * 1000),
+                (Resource::Memory, cores << 32),
+                (Resource::Pods, 110),
+            ];
+            let places = [
+                ("zone", number % 3),
+                ("block", number / NODES_PER_BLOCK),
+                ("rack", number / NODES_PER_RACK),
+            ];
+            let labels = places.map(|(key, value)| (key, value.to_string()));
+            let node = Node {
+                labels: labels.into_iter().chain([("hostname", name.to_string())]).collect(),
+                name: name.clone(),
+                allocatable: room.into_iter().collect(),
+                taints: Vec::from_iter((cores == 48 && gpus == 0).then_some(taint)),
+                ..Node::default()
+            };
+            self.engine.apply(Fact::Node(name, Some(node)));
+        }
+    }
+
+    pub fn submit(&mut self, gang: Gang) {
+        let facts = self.facts(gang);
+        self.apply(facts);
+    }
+
+    pub fn apply(&mut self, facts: Vec<Fact>) {
+        facts.into_iter().for_each(|fact| self.engine.apply(fact));
+    }
+
+    pub fn facts(&mut self, Gang { size, gpus, zone, queue, layout, relations }: Gang) -> Vec<Fact> {
+        let in_zone =
+            |zone: usize| Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) };
+        let node_selector = Selector(zone.map(in_zone).into_iter().collect());
+        let (millicores, gib) = (250 * self.rng.i128(1..=8), self.rng.i128(1..=4));
+        let requests =
+            [(gpu(), gpus), (Resource::Cpu, millicores), (Resource::Memory, gib << 30), (Resource::Pods, 1)];
+        let constraints = self.constraints.intern(Constraints { node_selector, ..Constraints::default() });
+        let queue = Some(queue.map_or_else(|| format!("q{}", self.rng.usize(..QUEUES)).into(), Name::from));
+        let spec = GroupSpec { queue, layout, ..GroupSpec::new(size as u32) };
+        let group = Name::from(format!("gang-{}", self.made));
+        let template = Shared::new(Template {
+            namespace: "ns".into(),
+            shape: self.shapes.intern(Shape {
+                requests: requests.into_iter().collect(),
+                constraints,
+                relations,
+                ..Shape::default()
+            }),
+            owner: Some(Owner { uid: group.clone(), ..Owner::default() }),
+            group: Some(group),
+            declaration: Some(Shared::new(Declaration { spec: Ok(spec), source: "".into() })),
+            ..Template::default()
+        });
+        let pod = |index| {
+            self.made += 1;
+            let (uid, name) = (Uid(self.made), format!("pod-{}", self.made).into());
+            let (template, identity) = (template.clone(), identity("train", index));
+            Fact::Pod(uid, Some(Box::new(Pod { uid, name, template, identity, ..Pod::default() })))
+        };
+        (0..size).map(pod).collect()
+    }
+
+    /// Lets a millisecond pass, and lets every step succeed. Returns how many there were.
+    pub fn settle(&mut self) -> usize {
+        self.now.0 += 1;
+        let before = self.stepped.len();
+        loop {
+            self.engine.decide(self.now);
+            while let Some(step) = self.engine.next_step(self.now) {
+                self.stepped.push(step.pod.uid);
+                self.engine.report(step.ticket, Outcome::Done, self.now);
+            }
+            drop((
+                self.engine.take_notices(),
+                self.engine.take_changed_groups(),
+                self.engine.take_changed_queues(),
+            ));
+            if self.engine.deadline().is_none_or(|deadline| deadline > self.now) {
+                return self.stepped.len() - before;
+            }
+        }
+    }
+}
+
+pub fn identity(app: &str, index: usize) -> Shared<Identity> {
+    let labels = [("app", app), ("index", &index.to_string())].into_iter().collect();
+    Shared::new(Identity { namespace: "ns".into(), labels, ..Identity::default() })
+}
+
+pub fn gpu() -> Resource {
+    Resource::named("nvidia.com/gpu")
+}

@@ -1,0 +1,76 @@
+//! How the engine's cost grows with the cluster and with the backlog.
+
+mod driver;
+mod workloads;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use muster_engine::Layout;
+use workloads::{Event, admission, event, large_gang, reclaim};
+
+use crate::samples::Samples;
+
+const NODES: [usize; 2] = [500, 5000];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How often each workload runs.
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Run only the workloads whose title has this in it.
+    #[arg(long, default_value = "")]
+    only: String,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    println!("| Workload, µs | 500 nodes | 5,000 nodes | Ratio |\n|---|---|---|---|");
+    let in_a_block =
+        Layout { required: vec!["block".into()], preferred: vec!["rack".into()], ..Layout::default() };
+    arguments.row("Admission, per pod", |nodes| admission(nodes, &Layout::default()))?;
+    arguments.row("Admission with a topology, per pod", |nodes| admission(nodes, &in_a_block))?;
+    for (name, kind) in
+        [("Unrelated", Event::Unrelated), ("Contested", Event::Contested), ("Fragmented", Event::Fragmented)]
+    {
+        for backlog in [100, 10_000] {
+            arguments.row(&format!("{name} event, {backlog} gangs waiting"), |nodes| {
+                event(nodes, backlog, kind)
+            })?;
+        }
+    }
+    arguments.row("512 GPUs, placed on free nodes", |nodes| reclaim(nodes, false))?;
+    arguments.row("512 GPUs, reclaimed on full nodes", |nodes| reclaim(nodes, true))?;
+    for (rule, apart) in [("no rule", false), ("hostname anti-affinity", true)] {
+        let title = format!("A pod for every fifth node, with {rule}, per pod");
+        arguments.row(&title, |nodes| Ok(large_gang(nodes / 5, nodes, apart)?.0))?;
+    }
+    if arguments.only.is_empty() {
+        println!("\nNode checks for a gang with hostname anti-affinity");
+        for (pods, nodes) in [(100, 500), (100, 5000), (1000, 5000)] {
+            println!("  {pods} pods, {nodes} nodes: {}", large_gang(pods, nodes, true)?.1);
+        }
+    }
+    Ok(())
+}
+
+impl Arguments {
+    fn row(&self, title: &str, measure: impl Fn(usize) -> Result<Duration>) -> Result<()> {
+        let mut samples = NODES.map(|_| Samples::default());
+        for _ in (0..self.rounds).filter(|_| title.contains(&self.only)) {
+            for (nodes, samples) in NODES.into_iter().zip(&mut samples) {
+                samples.push(measure(nodes)?.as_secs_f64() * 1e6);
+            }
+        }
+        let [small, large] = samples;
+        if let Some((less, more)) = small.median().zip(large.median()) {
+            let decimals = usize::from(less < 100.0);
+            println!(
+                "| {title} | {} | {} | {:.2} |",
+                small.show(decimals),
+                large.show(decimals),
+                more / less
+            );
+        }
+        Ok(())
+    }
+}

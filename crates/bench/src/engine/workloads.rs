@@ -1,0 +1,166 @@
+//! What the engine is timed on. Each checks that the engine did what it is timed for.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use muster_engine::*;
+
+use super::driver::{Driver, Gang, QUEUES, gpu, identity};
+
+const PODS_PER_NODE: usize = 30;
+const GANG_SIZES: [usize; 6] = [1, 2, 4, 8, 16, 32];
+const EVENTS: u32 = 100;
+
+/// The time per pod, from the pods' facts to their last Binding.
+pub fn admission(nodes: usize, layout: &Layout) -> Result<Duration> {
+    let mut driver = Driver::new();
+    let fleet = driver.varied_nodes(nodes);
+    driver.put_nodes(fleet);
+    let mut facts = Vec::new();
+    while facts.len() < nodes * PODS_PER_NODE {
+        let size = driver.pick(&GANG_SIZES);
+        let gpus = if driver.rng.u8(..100) < 5 { driver.pick(&[1, 1, 2, 4]) } else { 0 };
+        let zone = (driver.rng.u8(..4) == 0).then(|| driver.rng.usize(..3));
+        facts.extend(driver.facts(Gang { zone, layout: layout.clone(), ..Gang::of(size, gpus) }));
+    }
+
+    let (started, pods) = (Instant::now(), facts.len());
+    driver.apply(facts);
+    let bound = driver.settle();
+    let elapsed = started.elapsed();
+    ensure!(bound * 100 >= pods * 95, "only {bound} of {pods} pods were bound");
+    Ok(elapsed / bound as u32)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Event {
+    /// The job has no GPUs, so it is nothing to those who wait.
+    Unrelated,
+    /// The job has one GPU. The next is within a guarantee, so it takes that from the gang that has just reserved it.
+    Contested,
+    /// The same, while each GPU node has another GPU free that no waiting gang can use.
+    Fragmented,
+}
+
+/// The time for a one-pod job to end and another to take its place, while gangs of 96 shapes and 5 sizes wait for
+/// GPUs in every queue.
+pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
+    let mut driver = Driver::new();
+    let fleet = driver.varied_nodes(nodes);
+    let idle = Amount::from(event == Event::Fragmented);
+    let usable = Vec::from_iter(fleet.iter().map(|(gpus, cores)| ((gpus - idle).max(0), *cores)));
+    driver.put_nodes(usable.iter().copied());
+    fill_gpus(&mut driver, &usable, &[1])?;
+    let mut last = driver.stepped.last().copied();
+    add_background(&mut driver, nodes)?;
+    driver.put_nodes(fleet);
+
+    let job = Gang { queue: Some("owed"), ..Gang::of(1, (event != Event::Unrelated).into()) };
+    driver.put_queue("owed", guaranteed(1_000_000));
+    if event == Event::Unrelated {
+        driver.submit(job.clone());
+        ensure!(driver.settle() == 1, "the job did not start");
+        last = driver.stepped.pop();
+    }
+    for _ in 0..backlog {
+        let gang = Gang::of(driver.pick(&[2, 4, 8, 16, 64]), driver.pick(&[2, 4, 8]));
+        driver.submit(gang);
+    }
+    ensure!(driver.settle() == 0, "the backlog did not wait");
+
+    let started = Instant::now();
+    for _ in 0..EVENTS {
+        driver.apply(Vec::from_iter(last.map(|uid| Fact::Pod(uid, None))));
+        ensure!(driver.settle() == 0, "a gang started in the room of one pod");
+        driver.submit(job.clone());
+        ensure!(driver.settle() == 1, "the room was not used");
+        last = driver.stepped.pop();
+    }
+    Ok(started.elapsed() / EVENTS)
+}
+
+/// The time from the facts of a gang of 512 GPUs to its last step: a Binding, or the deletion of a borrower's job.
+pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
+    let mut driver = Driver::new();
+    let fleet = driver.varied_nodes(nodes);
+    driver.put_nodes(fleet.iter().copied());
+    if full {
+        fill_gpus(&mut driver, &fleet, &[4, 2, 1, 1])?;
+    }
+    add_background(&mut driver, nodes)?;
+    (0..QUEUES).for_each(|queue| driver.put_queue(&format!("q{queue}"), guaranteed(0)));
+    driver.put_queue("owed", guaranteed(512));
+    driver.settle();
+    let facts = driver.facts(Gang { queue: Some("owed"), ..Gang::of(64, 8) });
+
+    let started = Instant::now();
+    driver.apply(facts);
+    let mut steps = driver.settle();
+    driver.now.0 += 1000;
+    steps += driver.settle();
+    let elapsed = started.elapsed();
+    // Each victim is marked and then deleted, and has from 1 to 4 GPUs.
+    ensure!(
+        if full { (2 * 128..=2 * 512).contains(&steps) } else { steps == 64 },
+        "there were {steps} steps"
+    );
+    Ok(elapsed)
+}
+
+/// The time per pod and the node checks, on nodes that each run 5 other pods. For the gang with anti-affinity,
+/// half of the nodes, the fullest among them, are closed by pods that it selects.
+pub fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(Duration, u64)> {
+    let mut driver = Driver::new();
+    driver.put_nodes(vec![(8, 128); nodes]);
+    for n in 0..nodes * 5 {
+        let (uid, node) = (Uid(u128::MAX - n as u128), Some(format!("node-{}", n % nodes).into()));
+        let requests = [(gpu(), (n < nodes / 2).into()), (Resource::Pods, 1)].into_iter().collect();
+        let shape = driver.shapes.intern(Shape { requests, ..Shape::default() });
+        let template =
+            Shared::new(Template { shape, other_scheduler: Some("other".into()), ..Template::default() });
+        let identity = identity(if n < nodes / 2 { "train" } else { "serve" }, n);
+        driver.apply(vec![Fact::Pod(
+            uid,
+            Some(Box::new(Pod { uid, node, template, identity, ..Pod::default() })),
+        )]);
+    }
+    driver.settle();
+    let trainers = Selector(vec![Requirement { key: "app".into(), test: Test::In(vec!["train".into()]) }]);
+    let term = PodTerm { pods: trainers, topology_key: "hostname".into(), ..PodTerm::default() };
+    let relations = Relations { repelled_by: Vec::from_iter(apart.then_some(term)), ..Relations::default() };
+    let facts = driver.facts(Gang { relations: Shared::new(relations), ..Gang::of(pods, 1) });
+
+    let (started, checks) = (Instant::now(), driver.engine.node_checks());
+    driver.apply(facts);
+    ensure!(driver.settle() == pods, "the gang did not start");
+    Ok((started.elapsed() / pods as u32, driver.engine.node_checks() - checks))
+}
+
+/// With one-pod jobs, in equal numbers of each of the sizes, which fall.
+fn fill_gpus(driver: &mut Driver, nodes: &[(Amount, Amount)], sizes: &[Amount]) -> Result<()> {
+    let all: Amount = nodes.iter().map(|(gpus, _)| gpus).sum();
+    let each = all / sizes.iter().sum::<Amount>();
+    let rest = std::iter::repeat_n(1, (all - each * sizes.iter().sum::<Amount>()) as usize);
+    for gpus in sizes.iter().flat_map(|gpus| std::iter::repeat_n(*gpus, each as usize)).chain(rest) {
+        driver.submit(Gang::of(1, gpus));
+        ensure!(driver.settle() == 1, "a job of {gpus} GPUs did not start");
+    }
+    Ok(())
+}
+
+/// Gangs without GPUs, up to 30 pods for each node.
+fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
+    let mut pods = driver.stepped.len();
+    while pods < nodes * PODS_PER_NODE {
+        let size = driver.pick(&GANG_SIZES);
+        driver.submit(Gang::of(size, 0));
+        pods += size;
+    }
+    driver.settle();
+    ensure!(driver.stepped.len() == pods, "only {} of {pods} pods were bound", driver.stepped.len());
+    Ok(())
+}
+
+fn guaranteed(gpus: Amount) -> QueueSpec {
+    QueueSpec { guaranteed: vec![(gpu(), gpus)], ..QueueSpec::default() }
+}
