@@ -8,18 +8,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt};
 use muster_local::objects::{self, PODS};
-use muster_local::{Api, ControlPlane, Settings, Snapshot};
+use muster_local::{ControlPlane, Settings, Snapshot};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::job::{Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers, peak_mib};
+use super::schedulers::{Scheduler, Schedulers, peak_mib, settled_cpu_seconds};
 use super::watch::{Object, Summary, Watch};
-use super::{GPUS_PER_NODE, add_nodes, chart, node_name};
-
-const BLIND_CONNECTIONS: usize = 32;
+use super::{GPUS_PER_NODE, add_nodes, blind, chart, node_name};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -78,13 +76,14 @@ struct Workload<'a> {
     too_slow: Vec<Scheduler>,
 }
 
-const COLUMNS: [(&str, usize); 6] = [
+const COLUMNS: [(&str, usize); 7] = [
     ("pods/s", 0),
     ("Start to last bind, s", 1),
     ("Status after it, s", 1),
     ("CPU per pod, ms", 2),
     ("Peak MiB", 1),
     ("Pods unbound", 0),
+    ("Gangs left in part", 0),
 ];
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
@@ -118,7 +117,8 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     results.print();
     if let Some(path) = &arguments.chart {
         let bars = results.rows.iter().map(|row| {
-            let [_, seconds, ..] = &row.figures;
+            let [_, seconds, .., unbound, _] = &row.figures;
+            let seconds = unbound.range().is_some_and(|(_, most)| most == 0.0).then_some(seconds);
             chart::Bar::new(&row.workload, row.scheduler, seconds, arguments.limit_seconds as f64)
         });
         svg::save(
@@ -135,7 +135,7 @@ impl Workload<'_> {
         (0..jobs).map(move |number| Job { kind, env_bytes, ..Job::gang(number, size, protocol) })
     }
 
-    async fn measure(&mut self, scheduler: Scheduler) -> Result<[Option<f64>; 6]> {
+    async fn measure(&mut self, scheduler: Scheduler) -> Result<[Option<f64>; 7]> {
         let snapshot = Some(self.snapshot(scheduler.protocol()).await?);
         let plane = ControlPlane::start(Settings { snapshot, ..Settings::default() }).await?;
         let (api, Shape { kind, jobs, size, .. }) = (&plane.api, self.shape);
@@ -146,36 +146,43 @@ impl Workload<'_> {
         let selector = if has_status { "" } else { "metadata.name=none" };
         let mut statuses = Watch::start(api, &scheduler.protocol().pod_groups(), selector, current).await?;
 
-        let started = Instant::now();
         let limit = Duration::from_secs(self.arguments.limit_seconds);
-        let process = match scheduler {
-            Scheduler::Blind => self.bind_blindly(api).await.map(|()| None)?,
-            _ => Some(self.arguments.schedulers.start(scheduler, &plane).await?),
+        let (process, started) = if scheduler == Scheduler::Blind {
+            let started = Instant::now();
+            blind::bind(api, self.jobs(Protocol::Muster), 0).await?;
+            (None, started)
+        } else {
+            let (process, started) = self.arguments.schedulers.start(scheduler, &plane).await?;
+            (Some(process), started)
         };
         let finished = placements.until(started + limit, |it| it.times.len() == pods).await?;
         let ended = Instant::now();
+        let (times, in_part) =
+            (placements.summary().times.clone(), placements.summary().jobs_bound_in_part(*size));
+        ensure!(finished || scheduler != Scheduler::Muster, "it did not finish within --limit-seconds");
         if has_status {
-            ensure!(finished, "it did not finish within --limit-seconds");
             let is_current = statuses.until(ended + limit, |it| it.current.len() == *jobs).await?;
             ensure!(is_current, "the PodGroups' status did not come up to date");
         }
         let status_seconds = has_status.then(|| ended.elapsed().as_secs_f64());
 
-        let (times, mut cost) = (placements.summary().times.clone(), (None, None));
+        let (mut cpu_ms, mut memory) = (None, None);
         if let Some(mut process) = process {
-            process.check_alive()?;
-            let cpu = process.cpu_seconds()? * 1000.0 / times.len() as f64;
-            cost = (cpu.is_finite().then_some(cpu), Some(peak_mib(&process)?));
+            cpu_ms =
+                Some(settled_cpu_seconds(&mut process).await? * 1000.0 / pods as f64).filter(|_| finished);
+            memory = Some(peak_mib(&process)?);
         }
         self.too_slow.extend((!finished).then_some(scheduler));
         let last = times.last().copied().filter(|_| finished).unwrap_or(ended);
+        let rate = times.first().map(|first| times.len() as f64 / (last - *first).as_secs_f64());
         Ok([
-            times.first().map(|first| times.len() as f64 / (last - *first).as_secs_f64()),
+            rate.filter(|rate| rate.is_finite()),
             finished.then(|| (last - started).as_secs_f64()),
             status_seconds,
-            cost.0,
-            cost.1,
+            cpu_ms,
+            memory,
             Some((pods - times.len()) as f64),
+            (*kind != Kind::Lone).then_some(in_part as f64),
         ])
     }
 
@@ -197,21 +204,6 @@ impl Workload<'_> {
         let snapshot = plane.into_snapshot();
         self.snapshots.push((protocol, snapshot.clone()));
         Ok(snapshot)
-    }
-
-    async fn bind_blindly(&self, api: &Api) -> Result<()> {
-        let pods =
-            self.jobs(Protocol::Muster).flat_map(|job| (0..job.size).map(move |index| job.pod_name(index)));
-        let bind = async |(number, pod): (usize, String)| {
-            let binding =
-                json!({"metadata": {"name": pod}, "target": {"name": node_name(number / GPUS_PER_NODE)}});
-            api.create(&format!("{PODS}/{pod}/binding"), &binding).await.map(drop)
-        };
-        futures::stream::iter(pods.enumerate())
-            .map(bind)
-            .buffer_unordered(BLIND_CONNECTIONS)
-            .try_collect()
-            .await
     }
 }
 

@@ -20,12 +20,13 @@ pub struct Bar {
 }
 
 impl Bar {
-    pub fn new(workload: &str, scheduler: Scheduler, seconds: &Samples, limit: f64) -> Self {
+    /// With no `seconds` if any run was stopped at the limit.
+    pub fn new(workload: &str, scheduler: Scheduler, seconds: Option<&Samples>, limit: f64) -> Self {
         Self {
             workload: workload.into(),
             scheduler,
-            seconds: seconds.median().unwrap_or(limit),
-            range: seconds.range(),
+            seconds: seconds.and_then(Samples::median).unwrap_or(limit),
+            range: seconds.and_then(Samples::range),
         }
     }
 

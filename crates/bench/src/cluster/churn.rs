@@ -8,7 +8,7 @@ use muster_local::{ControlPlane, Settings};
 use super::job::Job;
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers, peak_mib};
+use super::schedulers::{Scheduler, Schedulers, peak_mib, settled_cpu_seconds};
 use super::{GPUS_PER_NODE, add_nodes};
 use crate::samples::Samples;
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// Gangs that end. As many arrive.
     #[arg(long, default_value_t = 60)]
     gangs: usize,
-    /// The time between two of them.
+    /// The mean time between two of them.
     #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u64).range(1..))]
     every_ms: u64,
 }
@@ -69,7 +69,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<
     schedulers.install(scheduler.protocol(), api, 100 * gpus).await?;
     add_nodes(api, nodes).await?;
     let mut placements = Placements::watch(api, nodes).await?;
-    let mut process = schedulers.start(scheduler, &plane).await?;
+    let (mut process, _) = schedulers.start(scheduler, &plane).await?;
 
     for number in 0..nodes + backlog {
         if number == nodes {
@@ -83,17 +83,20 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<
     tokio::time::sleep(Duration::from_secs(4)).await;
 
     let (cpu_before, mut freed) = (process.cpu_seconds()?, Vec::new());
-    let mut ticks = tokio::time::interval(Duration::from_millis(every_ms));
+    let (began, every) = (Instant::now(), Duration::from_millis(every_ms));
+    let mut rng = fastrand::Rng::with_seed(1);
     for number in 0..gangs {
-        ticks.tick().await;
+        // The times vary, or they would keep in step with a scheduler that works in cycles.
+        tokio::time::sleep_until((began + every.mul_f64(number as f64 + rng.f64())).into()).await;
         freed.push(Instant::now());
         job(number).delete(api).await?;
         job(nodes + backlog + number).submit(api).await?;
     }
     let all = gpus + gangs * GANG_SIZE;
     placements.until(Instant::now() + LIMIT, |it| it.times.len() == all).await?;
-    let (ended, placements) = (Instant::now(), placements.summary());
-    process.check_alive()?;
+    let ended = Instant::now();
+    let cpu_seconds = settled_cpu_seconds(&mut process).await? - cpu_before;
+    let placements = placements.summary();
 
     // Room that was never used has waited at least until now.
     let used =
@@ -102,7 +105,6 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<
         freed.iter().enumerate().map(|(index, at)| (used(index) - *at).as_secs_f64() * 1000.0).collect();
     let (bound, in_part) = (placements.times.len() - gpus, placements.jobs_bound_in_part(GANG_SIZE));
     ensure!(scheduler != Scheduler::Muster || in_part == 0, "{in_part} gangs are bound in part");
-    let cpu_seconds = process.cpu_seconds()? - cpu_before;
     Ok([
         delays.median(),
         delays.range().map(|(_, most)| most),

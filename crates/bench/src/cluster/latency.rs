@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use muster_local::objects::PODS;
-use muster_local::{ControlPlane, Settings};
+use muster_local::{ControlPlane, Process, Settings};
 
 use super::job::Job;
 use super::placements::Placements;
 use super::results::Results;
 use super::schedulers::{Scheduler, Schedulers};
-use super::{GPUS_PER_NODE, add_nodes};
+use super::{GPUS_PER_NODE, add_nodes, blind};
 use crate::samples::Samples;
 
 const GANG_SIZE: usize = 8;
@@ -24,13 +24,13 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1000)]
     nodes: usize,
     /// Gangs of 8 pods in each run.
-    #[arg(long, default_value_t = 15)]
+    #[arg(long, default_value_t = 11)]
     gangs: usize,
 }
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     ensure!(arguments.gangs < arguments.nodes, "--gangs must be less than --nodes");
-    let schedulers = arguments.schedulers.prepare(&[])?;
+    let schedulers = arguments.schedulers.prepare(&[Scheduler::Blind])?;
     let mut results = Results::new([("Median, ms", 1), ("Longest, ms", 1)]);
     for round in 0..arguments.schedulers.rounds {
         for scheduler in schedulers.iter().copied() {
@@ -49,17 +49,24 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler, seed: u64) -> Resu
     arguments.schedulers.install(protocol, api, arguments.nodes * GPUS_PER_NODE).await?;
     add_nodes(api, arguments.nodes).await?;
     let mut placements = Placements::watch(api, arguments.nodes).await?;
-    let mut process = arguments.schedulers.start(scheduler, &plane).await?;
+    let mut process = match scheduler {
+        Scheduler::Blind => None,
+        _ => Some(arguments.schedulers.start(scheduler, &plane).await?.0),
+    };
 
     let (mut rng, mut delays) = (fastrand::Rng::with_seed(seed), Samples::default());
     for number in 0..=arguments.gangs {
         // One after another, as job operators do. A scheduler that knows no gangs binds the first ones meanwhile.
-        for pod in Job::gang(number, GANG_SIZE, protocol).declare(api).await? {
+        let job = Job::gang(number, GANG_SIZE, protocol);
+        for pod in job.declare(api).await? {
             api.create(PODS, &pod).await?;
         }
         let (created, pods) = (Instant::now(), (number + 1) * GANG_SIZE);
+        if scheduler == Scheduler::Blind {
+            blind::bind(api, std::iter::once(job), number * GANG_SIZE).await?;
+        }
         let is_bound = placements.until(created + LIMIT, |it| it.times.len() == pods).await?;
-        process.check_alive()?;
+        process.iter_mut().try_for_each(Process::check_alive)?;
         ensure!(is_bound, "gang {number} was not bound");
         // The first only waits out the start-up.
         if number > 0 {

@@ -31,7 +31,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (api, batches) = (&plane.api, (arguments.groups as usize).div_ceil(BATCH));
     schedulers.install(Protocol::Muster, api, NODES * GPUS_PER_NODE).await?;
     add_nodes(api, NODES).await?;
-    let process = schedulers.start(Scheduler::Muster, &plane).await?;
+    let (process, _) = schedulers.start(Scheduler::Muster, &plane).await?;
     let mut peaks = Vec::new();
     for batch in 0..batches {
         let names = || (0..BATCH).map(|n| format!("g{batch}-{n}"));

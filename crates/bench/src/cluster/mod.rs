@@ -1,6 +1,7 @@
 //! End to end, on a real API server. The schedulers take turns, and each run has a control plane of its own.
 
 pub mod bind;
+mod blind;
 mod chart;
 pub mod churn;
 mod job;

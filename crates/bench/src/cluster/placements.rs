@@ -62,10 +62,11 @@ impl Summary for Placements {
         if is_deleted && self.bound.remove(&pod) {
             (*on_node, *of_job) = (*on_node - 1, *of_job - 1);
         } else if !is_deleted && self.bound.insert(pod) {
+            // Before the bind counts, or the last one of a run would go unchecked.
+            ensure!(*on_node < GPUS_PER_NODE, "{node} was given more pods than it has GPUs");
             (*on_node, *of_job) = (*on_node + 1, *of_job + 1);
             self.times.push(Instant::now());
         }
-        ensure!(*on_node <= GPUS_PER_NODE, "{node} was given more pods than it has GPUs");
         if *of_job == 0 {
             self.by_job.remove(job);
         }
@@ -98,6 +99,7 @@ mod tests {
         assert_eq!(placements.jobs_bound_in_part(4), 2);
         assert!(note(&mut placements, 9, "node-0", false).is_err());
         assert!(note(&mut placements, 10, "node-1", false).is_err());
+        assert_eq!(placements.times.len(), 9);
         Ok(())
     }
 }

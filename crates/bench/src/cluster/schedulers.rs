@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
@@ -23,9 +23,11 @@ pub enum Scheduler {
     /// Posts ready-made Bindings, so it shows the API server's limit.
     Blind,
     Muster,
-    KubeScheduler,
+    #[value(name = "kube-scheduler")]
+    Kube,
     /// With only its rate limit lifted.
-    KubeSchedulerUntuned,
+    #[value(name = "kube-scheduler-untuned")]
+    KubeUntuned,
     Volcano,
     Coscheduling,
 }
@@ -62,6 +64,9 @@ pub struct Schedulers {
     /// The checkout that it was built from, for its CRDs and its chart's configuration.
     #[arg(long)]
     volcano_source: Option<PathBuf>,
+    /// Its --schedule-period [default: its own, 1s]
+    #[arg(long)]
+    volcano_period: Option<String>,
     /// The scheduler binary of scheduler-plugins.
     #[arg(long, requires = "coscheduling_source")]
     coscheduling: Option<PathBuf>,
@@ -83,7 +88,7 @@ impl Schedulers {
         let given = [(Scheduler::Volcano, &self.volcano), (Scheduler::Coscheduling, &self.coscheduling)];
         if self.schedulers.is_empty() {
             let peers = given.iter().filter(|(_, binary)| binary.is_some()).map(|(peer, _)| *peer);
-            return Ok([also, &[Scheduler::Muster, Scheduler::KubeScheduler]]
+            return Ok([also, &[Scheduler::Muster, Scheduler::Kube]]
                 .concat()
                 .into_iter()
                 .chain(peers)
@@ -127,16 +132,16 @@ impl Schedulers {
         wait_for("the PodGroup CRD", Duration::from_secs(60), served).await
     }
 
-    /// Each answers to Muster's name, so that all get the same pods.
-    pub async fn start(&self, scheduler: Scheduler, plane: &ControlPlane) -> Result<Process> {
+    /// Each answers to Muster's name, so that all get the same pods. Also returns when it started, which is after any download.
+    pub async fn start(&self, scheduler: Scheduler, plane: &ControlPlane) -> Result<(Process, Instant)> {
         let mut command = match scheduler {
-            Scheduler::Blind => bail!("the blind binder runs only in `bind`"),
+            Scheduler::Blind => bail!("the blind binder cannot run this benchmark"),
             Scheduler::Muster => {
                 let mut command = confined(given(&self.muster)?, plane);
                 command.args(["run", "--metrics-addr=127.0.0.1:0"]);
                 command
             }
-            Scheduler::KubeScheduler | Scheduler::KubeSchedulerUntuned => {
+            Scheduler::Kube | Scheduler::KubeUntuned => {
                 configured(plane.command(Tool::Scheduler).await?, scheduler, plane)?
             }
             Scheduler::Coscheduling => {
@@ -154,11 +159,20 @@ impl Schedulers {
                     &format!("--kube-api-burst={REQUESTS_PER_SECOND}"),
                     &format!("--percentage-nodes-to-find={PERCENT_SCORED}"),
                 ]);
+                command.args(self.volcano_period.iter().map(|period| format!("--schedule-period={period}")));
                 command
             }
         };
-        Process::spawn(&mut command, &plane.file("scheduler.log"))
+        let started = Instant::now();
+        Ok((Process::spawn(&mut command, &plane.file("scheduler.log"))?, started))
     }
+}
+
+/// After a pause, so that what a scheduler writes after its binds is counted too.
+pub async fn settled_cpu_seconds(process: &mut Process) -> Result<f64> {
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    process.check_alive()?;
+    process.cpu_seconds()
 }
 
 pub fn peak_mib(process: &Process) -> Result<f64> {
@@ -185,7 +199,7 @@ fn configured(mut command: Command, scheduler: Scheduler, plane: &ControlPlane) 
         "leaderElection": {"leaderElect": false},
         "profiles": [{"schedulerName": SCHEDULER_NAME}],
     });
-    if scheduler != Scheduler::KubeSchedulerUntuned {
+    if scheduler != Scheduler::KubeUntuned {
         config["percentageOfNodesToScore"] = PERCENT_SCORED.into();
     }
     if scheduler == Scheduler::Coscheduling {
@@ -204,11 +218,14 @@ async fn apply_folder(api: &Api, folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// As the Dockerfile does.
 fn build_muster() -> Result<PathBuf> {
     let cargo = std::env::var_os("CARGO").context("run this through `cargo run`, or give --muster")?;
+    let mut build = Command::new(cargo);
+    build.args(["rustc", "--profile=image", "--package=muster", "--bin=muster", "--no-default-features"]);
     ensure!(
-        Command::new(cargo).args(["build", "--release", "--package=muster"]).status()?.success(),
+        build.args(["--", "-C", "target-feature=+crt-static"]).status()?.success(),
         "cannot build Muster"
     );
-    Ok(std::env::current_exe()?.with_file_name("muster"))
+    Ok(std::env::current_exe()?.with_file_name("../image/muster"))
 }

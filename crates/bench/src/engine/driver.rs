@@ -14,7 +14,7 @@ pub struct Gang {
     pub gpus: Amount,
     pub zone: Option<usize>,
     /// `None` for any of the ten.
-    pub queue: Option<&'static str>,
+    pub queue: Option<Name>,
     pub layout: Layout,
     pub relations: Shared<Relations>,
 }
@@ -109,7 +109,7 @@ impl Driver {
         let requests =
             [(gpu(), gpus), (Resource::Cpu, millicores), (Resource::Memory, gib << 30), (Resource::Pods, 1)];
         let constraints = self.constraints.intern(Constraints { node_selector, ..Constraints::default() });
-        let queue = Some(queue.map_or_else(|| format!("q{}", self.rng.usize(..QUEUES)).into(), Name::from));
+        let queue = queue.or_else(|| Some(format!("q{}", self.rng.usize(..QUEUES)).into()));
         let spec = GroupSpec { queue, layout, ..GroupSpec::new(size as u32) };
         let group = Name::from(format!("gang-{}", self.made));
         let template = Shared::new(Template {

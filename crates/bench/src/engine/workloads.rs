@@ -55,14 +55,19 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     add_background(&mut driver, nodes)?;
     driver.put_nodes(fleet);
 
-    let job = Gang { queue: Some("owed"), ..Gang::of(1, (event != Event::Unrelated).into()) };
+    let job = Gang { queue: Some("owed".into()), ..Gang::of(1, (event != Event::Unrelated).into()) };
     driver.put_queue("owed", guaranteed(1_000_000));
     if event == Event::Unrelated {
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the job did not start");
         last = driver.stepped.pop();
     }
-    for _ in 0..backlog {
+    // The first in line sets the cost, so it is the same in every queue: the largest.
+    for queue in 0..QUEUES {
+        driver.submit(Gang { queue: Some(format!("q{queue}").into()), ..Gang::of(64, 8) });
+    }
+    driver.settle();
+    for _ in QUEUES..backlog {
         let gang = Gang::of(driver.pick(&[2, 4, 8, 16, 64]), driver.pick(&[2, 4, 8]));
         driver.submit(gang);
     }
@@ -91,7 +96,7 @@ pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
     (0..QUEUES).for_each(|queue| driver.put_queue(&format!("q{queue}"), guaranteed(0)));
     driver.put_queue("owed", guaranteed(512));
     driver.settle();
-    let facts = driver.facts(Gang { queue: Some("owed"), ..Gang::of(64, 8) });
+    let facts = driver.facts(Gang { queue: Some("owed".into()), ..Gang::of(64, 8) });
 
     let started = Instant::now();
     driver.apply(facts);
