@@ -6,6 +6,7 @@
 mod cards;
 mod charge;
 mod devices;
+mod domains;
 mod eligibility;
 mod mix;
 mod nodes;
@@ -21,6 +22,7 @@ use std::convert::Infallible;
 pub use cards::{FreeCard, pods_on};
 pub use charge::{Allotment, Charge, ChargeId, ChargeKind, Occupant};
 pub use devices::Devices;
+pub use domains::{Domains, Place};
 use fixedbitset::FixedBitSet;
 use mix::Mix;
 pub use mix::{Size, narrow};

@@ -1,11 +1,13 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::cards::{CardAccounts, FreeCard, pods_on};
+use super::domains::{DomainCache, Domains};
 use super::eligibility::{Eligibility, Eligible};
 use super::room_index::RoomIndex;
 use super::{Charge, ChargeId};
@@ -60,6 +62,7 @@ pub struct Nodes {
     by_name: FxHashMap<Name, NodeId>,
     index: RoomIndex,
     eligibility: Eligibility,
+    domains: DomainCache,
     with_accelerators: FixedBitSet,
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
     pools: Vec<Resource>,
@@ -182,10 +185,18 @@ impl Nodes {
         self.eligibility.of(constraints, nodes)
     }
 
+    pub fn domains(&mut self, required: &[Name], preferred: &[Name]) -> Arc<Domains> {
+        let nodes = self.entries.iter().filter_map(|(id, entry)| Some((NodeId(id), entry.node.as_ref()?)));
+        self.domains.of(required, preferred, nodes)
+    }
+
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, name: &Name, node: Option<Node>) -> bool {
         if self.named(name) == node.as_ref() {
             return false;
+        }
+        if self.named(name).map(|old| &old.labels) != node.as_ref().map(|new| &new.labels) {
+            self.domains.clear();
         }
         let id = self.enter(name);
         self.count_node(id, -1);

@@ -13,6 +13,7 @@ mod greedy;
 mod leanings;
 mod packing;
 mod search;
+mod shortlist;
 mod topology;
 
 pub use census::{Censuses, explain};
@@ -21,6 +22,7 @@ pub use fill::with_devices;
 use fixedbitset::FixedBitSet;
 pub use packing::{packed_by, room_for};
 use rustc_hash::FxHashMap;
+use topology::Among;
 
 use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
 use crate::model::{Layout, Name, Namespace, Shape, Shared};
@@ -98,24 +100,31 @@ pub type Slots = Vec<Vec<ChargeId>>;
 
 /// Charges room for every want, or for none.
 pub fn place(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Option<Slots> {
-    if wants.len() > 1 && greedy::short_shape(ledger, wants, &topology::Scope::default()).is_some() {
+    if wants.len() > 1 && lacks_room(ledger, wants) {
         return None;
     }
     let with_followers = gang.with_followers(wants);
     let gang = with_followers.as_ref().unwrap_or(gang);
     // The first of pods that attract each other decides for all, so it must go where all fit.
     let implied = wants.iter().find_map(|want| rules::keys_without_peers(ledger, &gang.newcomer(want)));
-    if let Some(keys) = implied.filter(|_| gang.occupied.is_empty()) {
-        let mut scopes = topology::scopes(ledger, gang, wants, &keys);
-        if let Some(slots) = scopes.find_map(|scope| greedy::place(ledger, gang, wants, &scope)) {
-            return Some(slots);
-        }
-    }
+    let implied = implied.filter(|_| gang.occupied.is_empty());
+    let near_peers = implied.iter().flat_map(|keys| [(&keys[..], Among::Shortlist), (keys, Among::All)]);
+    let greedily = near_peers.chain([(&[][..], Among::Shortlist)]).find_map(|(keys, among)| {
+        let scopes = topology::scopes(ledger, gang, wants, keys, among);
+        scopes.iter().find_map(|scope| greedy::place(ledger, gang, wants, scope))
+    });
     let mut budget = search::BUDGET;
-    topology::scopes(ledger, gang, wants, &[]).find_map(|scope| {
-        greedy::place(ledger, gang, wants, &scope)
-            .or_else(|| search::place(ledger, gang, wants, &scope, &mut budget))
+    greedily.or_else(|| {
+        topology::scopes(ledger, gang, wants, &[], Among::All).iter().find_map(|scope| {
+            greedy::place(ledger, gang, wants, scope)
+                .or_else(|| search::place(ledger, gang, wants, scope, &mut budget))
+        })
     })
+}
+
+/// Whether some shape has too little free room, whatever the rules. That is much cheaper to find than by placing.
+pub fn lacks_room(ledger: &mut Ledger, wants: &[Want]) -> bool {
+    greedy::short_shape(ledger, wants, &topology::Scope::default()).is_some()
 }
 
 /// Charges room for as much of the want as fits beside the gang's members.

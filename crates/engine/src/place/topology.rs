@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{Gang, Want, packing};
-use crate::ledger::{Ledger, NodeId, Nodes};
-use crate::model::{Amount, Name, Resource, Shape};
+use super::{Gang, Want, packing, shortlist};
+use crate::ledger::{Ledger, NodeId, Nodes, Place};
+use crate::model::{Amount, Layout, Name, Resource, Shape};
 use crate::rules::{self, Fit, Liking};
 
 /// The most domains that one decision tries.
@@ -43,6 +43,13 @@ impl Scope {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Among {
+    /// A few of the best domains, or none. It is for a first try, as the gang may fit only elsewhere.
+    Shortlist,
+    All,
+}
+
 /// The scopes that may hold the wants, the best first. Each is one domain of the required keys and of
 /// the `implied` ones.
 pub fn scopes(
@@ -50,78 +57,91 @@ pub fn scopes(
     gang: &Gang,
     wants: &[Want],
     implied: &[Name],
-) -> impl Iterator<Item = Scope> + use<> {
-    let required: Vec<_> = gang.layout.required.iter().chain(implied).collect();
+    among: Among,
+) -> Vec<Scope> {
+    let required = [&gang.layout.required, implied].concat();
     let confined = !required.is_empty();
-    let survey =
-        (confined || !gang.layout.preferred.is_empty()).then(|| Survey::new(ledger, gang, wants, &required));
-    let Some(survey) = survey.flatten() else {
-        return Vec::from([Scope::default().narrowed(gang)]).into_iter();
+    let demand = Demand::of(gang, wants).filter(|_| confined || !gang.layout.preferred.is_empty());
+    let demand = match (demand, among) {
+        (None, Among::All) => return vec![Scope::default().narrowed(gang)],
+        (Some(demand), Among::All) => demand,
+        (Some(demand), Among::Shortlist) if gang.occupied.is_empty() => demand,
+        (_, Among::Shortlist) => return Vec::new(),
     };
-
-    let mut domains: Vec<_> = survey.domains().collect();
-    for want in wants.iter().take(MAX_WANTS_CHECKED).filter(|_| confined) {
-        let (fit, candidates) =
-            (Fit::by_lasting_rules(ledger, &gang.newcomer(want)), ledger.nodes_mut().candidates(&want.shape));
-        domains.retain(|spots| {
-            let nodes = spots.iter().map(|spot| spot.node).filter(|node| candidates.contains(node.0));
-            nodes.map(|node| u64::from(fit.room(ledger, node))).sum::<u64>() >= want.count.into()
-        });
+    let domains = ledger.nodes_mut().domains(&required, &gang.layout.preferred);
+    let places = match among {
+        Among::Shortlist => {
+            shortlist::of(ledger, gang, (demand.main, demand.hoped), (&domains, if confined { 1 } else { 2 }))
+        }
+        Among::All => domains.places.iter().collect(),
+    };
+    if places.is_empty() {
+        return Vec::new();
     }
-    domains.retain(|spots| {
-        !confined || packing::adds_up(ledger.nodes(), wants, spots.iter().map(|spot| spot.node))
-    });
-    let mut ranked: Vec<_> = domains.into_iter().map(|spots| (survey.rank(spots), spots)).collect();
-    ranked.sort_by(|((a, _), _), ((b, _), _)| a.cmp(b));
-    let scopes = ranked
-        .into_iter()
-        .take(MAX_DOMAINS)
-        .map(|((_, plan), spots)| plan.scope(spots, confined).narrowed(gang));
-    scopes.collect::<Vec<_>>().into_iter()
+    Survey::new(ledger, gang, demand, places.into_iter()).scopes(ledger, gang, wants, confined)
 }
 
 /// The scope for pods that join the gang's members. `None` if those do not show which domain that is.
 pub fn beside_members(ledger: &mut Ledger, gang: &Gang, want: &Want) -> Option<Scope> {
-    let required: Vec<_> = gang.layout.required.iter().collect();
-    if required.is_empty() && gang.layout.preferred.is_empty() {
+    let Layout { required, preferred, .. } = gang.layout;
+    if required.is_empty() && preferred.is_empty() {
         return Some(Scope::default());
     }
-    let survey = Survey::new(ledger, gang, std::slice::from_ref(want), &required)?;
+    let (demand, domains) =
+        (Demand::of(gang, std::slice::from_ref(want))?, ledger.nodes_mut().domains(required, preferred));
+    let survey = Survey::new(ledger, gang, demand, domains.places.iter());
     let spots = survey.domains().next().filter(|_| required.is_empty() || survey.home.is_some())?;
     Some(survey.rank(spots).1.scope(spots, !required.is_empty()))
 }
 
 /// The domain of the required keys that comes nearest to holding the wants.
 pub fn roomiest(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Scope {
-    let required: Vec<_> = gang.layout.required.iter().collect();
-    let survey = (!required.is_empty()).then(|| Survey::new(ledger, gang, wants, &required)).flatten();
-    let within = survey.map(|survey| {
+    let Layout { required, preferred, .. } = gang.layout;
+    let within = Demand::of(gang, wants).filter(|_| !required.is_empty()).map(|demand| {
+        let domains = ledger.nodes_mut().domains(required, preferred);
+        let survey = Survey::new(ledger, gang, demand, domains.places.iter());
         let spots = survey.domains().min_by_key(|spots| Reverse((room(spots.iter()), spots.len())));
         nodes_of(spots.unwrap_or_default().iter())
     });
     Scope { within, near: Vec::new() }
 }
 
+#[derive(Clone, Copy)]
+struct Demand<'a> {
+    main: &'a Want,
+    /// The wants, in pods of the main one.
+    needed: u64,
+    /// With the members that wait beyond them.
+    hoped: u64,
+}
+
+impl<'a> Demand<'a> {
+    /// `None` if nothing is wanted.
+    fn of(gang: &Gang, wants: &'a [Want]) -> Option<Self> {
+        let main =
+            wants.iter().max_by_key(|want| (want.shape.requests.accelerator().is_some(), want.count))?;
+        let needed = in_pods_of(main, wants);
+        let beyond = gang.waiting.saturating_sub(wants.iter().map(|want| want.count).sum());
+        Some(Self { main, needed, hoped: needed + u64::from(beyond) })
+    }
+}
+
 /// A node, as the gang's main want sees it.
-struct Spot {
+struct Spot<'a> {
     node: NodeId,
-    /// Its required domain, then its domain at each preferred level, from the widest. `None` from the first
-    /// label that it lacks. Each number stands for the whole path so far, as racks may share a name.
-    path: Vec<Option<usize>>,
+    /// As in [`Place`].
+    path: &'a [Option<usize>],
     room: u32,
     liking: Liking,
     members: u32,
 }
 
-struct Survey {
-    /// Sorted by path. Nodes that lack a required label are left out.
-    spots: Vec<Spot>,
+struct Survey<'a> {
+    /// Sorted by path.
+    spots: Vec<Spot<'a>>,
     /// The required domain of the members that have a node.
     home: Option<usize>,
-    /// The wants, in pods of the main one.
-    needed: u64,
-    /// With the members that wait beyond them.
-    hoped: u64,
+    demand: Demand<'a>,
 }
 
 /// The least is the best.
@@ -141,43 +161,29 @@ struct Plan {
     nodes: Vec<FixedBitSet>,
 }
 
-impl Survey {
-    /// `None` if nothing is wanted.
-    fn new(ledger: &mut Ledger, gang: &Gang, wants: &[Want], required: &[&Name]) -> Option<Self> {
-        let main =
-            wants.iter().max_by_key(|want| (want.shape.requests.accelerator().is_some(), want.count))?;
-        let (fit, candidates) =
-            (Fit::by_lasting_rules(ledger, &gang.newcomer(main)), ledger.nodes_mut().candidates(&main.shape));
-        let nodes = ledger.nodes();
+impl<'a> Survey<'a> {
+    fn new<'p: 'a>(
+        ledger: &mut Ledger,
+        gang: &Gang,
+        demand: Demand<'a>,
+        places: impl Iterator<Item = &'p Place>,
+    ) -> Self {
+        let shape = &demand.main.shape;
+        let fit = Fit::by_lasting_rules(ledger, &gang.newcomer(demand.main));
+        let mut open = ledger.nodes_mut().candidates(shape);
+        gang.within.iter().for_each(|within| open.intersect_with(within));
         let mut members = FxHashMap::<_, u32>::default();
         gang.occupied.iter().for_each(|node| *members.entry(node).or_default() += 1);
-        let levels = widest_first(nodes, &gang.layout.preferred);
-
-        let mut numbers = FxHashMap::default();
-        let mut spots = Vec::new();
-        for (id, node) in nodes.ids().filter_map(|id| Some((id, nodes.check(id)?))) {
-            let mut descend = |parent: usize, key: &Name| {
-                let next = numbers.len() + 1;
-                Some(*numbers.entry((parent, node.labels.get(key)?)).or_insert(next))
-            };
-            let Some(top) = required.iter().try_fold(0, |parent, key| descend(parent, key)) else { continue };
-            let mut path = vec![Some(top)];
-            levels
-                .iter()
-                .for_each(|key| path.push(path[path.len() - 1].and_then(|parent| descend(parent, key))));
-            let is_open =
-                candidates.contains(id.0) && gang.within.as_ref().is_none_or(|within| within.contains(id.0));
-            let room = if is_open { fit.room(ledger, id) } else { 0 };
-            let liking = rules::liking(&main.shape.constraints, node);
-            spots.push(Spot {
-                node: id,
+        let spot = |Place { node, path }: &'p Place| {
+            Some(Spot {
+                node: *node,
                 path,
-                room,
-                liking,
-                members: members.get(&id).copied().unwrap_or(0),
-            });
-        }
-        spots.sort_by(|a, b| a.path.cmp(&b.path));
+                room: if open.contains(node.0) { fit.room(ledger, *node) } else { 0 },
+                liking: rules::liking(&shape.constraints, ledger.nodes().check(*node)?),
+                members: members.get(node).copied().unwrap_or(0),
+            })
+        };
+        let spots: Vec<_> = places.filter_map(spot).collect();
 
         // An edit to the spec can leave the members in several domains.
         let members_in = |spots: &&[Spot]| spots.iter().map(|spot| spot.members).sum::<u32>();
@@ -185,25 +191,47 @@ impl Survey {
             .chunk_by(|a, b| a.path[0] == b.path[0])
             .filter(|it| members_in(it) > 0)
             .max_by_key(members_in);
-        let needed = in_pods_of(main, wants);
-        let beyond = gang.waiting.saturating_sub(wants.iter().map(|want| want.count).sum());
-        Some(Self {
-            home: home.and_then(|spots| spots[0].path[0]),
-            spots,
-            needed,
-            hoped: needed + u64::from(beyond),
-        })
+        Self { home: home.and_then(|spots| spots[0].path[0]), spots, demand }
+    }
+
+    /// Those that may hold the wants, the best first.
+    fn scopes(&self, ledger: &mut Ledger, gang: &Gang, wants: &[Want], confined: bool) -> Vec<Scope> {
+        let mut domains: Vec<_> = self.domains().collect();
+        for want in wants.iter().take(MAX_WANTS_CHECKED).filter(|_| confined) {
+            let (fit, candidates) = (
+                Fit::by_lasting_rules(ledger, &gang.newcomer(want)),
+                ledger.nodes_mut().candidates(&want.shape),
+            );
+            domains.retain(|spots| {
+                let mut nodes = spots.iter().map(|spot| spot.node).filter(|node| candidates.contains(node.0));
+                let mut lacking = want.count;
+                lacking == 0
+                    || nodes.any(|node| {
+                        lacking = lacking.saturating_sub(fit.room(ledger, node));
+                        lacking == 0
+                    })
+            });
+        }
+        // What one want has room for also adds up.
+        if confined && wants.len() > 1 {
+            domains
+                .retain(|spots| packing::adds_up(ledger.nodes(), wants, spots.iter().map(|spot| spot.node)));
+        }
+        let mut ranked: Vec<_> = domains.into_iter().map(|spots| (self.rank(spots), spots)).collect();
+        ranked.sort_by(|((a, _), _), ((b, _), _)| a.cmp(b));
+        let best = ranked.into_iter().take(MAX_DOMAINS);
+        best.map(|((_, plan), spots)| plan.scope(spots, confined).narrowed(gang)).collect()
     }
 
     /// The required domains that the gang may use.
-    fn domains(&self) -> impl Iterator<Item = &[Spot]> {
+    fn domains(&self) -> impl Iterator<Item = &[Spot<'a>]> {
         let all = self.spots.chunk_by(|a, b| a.path[0] == b.path[0]);
         all.filter(|spots| self.home.is_none() || spots[0].path[0] == self.home)
     }
 
     fn rank(&self, spots: &[Spot]) -> (Rank, Plan) {
         let total = room(spots.iter());
-        let demand = self.hoped.min(total).max(self.needed.min(total));
+        let demand = self.demand.hoped.min(total).max(self.demand.needed.min(total));
         // The better liked nodes alone are planned for, if they are enough.
         let mut by_liking = BTreeMap::<_, u64>::new();
         spots.iter().for_each(|spot| *by_liking.entry(spot.liking).or_default() += u64::from(spot.room));
@@ -216,7 +244,7 @@ impl Survey {
         let pool: Vec<_> =
             spots.iter().filter(|spot| spot.liking <= worst_liking || spot.members > 0).collect();
         let plan = Plan::new(&pool, 1, demand);
-        let shortfall = self.hoped.saturating_sub(total);
+        let shortfall = self.demand.hoped.saturating_sub(total);
         (Rank { shortfall, worst_liking, preferred_domains: plan.counts.clone(), room: total }, plan)
     }
 }
@@ -258,24 +286,12 @@ impl Plan {
     }
 }
 
-fn room<'a>(spots: impl Iterator<Item = &'a Spot>) -> u64 {
+fn room<'a>(spots: impl Iterator<Item = &'a Spot<'a>>) -> u64 {
     spots.map(|spot| u64::from(spot.room)).sum()
 }
 
-fn nodes_of<'a>(spots: impl Iterator<Item = &'a Spot>) -> FixedBitSet {
+fn nodes_of<'a>(spots: impl Iterator<Item = &'a Spot<'a>>) -> FixedBitSet {
     spots.map(|spot| spot.node.0).collect()
-}
-
-/// The keys by their number of values, so that it does not matter in which order they are written.
-fn widest_first<'a>(nodes: &Nodes, keys: &'a [Name]) -> Vec<&'a Name> {
-    let values = |key: &Name| {
-        let of_nodes = nodes.ids().filter_map(|id| nodes.check(id)?.labels.get(key));
-        rustc_hash::FxHashSet::from_iter(of_nodes).len()
-    };
-    let mut keys: Vec<_> =
-        keys.iter().map(|key| (values(key), key)).filter(|(values, _)| *values > 0).collect();
-    keys.sort_by_key(|(values, _)| *values);
-    keys.into_iter().map(|(_, key)| key).collect()
 }
 
 /// As many pods of `main` as ask for what all the wants do, of its GPUs or else its CPU.

@@ -103,3 +103,59 @@ fn domains_that_hold_each_role_but_not_all_do_not_crowd_out_one_that_does() {
     sim.submit(spec(2, &["host"], &[]), [0, 1].map(|gpus| SimPod { cpus: 8, ..member("g", gpus) }).into());
     assert_eq!(sim.nodes_of("g"), ["roomy"; 2]);
 }
+
+/// 2,000 nodes: 10 zones of 20 racks of 10.
+fn large_cluster() -> Sim {
+    racks(&[&[10; 20][..]; 10])
+}
+
+fn racks_used(sim: &Sim, group: &str) -> usize {
+    BTreeSet::from_iter(sim.nodes_of(group).iter().map(|node| node.split('n').next().map(String::from))).len()
+}
+
+#[test]
+fn on_a_large_cluster_a_gang_gets_one_rack_and_the_rules_judge_only_some_nodes() {
+    let mut sim = large_cluster();
+    let layouts: [(&[&str], &[&str]); 3] =
+        [(&["zone"], &["rack"]), (&["zone", "rack"], &[]), (&[], &["zone", "rack"])];
+    for (index, (required, preferred)) in layouts.into_iter().enumerate() {
+        let (name, before) = (format!("g{index}"), sim.engine.node_checks());
+        sim.submit(spec(7, required, preferred), vec![member(&name, 8); 7]);
+        assert_eq!(
+            (sim.nodes_of(&name).len(), racks_used(&sim, &name)),
+            (7, 1),
+            "{required:?} {preferred:?}"
+        );
+        assert!(sim.engine.node_checks() - before < 1200, "{required:?} {preferred:?}");
+    }
+    // What the others have left of their racks is tighter than a whole one.
+    sim.submit(spec(3, &["zone"], &["rack"]), vec![member("small", 8); 3]);
+    assert!(sim.nodes_of("small").iter().all(|node| node.starts_with("z0r0n")));
+}
+
+#[test]
+fn on_a_large_cluster_a_gang_finds_the_one_domain_that_holds_all_its_roles() {
+    let mut sim = large_cluster();
+    sim.put_node("z9r19n99", Some(SimNode { zone: 9, rack: Some(19), ..SimNode::with_gpus(16) }));
+    sim.submit(spec(3, &["zone"], &["rack"]), vec![member("g", 1), member("g", 1), member("g", 16)]);
+    assert_eq!(sim.live(["g"]), [3]);
+    assert!(sim.nodes_of("g").iter().all(|node| node.starts_with("z9")));
+}
+
+#[test]
+fn on_a_large_cluster_small_pods_go_to_the_rack_with_the_fullest_node() {
+    let mut sim = large_cluster();
+    sim.put_node("z9r19n0", Some(SimNode { zone: 9, rack: Some(19), ..SimNode::with_gpus(2) }));
+    sim.submit(spec(2, &["zone", "rack"], &[]), vec![member("g", 1); 2]);
+    assert_eq!(sim.nodes_of("g"), ["z9r19n0"; 2]);
+}
+
+#[test]
+fn a_node_that_is_relabelled_counts_in_its_new_domain() {
+    let mut sim = racks(&[&[1, 1]]);
+    sim.submit(spec(2, &["rack"], &[]), vec![member("g", 8); 2]);
+    assert_eq!(sim.live(["g"]), [0]);
+    sim.edit_node("z0r1n0", |node| node.rack = Some(0));
+    sim.settle();
+    assert_eq!(sim.live(["g"]), [2]);
+}

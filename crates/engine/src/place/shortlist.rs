@@ -1,0 +1,66 @@
+//! On a large cluster, picks a few domains in which a gang would lie as close as can be, so that the rules need not judge the others.
+
+use fixedbitset::FixedBitSet;
+
+use super::{Gang, Want, packing};
+use crate::ledger::{Domains, Ledger, Place};
+use crate::rules::Fit;
+
+/// Up to so many nodes are all looked at.
+const SMALL_CLUSTER: usize = 512;
+/// No more domains are added to a list that has so many nodes.
+const ENOUGH_NODES: usize = 256;
+
+/// Whole domains, so many `steps` down, sorted by path. Each has room for `pods` of the want in one narrowest
+/// domain, on its best liked nodes, so no other ranks before it unless by being tighter.
+pub fn of<'a>(
+    ledger: &mut Ledger,
+    gang: &Gang,
+    (want, pods): (&Want, u64),
+    (domains, steps): (&'a Domains, usize),
+) -> Vec<&'a Place> {
+    if domains.places.len() <= SMALL_CLUSTER || domains.places[0].path.len() < steps {
+        return Vec::new();
+    }
+    let open = best_liked(ledger, gang, want);
+    let (mut open_nodes, mut narrowest) = (vec![0_u32; domains.places.len()], Vec::new());
+    let (nodes, packed_by) = (ledger.nodes(), packing::packed_by(&want.shape));
+    nodes.tightest_first(open.clone(), packed_by, want.shape.requests.get(packed_by), |node| {
+        if let Some(start) = domains.narrowest_of(node) {
+            narrowest.extend((open_nodes[start] == 0).then(|| (nodes.free(node, packed_by), start)));
+            open_nodes[start] += 1;
+        }
+        true
+    });
+    // Those with the fullest node, and then the fewest open ones, are likely to be the tightest.
+    narrowest.sort_unstable_by_key(|(free, start)| (*free, open_nodes[*start], *start));
+
+    let fit = Fit::by_lasting_rules(ledger, &gang.newcomer(want));
+    let (mut listed, mut nodes) = (Vec::<&[Place]>::new(), 0);
+    for (_, start) in narrowest {
+        let path = &domains.places[start].path[..steps];
+        let is_open = |place: &&Place| open.contains(place.node.0);
+        let places = domains.places[start..].iter().filter(is_open).take(open_nodes[start] as usize);
+        if listed.iter().all(|known| known[0].path[..steps] != *path)
+            && places.map(|place| u64::from(fit.room(ledger, place.node))).sum::<u64>() >= pods
+        {
+            listed.push(domains.around(start, steps));
+            nodes += listed[listed.len() - 1].len();
+        }
+        if nodes >= ENOUGH_NODES {
+            break;
+        }
+    }
+    listed.sort_by_key(|places| &places[0].path);
+    listed.into_iter().flatten().collect()
+}
+
+fn best_liked(ledger: &mut Ledger, gang: &Gang, want: &Want) -> FixedBitSet {
+    let mut open = ledger.nodes_mut().candidates(&want.shape);
+    gang.within.iter().for_each(|within| open.intersect_with(within));
+    let by_liking = &ledger.nodes_mut().eligible(&want.shape.constraints).by_liking;
+    if let Some(best) = by_liking.values().find(|liked| !liked.is_disjoint(&open)) {
+        open.intersect_with(best);
+    }
+    open
+}
