@@ -3,7 +3,7 @@ use crate::model::{
     Allocation, CardSet, GroupId, Identity, Name, ObjectKey, Provision, Resources, Shape, Shared, Time, Uid,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChargeId(pub(super) u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -74,6 +74,13 @@ impl<'a> Claim<'a> {
         Some(Self { owed, other_side: below(other, claimant).collect() })
     }
 
+    /// False if no pod of these requests can hold anything owed, whatever its node and its claims.
+    pub fn may_reach(&self, requests: &Resources) -> bool {
+        self.owed
+            .iter()
+            .any(|resource| requests.get(resource.anywhere()) > 0 || resource.anywhere().is_of_class())
+    }
+
     /// Whether a pod with these requests holds something owed, of which the other side now uses more than
     /// every guarantee that it has.
     pub fn reaches(&self, ledger: &Ledger, requests: &Resources) -> bool {

@@ -130,7 +130,8 @@ struct Goal<'a> {
 
 impl Goal<'_> {
     fn is_met(&self, ledger: &mut Ledger) -> bool {
-        ledger.suppose(|ledger| self.request.grant(ledger, self.ceiling).is_ok())
+        !place::lacks_room(ledger, &self.request.wants)
+            && ledger.suppose(|ledger| self.request.grant(ledger, self.ceiling).is_ok())
     }
 
     /// Where the request would be granted.

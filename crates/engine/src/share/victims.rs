@@ -58,7 +58,10 @@ struct Candidate<'a> {
 
 /// Everything that a plan may take, found once for all its variants.
 pub struct Candidates<'a> {
-    by_group: FxHashMap<&'a GroupId, Candidate<'a>>,
+    /// In no order.
+    all: Vec<Candidate<'a>>,
+    /// The charges of their pods and their holds.
+    by_charge: FxHashMap<ChargeId, usize>,
     claims: BTreeMap<&'a Name, Option<Claim<'a>>>,
     budgets: &'a BTreeMap<ObjectKey, Budget>,
     /// When the next group that is too young to be evicted comes of age.
@@ -84,8 +87,8 @@ impl<'a> Candidates<'a> {
     ) -> Self {
         let own_queue = &claimant.group.queue;
         let preempts = queues.get(own_queue).is_some_and(|queue| queue.preempts);
-        let mut found =
-            Self { by_group: FxHashMap::default(), claims: BTreeMap::new(), budgets, next_of_age: None };
+        let (all, by_charge, claims) = Default::default();
+        let mut found = Self { all, by_charge, claims, budgets, next_of_age: None };
         let mut priorities = BTreeMap::<&Name, BTreeSet<i32>>::new();
         // Each group is judged alone, so their order does not matter.
         for group in
@@ -102,9 +105,12 @@ impl<'a> Candidates<'a> {
                             .filter(|_| borrows())
                     };
                     let claim = found.claims.entry(&group.queue).or_insert_with(claim).as_ref();
-                    let live = group.members.that(Standing::is_live).flat_map(|cohort| &cohort.pods);
-                    let mut charges = live.filter_map(|member| pods.get(&member.uid)?.charge);
                     claim.is_some_and(|claim| {
+                        let live = group.members.that(Standing::is_live);
+                        let live = live
+                            .filter(|it| claim.may_reach(&it.template.shape.requests))
+                            .flat_map(|it| &it.pods);
+                        let mut charges = live.filter_map(|member| pods.get(&member.uid)?.charge);
                         charges.any(|it| claim.reaches(ledger, &ledger.billed(ledger.get(it))))
                     })
                 }
@@ -121,37 +127,34 @@ impl<'a> Candidates<'a> {
             priorities.entry(&group.queue).or_default().insert(group.priority);
             let grade = Grade { own_queue: group.queue == *own_queue, ..Grade::default() };
             let seconds = i128::from(claimant.now.since(start.at).as_secs()) + 1;
-            found.by_group.insert(&group.id, Candidate::new(group, grade, seconds, pods));
+            let mut candidate = Candidate::new(group, grade, seconds, pods);
+            candidate.price_whole(ledger, budgets);
+            let charges =
+                candidate.pods.iter().map(|(_, id)| *id).chain(group.holds.iter().map(|hold| hold.charge));
+            found.by_charge.extend(charges.map(|id| (id, found.all.len())));
+            found.all.push(candidate);
         }
-        #[expect(clippy::iter_over_hash_type, reason = "each group is priced alone")]
-        for it in found.by_group.values_mut() {
+        priorities.retain(|_, all| all.len() > 1);
+        for it in found.all.iter_mut().filter(|_| !priorities.is_empty()) {
             it.grade.seniority =
                 priorities.get(&it.group.queue).map_or(0, |all| all.range(..it.group.priority).count());
-            let charges = || it.pods.iter().map(|(_, id)| ledger.get(*id));
-            let for_good =
-                it.group.members.that(Standing::is_live).any(|cohort| cohort.template.owner.is_none());
-            let breaks_budget = !within_budgets(budgets, &mut BTreeMap::new(), charges());
-            let work = charges().map(|charge| it.work(ledger, charge)).fold(0, i128::saturating_add);
-            it.whole = Loss { grade: Grade { breaks_budget, for_good, whole_gang: true, ..it.grade }, work };
+            it.whole.grade.seniority = it.grade.seniority;
         }
         found
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_group.is_empty()
+        self.all.is_empty()
     }
 
     pub fn any_guarded(&self) -> bool {
-        self.by_group.values().any(|it| !self.budgets_in(&it.group.id.namespace).is_empty())
-    }
-
-    fn budgets_in(&self, namespace: &Name) -> Vec<&ObjectKey> {
-        in_namespace(self.budgets, namespace).map(|(key, _)| key).collect()
+        !self.budgets.is_empty()
+            && self.all.iter().any(|it| in_namespace(self.budgets, &it.group.id.namespace).next().is_some())
     }
 
     /// In no order.
     pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
-        self.by_group.values().flat_map(|it| &it.pods).map(|(_, charge)| *charge)
+        self.all.iter().flat_map(|it| &it.pods).map(|(_, charge)| *charge)
     }
 }
 
@@ -167,6 +170,15 @@ impl<'a> Candidate<'a> {
             members.iter().filter(|(_, role)| left.take(role)).map(|(member, _)| member.uid).collect();
         let pods = members.iter().filter_map(|(it, _)| Some((it.uid, pods.get(&it.uid)?.charge?))).collect();
         Self { group, grade, seconds, pods, whole: Loss::default(), surplus, spare }
+    }
+
+    fn price_whole(&mut self, ledger: &Ledger, budgets: &BTreeMap<ObjectKey, Budget>) {
+        let charges = || self.pods.iter().map(|(_, id)| ledger.get(*id));
+        let for_good =
+            self.group.members.that(Standing::is_live).any(|cohort| cohort.template.owner.is_none());
+        let breaks_budget = !within_budgets(budgets, &mut BTreeMap::new(), charges());
+        let work = charges().map(|charge| self.work(ledger, charge)).fold(0, i128::saturating_add);
+        self.whole = Loss { grade: Grade { breaks_budget, for_good, whole_gang: true, ..self.grade }, work };
     }
 
     fn work(&self, ledger: &Ledger, charge: &Charge) -> i128 {
@@ -208,8 +220,8 @@ impl<'a> Victims<'a> {
         Self { candidates, pods, may_break_budgets, pro_rata, surpluses, gone, disrupted, taken: Vec::new() }
     }
 
-    fn candidate(&self, charge: &Charge) -> Option<&'a Candidate<'a>> {
-        self.candidates.by_group.get(charge.occupant.group.as_ref().filter(|_| charge.queue.is_some())?)
+    fn candidate(&self, id: ChargeId) -> Option<&'a Candidate<'a>> {
+        self.candidates.by_charge.get(&id).map(|index| &self.candidates.all[*index])
     }
 
     /// The loss if the pod may go alone.
@@ -236,9 +248,8 @@ impl Clearing for Victims<'_> {
     const NODES_PRICED: usize = usize::MAX;
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Loss> {
-        let charge = Some(ledger.get(id))
-            .filter(|charge| charge.occupant.gone_by.is_none() && !self.gone.contains(&id))?;
-        let candidate = self.candidate(charge)?;
+        let candidate = self.candidate(id).filter(|_| !self.gone.contains(&id))?;
+        let charge = Some(ledger.get(id)).filter(|it| it.occupant.gone_by.is_none() && it.queue.is_some())?;
         let parts = if self.pro_rata { candidate.pods.len().max(1) as i128 } else { 1 };
         let loss = self
             .alone(ledger, candidate, charge)
@@ -256,7 +267,7 @@ impl Clearing for Victims<'_> {
     }
 
     fn clear(&mut self, ledger: &mut Ledger, id: ChargeId) -> Vec<NodeId> {
-        let Some(candidate) = self.price(ledger, id).and_then(|_| self.candidate(ledger.get(id))) else {
+        let Some(candidate) = self.price(ledger, id).and_then(|_| self.candidate(id)) else {
             return Vec::new();
         };
         let (group, alone) = (candidate.group, self.alone(ledger, candidate, ledger.get(id)));
