@@ -3,7 +3,6 @@ use std::time::Duration;
 use kube::client::Body;
 use muster_translate::{Object, wire};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::connection::{self, ApiError, Connection};
@@ -56,33 +55,71 @@ impl Watch {
             let Some(last_break) = self.buffer[seen..].iter().rposition(|byte| *byte == b'\n') else {
                 continue;
             };
-            let mut lines =
-                serde_json::Deserializer::from_slice(&self.buffer[..seen + last_break]).into_iter();
-            for line in &mut lines {
-                let line: Line<&RawValue> = line.map_err(ApiError::transport)?;
-                let object = line.object.get();
-                match line.kind {
-                    "ERROR" => return Err(ApiError::from_status(read(object)?, None)),
-                    // It has the kind's shape, with nulls where real objects never have them.
-                    "BOOKMARK" => *version = read::<wire::Anything>(object)?.metadata.resource_version,
-                    kind => match serde_json::from_str::<K>(object) {
-                        Ok(object) => {
-                            version.clone_from(&object.meta().resource_version);
-                            visit(if kind == "DELETED" {
-                                Event::Deleted(object)
-                            } else {
-                                Event::Changed(object)
-                            });
-                        }
-                        Err(error) => visit(Event::Unreadable(error)),
-                    },
-                }
+            let lines = str::from_utf8(&self.buffer[..seen + last_break]).map_err(ApiError::transport)?;
+            for line in lines.lines().filter(|line| !line.trim().is_empty()) {
+                event(line, version)?.into_iter().for_each(&mut visit);
             }
             self.buffer.drain(..=seen + last_break);
         }
     }
 }
 
-fn read<T: DeserializeOwned>(json: &str) -> Result<T, ApiError> {
+/// `None` for a line that only moves the version on.
+fn event<K: Object>(line: &str, version: &mut String) -> Result<Option<Event<K>>, ApiError> {
+    let error = match serde_json::from_str::<Line<K>>(line) {
+        Ok(Line { kind: kind @ ("ADDED" | "MODIFIED" | "DELETED"), object }) => {
+            version.clone_from(&object.meta().resource_version);
+            return Ok(Some(if kind == "DELETED" { Event::Deleted(object) } else { Event::Changed(object) }));
+        }
+        other => other.err(),
+    };
+    // Only the rare lines are parsed twice.
+    let Line::<&RawValue> { kind, object } = read(line)?;
+    match kind {
+        "ERROR" => Err(ApiError::from_status(read(object.get())?, None)),
+        // It has the kind's shape, with nulls where real objects never have them.
+        "BOOKMARK" => {
+            *version = read::<wire::Anything>(object.get())?.metadata.resource_version;
+            Ok(None)
+        }
+        _ => Ok(error.map(Event::Unreadable)),
+    }
+}
+
+fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ApiError> {
     serde_json::from_str(json).map_err(ApiError::transport)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_line_is_told_apart_and_only_a_sound_one_moves_the_version() {
+        let outcome = |kind: &str, object: &str| {
+            let mut version = "1".to_owned();
+            let event = match event::<wire::Pod>(
+                &format!(r#"{{"object":{object},"type":"{kind}"}}"#),
+                &mut version,
+            ) {
+                Ok(Some(Event::Changed(_))) => "changed".into(),
+                Ok(Some(Event::Deleted(_))) => "deleted".into(),
+                Ok(Some(Event::Unreadable(_))) => "unreadable".into(),
+                Ok(None) => "nothing".into(),
+                Err(error) => format!("error {:?}", error.code()),
+            };
+            format!("{event} at {version}")
+        };
+        let (sound, odd) =
+            (r#"{"metadata":{"resourceVersion":"2"}}"#, r#"{"metadata":{"resourceVersion":"2"},"spec":7}"#);
+        assert_eq!(outcome("ADDED", sound), "changed at 2");
+        assert_eq!(outcome("MODIFIED", sound), "changed at 2");
+        assert_eq!(outcome("DELETED", sound), "deleted at 2");
+        assert_eq!(outcome("MODIFIED", odd), "unreadable at 1");
+        assert_eq!(outcome("BOOKMARK", sound), "nothing at 2");
+        assert_eq!(outcome("BOOKMARK", odd), "nothing at 2");
+        assert_eq!(outcome("ERROR", r#"{"status":"Failure","code":410}"#), "error Some(410) at 1");
+        assert_eq!(outcome("ERROR", r#"{"code":410}"#), "error Some(410) at 1");
+        assert_eq!(outcome("ADDED", "{"), "error None at 1");
+    }
 }
