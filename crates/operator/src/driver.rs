@@ -16,6 +16,9 @@ use crate::reconcile::{Event, Reconcilers, Subject, Write};
 use crate::steps;
 
 const MAX_STEPS_IN_FLIGHT: usize = 64;
+/// While that window is full, answers and facts gather for an eighth of a step's round trip, and at most so long.
+/// Waking for each one costs more CPU, and the server has the rest of the window to work on meanwhile.
+const LONGEST_GATHERING: Duration = Duration::from_millis(10);
 const MAX_WRITES_IN_FLIGHT: usize = 16;
 /// While binds fill their window, other writes go only once they are this late, and few at a time.
 const DEFERRED_FOR: Duration = Duration::from_secs(10);
@@ -26,7 +29,8 @@ const METRICS_DELAY: Duration = Duration::from_millis(100);
 
 pub enum Message {
     Update(Update),
-    Stepped(Ticket, Outcome),
+    /// With how long the answer took.
+    Stepped(Ticket, Outcome, Duration),
     Written(Subject, Option<Event>, Answer),
     /// Finish the binds that have begun, write the status, and return.
     Drain,
@@ -64,6 +68,8 @@ pub struct Driver {
     series: QueueSeries,
     series_due: Backlog<Name>,
     steps_in_flight: usize,
+    /// Of the last step.
+    round_trip: Duration,
     writes_in_flight: usize,
     behind: BTreeSet<&'static str>,
     loaded: bool,
@@ -80,6 +86,7 @@ impl Driver {
             series: QueueSeries::default(),
             series_due: Backlog::default(),
             steps_in_flight: 0,
+            round_trip: Duration::ZERO,
             writes_in_flight: 0,
             behind: BTreeSet::new(),
             loaded: false,
@@ -92,6 +99,9 @@ impl Driver {
         let (epoch, started) = (to_time(jiff::Timestamp::now()), Instant::now());
         let clock = || epoch + started.elapsed();
         loop {
+            if self.is_saturated() {
+                std::thread::sleep((self.round_trip / 8).min(LONGEST_GATHERING));
+            }
             let pause = self.deadline().map_or(Duration::from_secs(3600), |deadline| deadline.since(clock()));
             let first = match inbox.recv_timeout(pause) {
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -142,7 +152,8 @@ impl Driver {
                 self.behind.remove(resource);
                 caller.health.clear(resource);
             }
-            Message::Stepped(ticket, outcome) => {
+            Message::Stepped(ticket, outcome, round_trip) => {
+                self.round_trip = round_trip;
                 self.steps_in_flight -= 1;
                 self.engine.report(ticket, outcome, now);
             }
@@ -176,8 +187,12 @@ impl Driver {
         }
     }
 
+    fn is_saturated(&self) -> bool {
+        self.steps_in_flight >= MAX_STEPS_IN_FLIGHT
+    }
+
     fn start_steps(&mut self, now: Time) {
-        while self.steps_in_flight < MAX_STEPS_IN_FLIGHT
+        while !self.is_saturated()
             && let Some(step) = self.engine.next_step(now)
         {
             self.steps_in_flight += 1;
@@ -188,14 +203,14 @@ impl Driver {
                     caller.metrics.count_bind(&outcome, sent.elapsed().as_secs_f64());
                 }
                 log_failure(&step, &outcome);
-                Message::Stepped(step.ticket, outcome)
+                Message::Stepped(step.ticket, outcome, sent.elapsed())
             });
         }
     }
 
     /// How many other writes may be in flight, and how late one must be to go.
     fn write_allowance(&self) -> (usize, Duration) {
-        match self.steps_in_flight >= MAX_STEPS_IN_FLIGHT {
+        match self.is_saturated() {
             true => (MAX_DEFERRED_IN_FLIGHT, DEFERRED_FOR),
             false => (MAX_WRITES_IN_FLIGHT, Duration::ZERO),
         }
