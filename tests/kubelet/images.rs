@@ -48,7 +48,7 @@ pub fn build(folder: &Path) -> Result<()> {
 }
 
 /// Runs the Dockerfile's own build command, since its first stage has no base image here. It leaves
-/// out only `--release`, and uses a target folder where it replaces no other test's binary. The
+/// out only the profile, and uses a target folder where it replaces no other test's binary. The
 /// dependencies are those that the tests have compiled.
 fn compile(binary: &Path) -> Result<()> {
     let dockerfile = fs::read_to_string(repository("Dockerfile"))?;
@@ -59,7 +59,9 @@ fn compile(binary: &Path) -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(repository("")).env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR"));
     cargo.env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join(".."));
-    cargo.args(["rustc", "--message-format=json"]).args(line.split(' ').filter(|word| *word != "--release"));
+    cargo
+        .args(["rustc", "--message-format=json"])
+        .args(line.split(' ').filter(|word| *word != "--profile=image"));
     let messages = run(&mut cargo)?;
     let built = messages
         .lines()
