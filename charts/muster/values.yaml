@@ -25,10 +25,11 @@ logFormat: text
 logLevel: info
 extraArgs: []
 
+# Enough for 5,000 nodes and 150,000 pods; see Sizing in docs/performance.md.
 resources:
   requests:
-    cpu: 100m
-    memory: 128Mi
+    cpu: 300m
+    memory: 256Mi
 nodeSelector: {}
 tolerations: []
 # Default: prefer a different node for each replica.
