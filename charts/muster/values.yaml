@@ -25,7 +25,7 @@ logFormat: text
 logLevel: info
 extraArgs: []
 
-# Enough for 5,000 nodes and 150,000 pods; see Sizing in docs/performance.md.
+# Enough for 5,000 nodes, 40,000 pods in gangs and 110,000 others; see Sizing in docs/performance.md.
 resources:
   requests:
     cpu: 300m
