@@ -1,6 +1,6 @@
 //! Random clusters, workloads, event orders and faults. Each failure names the seed that replays it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
@@ -9,6 +9,8 @@ use muster_engine::{ChargeKind, ChargeView, HostPort, OnMaxWait, Outcome, Phase,
 use crate::sim::*;
 
 const EVENTS_PER_SEED: u64 = 1000;
+/// Always played. In these, late pods of another controller continue a run that has successes.
+const RARE_SEEDS: [u64; 2] = [742, 1410];
 const QUEUES: [&str; 3] = ["default", "a", "b"];
 
 struct Run {
@@ -385,10 +387,11 @@ pub fn from_env(name: &str) -> Option<u64> {
 #[test]
 fn the_promises_hold_under_random_faults() {
     let all = 0..from_env("MUSTER_SIM_EVENTS").unwrap_or(300_000).div_ceil(EVENTS_PER_SEED);
-    let seeds = from_env("MUSTER_SIM_SEED").map_or(all, |seed| seed..seed + 1);
+    let all = BTreeSet::from_iter(all.chain(RARE_SEEDS));
+    let seeds = from_env("MUSTER_SIM_SEED").map_or(all, |seed| [seed].into());
     let mut coverage = BTreeMap::<_, u64>::new();
     let mut failed = Vec::new();
-    for seed in seeds.clone() {
+    for &seed in &seeds {
         let mut run = Run::new(seed);
         run.sim.traced = from_env("MUSTER_SIM_SEED").is_some();
         if catch_unwind(AssertUnwindSafe(|| run.play())).is_err() {
@@ -402,7 +405,7 @@ fn the_promises_hold_under_random_faults() {
             .for_each(|(check, count)| *coverage.entry(*check).or_default() += count);
     }
     assert_eq!(failed, [0; 0], "these seeds failed");
-    println!("{} events; checked {coverage:?}", seeds.clone().count() as u64 * EVENTS_PER_SEED);
+    println!("{} events; checked {coverage:?}", seeds.len() as u64 * EVENTS_PER_SEED);
     for check in [
         "placements",
         "quotas",
@@ -422,7 +425,7 @@ fn the_promises_hold_under_random_faults() {
         "reclaimed",
     ] {
         assert!(
-            seeds.clone().count() < 100 || coverage.get(check).is_some_and(|count| *count >= 5),
+            seeds.len() < 100 || coverage.get(check).is_some_and(|count| *count >= 5),
             "hardly any {check} were checked"
         );
     }
