@@ -454,15 +454,13 @@ impl Checker {
         let live: Vec<_> =
             state.members(group).map(|(_, pod)| pod).filter(|pod| pod.is_live() && counts(pod)).collect();
         // Late pods alone begin no run, whoever made them, so they go on from the last one's successes.
-        let only_late_admitted = live
-            .iter()
-            .filter(|pod| pod.stamp.as_ref().is_some_and(|(stamp, _)| stamp.size > 0))
-            .all(|pod| pod.role == "late");
+        let is_of_minimum = |pod: &SimPod| pod.stamp.as_ref().is_some_and(|(stamp, _)| stamp.size > 0);
+        let minimum_is_late = live.iter().all(|pod| !is_of_minimum(pod) || pod.role == "late");
         let counts = |done: &&SimPod| {
             let same_run = |pod: &SimPod| start_of(pod).map(|id| id.0) == start_of(done).map(|id| id.0);
             live.iter().any(|pod| {
-                let goes_on =
-                    pod.job.is_some() && pod.job == done.job || pod.role == "late" && only_late_admitted;
+                let same_job = pod.job.is_some() && pod.job == done.job;
+                let goes_on = same_job || is_of_minimum(pod) && minimum_is_late;
                 start_of(pod) == start_of(done) || same_run(pod) && goes_on
             })
         };
