@@ -5,8 +5,10 @@ mod backlog;
 mod call;
 mod driver;
 mod election;
+mod error;
 mod health;
 mod metrics;
+mod options;
 pub mod permissions;
 mod preflight;
 mod provisions;
@@ -17,4 +19,6 @@ mod server;
 mod steps;
 mod term;
 
-pub use run::{Error, Options, run};
+pub use error::Error;
+pub use options::Options;
+pub use run::run;

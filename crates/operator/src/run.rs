@@ -1,9 +1,8 @@
-use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
+//! Starts the operator, and runs one term after another as leader.
 
-use muster_cluster::{ApiError, Connection};
-use muster_translate::workloads::WorkloadKind;
+use std::sync::Arc;
+
+use muster_cluster::Connection;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -11,38 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::call::Caller;
 use crate::election::{Election, Mandate};
 use crate::metrics::Metrics;
-use crate::{permissions, preflight, server, term};
-
-pub struct Options {
-    pub scheduler_names: Vec<String>,
-    pub workload_kinds: Vec<WorkloadKind>,
-    pub metrics_addr: SocketAddr,
-    /// Where the Lease and the Secret are.
-    pub namespace: String,
-    pub leader_elect: bool,
-    pub lease_duration: Duration,
-    pub default_queue: bool,
-}
-
-#[derive(thiserror::Error, Debug)]
-pub enum Error {
-    #[error(
-        "cannot reach the API server at {server}: {error}; check that it is up, and the server in the kubeconfig"
-    )]
-    Unreachable { server: String, error: ApiError },
-    #[error("the API server at {server} refused the credentials: {error}; check the user in the kubeconfig")]
-    Credentials { server: String, error: ApiError },
-    #[error(
-        "the CRD {0}.muster.dev is not installed; run `muster crds | kubectl apply -f -`, or install the Helm chart"
-    )]
-    MissingCrd(&'static str),
-    #[error("cannot serve metrics on {address}: {error}; choose another address with --metrics-addr")]
-    Listen { address: SocketAddr, error: std::io::Error },
-    #[error("cannot set up metrics: {0}")]
-    Metrics(#[from] prometheus::Error),
-    #[error("the engine stopped unexpectedly")]
-    EngineStopped,
-}
+use crate::{Error, Options, permissions, preflight, server, term};
 
 /// Runs the operator until `stop` is cancelled.
 pub async fn run(connection: Connection, options: Options, stop: CancellationToken) -> Result<(), Error> {

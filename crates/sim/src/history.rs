@@ -2,20 +2,8 @@
 
 use muster_engine::Name;
 
-use crate::timeline::Timeline;
+use crate::timeline::{Span, Timeline};
 use crate::{Hardware, Job, Millis};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    pub start: Millis,
-    pub end: Millis,
-}
-
-impl Span {
-    pub(crate) fn length(self) -> Millis {
-        self.end - self.start
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fate {

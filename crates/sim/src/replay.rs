@@ -6,19 +6,12 @@ use muster_translate::message;
 
 use crate::cluster::{Cluster, HEAD_START, engine_time};
 use crate::job::{HOUR, seconds};
-use crate::{Hardware, History, Job, Millis, Queues};
+use crate::{History, Job, Millis, Queues, Setup};
 
 /// With nothing running and nothing to come, the engine's timers get this long to start a job.
 const PATIENCE: Millis = HOUR;
 /// Decisions at one moment, beyond one for each job, after which the engine is taken to be looping.
 const SPARE_DECISIONS: usize = 10_000;
-
-pub struct Setup {
-    pub hardware: Hardware,
-    pub queues: Queues,
-    /// Each job's true duration is its `maxRuntimeSeconds`.
-    pub declare_runtimes: bool,
-}
 
 /// `progress` is told how many jobs have completed.
 pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)) -> Result<History> {

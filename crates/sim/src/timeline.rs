@@ -1,4 +1,18 @@
-use crate::{Millis, Span};
+//! Spans of time, and quantities that change over time.
+
+use crate::Millis;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: Millis,
+    pub end: Millis,
+}
+
+impl Span {
+    pub(crate) fn length(self) -> Millis {
+        self.end - self.start
+    }
+}
 
 /// A quantity that changes in steps, such as the GPUs in use. It is zero before and after them.
 pub struct Timeline {

@@ -1,0 +1,17 @@
+//! The settings that the operator is started with.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use muster_translate::workloads::WorkloadKind;
+
+pub struct Options {
+    pub scheduler_names: Vec<String>,
+    pub workload_kinds: Vec<WorkloadKind>,
+    pub metrics_addr: SocketAddr,
+    /// Where the Lease and the Secret are.
+    pub namespace: String,
+    pub leader_elect: bool,
+    pub lease_duration: Duration,
+    pub default_queue: bool,
+}
