@@ -1,3 +1,7 @@
+//! Finds the API server, and sends it requests.
+//!
+//! Invariant: a request is sent at most once. Only the caller decides to repeat it.
+
 use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
@@ -71,9 +75,8 @@ impl Connection {
             }
             None => match Config::from_kubeconfig(&options).await {
                 Ok(config) => config,
-                Err(error) => {
-                    Config::incluster().ok().filter(|_| options.context.is_none()).ok_or(failed(&error))?
-                }
+                Err(error) if options.context.is_some() => return Err(failed(&error)),
+                Err(error) => Config::incluster().map_err(|_| failed(&error))?,
             },
         };
         // A write repeated behind the caller's back could land after the Lease is lost.

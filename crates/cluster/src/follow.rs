@@ -12,7 +12,9 @@ use muster_translate::{Kind, Observed, Translator, wire};
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::owners;
+use crate::shared::Shared;
 use crate::source::{BuiltIn, Definitions, Foreign, Optional};
+use crate::update::Update;
 
 /// Lists the kinds that are loaded together, before pods.
 macro_rules! kinds_before_pods {
@@ -40,41 +42,6 @@ macro_rules! paths {
 
 /// The API path and plural of each kind that [`follow`] cannot do without.
 pub const WATCHED: &[(&str, &str)] = kinds_before_pods!(paths);
-
-pub enum Update {
-    /// All that follows from one change.
-    Observed(Vec<Observed>),
-    /// Sent once, when every kind has been listed.
-    Loaded,
-    /// Changes to the resource are being missed, until [`Update::CaughtUp`].
-    Behind {
-        resource: &'static str,
-        verb: &'static str,
-        error: ApiError,
-    },
-    CaughtUp {
-        resource: &'static str,
-    },
-}
-
-pub(crate) struct Shared<'a> {
-    pub connection: Connection,
-    translator: &'a Mutex<Translator>,
-    pub sink: &'a (dyn Fn(Update) + Sync),
-    /// The names of the cluster's CRDs, or `None` while they cannot be read.
-    pub definitions: tokio::sync::watch::Sender<Option<std::collections::BTreeSet<muster_engine::Name>>>,
-}
-
-impl Shared<'_> {
-    pub fn translate<T>(&self, work: impl FnOnce(&mut Translator) -> T) -> T {
-        let mut translator = self.translator.lock().unwrap_or_else(PoisonError::into_inner);
-        let (result, effects) = (work(&mut translator), translator.take_effects());
-        if !effects.is_empty() {
-            (self.sink)(Update::Observed(effects));
-        }
-        result
-    }
-}
 
 /// Sends the cluster's present state to `sink`, then its changes, for ever.
 pub async fn follow(
@@ -117,12 +84,7 @@ async fn follow_with(
     sink: &(dyn Fn(Update) + Sync),
 ) -> Infallible {
     let catalog = translator.lock().unwrap_or_else(PoisonError::into_inner).catalog();
-    let shared = Shared {
-        connection,
-        translator,
-        sink,
-        definitions: tokio::sync::watch::Sender::new(Some(Default::default())),
-    };
+    let shared = Shared::new(connection, translator, sink);
     macro_rules! load {
         ($source:expr) => {
             Follower::load(&shared, $source).map(|it| it.keep_up().boxed()).boxed()

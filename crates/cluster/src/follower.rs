@@ -9,8 +9,8 @@ use muster_translate::Object;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::connection::ApiError;
-use crate::follow::Shared;
 use crate::list::list;
+use crate::shared::Shared;
 use crate::source::Source;
 use crate::watch::{Event, Watch};
 
@@ -83,7 +83,9 @@ impl<'a, S: Source> Follower<'a, S> {
                 Ok(()) => tokio::time::sleep_until(started + FIRST_PAUSE).await,
                 Err(error) => {
                     // The server no longer has our version, or has been restored to an older one, or has lost the kind.
-                    self.version.take_if(|_| matches!(error.code(), Some(404 | 410 | 504)));
+                    if matches!(error.code(), Some(404 | 410 | 504)) {
+                        self.version = None;
+                    }
                     self.fall_behind("watch", error);
                     self.wait().await;
                 }

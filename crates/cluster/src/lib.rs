@@ -6,9 +6,12 @@ mod follow;
 mod follower;
 mod list;
 mod owners;
+mod shared;
 mod source;
+mod update;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};
-pub use follow::{Update, WATCHED, follow, load};
+pub use follow::{WATCHED, follow, load};
 pub use list::list;
+pub use update::Update;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures::StreamExt;
 use muster_translate::{Catalog, Sought, wire};
 
-use crate::follow::Shared;
 use crate::list::list;
+use crate::shared::Shared;
 
 /// Time enough for most to come by their watch.
 const PAUSE: Duration = Duration::from_millis(250);

@@ -6,9 +6,9 @@ use std::time::Duration;
 use muster_engine::{Name, ObjectKey};
 use muster_translate::{ForeignKind, Kind, Object, wire};
 
-use crate::Update;
 use crate::connection::ApiError;
-use crate::follow::Shared;
+use crate::shared::Shared;
+use crate::update::Update;
 
 /// How often a kind is asked for that no CRD announces, as an API server of its own may serve it.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(300);
@@ -128,7 +128,7 @@ impl Source for Foreign<'_> {
         let trouble = trouble.filter(|(verb, error)| *verb == "list" || error.code() == Some(403));
         shared.translate(|translator| {
             let was_readable = translator.set_unreadable(self.index, trouble.as_ref().map(|(_, error)| error.to_string().into()));
-            if let Some((verb, error)) = trouble.filter(|_| was_readable) {
+            if was_readable && let Some((verb, error)) = trouble {
                 tracing::warn!(%error, "cannot {verb} {}.{}, so their pods wait", self.kind.plural, self.kind.group());
             }
         });

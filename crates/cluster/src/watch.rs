@@ -1,3 +1,5 @@
+//! Reads one watch request as a stream of events.
+
 use std::time::Duration;
 
 use kube::client::Body;
