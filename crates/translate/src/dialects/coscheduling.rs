@@ -2,10 +2,9 @@ use muster_api::PodGroupSpec;
 use muster_engine::{GroupView, Phase};
 use serde_json::{Value, json};
 
-use super::{Claim, GroupKind, sized, with_counts};
-use crate::field::Field;
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use super::{Claim, GroupKind, no_group, sized, with_counts};
+use crate::convert::field::Field;
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
 const LABELS: [&str; 2] = ["scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io"];
 pub const SCHEDULERS: &[&str] = &["scheduler-plugins-scheduler"];
@@ -14,10 +13,10 @@ pub const GROUPS: GroupKind =
     GroupKind { api_version: "scheduling.x-k8s.io/v1alpha1", schedulers: SCHEDULERS, read, status };
 pub const OLD_GROUPS: GroupKind = GroupKind { api_version: "scheduling.sigs.k8s.io/v1alpha1", ..GROUPS };
 
-pub fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
+pub fn claim(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     let Some(name) = LABELS.into_iter().find_map(|key| pod.label(key)) else { return Ok(None) };
     let kinds = [&GROUPS, &OLD_GROUPS];
-    Claim::by_object(&kinds, name, lineage, known)?.map(Some).ok_or_else(|| known.no_group(&kinds, name))
+    Claim::by_object(&kinds, name, lineage, known)?.map(Some).ok_or_else(|| no_group(&kinds, name, known))
 }
 
 fn read(spec: &Field) -> Result<PodGroupSpec, Problem> {

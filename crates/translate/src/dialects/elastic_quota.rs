@@ -4,8 +4,8 @@ use muster_engine::QueueView;
 use serde_json::{Value, json};
 
 use super::{QueueKind, coscheduling, volcano};
-use crate::amounts;
-use crate::field::Field;
+use crate::convert::amounts;
+use crate::convert::field::Field;
 
 pub const NAMESPACED: QueueKind = QueueKind {
     api_version: coscheduling::GROUPS.api_version,

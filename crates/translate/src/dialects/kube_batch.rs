@@ -3,12 +3,10 @@ use muster_engine::{GroupView, Phase};
 use serde_json::{Value, json};
 
 use super::{Claim, GroupKind, size_in, sized, with_counts};
-use crate::field::Field;
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use crate::convert::field::Field;
+use crate::keys::kube_batch::MIN_MEMBER;
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
-pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
-pub const MIN_MEMBER: &str = "scheduling.k8s.io/group-min-member";
 pub const SCHEDULERS: &[&str] = &["kube-batch", "kube-batchd"];
 
 pub const GROUPS: GroupKind = GroupKind {
@@ -20,7 +18,7 @@ pub const GROUPS: GroupKind = GroupKind {
 pub const OLD_GROUPS: GroupKind = GroupKind { api_version: "scheduling.incubator.k8s.io/v1alpha1", ..GROUPS };
 
 /// Many operators own a budget beside their pods, so one means a gang only to pods that name kube-batch.
-pub fn claim_by_size(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
+pub fn claim_by_size(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     let by_budget = || known.budget_of(pod.controller.filter(|_| SCHEDULERS.contains(&pod.scheduler))?);
     Ok(size(pod)?.or_else(by_budget).and_then(|size| Claim::of_owner(pod, lineage, size)))
 }

@@ -1,11 +1,10 @@
 use super::{Claim, size_in, sized};
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use crate::keys::kueue::COUNT;
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
 const GROUP: &str = "kueue.x-k8s.io/pod-group-name";
-pub const COUNT: &str = "kueue.x-k8s.io/pod-group-total-count";
 
-pub fn claim(pod: &Clues, _: &Lineage, _: &Lookup) -> Result<Option<Claim>, Problem> {
+pub fn claim(pod: &Clues, _: &Lineage, _: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     let Some(name) = pod.label(GROUP) else { return Ok(None) };
     let count = pod
         .annotation(COUNT)

@@ -4,31 +4,19 @@ mod coscheduling;
 mod elastic_quota;
 mod kube_batch;
 mod kueue;
-pub(crate) mod volcano;
+pub(crate) mod mirror;
+mod volcano;
 mod yunikorn;
 
 use muster_api::PodGroupSpec;
 use muster_engine::{GroupView, Name, Owner, QueueView};
 use serde_json::Value;
 
-use crate::field::Field;
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use crate::convert::field::Field;
+use crate::convert::group_names::name_after;
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 pub(crate) use kube_batch::SCHEDULERS as KUBE_BATCH;
-
-pub(crate) const ANNOTATIONS: &[&str] = &[
-    kube_batch::GROUP_NAME,
-    kube_batch::MIN_MEMBER,
-    kueue::COUNT,
-    volcano::MIN_MEMBER,
-    volcano::QUEUE,
-    volcano::TASK,
-    yunikorn::APP_ID,
-    yunikorn::POLICY,
-    yunikorn::QUEUE,
-    yunikorn::TASK_GROUP,
-    yunikorn::TASK_GROUPS,
-];
+pub use mirror::{Mirror, Reflected};
 
 /// Another scheduler's kind of PodGroup.
 pub(crate) struct GroupKind {
@@ -87,9 +75,11 @@ impl Claim {
         kinds: &[&GroupKind],
         name: &str,
         lineage: &Lineage,
-        known: &Lookup,
+        known: &dyn Lookup,
     ) -> Result<Option<Self>, Problem> {
-        let Some(group) = kinds.iter().find_map(|kind| known.group(kind, name)) else { return Ok(None) };
+        let Some(group) = kinds.iter().find_map(|kind| known.group(kind.api_version, name)) else {
+            return Ok(None);
+        };
         Ok(Some(Self {
             source: Some(group.itself.clone()),
             is_of_job: group.controller.as_ref().is_some_and(|owner| lineage.includes(owner)),
@@ -99,12 +89,12 @@ impl Claim {
 
     /// Of all the pods of the pod's owner.
     fn of_owner(pod: &Clues, lineage: &Lineage, size: u32) -> Option<Self> {
-        let name = crate::grouping::name_after(lineage.top().or(pod.controller)?);
+        let name = name_after(lineage.top().or(pod.controller)?);
         Some(Self { is_of_job: true, ..Self::new(&name, Some(sized(size))) })
     }
 }
 
-pub(crate) fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
+pub(crate) fn claim(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     // Operators pass a gang's name on; the last two only give its size.
     let dialects = [
         volcano::claim,
@@ -120,6 +110,15 @@ pub(crate) fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Op
 /// The queue that a dialect names on a pod or its owners.
 pub(crate) fn queue(pod: &Clues, lineage: &Lineage) -> Option<String> {
     volcano::queue(pod, lineage).or_else(|| yunikorn::queue(pod))
+}
+
+/// Says why no PodGroup of these kinds has this name. The first of the kinds is the likeliest.
+fn no_group(kinds: &[&GroupKind], name: &str, known: &dyn Lookup) -> Problem {
+    let group = format!("PodGroup {name} of {}", kinds.first().map_or("", |kind| kind.api_version));
+    Problem::Unresolved(match kinds.iter().find_map(|kind| known.groups_error(kind.api_version)) {
+        Some(error) => format!("Muster cannot read {group}: {error}"),
+        None => format!("{group} does not exist"),
+    })
 }
 
 /// A minimum of 0 means none, which is the same as 1.

@@ -2,15 +2,13 @@ use muster_api::{PodGroupSpec, Role, keys};
 use muster_engine::{GroupView, Phase, QueueView};
 use serde_json::{Value, json};
 
-use super::{Claim, GroupKind, QueueKind, kube_batch, size_in, sized, with_counts};
-use crate::amounts;
-use crate::field::Field;
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use super::{Claim, GroupKind, QueueKind, kube_batch, no_group, size_in, sized, with_counts};
+use crate::convert::amounts;
+use crate::convert::field::Field;
+use crate::keys::kube_batch::GROUP_NAME;
+use crate::keys::volcano::{MIN_MEMBER, QUEUE, TASK};
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
-pub const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
-pub const QUEUE: &str = "scheduling.volcano.sh/queue-name";
-pub const TASK: &str = "volcano.sh/task-spec";
 pub const API: &str = "scheduling.volcano.sh/v1beta1";
 pub const SCHEDULERS: &[&str] = &["volcano"];
 /// Volcano's controller makes this the parent of every queue that names none.
@@ -29,18 +27,18 @@ pub const QUEUES: QueueKind = QueueKind {
 };
 
 /// Volcano kept kube-batch's annotation, so it may name a PodGroup of either.
-pub fn claim(pod: &Clues, lineage: &Lineage, known: &Lookup) -> Result<Option<Claim>, Problem> {
-    let Some(name) = pod.annotation(kube_batch::GROUP_NAME) else { return Ok(None) };
+pub fn claim(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
+    let Some(name) = pod.annotation(GROUP_NAME) else { return Ok(None) };
     let kinds = [&GROUPS, &kube_batch::GROUPS, &kube_batch::OLD_GROUPS];
     let claim = match (Claim::by_object(&kinds, name, lineage, known)?, kube_batch::size(pod)?) {
         (Some(claim), _) => claim,
         (None, Some(size)) => Claim::new(name, Some(sized(size))),
-        (None, None) => return Err(known.no_group(&kinds, name)),
+        (None, None) => return Err(no_group(&kinds, name, known)),
     };
     Ok(Some(Claim { role: pod.annotation(TASK).map(|task| task.to_lowercase().into()), ..claim }))
 }
 
-pub fn claim_by_size(pod: &Clues, lineage: &Lineage, _: &Lookup) -> Result<Option<Claim>, Problem> {
+pub fn claim_by_size(pod: &Clues, lineage: &Lineage, _: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     let size = lineage.annotation(pod, MIN_MEMBER).map(|text| size_in(MIN_MEMBER, text)).transpose()?;
     Ok(size.and_then(|size| Claim::of_owner(pod, lineage, size)))
 }

@@ -6,14 +6,9 @@ use muster_api::{Late, OnMaxWait, PodGroupSpec, ResourceList, Role};
 use serde::Deserialize;
 
 use super::{Claim, sized};
-use crate::foreign::Lookup;
-use crate::grouping::{Clues, Lineage, Problem};
+use crate::keys::yunikorn::{APP_ID, POLICY, QUEUE, TASK_GROUP, TASK_GROUPS};
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
-pub const APP_ID: &str = "yunikorn.apache.org/app-id";
-pub const POLICY: &str = "yunikorn.apache.org/schedulingPolicyParameters";
-pub const QUEUE: &str = "yunikorn.apache.org/queue";
-pub const TASK_GROUP: &str = "yunikorn.apache.org/task-group-name";
-pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
 const DEFAULT_TIMEOUT_SECONDS: i64 = 900;
 
 #[derive(Deserialize)]
@@ -28,7 +23,7 @@ struct TaskGroup {
 }
 
 /// Often only an application's first pod lists its task groups.
-pub fn claim(pod: &Clues, lineage: &Lineage, _: &Lookup) -> Result<Option<Claim>, Problem> {
+pub fn claim(pod: &Clues, lineage: &Lineage, _: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     let (role, groups) = (pod.annotation(TASK_GROUP), pod.annotation(TASK_GROUPS));
     if role.is_none() && groups.is_none() {
         return Ok(None);

@@ -5,9 +5,8 @@ use std::cmp::Reverse;
 use muster_api::{PodGroupSpec, Role};
 use muster_engine::Name;
 
-use super::{Clues, Lineage};
-use crate::foreign::Lookup;
-use crate::record::signed;
+use crate::convert::record::signed;
+use crate::lookup::{Clues, Lineage, Lookup};
 use crate::workloads::Part;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,7 +73,7 @@ impl Cast {
 /// The job's roles, less those that are left to another scheduler.
 ///
 /// If no template names Muster, the operator or a webhook has set the name, and so for all.
-pub fn scheduled<'a>(lineage: &Lineage<'a>, known: &Lookup) -> impl Iterator<Item = &'a Part> {
+pub fn scheduled<'a>(lineage: &Lineage<'a>, known: &dyn Lookup) -> impl Iterator<Item = &'a Part> {
     let names_muster = |part: &Part| part.scheduler.as_ref().is_some_and(|name| known.answers_to(name));
     let any_does = lineage.parts().iter().any(names_muster);
     lineage.parts().iter().filter(move |part| !any_does || names_muster(part))

@@ -4,7 +4,8 @@ use muster_api::limits::MAX_SPEC_BYTES;
 use muster_api::{PodGroupSpec, keys};
 use serde_json::{Map, Value};
 
-use super::{Clues, Lineage, cast};
+use super::cast;
+use crate::lookup::{Clues, Lineage};
 use crate::workloads::Tags;
 
 pub struct Fields(Map<String, Value>);

@@ -5,12 +5,13 @@ use muster_api::{PodGroupSpec, keys};
 
 use super::cast::{self, Cast};
 use super::fields::Fields;
-use super::{Clues, Lineage, Membership, Outcome, Problem, name_after, of_stage};
+use super::{Membership, Outcome};
+use crate::convert::group_names::{name_after, of_stage};
+use crate::convert::record::signed;
 use crate::dialects;
-use crate::foreign::Lookup;
-use crate::record::signed;
+use crate::lookup::{Clues, Lineage, Lookup, Problem};
 
-pub fn group(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Membership) -> Outcome {
+pub fn group(pod: &Clues, lineage: &Lineage, known: &dyn Lookup, membership: &mut Membership) -> Outcome {
     let by_template = || lineage.parts().iter().find_map(|part| part.tags.annotations.get(keys::GANG));
     let is_gang = match lineage
         .annotation(pod, keys::GANG)

@@ -4,48 +4,21 @@
 mod cast;
 mod fields;
 mod inferred;
-mod lineage;
-mod names;
 
 pub use cast::{Cast, completed};
-pub use lineage::Lineage;
 use muster_api::{PodGroupSpec, keys};
-use muster_engine::{Declaration, Labels, Name, Owner};
-pub use names::{name_after, of_stage};
+use muster_engine::{Declaration, Name, Owner};
 
-use crate::foreign::Lookup;
-use crate::{dialects, pod_group, wire};
+use crate::convert::group_names::{self, of_stage};
+use crate::convert::pod_group;
+use crate::dialects;
+use crate::lookup::{Clues, Lineage, Lookup, Problem, ROLE_LABELS};
 use fields::Fields;
 
-/// The job operators' own labels.
-const ROLE_LABELS: [&str; 7] = [
-    "training.kubeflow.org/replica-type",
-    "training.kubeflow.org/job-role",
-    "jobset.sigs.k8s.io/replicatedjob-name",
-    "ray.io/node-type",
-    "spark-role",
-    "volcano.sh/task-spec",
-    "paddle-res-type",
-];
-
-/// All that grouping reads of a pod.
-pub struct Clues<'a> {
-    pub labels: &'a Labels,
-    pub annotations: &'a wire::Annotations,
-    pub controller: Option<&'a Owner>,
-    pub scheduler: &'a str,
-    /// The group that it was bound in.
-    pub bound_in: Option<&'a Name>,
-}
-
-impl<'a> Clues<'a> {
-    pub fn label(&self, key: &str) -> Option<&'a str> {
-        self.labels.get(key).map(|value| &**value).filter(|value| !value.is_empty())
-    }
-
-    pub fn annotation(&self, key: &str) -> Option<&'a str> {
-        self.annotations.get(key).filter(|value| !value.is_empty())
-    }
+/// Finds also what the other members of a group have said of it.
+pub trait GroupLookup: Lookup {
+    /// All members must declare the same spec, so each counts the late members of every job in the group.
+    fn cast_of(&self, group: &str, own: Option<&Cast>) -> Option<Cast>;
 }
 
 #[derive(Default)]
@@ -66,21 +39,7 @@ pub struct Membership {
     pub unsupported: Option<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Problem {
-    Invalid(String),
-    Unsupported(String),
-    /// Something that would tell the pod's group is not to be had.
-    Unresolved(String),
-}
-
-impl From<String> for Problem {
-    fn from(problem: String) -> Self {
-        Self::Invalid(problem)
-    }
-}
-
-pub fn of(pod: &Clues, known: &Lookup) -> Membership {
+pub fn of(pod: &Clues, known: &dyn GroupLookup) -> Membership {
     let lineage = Lineage::of(pod, known);
     let mut membership = Membership::default();
     let spec = match pod.label(keys::POD_GROUP) {
@@ -110,7 +69,7 @@ fn by_label(
     name: &str,
     pod: &Clues,
     lineage: &Lineage,
-    known: &Lookup,
+    known: &dyn GroupLookup,
     membership: &mut Membership,
 ) -> Outcome {
     membership.group = Some(name.into());
@@ -123,7 +82,7 @@ fn by_label(
     if [keys::MIN_MEMBER, keys::SPEC].iter().all(|key| pod.annotations.get(key).is_none()) {
         return Ok(None);
     }
-    names::check(name)?;
+    group_names::check(name)?;
     // The size is known, so only an owner that is about to be seen is worth the wait, for its queue.
     if pod.label(keys::QUEUE).is_none() && pod.bound_in.is_none() && lineage.is_being_sought() {
         lineage.check_whole()?;
@@ -132,7 +91,12 @@ fn by_label(
     Ok(spec.map(|spec| cast::completed(spec, known.cast_of(name, membership.cast.as_ref()).as_ref())))
 }
 
-fn without_label(pod: &Clues, lineage: &Lineage, known: &Lookup, membership: &mut Membership) -> Outcome {
+fn without_label(
+    pod: &Clues,
+    lineage: &Lineage,
+    known: &dyn GroupLookup,
+    membership: &mut Membership,
+) -> Outcome {
     lineage.check_whole()?;
     let Some(claim) = dialects::claim(pod, lineage, known)? else {
         return inferred::group(pod, lineage, known, membership);

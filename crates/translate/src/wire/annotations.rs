@@ -3,19 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use muster_api::keys;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::{dialects, sharing, storage, workloads};
-
-const KEPT: [&[&str]; 5] = [
-    &[keys::MIN_MEMBER, keys::SPEC, keys::GANG, keys::RUN],
-    storage::ANNOTATIONS,
-    sharing::ANNOTATIONS,
-    dialects::ANNOTATIONS,
-    workloads::ANNOTATIONS,
-];
+use crate::keys::KEPT;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,7 +35,7 @@ impl Annotations {
 }
 
 fn kept(key: &str) -> Option<&'static str> {
-    KEPT.into_iter().flatten().find(|kept| **kept == key).copied()
+    KEPT.iter().find(|kept| **kept == key).copied()
 }
 
 impl<'de> Deserialize<'de> for Annotations {

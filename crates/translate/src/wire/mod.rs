@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Taint;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use muster_api::ResourceList;
-use muster_engine::Owner;
+use muster_engine::{GroupId, GroupKey, Name, ObjectKey, Owner};
 pub use pod::*;
 use serde::Deserialize;
 pub use storage::*;
@@ -57,6 +57,24 @@ impl Meta {
 
     pub(crate) fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller == Some(true))
+    }
+}
+
+impl From<&Meta> for Name {
+    fn from(meta: &Meta) -> Name {
+        meta.name.as_str().into()
+    }
+}
+
+impl From<&Meta> for ObjectKey {
+    fn from(meta: &Meta) -> ObjectKey {
+        (meta.namespace.as_str().into(), meta.into())
+    }
+}
+
+impl From<&Meta> for GroupId {
+    fn from(meta: &Meta) -> GroupId {
+        GroupKey::named(meta.namespace.as_str(), meta.name.as_str())
     }
 }
 

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 
 use super::outline::{Outline, Role};
 use super::table::WorkloadKind;
-use crate::field::Field;
-use crate::{amounts, requests, wire};
+use crate::convert::field::Field;
+use crate::convert::text::one_line;
+use crate::convert::{amounts, requests};
+use crate::wire;
 
 #[derive(Debug, PartialEq)]
 pub struct Workload {
@@ -126,10 +128,7 @@ fn end(kind: &WorkloadKind, job: &Field) -> Option<End> {
             _ => return None,
         };
         let why = why.map(|why| format!(": {}", why.trim_end_matches(['.', ':', ' ']))).unwrap_or_default();
-        Some(End {
-            succeeded,
-            words: crate::message::one_line(&format!("the {} failed{why}", kind.kind)).into(),
-        })
+        Some(End { succeeded, words: one_line(&format!("the {} failed{why}", kind.kind)).into() })
     };
     match &kind.state {
         Some(path) => judge(job.at(&path.0).text()?, None),

@@ -1,5 +1,5 @@
 use super::outline::{Outline, Role};
-use crate::field::Field;
+use crate::convert::field::Field;
 
 /// On the pods of an Indexed Job.
 pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";

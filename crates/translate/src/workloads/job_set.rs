@@ -7,11 +7,9 @@ use muster_engine::Test;
 
 use super::job;
 use super::outline::{Outline, Role};
-use crate::field::Field;
+use crate::convert::field::Field;
+use crate::keys::job_set::{BY_NODE_SELECTOR, EXCLUSIVE};
 
-pub const EXCLUSIVE: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
-/// With this, nodes were labelled beforehand, and no pod waits for another.
-pub const BY_NODE_SELECTOR: &str = "alpha.jobset.sigs.k8s.io/node-selector";
 const REPLICATED_JOB: &str = "jobset.sigs.k8s.io/replicatedjob-name";
 const SET: &str = "jobset.sigs.k8s.io/jobset-name";
 const JOB_INDEX: &str = "jobset.sigs.k8s.io/job-index";

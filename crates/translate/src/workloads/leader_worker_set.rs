@@ -1,7 +1,6 @@
 use super::outline::{Outline, Role};
-use crate::field::Field;
-
-pub const EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+use crate::convert::field::Field;
+use crate::keys::leader_worker_set::EXCLUSIVE;
 
 pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
     let group = set.at("/spec/leaderWorkerTemplate");

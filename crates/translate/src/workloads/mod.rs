@@ -20,10 +20,7 @@ pub use outline::{Outline, Role};
 use serde_json::Value;
 pub use table::WorkloadKind;
 
-use crate::field::Field;
-
-pub(crate) const ANNOTATIONS: &[&str] =
-    &[job_set::EXCLUSIVE, job_set::BY_NODE_SELECTOR, leader_worker_set::EXCLUSIVE];
+use crate::convert::field::Field;
 
 /// What a row names to say the rest.
 #[derive(serde::Deserialize, Clone, Copy, Debug)]

@@ -1,5 +1,5 @@
 use super::outline::Outline;
-use crate::field::Field;
+use crate::convert::field::Field;
 
 pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
     // Unlike the other Kubeflow kinds, it has no workers unless it gives their number.

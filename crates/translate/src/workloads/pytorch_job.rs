@@ -1,5 +1,5 @@
 use super::outline::Outline;
-use crate::field::Field;
+use crate::convert::field::Field;
 
 pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
     let least = job.at("/spec/elasticPolicy/minReplicas").count()?;

@@ -1,7 +1,7 @@
 use muster_engine::Test;
 
 use super::outline::{Outline, Role};
-use crate::field::Field;
+use crate::convert::field::Field;
 
 const NODE_TYPE: &str = "ray.io/node-type";
 

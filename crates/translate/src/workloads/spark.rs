@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::outline::{Outline, Role};
-use crate::field::Field;
+use crate::convert::field::Field;
 
 const MIB: u64 = 1 << 20;
 const LEAST_OVERHEAD: u64 = 384 * MIB;

@@ -1,5 +1,5 @@
 use super::outline::Outline;
-use crate::field::Field;
+use crate::convert::field::Field;
 
 /// Unless told otherwise, it creates each pod only once the one before is Ready.
 pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {

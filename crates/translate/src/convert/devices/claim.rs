@@ -1,0 +1,109 @@
+use muster_engine::{
+    Allocation, DeviceAsk, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
+    Shared,
+};
+
+use super::{Cache, FINALIZER, first_set};
+use crate::convert::{constraints, pod};
+use crate::wire;
+
+pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
+    let wire::ResourceClaim { metadata, spec, status } = claim;
+    let (ask, trouble) = ask(&spec.devices, cache)
+        .map_or_else(|trouble| (DeviceAsk::default(), Some(trouble)), |ask| (ask, None));
+    DeviceClaim {
+        version: metadata.resource_version.as_str().into(),
+        controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
+        ask: cache.asks.intern(ask),
+        config: serde_json::json!(spec.devices.config).to_string().into(),
+        trouble: metadata.deletion_timestamp.map(|_| DeviceTrouble::Deleting).or(trouble),
+        allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
+        is_protected: metadata.finalizers.iter().any(|it| it == FINALIZER),
+        consumers: status.reserved_for.iter().map(|it| pod::uid(&it.uid)).collect(),
+    }
+}
+
+/// Each with the name by which constraints and results refer to it.
+fn choices(request: &wire::DeviceRequest) -> impl Iterator<Item = (String, &wire::DeviceChoice)> {
+    let alternatives = request.first_available.iter().map(|it| (format!("{}/{}", request.name, it.name), it));
+    request.exactly.iter().map(|it| (request.name.clone(), it)).chain(alternatives)
+}
+
+fn ask(given: &wire::DeviceRequests, cache: &mut Cache) -> Result<DeviceAsk, DeviceTrouble> {
+    let unsupported = |field: String| DeviceTrouble::Unsupported(format!("spec.devices.{field}").into());
+    let mut ask = DeviceAsk::default();
+    for request in given.requests.iter().flatten() {
+        let read = |(name, choice): (String, &wire::DeviceChoice)| {
+            if let Some(field) = first_set(&choice.others) {
+                return Err(unsupported(format!("requests[{name}].{field}")));
+            }
+            let count = match choice.allocation_mode.as_str() {
+                "" | "ExactCount" => Some(u32::try_from(choice.count.unwrap_or(1)).unwrap_or(u32::MAX)),
+                "All" => None,
+                other => return Err(unsupported(format!("requests[{name}].allocationMode {other}"))),
+            };
+            let tests = choice.selectors.iter().map(|it| cache.selectors.compile(&it.cel.expression));
+            Ok(DeviceChoice {
+                tests: tests.collect::<Result<_, _>>()?,
+                name: name.into(),
+                class: choice.device_class_name.as_str().into(),
+                count,
+            })
+        };
+        let choices: Vec<_> = choices(request).map(read).collect::<Result<_, _>>()?;
+        ask.requests.push(
+            Some(choices)
+                .filter(|it| !it.is_empty())
+                .ok_or_else(|| unsupported(format!("requests[{}] of an unknown form", request.name)))?,
+        );
+    }
+    for constraint in &given.constraints {
+        if constraint.match_attribute.is_empty() {
+            return Err(unsupported(format!(
+                "constraints[].{}",
+                first_set(&constraint.others).unwrap_or("of an unknown form")
+            )));
+        }
+        let is_named = |name: &Name| {
+            constraint.requests.iter().any(|it| **name == **it || name.split('/').next() == Some(it))
+        };
+        let names = ask.requests.iter().flatten().map(|choice| choice.name.clone());
+        let names = names.filter(|name| constraint.requests.is_empty() || is_named(name)).collect();
+        ask.matches.push((names, constraint.match_attribute.as_str().into()));
+    }
+    Ok(ask)
+}
+
+fn allocation(given: &wire::AllocationResult, asked: &wire::DeviceRequests) -> Allocation {
+    let pick = |result: &wire::AllocatedDevice| {
+        let choice =
+            asked.requests.iter().flatten().flat_map(choices).find(|(name, _)| *name == result.request);
+        let [driver, pool, name] =
+            [&result.driver, &result.pool, &result.device].map(|text| Name::from(text.as_str()));
+        Pick {
+            request: result.request.as_str().into(),
+            class: choice.map(|(_, it)| it.device_class_name.as_str().into()).unwrap_or_default(),
+            device: Shared::new(DeviceId { driver, pool, name }),
+        }
+    };
+    // A claim with admin access only looks on, so the device stays free for others.
+    let picks = given.devices.results.iter().filter(|result| !result.admin_access).map(pick).collect();
+    Allocation { picks, reach: given.node_selector.as_ref().map(constraints::usable_terms) }
+}
+
+pub fn claims_of_pod(pod: &wire::Pod) -> Option<Box<DeviceClaims>> {
+    let mut claims = DeviceClaims::default();
+    for wire::PodClaim { name, resource_claim_name } in &pod.spec.resource_claims {
+        match (
+            resource_claim_name,
+            pod.status.resource_claim_statuses.iter().find(|status| status.name == *name),
+        ) {
+            (Some(claim), _) if claims.shared.iter().any(|known| **known == **claim) => {}
+            (Some(claim), _) => claims.shared.push(claim.as_str().into()),
+            // A status without a claim says that none is needed.
+            (None, Some(status)) => claims.own.extend(status.resource_claim_name.as_deref().map(Name::from)),
+            (None, None) => claims.own.push(Name::default()),
+        }
+    }
+    (claims != DeviceClaims::default()).then(|| Box::new(claims))
+}

@@ -1,0 +1,31 @@
+//! Dynamic Resource Allocation: slices, classes and claims as facts.
+
+mod claim;
+mod library;
+mod selectors;
+mod slice;
+
+pub(crate) use claim::{claims_of_pod, read as claim};
+use muster_engine::{DeviceAsk, Interner, Name, Trait};
+use selectors::Selectors;
+pub(crate) use slice::{class, slice};
+
+use crate::wire::OtherFields;
+
+pub const FINALIZER: &str = "resource.kubernetes.io/delete-protection";
+
+/// The compiled selectors and interned values that objects share.
+#[derive(Default)]
+pub struct Cache {
+    selectors: Selectors,
+    asks: Interner<DeviceAsk>,
+    traits: Interner<(Name, Trait)>,
+}
+
+/// Returns the name of the first field that is not null, false or an empty list.
+fn first_set(fields: &OtherFields) -> Option<&str> {
+    let is_set = |value: &serde_json::Value| {
+        !value.is_null() && *value != false && value.as_array().is_none_or(|list| !list.is_empty())
+    };
+    fields.iter().find(|(_, value)| is_set(value)).map(|(name, _)| name.as_str())
+}

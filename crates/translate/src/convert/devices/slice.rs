@@ -1,0 +1,61 @@
+use muster_engine::{Device, DeviceClass, DeviceId, Name, NodeTerm, Selector, Shared, Slice, Trait};
+
+use super::{Cache, first_set};
+use crate::convert::constraints;
+use crate::wire;
+
+pub fn slice(slice: &wire::ResourceSlice, cache: &mut Cache) -> Slice {
+    let spec = &slice.spec;
+    let (driver, pool) = (Name::from(spec.driver.as_str()), Name::from(spec.pool.name.as_str()));
+    // Counters matter only to the devices that use them.
+    let of_slice = first_set(&spec.others).filter(|field| *field != "sharedCounters");
+    let device = |device: &wire::SliceDevice| {
+        let attributes = device.attributes.iter().filter_map(|(name, it)| Some((name, attribute(it)?)));
+        let capacities = device
+            .capacity
+            .iter()
+            .filter_map(|(name, it)| Some((name, Trait::Capacity(it.value.nanos().ok()?))));
+        let qualified = |name: &String| {
+            Name::from(if name.contains('/') { name.clone() } else { format!("{driver}/{name}") })
+        };
+        Shared::new(Device {
+            id: Shared::new(DeviceId {
+                driver: driver.clone(),
+                pool: pool.clone(),
+                name: device.name.as_str().into(),
+            }),
+            traits: attributes
+                .chain(capacities)
+                .map(|(name, value)| cache.traits.intern((qualified(name), value)))
+                .collect(),
+            unsupported: of_slice.or(first_set(&device.others)).map(Name::from),
+        })
+    };
+    let devices = spec.devices.iter().flatten().map(device).collect();
+    let nowhere = || NodeTerm { labels: Selector::nothing(), ..NodeTerm::default() };
+    let reach = spec
+        .node_selector
+        .as_ref()
+        .map(|it| constraints::usable_terms(it).into_iter().next().unwrap_or_else(nowhere));
+    Slice {
+        pool: (driver, pool),
+        generation: spec.pool.generation,
+        slices_in_pool: spec.pool.resource_slice_count,
+        node: spec.node_name.as_deref().filter(|name| !name.is_empty()).map(Name::from),
+        reach: reach.unwrap_or_default(),
+        devices,
+    }
+}
+
+fn attribute(given: &wire::Attribute) -> Option<Trait> {
+    let text = |text: &Option<String>| text.as_deref().map(Name::from);
+    let plain = given.bool.map(Trait::Bool).or(given.int.map(Trait::Int));
+    plain
+        .or_else(|| text(&given.string).map(Trait::Text))
+        .or_else(|| text(&given.version).map(Trait::Version))
+}
+
+pub fn class(class: &wire::DeviceClass, cache: &mut Cache) -> DeviceClass {
+    let tests = class.spec.selectors.iter().map(|it| cache.selectors.compile_or_fail(&it.cel.expression));
+    DeviceClass { tests: tests.collect(), config: serde_json::json!(class.spec.config).to_string().into() }
+}

@@ -1,0 +1,23 @@
+//! Converts the fields of one API object to the engine's values, and back where Muster stores them.
+//!
+//! Invariant: a result depends only on the object that is given. No other object is looked up here.
+
+pub mod amounts;
+pub mod clock;
+pub mod constraints;
+pub mod devices;
+pub mod field;
+pub mod group_names;
+pub mod node;
+pub mod pod;
+pub mod pod_group;
+pub mod queue;
+pub mod record;
+pub mod relations;
+pub mod requests;
+pub mod seal;
+pub mod selector;
+pub mod sharing;
+pub mod storage;
+pub mod text;
+pub mod unsupported;

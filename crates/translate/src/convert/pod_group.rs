@@ -1,0 +1,158 @@
+//! Checks a PodGroup's spec. The schema refuses most of this too, but annotations have none.
+
+use std::time::Duration;
+
+use muster_api::limits::{MAX_LABEL_KEY_BYTES, MAX_MEMBERS, MAX_ROLES, MAX_SECONDS, MAX_TOPOLOGY_KEYS};
+use muster_api::{self as api, PodGroupSpec, ResourceList};
+use muster_engine::{
+    Declaration, GroupSpec, Late, Name, OnMaxWait, Recovery, Resource, Resources, RoleSpec, Shape, Shared,
+};
+
+use super::{amounts, constraints, relations, sharing, unsupported};
+
+const DEFAULT_HOLD: Duration = Duration::from_secs(120);
+const DEFAULT_RECOVERY_TIMEOUT: Duration = Duration::from_secs(600);
+const DEFAULT_LATE_HOLD: Duration = Duration::from_secs(600);
+
+pub fn declaration(spec: &PodGroupSpec) -> Declaration {
+    match (checked(spec), serde_json::to_string(spec)) {
+        (Ok(spec), Ok(source)) => Declaration { spec: Ok(spec), source: source.into() },
+        (Err(problem), _) => invalid(problem),
+        (_, Err(error)) => invalid(format!("spec: {error}")),
+    }
+}
+
+/// The source is a spec that the schema takes, so that a PodGroup can be generated to show the problem.
+pub fn invalid(problem: String) -> Declaration {
+    Declaration { spec: Err(problem.into()), source: r#"{"minMember":1}"#.into() }
+}
+
+fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
+    let mut group = GroupSpec::new(count("spec.minMember", spec.min_member, 1)?);
+    group.queue = spec.queue.as_deref().map(|queue| name("spec.queue", queue, 253)).transpose()?;
+    group.priority_class = spec
+        .priority_class_name
+        .as_deref()
+        .map(|class| name("spec.priorityClassName", class, 253))
+        .transpose()?;
+
+    group.protected = spec.preemptible == Some(false);
+    group.min_resources = resources("spec.minResources", &spec.min_resources)?;
+    group.layout.pods_per_node =
+        spec.max_pods_per_node.map(|limit| count("spec.maxPodsPerNode", limit, 1)).transpose()?;
+    if let Some(topology) = &spec.topology {
+        group.layout.required = label_keys("spec.topology.required", &topology.required)?;
+        group.layout.preferred = label_keys("spec.topology.preferred", &topology.preferred)?;
+    }
+    group.max_runtime = seconds("spec.maxRuntimeSeconds", spec.max_runtime_seconds, 1)?;
+    group.max_wait = seconds("spec.maxWaitSeconds", spec.max_wait_seconds, 1)?;
+    group.on_max_wait = match spec.on_max_wait {
+        None | Some(api::OnMaxWait::Wait) => OnMaxWait::Wait,
+        Some(api::OnMaxWait::Fail) => OnMaxWait::Fail,
+        Some(api::OnMaxWait::Relax) => OnMaxWait::Relax,
+        Some(_) => return Err("spec.onMaxWait: must be Wait, Fail or Relax".into()),
+    };
+    group.recovery = recovery(&spec.recovery.clone().unwrap_or_default())?;
+
+    if spec.roles.len() > MAX_ROLES {
+        return Err(format!("spec.roles: has {} roles; the limit is {MAX_ROLES}", spec.roles.len()));
+    }
+    for (index, role) in spec.roles.iter().enumerate() {
+        let field = format!("spec.roles[{index}]");
+        let name = name(&format!("{field}.name"), &role.name.to_lowercase(), 63)?;
+        if group.roles.iter().any(|earlier| earlier.name == name) {
+            return Err(format!("{field}.name: {:?} is given twice; letter case does not count", role.name));
+        }
+        let min_member = count(&format!("{field}.minMember"), role.min_member, 0)?;
+        let late = role.late.as_ref().map(|given| late(&format!("{field}.late"), given)).transpose()?;
+        let limit = role.max_pods_per_node.map(|limit| count(&format!("{field}.maxPodsPerNode"), limit, 1));
+        group.layout.role_pods_per_node.extend(limit.transpose()?.map(|limit| (name.clone(), limit)));
+        group.roles.push(RoleSpec { name, min_member, late });
+    }
+    let by_role: u32 = group.roles.iter().map(|role| role.min_member).sum();
+    if by_role > group.min_member {
+        return Err(format!(
+            "spec.roles: their minimums add up to {by_role}, above minMember {}",
+            group.min_member
+        ));
+    }
+    Ok(group)
+}
+
+fn recovery(given: &api::Recovery) -> Result<Recovery, String> {
+    let hold = seconds("spec.recovery.holdSeconds", given.hold_seconds, 0)?.unwrap_or(DEFAULT_HOLD);
+    let timeout = seconds("spec.recovery.timeoutSeconds", given.timeout_seconds, 0)?
+        .unwrap_or(DEFAULT_RECOVERY_TIMEOUT);
+    match given.on_timeout {
+        None | Some(api::OnTimeout::Keep) => Ok(Recovery { hold, requeue_after: None }),
+        Some(api::OnTimeout::Requeue) => Ok(Recovery { hold, requeue_after: Some(timeout) }),
+        Some(_) => Err("spec.recovery.onTimeout: must be Keep or Requeue".into()),
+    }
+}
+
+fn late(field: &str, given: &api::Late) -> Result<Late, String> {
+    if let Some(rule) = unsupported::in_tolerations(&given.tolerations) {
+        return Err(format!("{field}: uses {rule}, which Muster cannot check"));
+    }
+    let mut requests = resources(&format!("{field}.resources"), &given.resources)?;
+    requests.set(&Resource::Pods, 1);
+    let (constraints, bad_term) =
+        constraints::of(&given.node_selector, given.affinity.as_ref(), &given.tolerations);
+    let (relations, bad_selector) = relations::of_affinity(given.affinity.as_ref());
+    if let Some(problem) = bad_term.or(bad_selector) {
+        return Err(format!("{field}.{problem}"));
+    }
+    let (constraints, relations) = (Shared::new(constraints), Shared::new(relations));
+    let hold = seconds(&format!("{field}.holdSeconds"), given.hold_seconds, 0)?.unwrap_or(DEFAULT_LATE_HOLD);
+    Ok(Late {
+        shape: Shared::new(Shape {
+            cards: sharing::cards_of_pod(&mut requests),
+            requests,
+            constraints,
+            relations,
+            devices: Vec::new(),
+        }),
+        hold,
+    })
+}
+
+fn label_keys(field: &str, keys: &[String]) -> Result<Vec<Name>, String> {
+    if keys.len() > MAX_TOPOLOGY_KEYS {
+        return Err(format!("{field}: has {} keys; the limit is {MAX_TOPOLOGY_KEYS}", keys.len()));
+    }
+    let key = |(index, key): (usize, &String)| {
+        let is_key = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+        let field = format!("{field}[{index}]");
+        if is_key {
+            name(&field, key, MAX_LABEL_KEY_BYTES)
+        } else {
+            Err(format!("{field}: {key:?} is not the key of a node label"))
+        }
+    };
+    keys.iter().enumerate().map(key).collect()
+}
+
+fn resources(field: &str, list: &ResourceList) -> Result<Resources, String> {
+    Ok(amounts::round_up(&amounts::checked_nanos(field, list)?.into_iter().collect()))
+}
+
+pub fn seconds(field: &str, value: Option<i64>, least: i64) -> Result<Option<Duration>, String> {
+    match value {
+        Some(value) if !(least..=MAX_SECONDS).contains(&value) => {
+            Err(format!("{field}: is {value}, and must be from {least} to {MAX_SECONDS}"))
+        }
+        _ => Ok(value.map(|value| Duration::from_secs(value.unsigned_abs()))),
+    }
+}
+
+fn count(field: &str, value: i32, least: u32) -> Result<u32, String> {
+    let count = u32::try_from(value).ok().filter(|count| (least..=MAX_MEMBERS).contains(count));
+    count.ok_or_else(|| format!("{field}: is {value}, and must be from {least} to {MAX_MEMBERS}"))
+}
+
+pub fn name(field: &str, value: &str, longest: usize) -> Result<Name, String> {
+    match (1..=longest).contains(&value.len()) {
+        true => Ok(value.into()),
+        false => Err(format!("{field}: must have from 1 to {longest} characters")),
+    }
+}

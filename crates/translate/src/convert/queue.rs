@@ -1,0 +1,99 @@
+use muster_api as api;
+use muster_api::limits::MAX_WEIGHT;
+use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Selector, Shared, Time};
+
+use super::{amounts, clock, pod_group, selector};
+use crate::wire;
+
+/// A spec that cannot be used gives a queue that admits nothing, and says why.
+pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec {
+    // A queue that has never been edited was closed from the start.
+    let from_start = queue.metadata.creation_timestamp.filter(|_| queue.metadata.generation <= 1);
+    let closed_at = status.and_then(|status| clock::from_micro_time(&status.closed_at));
+    checked(queue, closed_at.or(from_start.map(clock::to_time))).unwrap_or_else(|problem| QueueSpec {
+        state: QueueState::Invalid(problem.into()),
+        parent: parent(queue),
+        ..QueueSpec::default()
+    })
+}
+
+fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, String> {
+    let spec: api::QueueSpec = wire::read_spec(&queue.spec)?;
+    let [mut quota, mut guaranteed] = both_limits("spec", &spec.quota, &spec.guaranteed)?;
+    let mut pools = Vec::<(Name, Shared<Selector>)>::new();
+    for (index, pool) in spec.pools.iter().enumerate() {
+        let (field, nodes) =
+            (format!("spec.pools[{index}]"), Shared::new(selector::from_map(&pool.node_selector)));
+        if let Some((other, _)) = pools.iter().find(|(_, others)| *others == nodes) {
+            return Err(format!("{field}.nodeSelector: is the same as that of pool {other}"));
+        }
+        for (all, own) in
+            [&mut quota, &mut guaranteed].into_iter().zip(both_limits(&field, &pool.quota, &pool.guaranteed)?)
+        {
+            all.extend(own.into_iter().map(|(resource, amount)| (resource.in_pool(&nodes), amount)));
+        }
+        pools.push((pod_group::name(&format!("{field}.name"), &pool.name, 63)?, nodes));
+    }
+    let weight = spec.weight.unwrap_or(1);
+    let weight = u32::try_from(weight)
+        .ok()
+        .filter(|weight| (1..=MAX_WEIGHT).contains(weight))
+        .ok_or_else(|| format!("spec.weight: is {weight}, and must be from 1 to {MAX_WEIGHT}"))?;
+    let preemption = spec.preemption.unwrap_or_default();
+    let preempts = match preemption.within_queue {
+        None | Some(api::WithinQueue::Never) => false,
+        Some(api::WithinQueue::LowerPriority) => true,
+        Some(_) => return Err("spec.preemption.withinQueue: must be Never or LowerPriority".into()),
+    };
+    let min_runtime =
+        pod_group::seconds("spec.preemption.minRuntimeSeconds", preemption.min_runtime_seconds, 0)?
+            .unwrap_or_default();
+    let namespaces = selector::from_label_selector(&spec.namespace_selector.unwrap_or_default())
+        .map_err(|problem| format!("spec.namespaceSelector.{problem}"))?;
+    let state = match spec.state {
+        api::QueueState::Open => QueueState::Open,
+        api::QueueState::Paused => QueueState::Paused,
+        api::QueueState::Closed => QueueState::Closed(closed_at),
+        _ => return Err("spec.state: must be Open, Paused or Closed".into()),
+    };
+    Ok(QueueSpec {
+        quota,
+        guaranteed,
+        pools,
+        parent: parent(queue),
+        weight,
+        preempts,
+        min_runtime,
+        namespaces,
+        state,
+    })
+}
+
+/// It is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
+fn parent(queue: &wire::Queue) -> Option<Name> {
+    queue.spec["parent"].as_str().map(Name::from)
+}
+
+fn both_limits(
+    field: &str,
+    quota: &api::ResourceList,
+    guaranteed: &api::ResourceList,
+) -> Result<[Vec<(Resource, Amount)>; 2], String> {
+    let (quota, guaranteed) =
+        (limits(&format!("{field}.quota"), quota)?, limits(&format!("{field}.guaranteed"), guaranteed)?);
+    let is_above_quota =
+        |(resource, owed): &&(Resource, Amount)| quota.iter().any(|(r, most)| r == resource && owed > most);
+    match guaranteed.iter().find(is_above_quota) {
+        Some((resource, _)) => {
+            Err(format!("{field}.guaranteed[{}]: is above {field}.quota", resource.name()))
+        }
+        None => Ok([quota, guaranteed]),
+    }
+}
+
+fn limits(field: &str, list: &api::ResourceList) -> Result<Vec<(Resource, Amount)>, String> {
+    let mut limits = amounts::checked_nanos(field, list)?;
+    limits.iter_mut().for_each(|(resource, amount)| *amount = amounts::round_down(resource, *amount));
+    limits.sort();
+    Ok(limits)
+}

@@ -1,0 +1,153 @@
+//! A run as a PodGroup's status stores it. The two directions must stay each other's inverse.
+
+use muster_api as api;
+use muster_api::limits::MAX_MEMBERS;
+use muster_engine::{Failure, HoldRecord, Name, RunRecord, Start, Successes};
+
+use super::amounts;
+use super::clock::{from_micro_time, micro_time};
+use super::pod::{eviction_cause, eviction_reason};
+
+/// Keeps a status well below the size that etcd takes.
+pub const MAX_LISTED: usize = 256;
+
+pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
+    let mut run = api::Run::default();
+    run.id = record.id.to_string();
+    run.queued_at = Some(micro_time(record.queued_at));
+    run.admitted_at = record.start.as_ref().map(|start| micro_time(start.at));
+    run.min_member = record.start.as_ref().map(|start| signed(start.min_member));
+    run.queue = record.start.as_ref().map(|start| start.queue.to_string());
+    run.minimums_hash = record.start.as_ref().map(|start| format!("{:016x}", start.minimums));
+    run.running_at = record.running_at.map(micro_time);
+    run.preempted_at = record.preempted_at.map(micro_time);
+    run.lost_at = record.lost_at.map(micro_time);
+    run.owners = record.owners.iter().take(MAX_LISTED).map(Name::to_string).collect();
+    run.ready_at = record.ready_at.map(micro_time);
+    run.settled_roles = record.late_over.iter().take(MAX_LISTED).map(Name::to_string).collect();
+    (run.refused, run.started, run.overdue) = (record.refused, record.has_started, record.overdue);
+    run.failure = record.failure.map(|Failure { cause, spec }| {
+        let mut failure = api::Failure::default();
+        (failure.reason, failure.spec_hash) = (eviction_reason(cause).into(), format!("{spec:016x}"));
+        failure
+    });
+    for Successes { role, count, deleted } in record.successes.iter().take(MAX_LISTED) {
+        let mut successes = api::Successes::default();
+        (successes.role, successes.count, successes.deleted) = (text(role), signed(*count), signed(*deleted));
+        run.successes.push(successes);
+    }
+    status.run = Some(run);
+    status.held_quota = amounts::to_list(&record.reserve);
+
+    for HoldRecord { role, node, requests, until, count } in record.holds.iter().take(MAX_LISTED) {
+        let mut hold = api::Hold::default();
+        (hold.role, hold.node, hold.count) = (text(role), text(node), signed(*count));
+        hold.resources = amounts::to_list(requests);
+        hold.until = until.map(micro_time);
+        status.holds.push(hold);
+    }
+}
+
+pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
+    let run = status.run.as_ref()?;
+    let start = || {
+        let at = from_micro_time(&run.admitted_at)?;
+        let minimums = u64::from_str_radix(run.minimums_hash.as_ref()?, 16).ok()?;
+        Some(Start { at, queue: name(&run.queue)?, min_member: unsigned(run.min_member?), minimums })
+    };
+    let successes = |successes: &api::Successes| Successes {
+        role: name(&successes.role),
+        count: unsigned(successes.count),
+        deleted: unsigned(successes.deleted),
+    };
+    let resources = |list| amounts::round_up(&amounts::nanos(list, 0));
+    let holds = status.holds.iter().take(MAX_LISTED).map(|hold| HoldRecord {
+        role: name(&hold.role),
+        node: name(&hold.node),
+        requests: resources(&hold.resources),
+        until: from_micro_time(&hold.until),
+        count: unsigned(hold.count).min(MAX_MEMBERS),
+    });
+    let failure = |failure: &api::Failure| {
+        Some(Failure {
+            cause: eviction_cause(&failure.reason)?,
+            spec: u64::from_str_radix(&failure.spec_hash, 16).ok()?,
+        })
+    };
+    Some(RunRecord {
+        id: run.id.as_str().into(),
+        queued_at: from_micro_time(&run.queued_at)?,
+        start: start(),
+        running_at: from_micro_time(&run.running_at),
+        preempted_at: from_micro_time(&run.preempted_at),
+        // They are written as the reservation that the status shows.
+        planned_nodes: status
+            .reservation
+            .iter()
+            .filter(|_| run.preempted_at.is_some())
+            .flat_map(|it| &it.nodes)
+            .map(|node| node.as_str().into())
+            .collect(),
+        lost_at: from_micro_time(&run.lost_at),
+        owners: run.owners.iter().map(|uid| uid.as_str().into()).collect(),
+        successes: run.successes.iter().map(successes).collect(),
+        refused: run.refused,
+        holds: holds.collect(),
+        more_holds: status.holds.len() >= MAX_LISTED,
+        reserve: resources(&status.held_quota),
+        has_started: run.started,
+        overdue: run.overdue,
+        failure: run.failure.as_ref().and_then(failure),
+        ready_at: from_micro_time(&run.ready_at),
+        late_over: run.settled_roles.iter().map(|role| role.as_str().into()).collect(),
+    })
+}
+
+pub fn signed(count: u32) -> i32 {
+    i32::try_from(count).unwrap_or(i32::MAX)
+}
+
+fn unsigned(count: i32) -> u32 {
+    u32::try_from(count).unwrap_or(0)
+}
+
+fn text(name: &Option<Name>) -> Option<String> {
+    name.as_deref().map(String::from)
+}
+
+fn name(text: &Option<String>) -> Option<Name> {
+    text.as_deref().map(Name::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As this release stores it. Later ones must read it the same.
+    const STORED: &str = r#"{
+        "waiting": 0, "bound": 0, "running": 0, "ready": 0, "succeeded": 0, "failed": 0,
+        "heldQuota": {"cpu": "1500m", "memory": "3Gi"},
+        "holds": [
+            {"role": "worker", "node": "n1", "count": 2, "resources": {"pods": "1"}, "until": "2026-01-01T00:06:00.000000Z"},
+            {"role": "launcher", "count": 1, "resources": {"memory": "1025"}}
+        ],
+        "run": {
+            "id": "r", "queue": "q", "minMember": 6, "minimumsHash": "0000000000000001",
+            "owners": ["uid"], "settledRoles": ["ps"],
+            "queuedAt": "2026-01-01T00:00:00.001000Z", "admittedAt": "2026-01-01T00:01:00.000000Z",
+            "runningAt": "2026-01-01T00:02:00.000000Z", "readyAt": "2026-01-01T00:03:00.000000Z",
+            "lostAt": "2026-01-01T00:04:00.000000Z", "successes": [{"role": "worker", "count": 2, "deleted": 1}],
+            "refused": true, "started": true, "overdue": true,
+            "failure": {"reason": "MaxRuntimeExceeded", "specHash": "00000000000000ff"}
+        }
+    }"#;
+
+    #[test]
+    fn a_stored_run_is_read_whole() {
+        let stored: serde_json::Value = serde_json::from_str(STORED).unwrap();
+        let record = read(&serde_json::from_value(stored.clone()).unwrap()).unwrap();
+        let mut status = api::PodGroupStatus::default();
+        write(&record, &mut status);
+        assert_eq!(serde_json::json!(status), stored);
+    }
+}

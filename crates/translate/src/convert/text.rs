@@ -1,0 +1,29 @@
+//! Text that is stored in facts, and later shown to users.
+
+use muster_engine::DeviceTrouble;
+
+/// An Event's note may have 1,024 bytes.
+pub const MAX_BYTES: usize = 1000;
+
+/// Users' text ends up in terminals and logs, so it may hold no control characters.
+pub fn one_line(text: &str) -> String {
+    let mut line: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if line.len() > MAX_BYTES {
+        line.truncate(line.floor_char_boundary(MAX_BYTES - 3));
+        line.push_str("...");
+    }
+    line
+}
+
+pub fn device_trouble(trouble: &DeviceTrouble) -> String {
+    match trouble {
+        DeviceTrouble::NotMade => "has not been made from its template yet; see the pod's events".into(),
+        DeviceTrouble::Missing => "does not exist, or Muster may not read it".into(),
+        DeviceTrouble::Deleting => "is being deleted".into(),
+        DeviceTrouble::NotOwned => "is from a template, and the pod does not own it".into(),
+        DeviceTrouble::NoClass(class) => format!("names DeviceClass {class}, which does not exist"),
+        DeviceTrouble::Unsupported(field) => format!("uses {field}, which Muster cannot check"),
+        DeviceTrouble::Invalid(problem) => format!("is invalid: {problem}"),
+        DeviceTrouble::Releasing => "is giving back the devices of an admission that failed".into(),
+    }
+}

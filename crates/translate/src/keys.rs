@@ -1,0 +1,84 @@
+//! The keys of the annotations that Muster reads or writes, other than its own, which are in `muster_api::keys`.
+//!
+//! Invariant: every annotation that is read is listed in [`KEPT`]. Parsing drops all others.
+
+use muster_api::keys as muster;
+
+pub mod storage {
+    pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+    pub const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
+    pub const OLD_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+    pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+}
+
+pub mod cgpu {
+    pub const INDEXES: &str = "GPU_IDX";
+    pub const COMPUTE: &str = "GPU_CORE_POD";
+    pub const MEMORY: &str = "GPU_MEM_POD";
+}
+
+/// The annotations of a GPU-sharing protocol that Muster does not support.
+pub const GPU_FRACTION: [&str; 2] = ["gpu-fraction", "gpu-memory"];
+
+pub mod kube_batch {
+    pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
+    pub const MIN_MEMBER: &str = "scheduling.k8s.io/group-min-member";
+}
+
+pub mod kueue {
+    pub const COUNT: &str = "kueue.x-k8s.io/pod-group-total-count";
+}
+
+pub mod volcano {
+    pub const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
+    pub const QUEUE: &str = "scheduling.volcano.sh/queue-name";
+    pub const TASK: &str = "volcano.sh/task-spec";
+}
+
+pub mod yunikorn {
+    pub const APP_ID: &str = "yunikorn.apache.org/app-id";
+    pub const POLICY: &str = "yunikorn.apache.org/schedulingPolicyParameters";
+    pub const QUEUE: &str = "yunikorn.apache.org/queue";
+    pub const TASK_GROUP: &str = "yunikorn.apache.org/task-group-name";
+    pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
+}
+
+pub mod job_set {
+    pub const EXCLUSIVE: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+    /// With this annotation, nodes were labelled beforehand, and no pod waits for another.
+    pub const BY_NODE_SELECTOR: &str = "alpha.jobset.sigs.k8s.io/node-selector";
+}
+
+pub mod leader_worker_set {
+    pub const EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+}
+
+/// The annotations that are kept when an object is parsed.
+pub const KEPT: &[&str] = &[
+    muster::MIN_MEMBER,
+    muster::SPEC,
+    muster::GANG,
+    muster::RUN,
+    storage::SELECTED_NODE,
+    storage::BIND_COMPLETED,
+    storage::OLD_CLASS,
+    cgpu::INDEXES,
+    cgpu::COMPUTE,
+    cgpu::MEMORY,
+    GPU_FRACTION[0],
+    GPU_FRACTION[1],
+    kube_batch::GROUP_NAME,
+    kube_batch::MIN_MEMBER,
+    kueue::COUNT,
+    volcano::MIN_MEMBER,
+    volcano::QUEUE,
+    volcano::TASK,
+    yunikorn::APP_ID,
+    yunikorn::POLICY,
+    yunikorn::QUEUE,
+    yunikorn::TASK_GROUP,
+    yunikorn::TASK_GROUPS,
+    job_set::EXCLUSIVE,
+    job_set::BY_NODE_SELECTOR,
+    leader_worker_set::EXCLUSIVE,
+];

@@ -1,0 +1,138 @@
+//! A pod's owners, of the kinds that Muster knows.
+
+use muster_api::keys;
+use muster_engine::{Name, Owner};
+
+use super::clues::{Clues, ROLE_LABELS};
+use super::{Gap, Lookup, Problem};
+use crate::workloads::{JOB_INDEX, Outline, Part, Workload, WorkloadKind};
+
+/// Owners can be made to form a ring.
+const MAX_DEPTH: usize = 8;
+
+pub struct Lineage<'a> {
+    /// The nearest first.
+    owners: Vec<(&'a WorkloadKind, &'a Workload)>,
+    /// Why the next one is not among them.
+    gap: Option<(String, Gap)>,
+}
+
+impl<'a> Lineage<'a> {
+    pub fn of(pod: &Clues<'a>, known: &'a dyn Lookup) -> Self {
+        let mut lineage = Self { owners: Vec::new(), gap: None };
+        let by_owner =
+            |owner: Option<&'a Owner>| Some((known.kind_of(owner?)?, &*owner?.name, Some(&owner?.uid)));
+        let mut next = known
+            .owner_by_label(pod)
+            .map(|(kind, name)| (kind, name, None))
+            .or_else(|| by_owner(pod.controller));
+        while let Some((kind, name, uid)) = next.take().filter(|_| lineage.owners.len() < MAX_DEPTH) {
+            match known.workload(kind, name, uid) {
+                Ok(workload) => {
+                    lineage.owners.push((kind, workload));
+                    next = by_owner(workload.controller.as_ref());
+                }
+                // What is left of an owner that never made gangs may run.
+                Err(Gap::Missing)
+                    if !kind.gang && (pod.label(JOB_INDEX).is_none() || !lineage.owners.is_empty()) => {}
+                Err(gap) => lineage.gap = Some((format!("{} {name}", kind.kind), gap)),
+            }
+        }
+        lineage
+    }
+
+    pub fn check_whole(&self) -> Result<(), Problem> {
+        let Some((owner, gap)) = &self.gap else { return Ok(()) };
+        Err(Problem::Unresolved(match gap {
+            Gap::Unseen => format!("Muster has not yet seen its owner, {owner}"),
+            Gap::Missing => format!("its owner, {owner}, does not exist"),
+            Gap::Unreadable(error) => format!("Muster cannot read its owner, {owner}: {error}"),
+        }))
+    }
+
+    pub fn is_being_sought(&self) -> bool {
+        matches!(self.gap, Some((_, Gap::Unseen)))
+    }
+
+    pub fn owners(&self) -> impl DoubleEndedIterator<Item = &'a Workload> {
+        self.owners.iter().map(|(_, owner)| *owner)
+    }
+
+    pub fn includes(&self, owner: &Owner) -> bool {
+        self.owners().any(|known| known.itself.uid == owner.uid)
+    }
+
+    /// The job: the outermost owner whose pods are a gang, else the outermost that has a size, else the outermost.
+    /// So a CronJob or a Workflow is not mistaken for the jobs that it starts.
+    fn job_index(&self) -> Option<usize> {
+        let outermost = |test: &dyn Fn(&WorkloadKind, &Workload) -> bool| {
+            self.owners.iter().rposition(|(kind, owner)| test(kind, owner))
+        };
+        outermost(&|kind, owner| owner.outline.as_ref().map_or(kind.gang, |outline| outline.is_gang))
+            .or_else(|| outermost(&|_, owner| !owner.parts.is_empty()))
+            .or(self.owners.len().checked_sub(1))
+    }
+
+    pub fn top(&self) -> Option<&'a Owner> {
+        Some(&self.owners[self.job_index()?].1.itself)
+    }
+
+    pub fn is_gang_by_default(&self) -> bool {
+        self.owners
+            .iter()
+            .any(|(kind, owner)| owner.outline.as_ref().map_or(kind.gang, |outline| outline.is_gang))
+    }
+
+    /// The job, or what it has created to run its pods.
+    fn sized(&self) -> Option<(&'a WorkloadKind, &'a Workload)> {
+        let within = &self.owners[..=self.job_index()?];
+        within.iter().rfind(|(_, owner)| !owner.parts.is_empty() || owner.outline.is_err()).copied()
+    }
+
+    pub fn outline(&self) -> Option<&'a Result<Outline, String>> {
+        Some(&self.sized()?.1.outline)
+    }
+
+    pub fn parts(&self) -> &'a [Part] {
+        self.sized().map_or(&[], |(_, owner)| &owner.parts)
+    }
+
+    pub fn size(&self) -> u32 {
+        self.parts().iter().map(|part| part.role.size).fold(0, u32::saturating_add)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.sized().is_some_and(|(_, job)| job.end.is_some())
+    }
+
+    pub fn has_late_roles(&self) -> bool {
+        self.parts().iter().any(|part| part.late.is_some() && part.role.size > 0)
+    }
+
+    pub fn role_of(&self, pod: &Clues) -> Option<Name> {
+        let marked = self
+            .parts()
+            .iter()
+            .find(|part| part.role.marks.as_ref().is_some_and(|marks| marks.matches(pod.labels)));
+        let by_label = || match &self.sized()?.0.role_label {
+            Some(key) => pod.label(key),
+            None => ROLE_LABELS.iter().find_map(|key| pod.label(key)),
+        };
+        let name =
+            pod.label(keys::ROLE).or(marked.and_then(|part| part.role.name.as_deref())).or_else(by_label)?;
+        Some(name.to_lowercase().into())
+    }
+
+    pub fn stage_of(&self, pod: &Clues) -> u32 {
+        let role = self.role_of(pod);
+        self.parts()
+            .iter()
+            .find(|part| part.role.name.as_deref() == role.as_deref())
+            .map_or(0, |part| part.role.stage)
+    }
+
+    /// The pod's own, else its outermost owner's.
+    pub fn annotation(&self, pod: &Clues<'a>, key: &str) -> Option<&'a str> {
+        pod.annotation(key).or_else(|| self.owners().rev().find_map(|owner| owner.tags.annotations.get(key)))
+    }
+}

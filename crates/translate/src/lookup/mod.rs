@@ -1,0 +1,57 @@
+//! What dialects and grouping may read: a pod, its owners, and other objects in its namespace.
+
+mod clues;
+mod lineage;
+mod problem;
+
+pub use clues::{Clues, ROLE_LABELS};
+pub use lineage::Lineage;
+use muster_api::PodGroupSpec;
+use muster_engine::{Name, Owner};
+pub use problem::Problem;
+use serde_json::Value;
+
+use crate::workloads::{Workload, WorkloadKind};
+
+/// Finds objects in one namespace.
+pub trait Lookup {
+    /// Whether this is one of Muster's scheduler names.
+    fn answers_to(&self, scheduler: &str) -> bool;
+
+    /// The kind and name of a job that the pod names in a label, rather than in an owner reference.
+    fn owner_by_label<'a>(&self, pod: &Clues<'a>) -> Option<(&WorkloadKind, &'a str)>;
+
+    fn kind_of(&self, owner: &Owner) -> Option<&WorkloadKind>;
+
+    fn workload(&self, kind: &WorkloadKind, name: &str, uid: Option<&Name>) -> Result<&Workload, Gap>;
+
+    fn owner(&self, owner: &Owner) -> Option<&Workload> {
+        self.workload(self.kind_of(owner)?, &owner.name, Some(&owner.uid)).ok()
+    }
+
+    fn group(&self, api_version: &str, name: &str) -> Option<&ForeignGroup>;
+
+    /// The API server's error, while the PodGroups of this API version cannot be read.
+    fn groups_error(&self, api_version: &str) -> Option<&Name>;
+
+    /// The `minAvailable` of a PodDisruptionBudget that has this controller.
+    fn budget_of(&self, controller: &Owner) -> Option<u32>;
+}
+
+/// Why an owner was not found.
+pub enum Gap {
+    /// The watch of the owner's kind may be a moment behind the watch of pods.
+    Unseen,
+    Missing,
+    Unreadable(Name),
+}
+
+/// Another scheduler's PodGroup.
+pub struct ForeignGroup {
+    pub itself: Owner,
+    pub controller: Option<Owner>,
+    pub spec: Result<PodGroupSpec, Problem>,
+    pub status: Value,
+    /// A pod of Muster's has named this PodGroup.
+    pub is_claimed: bool,
+}

@@ -1,0 +1,87 @@
+//! The patches of a claim, as Kubernetes' claim controller and the kubelet expect them.
+
+use muster_engine::{ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Test};
+use serde_json::{Value, json};
+
+use crate::convert::devices::FINALIZER;
+use crate::convert::pod::uid_text;
+
+/// A strategic merge patch, and whether it is of the status.
+pub fn claim_patch(write: &ClaimWrite) -> (Value, bool) {
+    let metadata = json!({"resourceVersion": *write.version});
+    let status = match &write.change {
+        ClaimChange::Protect => {
+            return (
+                json!({"metadata": {"resourceVersion": *write.version, "finalizers": [FINALIZER]}}),
+                false,
+            );
+        }
+        ClaimChange::Reserve { pods, allocation: new } => {
+            let consumers = pods
+                .iter()
+                .map(|pod| json!({"resource": "pods", "name": *pod.name, "uid": uid_text(pod.uid)}));
+            let mut status = json!({"reservedFor": Value::from_iter(consumers)});
+            new.iter().for_each(|new| status["allocation"] = allocation(new));
+            status
+        }
+        ClaimChange::Release { deallocate: true, .. } => {
+            json!({"reservedFor": null, "allocation": null, "devices": null})
+        }
+        ClaimChange::Release { pods, .. } => {
+            json!({"reservedFor": Value::from_iter(pods.iter().map(|uid| json!({"$patch": "delete", "uid": uid_text(*uid)})))})
+        }
+    };
+    (json!({"metadata": metadata, "status": status}), true)
+}
+
+fn allocation(new: &NewAllocation) -> Value {
+    let picks = &new.allocation.picks;
+    let results = picks.iter().map(|it| json!({"request": *it.request, "driver": *it.device.driver, "pool": *it.device.pool, "device": *it.device.name}));
+    let entries =
+        |json: &str| serde_json::from_str::<Vec<serde_json::Map<String, Value>>>(json).unwrap_or_default();
+
+    // A driver lets later entries win, so the classes' come first.
+    let mut config = Vec::new();
+    for (request, class_config) in &new.class_configs {
+        let given = [("source".into(), json!("FromClass")), ("requests".into(), json!([**request]))];
+        config.extend(
+            entries(class_config)
+                .into_iter()
+                .map(|entry| Value::from_iter(entry.into_iter().chain(given.clone()))),
+        );
+    }
+    let was_chosen = |name: &Value| {
+        picks.iter().any(|it| *name == *it.request || name.as_str() == it.request.split('/').next())
+    };
+    for mut entry in entries(&new.claim_config) {
+        let requests = entry.get("requests").and_then(Value::as_array);
+        if requests.is_none_or(|names| names.is_empty() || names.iter().any(was_chosen)) {
+            entry.insert("source".into(), "FromClaim".into());
+            config.push(entry.into());
+        }
+    }
+    let mut allocation = json!({"devices": {"results": Value::from_iter(results), "config": config}});
+    if let Some(terms) = &new.allocation.reach {
+        allocation["nodeSelector"] =
+            json!({"nodeSelectorTerms": Value::from_iter(terms.iter().map(node_term))});
+    }
+    allocation
+}
+
+fn node_term(term: &NodeTerm) -> Value {
+    let requirement = |key: &str, test: &Test| {
+        let (operator, values) = match test {
+            Test::In(values) => ("In", values.iter().map(|it| it.to_string()).collect()),
+            Test::NotIn(values) => ("NotIn", values.iter().map(|it| it.to_string()).collect()),
+            Test::Exists => ("Exists", Vec::new()),
+            Test::DoesNotExist => ("DoesNotExist", Vec::new()),
+            Test::Gt(bound) => ("Gt", vec![bound.to_string()]),
+            Test::Lt(bound) => ("Lt", vec![bound.to_string()]),
+        };
+        json!({"key": key, "operator": operator, "values": values})
+    };
+    json!({
+        "matchExpressions": Value::from_iter(term.labels.0.iter().map(|it| requirement(&it.key, &it.test))),
+        "matchFields": Value::from_iter(term.name.iter().map(|test| requirement("metadata.name", test))),
+    })
+}

@@ -1,0 +1,217 @@
+//! A blocker as a reason and a sentence with numbers.
+
+mod shortage;
+
+use muster_api::{keys, reasons};
+use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Limit, QueueState, Rejection};
+
+use crate::convert::amounts::readable;
+use crate::convert::clock;
+use crate::convert::text::device_trouble;
+pub use crate::convert::text::one_line;
+
+pub fn reason(blocker: &Blocker) -> &'static str {
+    let is_closed_by = |test: fn(&Rejection) -> bool| matches!(blocker, Blocker::Capacity(it) if it.census.rejected.iter().any(|(why, _)| test(why)));
+    match blocker {
+        Blocker::GroupNotFound { .. } | Blocker::Unresolved { .. } => reasons::POD_GROUP_NOT_FOUND,
+        Blocker::InvalidSpec { .. }
+        | Blocker::Disagreement { .. }
+        | Blocker::PriorityClassNotFound { .. } => reasons::INVALID_SPEC,
+        Blocker::Members { .. } | Blocker::EarlierJob { .. } => reasons::WAITING_FOR_MEMBERS,
+        Blocker::WrongScheduler { .. } => reasons::WRONG_SCHEDULER,
+        Blocker::Unsupported { .. } => reasons::UNSUPPORTED,
+        Blocker::QueueNotFound { .. } => reasons::QUEUE_NOT_FOUND,
+        Blocker::BehindReservation { .. } => reasons::BEHIND_RESERVATION,
+        Blocker::Preempting => reasons::PREEMPTING,
+        Blocker::QueueNotOpen { .. } | Blocker::QueueIsInner { .. } => reasons::QUEUE_NOT_OPEN,
+        Blocker::QueueNotAllowed { .. } => reasons::QUEUE_NOT_ALLOWED,
+        Blocker::Quota { .. } => reasons::QUOTA_EXCEEDED,
+        Blocker::Capacity(_) | Blocker::MinResources { .. } if blocker.wants_nodes() => {
+            reasons::INSUFFICIENT_CAPACITY
+        }
+        Blocker::DeviceClaim { trouble: DeviceTrouble::Unsupported(_), .. } => reasons::UNSUPPORTED,
+        Blocker::DeviceClaim { trouble: DeviceTrouble::Invalid(_), .. } => reasons::INVALID_SPEC,
+        Blocker::DeviceClaim { .. } => reasons::WAITING_FOR_DEVICES,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector(_))) => reasons::INVALID_SPEC,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceUnsupported(_))) => reasons::UNSUPPORTED,
+        Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
+            reasons::WAITING_FOR_VOLUMES
+        }
+        Blocker::TimedOut(_) => reasons::TIMED_OUT,
+        Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
+    }
+}
+
+/// Autoscalers act on `Unschedulable`, so it is kept for what more nodes can cure.
+pub fn pod_reason(blocker: &Blocker) -> &'static str {
+    if blocker.wants_nodes() { reasons::UNSCHEDULABLE } else { reason(blocker) }
+}
+
+pub fn explain(blocker: &Blocker) -> String {
+    one_line(&match blocker {
+        Blocker::GroupNotFound { group } => {
+            format!(
+                "PodGroup {group} does not exist; create it, or annotate the pods with {}",
+                keys::MIN_MEMBER
+            )
+        }
+        Blocker::Unresolved { pod, cause } => format!("the group of pod {pod} is not known: {cause}"),
+        Blocker::InvalidSpec { problem } => problem.to_string(),
+        Blocker::Disagreement { pods: [a, b], specs: [spec_a, spec_b] } => {
+            format!(
+                "members disagree about the spec: pod {a} declares {spec_a}, and pod {b} declares {spec_b}"
+            )
+        }
+        Blocker::PriorityClassNotFound { class } => {
+            format!("spec.priorityClassName: PriorityClass {class} does not exist")
+        }
+        Blocker::Members { role, present, needed, gated } => {
+            let role = role.as_ref().map(|role| format!(" of role {role}")).unwrap_or_default();
+            let hint = match (present, gated) {
+                (0, 0) => String::new(),
+                (_, 0) => "; if no more come, see their controller's events and any ResourceQuota".into(),
+                _ => format!(", not counting {gated} behind a scheduling gate"),
+            };
+            format!("{present} of {needed} pods{role} exist{hint}")
+        }
+        Blocker::EarlierJob { kind, name } => format!("pods of an earlier {kind} {name} are still running"),
+        Blocker::WrongScheduler { pod, scheduler } => {
+            format!(
+                "pod {pod} has the label {} but names scheduler {scheduler}; set its spec.schedulerName to Muster's",
+                keys::POD_GROUP
+            )
+        }
+        Blocker::Unsupported { pod, field } => format!("pod {pod} uses {field}, which Muster cannot check"),
+        Blocker::Claim { pod, claim, trouble } => {
+            format!("PersistentVolumeClaim {claim} of pod {pod} {}", claim_trouble(trouble))
+        }
+        Blocker::DeviceClaim { pod, trouble: DeviceTrouble::NotMade, .. } => {
+            format!("a ResourceClaim of pod {pod} {}", device_trouble(&DeviceTrouble::NotMade))
+        }
+        Blocker::DeviceClaim { pod, claim, trouble } => {
+            format!("ResourceClaim {claim} of pod {pod} {}", device_trouble(trouble))
+        }
+        Blocker::QueueNotFound { queue } => format!("Queue {queue} does not exist"),
+        Blocker::QueueNotOpen { queue, state } => format!("queue {queue} {}", queue_state(state)),
+        Blocker::QueueNotAllowed { queue, namespace, denial } => {
+            let why = match denial {
+                Denial::NamespaceUnknown => "Muster has not seen the namespace yet".into(),
+                Denial::NotSelected => "the queue's namespaceSelector does not pick it".into(),
+                Denial::TiedTo(own) => format!("its label {} ties it to queue {own}", keys::QUEUE),
+            };
+            format!("namespace {namespace} may not use queue {queue}: {why}")
+        }
+        Blocker::QueueIsInner { queue } => format!("queue {queue} has queues below it; name one of those"),
+        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead } => {
+            let place = pool.as_ref().map(|pool| format!(" in pool {pool}")).unwrap_or_default();
+            let (field, why) = match limit {
+                Limit::Quota => ("quota", ""),
+                Limit::Guarantee => {
+                    ("guarantee", " guaranteed, and a group that is not preemptible may not borrow")
+                }
+            };
+            let never = if needed > quota {
+                format!(", so it cannot start unless the {field} is raised")
+            } else {
+                String::new()
+            };
+            let ahead = (*ahead > 0)
+                .then(|| format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)));
+            let [needed, used, quota] = [needed, used, quota].map(|amount| readable(resource, *amount));
+            format!(
+                "needs {needed} {}{place}; queue {queue} uses {used} of {quota}{why}{}{never}",
+                resource.name(),
+                ahead.unwrap_or_default()
+            )
+        }
+        Blocker::BehindReservation { group, queue, of_quota, until } => {
+            let holder = group.as_ref().map_or_else(|| "a group".into(), |name| format!("group {name}"));
+            let what = if *of_quota { "quota" } else { "room" };
+            let backfill = until.map(|time| {
+                format!("; it may go first if its maxRuntimeSeconds ends it by {:.0}", clock::timestamp(time))
+            });
+            format!(
+                "it would fit, but the free {what} is reserved for {holder} of queue {queue}, which is ahead of it{}",
+                backfill.unwrap_or_default()
+            )
+        }
+        Blocker::Preempting => "pods are being evicted for it, and it starts when they have gone".into(),
+        Blocker::Capacity(shortage) => shortage::explain(shortage),
+        Blocker::MinResources { resource, needed, free } => {
+            let [needed, free] = [needed, free].map(|amount| readable(resource, *amount));
+            format!(
+                "minResources needs {needed} {} beyond its pods; {free} would be free and not promised to others",
+                resource.name()
+            )
+        }
+        Blocker::TimedOut(cause) => {
+            format!("{}; no pod is bound until the spec or the pods' owner changes", eviction(*cause))
+        }
+        Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
+    })
+}
+
+pub(crate) fn stuck_victim(pod: Option<&str>, node: &str) -> String {
+    format!(
+        "; {} on node {node} was evicted for it, and is stuck terminating",
+        pod.map_or_else(|| "a pod".into(), |name| format!("pod {name}"))
+    )
+}
+
+fn claim_trouble(trouble: &ClaimTrouble) -> String {
+    match trouble {
+        ClaimTrouble::Missing => "does not exist".into(),
+        ClaimTrouble::Lost => "has lost its volume".into(),
+        ClaimTrouble::Deleting => "is being deleted".into(),
+        ClaimTrouble::NotOwned => "is for an ephemeral volume, and the pod does not own it".into(),
+        ClaimTrouble::Invalid(problem) => format!("is invalid: {problem}"),
+        ClaimTrouble::NoClass(class) => format!("names StorageClass {class}, which does not exist"),
+        ClaimTrouble::NoVolume(volume) => {
+            format!("is bound to PersistentVolume {volume}, which does not exist")
+        }
+        ClaimTrouble::Unbound => "is not bound yet".into(),
+        ClaimTrouble::Awaited => "is waiting for its volume; the group keeps its room meanwhile".into(),
+        ClaimTrouble::Overdue(after) => {
+            format!(
+                "got no volume in {} s, so the group gave up its room; see the claim's events",
+                after.as_secs()
+            )
+        }
+        ClaimTrouble::Retracted => {
+            "did not get the volume or node chosen for it; another will be tried".into()
+        }
+        ClaimTrouble::Refused(words) => format!("could not be given a volume: {words}"),
+    }
+}
+
+pub fn eviction(cause: Cause) -> &'static str {
+    match cause {
+        Cause::BindUndone => "the rest of the gang could not be bound",
+        Cause::Requeued => "replacements found no room within recovery.timeoutSeconds",
+        Cause::WaitLimit => "the group waited longer than maxWaitSeconds",
+        Cause::RuntimeLimit => "the group ran longer than maxRuntimeSeconds",
+        Cause::Preempted => "a group of higher priority in the queue needs the room",
+        Cause::Reclaimed => "the queue has borrowed beyond its guarantee, and another needs the room back",
+    }
+}
+
+pub(crate) fn queue_state(state: &QueueState) -> String {
+    match state {
+        QueueState::Open => "is open".into(),
+        QueueState::Paused => "is paused".into(),
+        QueueState::Closed(_) => "is closed, and takes no new groups".into(),
+        QueueState::Invalid(problem) => format!("is invalid: {problem}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::convert::text::MAX_BYTES;
+
+    #[test]
+    fn text_from_users_stays_one_bounded_line() {
+        let message = explain(&Blocker::InvalidSpec { problem: "é\n\u{1b}[2J".repeat(500).into() });
+        assert!(message.len() <= MAX_BYTES && !message.contains(char::is_control));
+    }
+}

@@ -1,0 +1,136 @@
+//! What the nodes lack, in words.
+
+use muster_engine::{Census, Lack, Rejection, Resource, Resources, Shortage};
+
+use crate::convert::amounts::readable;
+
+const MAX_REJECTIONS_NAMED: usize = 5;
+
+pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census }: &Shortage) -> String {
+    let pods = if *needed == 1 { "pod" } else { "pods" };
+    let beside = if *beside_others { " beside the other members" } else { "" };
+    let (size, verb) = (size(&shape.requests), agree(*fit, "fits", "fit"));
+    let never = match census.nodes > 0 && census.capacity < *needed {
+        true => format!("; even if the cluster were empty, {} would fit", census.capacity),
+        false => String::new(),
+    };
+    let labels: Vec<_> = domain.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let inside = if labels.is_empty() { String::new() } else { format!(" in {}", labels.join(",")) };
+    format!(
+        "needs {needed} {pods}{size}, {fit} {verb}{inside}{beside}{}{never}",
+        causes(census, &shape.requests)
+    )
+}
+
+fn size(requests: &Resources) -> String {
+    let asked = requests.iter().filter(|(resource, _)| **resource != Resource::Pods);
+    let parts: Vec<_> = asked
+        .map(|(resource, amount)| format!("{} {}", readable(resource, amount), resource.name()))
+        .collect();
+    if parts.is_empty() { String::new() } else { format!(" of {}", parts.join(" + ")) }
+}
+
+fn causes(census: &Census, requests: &Resources) -> String {
+    let mut parts: Vec<_> = census.lacking.iter().map(|lack| lacking(lack, requests)).collect();
+    let mut rejected: Vec<_> = census.rejected.iter().collect();
+    rejected.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
+    let (named, others) = rejected.split_at(rejected.len().min(MAX_REJECTIONS_NAMED));
+    parts.extend(named.iter().map(|(rejection, nodes)| format!("{nodes} {}", closed(rejection, *nodes))));
+    if !others.is_empty() {
+        parts.push(format!("{} closed for other causes", others.iter().map(|(_, nodes)| nodes).sum::<u32>()));
+    }
+    let nodes = format!("{} {}", census.nodes, agree(census.nodes, "node", "nodes"));
+    match (census.nodes, parts.is_empty()) {
+        (0, _) => "; the cluster has no nodes".into(),
+        (_, true) => format!("; the cluster has {nodes}"),
+        _ => format!("; of {nodes} {}", parts.join(", ")),
+    }
+}
+
+fn lacking(Lack { resource, nodes, most_free, total_free }: &Lack, requests: &Resources) -> String {
+    let scattered = match *total_free >= requests.get(resource) {
+        true => format!(" on one, {} in all", readable(resource, *total_free)),
+        false => String::new(),
+    };
+    let (verb, most) = (agree(*nodes, "lacks", "lack"), readable(resource, *most_free));
+    format!("{nodes} {verb} {} (at most {most} free{scattered})", resource.name())
+}
+
+fn closed(rejection: &Rejection, nodes: u32) -> String {
+    let [is, has, does] =
+        [("is", "are"), ("has", "have"), ("does", "do")].map(|(one, many)| agree(nodes, one, many));
+    match rejection {
+        Rejection::Cordoned => format!("{is} cordoned"),
+        Rejection::Taint(key) => format!("{has} taint {key}"),
+        Rejection::Avoided => format!("{is} avoided for rejecting pods"),
+        Rejection::NodeSelector => format!("{does} not match the nodeSelector"),
+        Rejection::NodeAffinity => format!("{does} not match the node affinity"),
+        Rejection::NoDomain(key) => format!("{has} no label {key}, which topology.required names"),
+        Rejection::OtherDomain => format!("{is} in another domain of topology.required"),
+        Rejection::HostPort(port) => format!("{has} host port {port} taken"),
+        Rejection::PodsPerNode => format!("{is} at maxPodsPerNode"),
+        Rejection::Affinity(key) => format!("{does} not meet the pod affinity by {key}"),
+        Rejection::AntiAffinity(key) => format!("{is} closed by the pod anti-affinity by {key}"),
+        Rejection::Repelled(key) => format!("{is} closed by another pod's anti-affinity by {key}"),
+        Rejection::Spread(key) => format!("{does} not meet the topology spread over {key}"),
+        Rejection::ClaimInUse(claim) => {
+            format!("{is} closed as another pod has the ReadWriteOncePod claim {claim}")
+        }
+        Rejection::VolumeOutOfReach(claim) => format!("cannot reach the volume of claim {claim}"),
+        Rejection::NoVolume(claim) => format!("can get no volume for claim {claim}"),
+        Rejection::Cards => format!("{has} no shared card with that much free"),
+        Rejection::CardsInDoubt => format!("{has} a pod whose card is not known"),
+        Rejection::Devices => format!("{has} no free devices that meet the claims"),
+        Rejection::DevicesOutOfReach => "cannot reach the devices that a claim already has".into(),
+        Rejection::DeviceSelector(error) => format!("{has} a device on which a CEL selector fails: {error}"),
+        Rejection::DeviceUnsupported(field) => {
+            format!("{has} devices that use {field}, which Muster cannot check")
+        }
+        Rejection::Pool => format!("{is} in a pool whose quota is used up"),
+        Rejection::AttachLimit(driver) => format!("can attach no more volumes of {driver}"),
+    }
+}
+
+fn agree(count: u32, one: &'static str, many: &'static str) -> &'static str {
+    if count == 1 { one } else { many }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_engine::{Shape, Shared};
+
+    use super::*;
+
+    fn shortage(asked: i128, needed: u32, fit: u32, census: Census) -> String {
+        let requests =
+            [(Resource::named("nvidia.com/gpu"), asked), (Resource::Pods, 1)].into_iter().collect();
+        let shape = Shared::new(Shape { requests, ..Shape::default() });
+        explain(&Shortage { shape, needed, fit, census, ..Shortage::default() })
+    }
+
+    fn lack(nodes: u32, most_free: i128, total_free: i128) -> Vec<Lack> {
+        vec![Lack { resource: Resource::named("nvidia.com/gpu"), nodes, most_free, total_free }]
+    }
+
+    #[test]
+    fn a_shortage_counts_nodes_by_cause() {
+        let census = Census {
+            nodes: 12,
+            capacity: 9,
+            lacking: lack(7, 4, 6),
+            rejected: vec![(Rejection::Taint("maintenance".into()), 3)],
+        };
+        assert_eq!(
+            shortage(8, 4, 2, census),
+            "needs 4 pods of 8 nvidia.com/gpu, 2 fit; of 12 nodes 7 lack nvidia.com/gpu (at most 4 free), 3 have taint maintenance"
+        );
+    }
+
+    #[test]
+    fn scattered_room_is_told_apart_from_none() {
+        assert_eq!(
+            shortage(4, 1, 0, Census { nodes: 3, capacity: 6, lacking: lack(3, 2, 4), rejected: vec![] }),
+            "needs 1 pod of 4 nvidia.com/gpu, 0 fit; of 3 nodes 3 lack nvidia.com/gpu (at most 2 free on one, 4 in all)"
+        );
+    }
+}

@@ -1,0 +1,201 @@
+//! Status as a pure function of the engine's view. The old status lends only its transition times.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
+use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
+use muster_engine::{Account, Blocker, GroupView, Phase, Progress, QueueState, QueueView, Resource, Time};
+
+use super::message;
+use super::stored::{StoredGroup, StoredQueue};
+use crate::convert::record::{self, signed};
+use crate::convert::{amounts, clock};
+
+pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupStatus {
+    let mut status = PodGroupStatus::default();
+    status.phase = Some(phase(view.phase));
+    status.queue = Some(view.queue.to_string());
+    status.waiting = signed(view.counts.waiting);
+    status.bound = signed(view.counts.bound);
+    status.running = signed(view.counts.running);
+    status.ready = signed(view.counts.ready);
+    status.succeeded = signed(view.counts.succeeded);
+    status.failed = signed(view.counts.failed);
+    status.charged = amounts::to_list(&view.charged);
+    if let Some(record) = &view.run {
+        record::write(record, &mut status);
+    }
+    if let Some(blocker) = &view.blocker.as_ref().filter(|_| view.phase != Phase::Succeeded) {
+        let context = match view.progress {
+            Progress::Whole => "some members wait: ",
+            Progress::Short => "below its minimum: ",
+            _ if view.overdue => "past maxWaitSeconds: ",
+            _ => "",
+        };
+        status.reason = Some(message::reason(blocker).into());
+        status.leeway = leeway(blocker, view.min_member);
+        let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
+        status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
+    }
+    let failure = view.end.as_ref().filter(|_| view.phase == Phase::Failed).map(|end| end.words.to_string());
+    let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
+    let words: Vec<_> = [status.message.take(), failure, trouble].into_iter().flatten().collect();
+    status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
+    status.position = view.position.map(signed);
+    if let Some(reserved) = &view.reservation {
+        let mut reservation = api::Reservation::default();
+        reservation.resources = amounts::to_list(&reserved.demand);
+        reservation.nodes =
+            reserved.nodes.iter().take(record::MAX_LISTED).map(|node| node.to_string()).collect();
+        status.reservation = Some(reservation);
+        status.estimated_start = reserved.start.map(whole_second);
+    }
+
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
+    let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
+    status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
+    status
+}
+
+fn leeway(blocker: &Blocker, min_member: u32) -> Option<api::Leeway> {
+    let mut leeway = api::Leeway::default();
+    match blocker {
+        Blocker::Capacity(it) if it.fit > 0 => {
+            leeway.members = Some(signed((min_member + it.fit).saturating_sub(it.needed)))
+        }
+        Blocker::BehindReservation { until: Some(time), .. } => leeway.end_by = Some(whole_second(*time)),
+        _ => return None,
+    }
+    Some(leeway)
+}
+
+pub fn phase(phase: Phase) -> api::Phase {
+    match phase {
+        Phase::Pending => api::Phase::Pending,
+        Phase::Scheduled => api::Phase::Scheduled,
+        Phase::Running => api::Phase::Running,
+        Phase::Succeeded => api::Phase::Succeeded,
+        Phase::Failed => api::Phase::Failed,
+    }
+}
+
+/// Whether a condition holds, its reason, and its message.
+struct Verdict(bool, String, String);
+
+fn group_conditions(view: &GroupView, status: &PodGroupStatus) -> [(&'static str, Verdict); 3] {
+    let yes = |reason: &str, message: String| Verdict(true, reason.into(), message);
+    let no = |reason: &str, message: &str| Verdict(false, reason.into(), message.into());
+    let why = status.message.as_deref().unwrap_or_default();
+    let (counts, minimum) = (view.counts, view.min_member);
+
+    let admitted = match view.progress {
+        Progress::NotAdmitted => no(status.reason.as_deref().unwrap_or(reasons::WAITING_FOR_MEMBERS), why),
+        _ => yes(reasons::ADMITTED, format!("admitted to queue {}", view.queue)),
+    };
+    let scheduled = match view.progress {
+        Progress::NotAdmitted => no(reasons::NOT_ADMITTED, ""),
+        Progress::Binding => no(reasons::BINDING, ""),
+        Progress::Short => no(reasons::MEMBER_LOST, why),
+        Progress::Whole | Progress::Over => yes(reasons::SCHEDULED, "the minimum was bound".into()),
+    };
+    let ready_count =
+        format!("{} of {minimum} members are Ready or have succeeded", counts.ready + counts.succeeded);
+    let ready = match view.progress {
+        Progress::NotAdmitted => no(reasons::NOT_ADMITTED, ""),
+        Progress::Over => no(reasons::FINISHED, ""),
+        Progress::Whole if counts.ready + counts.succeeded >= minimum => yes(reasons::READY, ready_count),
+        _ => no(reasons::MEMBERS_NOT_READY, &ready_count),
+    };
+    [(reasons::ADMITTED, admitted), (reasons::SCHEDULED, scheduled), (reasons::READY, ready)]
+}
+
+pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatus {
+    let mut status = QueueStatus::default();
+    (status.used, status.borrowed) = (used(&view.overall), amounts::to_list(&view.overall.borrowed));
+    for (name, account) in &view.pools {
+        let mut pool = api::PoolStatus::default();
+        (pool.name, pool.used, pool.borrowed) =
+            (name.to_string(), used(account), amounts::to_list(&account.borrowed));
+        status.pools.push(pool);
+    }
+    status.summary = summary(view);
+    status.waiting = signed(view.groups.waiting);
+    status.running = signed(view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running));
+
+    let state = view.state;
+    let reason = match state {
+        QueueState::Open => "Open",
+        QueueState::Paused => "Paused",
+        QueueState::Closed(since) => {
+            status.closed_at = since.map(clock::micro_time);
+            "Closed"
+        }
+        QueueState::Invalid(problem) => {
+            status.summary = Some(message::one_line(&format!("{}: {problem}", reasons::INVALID_SPEC)));
+            reasons::INVALID_SPEC
+        }
+    };
+    let below = if view.is_inner { "; it has queues below it, which take its groups" } else { "" };
+    let words = message::one_line(&format!("the queue {}{below}", message::queue_state(state)));
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
+    let verdict = Verdict(*state == QueueState::Open, reason.into(), words);
+    status.conditions = vec![condition(reasons::READY, verdict, old, stored.generation, now)];
+    status
+}
+
+fn used(account: &Account) -> api::ResourceList {
+    let mut used = amounts::to_list(&account.used);
+    for (resource, _) in &account.quota {
+        used.entry(resource.name().into()).or_insert_with(|| api::Quantity::new("0"));
+    }
+    used
+}
+
+fn summary(view: &QueueView) -> Option<String> {
+    let pools = view
+        .pools
+        .iter()
+        .flat_map(|(name, pool)| highlights(pool).into_iter().map(move |part| format!("{part} in {name}")));
+    let parts: Vec<_> = highlights(&view.overall).into_iter().chain(pools).collect();
+    (!parts.is_empty()).then(|| message::one_line(&parts.join(", ")))
+}
+
+/// Each resource that has a quota, and each device in use.
+fn highlights(Account { quota, used, borrowed, .. }: &Account) -> Vec<String> {
+    let show = |resource: &Resource| {
+        format!("{} {}", resource.name(), amounts::readable(resource, used.get(resource)))
+    };
+    let limited = quota
+        .iter()
+        .map(|(resource, quota)| format!("{}/{}", show(resource), amounts::readable(resource, *quota)));
+    let devices = used.iter().map(|(resource, _)| resource).filter(|resource| {
+        matches!(resource, Resource::Extended(_)) && quota.iter().all(|(limited, _)| limited != *resource)
+    });
+    let borrowed = borrowed.iter().map(|(resource, amount)| {
+        format!("{} {} borrowed", amounts::readable(resource, amount), resource.name())
+    });
+    limited.chain(devices.map(show)).chain(borrowed).collect()
+}
+
+fn condition(
+    kind: &str,
+    Verdict(holds, reason, message): Verdict,
+    old: &[Condition],
+    generation: i64,
+    now: Time,
+) -> Condition {
+    let status = if holds { "True" } else { "False" };
+    let unchanged = old.iter().find(|old| old.type_ == kind && old.status == status);
+    Condition {
+        type_: kind.into(),
+        status: status.into(),
+        reason,
+        message,
+        observed_generation: Some(generation),
+        last_transition_time: unchanged
+            .map_or_else(|| whole_second(now), |old| old.last_transition_time.clone()),
+    }
+}
+
+/// The API stores whole seconds; anything finer would never compare equal.
+fn whole_second(time: Time) -> meta::Time {
+    meta::Time(clock::timestamp(Time(time.0 / 1000 * 1000)))
+}

@@ -1,0 +1,140 @@
+//! Takes foreign objects into the directory, and derives again what had read them.
+
+use muster_engine::{DeviceAsk, Name, ObjectKey, Shared};
+
+use super::Translator;
+use crate::convert::field::Field;
+use crate::dialects::{self, mirror};
+use crate::directory::{Reader, Reading, Sought, Topic};
+use crate::lookup::{ForeignGroup, Problem};
+use crate::wire;
+use crate::workloads::Workload;
+
+impl Translator {
+    /// The object of the catalog's kind with this index; `None` once it is deleted.
+    pub fn put_foreign(&mut self, kind: usize, key: ObjectKey, object: Option<&wire::Foreign>) {
+        let (catalog, topic) = (self.directory.catalog.clone(), Topic::of(&key.0, &key.1));
+        let changed = match &catalog.kinds()[kind].reading {
+            Reading::Workload(row) => {
+                let workload = object.map(|object| Box::new(Workload::read(row, object)));
+                let changed = self.directory.workloads.remove(&(kind, key.clone())) != workload;
+                self.directory.workloads.extend(workload.map(|workload| ((kind, key), workload)));
+                changed
+            }
+            Reading::Group(dialect) => {
+                self.put_foreign_group(kind, key, object.map(|object| read_group(dialect, object)))
+            }
+            Reading::Queue(dialect) => return self.put_foreign_queue(kind, dialect, key, object),
+        };
+        if changed {
+            self.derive_readers_of(topic);
+        }
+    }
+
+    /// Returns whether what pods read of it has changed.
+    fn put_foreign_group(&mut self, kind: usize, key: ObjectKey, mut group: Option<ForeignGroup>) -> bool {
+        let key = (kind, key);
+        let old = self.directory.groups.remove(&key);
+        let read = |it: &ForeignGroup| (it.itself.clone(), it.controller.clone(), it.spec.clone());
+        let changed = old.as_deref().map(read) != group.as_ref().map(read);
+        if let Some((group, old)) = group.as_mut().zip(old) {
+            group.is_claimed = old.is_claimed;
+        }
+        self.directory.groups.extend(group.map(|group| (key.clone(), Box::new(group))));
+        self.mirror_group(&key);
+        changed
+    }
+
+    pub(super) fn put_budget(&mut self, key: ObjectKey, budget: Option<&wire::Budget>) {
+        let gang =
+            budget.filter(|_| self.directory.answers_to_any(dialects::KUBE_BATCH)).and_then(|budget| {
+                Some((
+                    budget.metadata.controlling_owner()?.uid,
+                    Field::root(&budget.spec.min_available).count().ok()??,
+                ))
+            });
+        let old = self.directory.budgets.remove(&key);
+        self.directory.budgets.extend(gang.clone().map(|gang| (key.clone(), gang)));
+        for (controller, _) in [&old, &gang].into_iter().flatten().filter(|_| old != gang) {
+            self.derive_readers_of(Topic::of(&key.0, controller));
+        }
+    }
+
+    /// What a pod's own claims ask for is part of its shape.
+    pub(super) fn put_device_ask(&mut self, key: &ObjectKey, ask: Option<Shared<DeviceAsk>>) {
+        let changed = self.directory.device_asks.remove(key) != ask;
+        self.directory.device_asks.extend(ask.map(|ask| (key.clone(), ask)));
+        if changed {
+            self.derive_readers_of(Topic::of(&key.0, &key.1));
+        }
+    }
+
+    /// With the server's words while the kind cannot be followed, and with none once it can.
+    /// Returns whether it could until now.
+    pub fn set_unreadable(&mut self, kind: usize, error: Option<Name>) -> bool {
+        let was = self.directory.unreadable.remove(&kind).is_some();
+        let is = error.map(|error| self.directory.unreadable.insert(kind, error)).is_some();
+        if was != is {
+            Vec::from_iter(self.readers.all().cloned()).into_iter().for_each(|reader| self.derive(reader));
+        }
+        !was
+    }
+
+    /// The owners that pods have come to wait for since the last call. Each needs [`Translator::note_missing`],
+    /// unless it exists.
+    pub fn take_sought(&mut self) -> Vec<Sought> {
+        std::mem::take(&mut self.sought).into_iter().collect()
+    }
+
+    pub fn still_seeks(&self, owner: &Sought) -> bool {
+        self.directory.find(owner).is_none()
+            && self.readers.of(Topic::of(&owner.namespace, &owner.name)).next().is_some()
+    }
+
+    pub fn note_missing(&mut self, owner: Sought) {
+        if self.still_seeks(&owner) {
+            let topic = Topic::of(&owner.namespace, &owner.name);
+            self.directory.missing.insert((topic, owner));
+            self.derive_readers_of(topic);
+        }
+    }
+
+    pub(super) fn derive_readers_of(&mut self, topic: Topic) {
+        Vec::from_iter(self.readers.of(topic).cloned()).into_iter().for_each(|reader| self.derive(reader));
+    }
+
+    fn derive(&mut self, reader: Reader) {
+        match reader {
+            Reader::Pod(uid) => self.regroup(uid),
+            Reader::Group(id) => self.restate_group(&id),
+            Reader::Mirror(key) => self.mirror_group(&key),
+        }
+    }
+
+    pub(super) fn set_topics(&mut self, reader: Reader, topics: Vec<Topic>) {
+        for unread in self.readers.set(reader, topics) {
+            let missing = &mut self.directory.missing;
+            while let Some(first) =
+                missing.range((unread, Sought::default())..).next().filter(|it| it.0 == unread).cloned()
+            {
+                missing.remove(&first);
+            }
+        }
+    }
+}
+
+fn read_group(dialect: &dialects::GroupKind, object: &wire::Foreign) -> ForeignGroup {
+    let named = |problem| match problem {
+        Problem::Invalid(problem) => {
+            format!("PodGroup {} of {}: {problem}", object.metadata.name, dialect.api_version).into()
+        }
+        other => other,
+    };
+    ForeignGroup {
+        itself: object.metadata.as_owner(dialect.api_version, "PodGroup"),
+        controller: object.metadata.controlling_owner(),
+        spec: (dialect.read)(&Field::root(&object.to_value()).at("/spec")).map_err(named),
+        status: mirror::without_lists(&object.status),
+        is_claimed: false,
+    }
+}

@@ -1,0 +1,189 @@
+//! The kinds of object of Kubernetes and of Muster that are watched, and what each becomes.
+
+use muster_api::{PodGroupStatus, QueueStatus, keys};
+use muster_engine::{
+    Budget, DeviceFact, Fact, GroupId, GroupObject, Name, Namespace, ObjectKey, PriorityClass, StorageFact,
+    Uid,
+};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Translator;
+use super::observed::{Observed, Stored};
+use crate::convert::{clock, devices, node, pod, pod_group, queue, record, selector, storage};
+use crate::output::{StoredGroup, StoredQueue, Versioned};
+use crate::wire::{self, Meta};
+
+pub trait Object: DeserializeOwned + Send + 'static {
+    fn meta(&self) -> &Meta;
+
+    fn uid(&self) -> Uid {
+        pod::uid(&self.meta().uid)
+    }
+}
+
+pub trait Kind: Object {
+    /// The API group and version, as in a URL.
+    const API: &'static str;
+    const PLURAL: &'static str;
+    /// What the engine knows the object by.
+    type Key: Ord + Clone + Send + Sync + for<'a> From<&'a Meta>;
+
+    /// With no object once it is deleted. What else follows from it is left in the translator's effects.
+    fn fact(key: Self::Key, object: Option<&Self>, translator: &mut Translator) -> Fact;
+
+    fn translate(&self, translator: &mut Translator) -> Fact {
+        Self::fact(self.meta().into(), Some(self), translator)
+    }
+}
+
+macro_rules! object {
+    ($($kind:ident),*) => {$(
+        impl Object for wire::$kind {
+            fn meta(&self) -> &Meta {
+                &self.metadata
+            }
+        }
+    )*};
+}
+
+macro_rules! kind {
+    ($kind:ident, $api:expr, $plural:literal, $key:ty, $fact:expr) => {
+        object!($kind);
+
+        impl Kind for wire::$kind {
+            const API: &'static str = $api;
+            const PLURAL: &'static str = $plural;
+            type Key = $key;
+
+            fn fact(key: $key, object: Option<&Self>, translator: &mut Translator) -> Fact {
+                let fact: fn($key, Option<&Self>, &mut Translator) -> _ = $fact;
+                Fact::from(fact(key, object, translator))
+            }
+        }
+    };
+}
+
+object!(Anything, Foreign);
+
+const CORE: &str = "api/v1";
+const MUSTER: &str = "apis/muster.dev/v1alpha1";
+const STORAGE: &str = "apis/storage.k8s.io/v1";
+
+kind!(Pod, CORE, "pods", Uid, |uid, pod, translator| {
+    let pod = pod.and_then(|pod| translator.pod(pod));
+    if pod.is_none() {
+        translator.forget_pod(uid);
+    }
+    Fact::Pod(uid, pod.map(Box::new))
+});
+
+kind!(Node, CORE, "nodes", Name, |name, it, translator| {
+    Fact::Node(name, it.map(|it| node::of(it, translator.labels(&it.metadata))))
+});
+
+kind!(Namespace, CORE, "namespaces", Name, |name, it, translator| {
+    let read = |it: &wire::Namespace| Namespace {
+        labels: translator.labels(&it.metadata),
+        queue: it.metadata.label(keys::QUEUE).map(Name::from),
+        usual_queue: None,
+    };
+    let namespace = it.map(read);
+    translator.put_namespace(name, namespace)
+});
+
+kind!(PriorityClass, "apis/scheduling.k8s.io/v1", "priorityclasses", Name, |name, it, _| {
+    Fact::PriorityClass(
+        name,
+        it.map(|it| PriorityClass { value: it.value, never_preempts: it.preemption_policy == "Never" }),
+    )
+});
+
+kind!(Queue, MUSTER, "queues", Name, |name, it, translator| {
+    let status = it.and_then(|it| QueueStatus::deserialize(&it.status).ok());
+    let spec = it.map(|it| (queue::spec(it, status.as_ref()), it));
+    let stored = it.map(|wire::Queue { metadata, .. }| StoredQueue {
+        uid: metadata.uid.clone(),
+        generation: metadata.generation,
+        status: Versioned { value: status, version: metadata.resource_version.clone() },
+    });
+    translator.effects.push(Observed::Stored(Stored::Queue(name.clone(), stored.map(Box::new))));
+    translator.queues.put_own(name, spec)
+});
+
+kind!(PodGroup, MUSTER, "podgroups", GroupId, |id, it, translator| {
+    let (object, stored) = it.map(|it| read_group(it, translator)).unzip();
+    let owners = stored.iter().flat_map(|stored| &stored.owners).map(wire::owner).collect();
+    translator.effects.push(Observed::Stored(Stored::Group(id.clone(), stored.map(Box::new))));
+    translator.put_group(&id, object.map(|object| (object, owners)))
+});
+
+fn read_group(group: &wire::PodGroup, translator: &mut Translator) -> (GroupObject, StoredGroup) {
+    let meta = &group.metadata;
+    let declaration =
+        wire::read_spec(&group.spec).map_or_else(pod_group::invalid, |spec| pod_group::declaration(&spec));
+    let status = PodGroupStatus::deserialize(&group.status).ok();
+    let object = GroupObject {
+        declaration: translator.declarations.intern(declaration),
+        generated: meta.label(keys::GENERATED) == Some("true"),
+        record: status.as_ref().and_then(record::read).map(Box::new),
+        end: None,
+    };
+    let stored = StoredGroup {
+        uid: meta.uid.clone(),
+        generation: meta.generation,
+        created: meta.creation_timestamp.map(clock::to_time).unwrap_or_default(),
+        spec: object.declaration.source.clone(),
+        owners: if object.generated { meta.owner_references.clone() } else { Vec::new() },
+        status: Versioned { value: status, version: meta.resource_version.clone() },
+    };
+    (object, stored)
+}
+
+kind!(Budget, "apis/policy/v1", "poddisruptionbudgets", ObjectKey, |key, it, translator| {
+    translator.put_budget(key.clone(), it);
+    let read = |it: &wire::Budget| {
+        // Until its controller has seen the spec, a budget allows nothing.
+        let is_current = it.status.observed_generation >= it.metadata.generation;
+        let allowed = u32::try_from(it.status.disruptions_allowed).ok().filter(|_| is_current).unwrap_or(0);
+        Some(Budget { pods: selector::from_label_selector(it.spec.selector.as_ref()?).ok()?, allowed })
+    };
+    Fact::Budget(key, it.and_then(read))
+});
+
+kind!(Claim, CORE, "persistentvolumeclaims", ObjectKey, |key, it, _| {
+    StorageFact::Claim(key, it.map(|it| Box::new(storage::claim(it))))
+});
+kind!(Volume, CORE, "persistentvolumes", Name, |name, it, translator| {
+    StorageFact::Volume(name, it.map(|it| Box::new(storage::volume(it, translator.labels(&it.metadata)))))
+});
+kind!(StorageClass, STORAGE, "storageclasses", Name, |name, it, _| StorageFact::Class(
+    name,
+    it.map(storage::class)
+));
+kind!(CsiDriver, STORAGE, "csidrivers", Name, |name, it, _| {
+    StorageFact::Driver(name, it.map(|it| it.spec.storage_capacity))
+});
+kind!(CsiStorageCapacity, STORAGE, "csistoragecapacities", ObjectKey, |key, it, _| {
+    StorageFact::Capacity(key, it.and_then(storage::capacity))
+});
+kind!(CsiNode, STORAGE, "csinodes", Name, |name, it, _| {
+    StorageFact::AttachLimits(name, it.map(storage::attach_limits))
+});
+kind!(VolumeAttachment, STORAGE, "volumeattachments", Name, |name, it, _| {
+    StorageFact::Attachment(name, it.and_then(storage::attachment))
+});
+
+const DEVICES: &str = "apis/resource.k8s.io/v1";
+
+kind!(ResourceSlice, DEVICES, "resourceslices", Name, |name, it, translator| {
+    DeviceFact::Slice(name, it.map(|it| Box::new(devices::slice(it, &mut translator.devices))))
+});
+kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
+    DeviceFact::Class(name, it.map(|it| devices::class(it, &mut translator.devices)))
+});
+kind!(ResourceClaim, DEVICES, "resourceclaims", ObjectKey, |key, it, translator| {
+    let claim = it.map(|it| Box::new(devices::claim(it, &mut translator.devices)));
+    translator.put_device_ask(&key, claim.as_ref().map(|claim| claim.ask.clone()));
+    DeviceFact::Claim(key, claim)
+});

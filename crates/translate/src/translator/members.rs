@@ -1,0 +1,122 @@
+//! Keeps what grouping read of each pod, so that its template can be derived again when its owner or a claim changes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use muster_engine::{Fact, Identity, Name, ObjectKey, Shared, Template, Uid};
+
+use super::Translator;
+use crate::directory::Reader;
+use crate::grouping::{self, Cast};
+use crate::lookup::Clues;
+use crate::wire;
+
+#[derive(Default)]
+pub struct Members(BTreeMap<Uid, Member>);
+
+struct Member {
+    identity: Shared<Identity>,
+    annotations: Shared<wire::Annotations>,
+    scheduler: Name,
+    bound_in: Option<Name>,
+    /// Without a group, and with.
+    plain: Shared<Template>,
+    grouped: Shared<Template>,
+    supplies: Option<(ObjectKey, Arc<Cast>)>,
+}
+
+impl Translator {
+    /// The template with the pod's group. `bound_in` is the group on its stamp.
+    pub(super) fn group(
+        &mut self,
+        uid: Uid,
+        pod: &wire::Pod,
+        identity: &Shared<Identity>,
+        plain: Template,
+        bound_in: Option<Name>,
+    ) -> Shared<Template> {
+        let plain = self.templates.intern(plain);
+        let annotations = self.annotations.intern(pod.metadata.annotations.without(muster_api::keys::RUN));
+        let names = &self.directory.scheduler_names;
+        let scheduler =
+            names.iter().find(|name| ***name == pod.spec.scheduler_name).cloned().unwrap_or_default();
+        let supplies = self.members.0.remove(&uid).and_then(|old| old.supplies);
+        let member = Member {
+            identity: identity.clone(),
+            annotations,
+            scheduler,
+            bound_in,
+            grouped: plain.clone(),
+            plain,
+            supplies,
+        };
+        self.derive_member(uid, member)
+    }
+
+    pub(super) fn forget_pod(&mut self, uid: Uid) {
+        let Some(member) = self.members.0.remove(&uid) else { return };
+        self.set_topics(Reader::Pod(uid), Vec::new());
+        let changed = member.supplies.and_then(|old| self.directory.withdraw_cast(old));
+        changed.into_iter().for_each(|topic| self.derive_readers_of(topic));
+    }
+
+    pub(super) fn regroup(&mut self, uid: Uid) {
+        let Some(member) = self.members.0.remove(&uid) else { return };
+        let old = member.grouped.clone();
+        let template = self.derive_member(uid, member);
+        if template != old {
+            self.emit(Fact::Template(uid, template));
+        }
+    }
+
+    fn derive_member(&mut self, uid: Uid, mut member: Member) -> Shared<Template> {
+        let Member { identity, annotations, scheduler, bound_in, plain, .. } = &member;
+        let known = self.directory.lookup(&plain.namespace);
+        let clues = Clues {
+            labels: &identity.labels,
+            annotations,
+            controller: plain.owner.as_ref(),
+            scheduler,
+            bound_in: bound_in.as_ref(),
+        };
+        let membership = grouping::of(&clues, &known);
+        let own_claims = identity.device_claims.iter().flat_map(|claims| &claims.own);
+        let asks: Vec<_> =
+            own_claims.map(|claim| known.device_ask(claim).cloned().unwrap_or_default()).collect();
+        let shape = if asks.is_empty() {
+            plain.shape.clone()
+        } else {
+            self.shapes.intern(plain.shape.with_devices(asks))
+        };
+        let (topics, sought) = (known.topics.take(), known.sought.take());
+        self.sought.extend(sought.filter(|_| membership.unresolved.is_some()));
+
+        let template = self.templates.intern(Template {
+            shape,
+            group: membership.group,
+            role: membership.role,
+            declaration: membership.declaration.map(|declaration| self.declarations.intern(declaration)),
+            is_snapshot: membership.is_snapshot,
+            workload: membership.workload,
+            unresolved: membership.unresolved,
+            unsupported: plain.unsupported.clone().or(membership.unsupported),
+            ..(**plain).clone()
+        });
+        let key = template.group.clone().map(|group| (template.namespace.clone(), group));
+        let (supplies, added) =
+            key.zip(membership.cast).map(|(key, cast)| self.directory.supply_cast(key, cast)).unzip();
+        let withdrawn = std::mem::replace(&mut member.supplies, supplies)
+            .and_then(|old| self.directory.withdraw_cast(old));
+        member.grouped = template.clone();
+        if let Some(source) = &membership.source {
+            self.claim_foreign_group(&template.namespace, source);
+        }
+        if !topics.is_empty() {
+            self.members.0.insert(uid, member);
+        }
+        self.set_topics(Reader::Pod(uid), topics);
+        // This ends, since the cast that a pod supplies does not depend on those of others.
+        added.flatten().into_iter().chain(withdrawn).for_each(|topic| self.derive_readers_of(topic));
+        self.members.0.get(&uid).map_or(template, |member| member.grouped.clone())
+    }
+}

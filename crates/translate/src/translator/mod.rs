@@ -1,0 +1,92 @@
+mod foreign;
+mod groups;
+mod kinds;
+mod members;
+mod mirrors;
+mod observed;
+mod pods;
+mod queues;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use groups::Groups;
+pub use kinds::{Kind, Object};
+use members::Members;
+use muster_engine::{
+    Constraints, Declaration, Fact, Identity, Interner, Labels, Name, Relations, Shape, Stamp, Template,
+};
+pub use observed::{Observed, Stored};
+use queues::Queues;
+
+use crate::convert::devices;
+use crate::convert::seal::Seal;
+use crate::directory::{Catalog, Directory, Readers, Sought};
+use crate::wire::{Annotations, Meta};
+
+/// The facts that it gives depend on the objects that exist, and not on the order in which they came.
+pub struct Translator {
+    seal: Seal,
+    effects: Vec<Observed>,
+
+    directory: Directory,
+    readers: Readers,
+    sought: BTreeSet<Sought>,
+    members: Members,
+    groups: Groups,
+    queues: Queues,
+
+    devices: devices::Cache,
+    annotations: Interner<Annotations>,
+    constraints: Interner<Constraints>,
+    declarations: Interner<Declaration>,
+    identities: Interner<Identity>,
+    labels: Interner<(Name, Name)>,
+    shapes: Interner<Shape>,
+    stamps: Interner<Stamp>,
+    templates: Interner<Template>,
+    relations: Interner<Relations>,
+}
+
+impl Translator {
+    pub fn new(scheduler_names: &[String], catalog: Catalog, seal: Seal) -> Self {
+        Self {
+            seal,
+            effects: Vec::new(),
+            directory: Directory::new(Arc::new(catalog), scheduler_names),
+            readers: Readers::default(),
+            sought: BTreeSet::new(),
+            members: Members::default(),
+            groups: Groups::default(),
+            queues: Queues::default(),
+            devices: devices::Cache::default(),
+            annotations: Interner::default(),
+            constraints: Interner::default(),
+            declarations: Interner::default(),
+            identities: Interner::default(),
+            labels: Interner::default(),
+            shapes: Interner::default(),
+            stamps: Interner::default(),
+            templates: Interner::default(),
+            relations: Interner::default(),
+        }
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.directory.catalog.clone()
+    }
+
+    pub fn emit(&mut self, fact: Fact) {
+        self.effects.push(Observed::Fact(fact));
+    }
+
+    /// All that has followed from the objects taken in since the last call. The engine must get it before it next decides.
+    pub fn take_effects(&mut self) -> Vec<Observed> {
+        std::mem::take(&mut self.effects)
+    }
+
+    fn labels(&mut self, object: &Meta) -> Labels {
+        let label = |(key, value): (&String, &String)| (key.as_str().into(), value.as_str().into());
+        object.labels.iter().map(|pair| self.labels.intern(label(pair))).collect()
+    }
+}

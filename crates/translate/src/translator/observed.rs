@@ -1,0 +1,19 @@
+//! What the translator reports: facts for the engine, and stored objects for the reconcilers.
+
+use muster_engine::{Fact, GroupId, Name};
+
+use crate::dialects::Mirror;
+use crate::output::{StoredGroup, StoredQueue};
+
+pub enum Observed {
+    Fact(Fact),
+    Stored(Stored),
+}
+
+/// An object whose status Muster writes. It is `None` once the object is deleted.
+pub enum Stored {
+    Group(GroupId, Option<Box<StoredGroup>>),
+    Queue(Name, Option<Box<StoredQueue>>),
+    /// The key is the object's API path. An object that is no concern of Muster's is `None` too.
+    Mirror(Name, Option<Box<Mirror>>),
+}

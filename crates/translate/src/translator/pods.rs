@@ -1,0 +1,95 @@
+use muster_engine::{Identity, Name, Pod, PodPhase, Shape, Template};
+
+use super::Translator;
+use crate::convert::pod::{
+    DISRUPTION_TARGET, POD_SCHEDULED, blames_node, eviction_cause, phase, trouble, uid,
+};
+use crate::convert::{clock, constraints, devices, relations, requests, sharing, storage, unsupported};
+use crate::wire;
+
+impl Translator {
+    /// `None` for a pod that takes no room and is no concern of Muster's.
+    pub(super) fn pod(&mut self, pod: &wire::Pod) -> Option<Pod> {
+        let wire::Pod { metadata, spec, status } = pod;
+        let phase = phase(status);
+        let node = spec.node_name.as_deref().filter(|name| !name.is_empty());
+        let ours = self.directory.answers_to_any(&[&spec.scheduler_name]);
+        let labelled = metadata.labels.contains_key(muster_api::keys::POD_GROUP);
+        if !ours && !labelled && (node.is_none() || phase.has_ended()) {
+            return None;
+        }
+
+        let uid = uid(&metadata.uid);
+        // On a pod that is not bound, the annotation was copied from another.
+        let stamp = metadata.annotations.get(muster_api::keys::RUN).filter(|_| ours && node.is_some());
+        let (stamp, next_member) = stamp.and_then(|text| self.seal.read(uid, text)).unzip();
+        let disruption =
+            status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
+        let template = self.template(pod, ours, labelled);
+        let identity = Identity {
+            namespace: template.namespace.clone(),
+            labels: self.labels(metadata),
+            mounts: storage::mounts(pod),
+            device_claims: devices::claims_of_pod(pod).filter(|_| ours),
+        };
+        let identity = self.identities.intern(identity);
+        // A lone pod's stamp has the pod's own name.
+        let bound_in =
+            stamp.as_ref().map(|stamp| stamp.group.clone()).filter(|group| **group != metadata.name);
+        let template = match ours || labelled {
+            true => self.group(uid, pod, &identity, template, bound_in),
+            false => {
+                self.forget_pod(uid);
+                self.templates.intern(template)
+            }
+        };
+        let asked = template.shape.cards.as_ref().filter(|_| node.is_some());
+        Some(Pod {
+            cards: asked.map(|asked| sharing::cards_taken(&metadata.annotations, asked)).unwrap_or_default(),
+            uid,
+            name: metadata.name.as_str().into(),
+            version: metadata.resource_version.as_str().into(),
+            created: metadata.creation_timestamp.map(clock::to_time).unwrap_or_default(),
+            template,
+            identity,
+            trouble: ours.then(|| trouble(status)).flatten().map(Name::from),
+            node: node.map(Name::from),
+            phase,
+            rejected: phase == PodPhase::Failed && blames_node(&status.reason),
+            terminating: metadata.deletion_timestamp.is_some(),
+            gone_by: metadata.deletion_timestamp.map(clock::to_time),
+            gated: !spec.scheduling_gates.is_empty(),
+            stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
+            next_member,
+            shown_reason: status.condition(POD_SCHEDULED, "False").map(|shown| shown.reason.as_str().into()),
+            doomed: disruption.and_then(eviction_cause),
+        })
+    }
+
+    fn template(&mut self, pod: &wire::Pod, ours: bool, labelled: bool) -> Template {
+        let wire::Pod { metadata, spec, .. } = pod;
+        let namespace = Name::from(metadata.namespace.as_str());
+        let (constraints, bad_term) =
+            constraints::of(&spec.node_selector, spec.affinity.as_deref(), &spec.tolerations);
+        let (relations, bad_selector) = relations::of_pod(pod);
+        let (constraints, relations) =
+            (self.constraints.intern(constraints), self.relations.intern(relations));
+        let mut requests = requests::of(pod);
+        let cards = sharing::cards_of_pod(&mut requests);
+        let mut template = Template {
+            shape: self.shapes.intern(Shape { requests, constraints, relations, cards, devices: Vec::new() }),
+            other_scheduler: (!ours).then(|| spec.scheduler_name.as_str().into()),
+            namespace,
+            ..Template::default()
+        };
+        if ours || labelled {
+            template.owner = metadata.controlling_owner();
+            template.priority = spec.priority;
+            template.never_preempts = spec.preemption_policy == "Never";
+            template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
+            template.unsupported =
+                unsupported::first_field(spec).or_else(|| sharing::unsupported(pod)).map(Name::from);
+        }
+        template
+    }
+}

@@ -1,0 +1,118 @@
+//! Other schedulers' queues, which stand in wherever Muster has none of the name.
+
+use std::collections::BTreeMap;
+
+use muster_api::keys;
+use muster_engine::{Fact, Name, Namespace, ObjectKey, QueueSpec, QueueState};
+
+use super::Translator;
+use crate::convert::field::Field;
+use crate::convert::queue;
+use crate::dialects::QueueKind;
+use crate::dialects::mirror::{self, Mirror, Reflected};
+use crate::wire;
+
+#[derive(Default)]
+pub struct Queues {
+    /// Each with whether it gives way.
+    own: BTreeMap<Name, (QueueSpec, bool)>,
+    /// By name and kind, each with the namespace whose own queue it is.
+    foreign: BTreeMap<(Name, usize), (QueueSpec, Name)>,
+    namespaces: BTreeMap<Name, Namespace>,
+    /// Muster has the name of the scheduler whose quotas these are, so they bind their namespaces.
+    ties_namespaces: bool,
+}
+
+impl Queues {
+    fn fact(&self, name: &Name) -> Fact {
+        let is_in_force =
+            |(_, home): &&(QueueSpec, Name)| self.namespaces.get(home).is_none_or(|it| it.queue.is_none());
+        let of_name = self.foreign.range((name.clone(), 0)..=(name.clone(), usize::MAX));
+        let foreign = of_name.map(|(_, queue)| queue).find(is_in_force).map(|(spec, _)| spec);
+        let spec = match self.own.get(name) {
+            Some((own, gives_way)) => foreign.filter(|_| *gives_way).or(Some(own)),
+            None => foreign,
+        };
+        Fact::Queue(name.clone(), spec.cloned())
+    }
+
+    /// The queue that Muster keeps by itself gives way, until someone edits it.
+    pub fn put_own(&mut self, name: Name, queue: Option<(QueueSpec, &wire::Queue)>) -> Fact {
+        self.own.remove(&name);
+        if let Some((spec, queue)) = queue {
+            let is_blank = || wire::read_spec(&queue.spec) == Ok(muster_api::QueueSpec::default());
+            self.own.insert(name.clone(), (spec, *name == *keys::DEFAULT_QUEUE && is_blank()));
+        }
+        self.fact(&name)
+    }
+
+    /// Those that are objects in the namespace.
+    fn of_namespace<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Name> {
+        let prefix = format!("{namespace}.");
+        let from_first = self.foreign.range((prefix.as_str().into(), 0)..);
+        let named_so = from_first.take_while(move |((queue, _), _)| queue.starts_with(&prefix));
+        named_so.filter(move |(_, (_, home))| home == namespace).map(|((queue, _), _)| queue)
+    }
+
+    fn namespace_fact(&self, name: Name) -> Fact {
+        let mut namespace = self.namespaces.get(&name).cloned();
+        if let Some(namespace) = namespace.as_mut().filter(|namespace| namespace.queue.is_none()) {
+            let own = if self.ties_namespaces { &mut namespace.queue } else { &mut namespace.usual_queue };
+            *own = self.of_namespace(&name).next().cloned();
+        }
+        Fact::Namespace(name, namespace)
+    }
+}
+
+impl Translator {
+    /// Its label puts the quotas in it out of force, or a tenant could write itself a way round its queue.
+    pub(super) fn put_namespace(&mut self, name: Name, namespace: Option<Namespace>) -> Fact {
+        self.queues.namespaces.remove(&name);
+        self.queues.namespaces.extend(namespace.map(|namespace| (name.clone(), namespace)));
+        let quotas: Vec<_> = self.queues.of_namespace(&name).map(|queue| self.queues.fact(queue)).collect();
+        quotas.into_iter().for_each(|fact| self.emit(fact));
+        self.queues.namespace_fact(name)
+    }
+
+    pub(super) fn put_foreign_queue(
+        &mut self,
+        kind: usize,
+        dialect: &'static QueueKind,
+        key: ObjectKey,
+        object: Option<&wire::Foreign>,
+    ) {
+        let home = &key.0;
+        let name: Name = if home.is_empty() { key.1.clone() } else { format!("{home}.{}", key.1).into() };
+        let is_ours = self.directory.answers_to_any(dialect.schedulers);
+        // Every Volcano has a queue of this name, and it must not govern pods that know nothing of Volcano.
+        let object = object.filter(|_| is_ours || *name != *keys::DEFAULT_QUEUE);
+        let spec = object.and_then(|object| read(dialect, object));
+
+        let mirror =
+            object.filter(|_| spec.is_some() && (is_ours || !home.is_empty())).map(|object| Mirror {
+                uid: object.metadata.uid.as_str().into(),
+                status: mirror::without_lists(&object.status),
+                of: Reflected::Queue(name.clone()),
+                wording: mirror::Wording::Queue { dialect, only_if_used: !is_ours },
+            });
+        self.emit_mirror(&(kind, key.clone()), mirror);
+
+        self.queues.foreign.remove(&(name.clone(), kind));
+        self.queues.foreign.extend(spec.map(|spec| ((name.clone(), kind), (spec, home.clone()))));
+        self.emit(self.queues.fact(&name));
+        if !home.is_empty() {
+            self.queues.ties_namespaces = is_ours;
+            self.emit(self.queues.namespace_fact(home.clone()));
+        }
+    }
+}
+
+fn read(dialect: &QueueKind, object: &wire::Foreign) -> Option<QueueSpec> {
+    Some(match (dialect.read)(&Field::root(&object.to_value())) {
+        Ok(spec) => queue::spec(&wire::Queue { spec: spec?, ..wire::Queue::default() }, None),
+        Err(problem) => {
+            let problem = format!("{} of {}: {problem}", dialect.kind, dialect.api_version);
+            QueueSpec { state: QueueState::Invalid(problem.into()), ..QueueSpec::default() }
+        }
+    })
+}
