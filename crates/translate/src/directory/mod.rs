@@ -13,7 +13,7 @@ use muster_engine::{DeviceAsk, Name, ObjectKey, Shared};
 use namespace::NamespaceLookup;
 pub use readers::{Reader, Readers, Topic};
 
-use crate::grouping::Cast;
+use crate::grouping::LateRoles;
 use crate::lookup::ForeignGroup;
 use crate::workloads::Workload;
 
@@ -32,8 +32,8 @@ pub struct Directory {
     /// The UID of each budget's controller, and its `minAvailable`.
     pub budgets: BTreeMap<ObjectKey, (Name, u32)>,
     pub device_asks: BTreeMap<ObjectKey, Shared<DeviceAsk>>,
-    /// By group, each with the number of members that supply it.
-    casts: BTreeMap<ObjectKey, Vec<(Arc<Cast>, u32)>>,
+    /// The late roles of each group, each with the number of members that supply them.
+    late_roles: BTreeMap<ObjectKey, Vec<(Arc<LateRoles>, u32)>>,
 }
 
 /// An owner that a pod names.
@@ -56,7 +56,7 @@ impl Directory {
             missing: BTreeSet::new(),
             budgets: BTreeMap::new(),
             device_asks: BTreeMap::new(),
-            casts: BTreeMap::new(),
+            late_roles: BTreeMap::new(),
         }
     }
 
@@ -73,26 +73,30 @@ impl Directory {
         sought.uid.as_ref().is_none_or(|uid| *uid == found.itself.uid).then_some(found)
     }
 
-    /// Also returns the group's topic, if the cast is new to it.
-    pub fn supply_cast(&mut self, group: ObjectKey, cast: Cast) -> ((ObjectKey, Arc<Cast>), Option<Topic>) {
-        let casts = self.casts.entry(group.clone()).or_default();
-        let index = casts.iter().position(|(known, _)| **known == cast).unwrap_or_else(|| {
-            casts.push((Arc::new(cast), 0));
-            casts.len() - 1
+    /// Counts a member that supplies these late roles. Also returns the group's topic, if they are new to the group.
+    pub fn supply_late_roles(
+        &mut self,
+        group: ObjectKey,
+        late_roles: LateRoles,
+    ) -> ((ObjectKey, Arc<LateRoles>), Option<Topic>) {
+        let supplied = self.late_roles.entry(group.clone()).or_default();
+        let index = supplied.iter().position(|(known, _)| **known == late_roles).unwrap_or_else(|| {
+            supplied.push((Arc::new(late_roles), 0));
+            supplied.len() - 1
         });
-        casts[index].1 += 1;
-        let topic = (casts[index].1 == 1).then(|| Topic::of(&group.0, &group.1));
-        ((group, casts[index].0.clone()), topic)
+        supplied[index].1 += 1;
+        let topic = (supplied[index].1 == 1).then(|| Topic::of(&group.0, &group.1));
+        ((group, supplied[index].0.clone()), topic)
     }
 
-    /// Returns the group's topic, if no other member supplies the cast.
-    pub fn withdraw_cast(&mut self, (group, cast): (ObjectKey, Arc<Cast>)) -> Option<Topic> {
-        let casts = self.casts.get_mut(&group)?;
-        let index = casts.iter().position(|(known, _)| Arc::ptr_eq(known, &cast))?;
-        casts[index].1 -= 1;
-        (casts[index].1 == 0).then(|| casts.remove(index))?;
-        if casts.is_empty() {
-            self.casts.remove(&group);
+    /// Returns the group's topic, if no other member supplies these late roles.
+    pub fn withdraw_late_roles(&mut self, (group, late_roles): (ObjectKey, Arc<LateRoles>)) -> Option<Topic> {
+        let supplied = self.late_roles.get_mut(&group)?;
+        let index = supplied.iter().position(|(known, _)| Arc::ptr_eq(known, &late_roles))?;
+        supplied[index].1 -= 1;
+        (supplied[index].1 == 0).then(|| supplied.remove(index))?;
+        if supplied.is_empty() {
+            self.late_roles.remove(&group);
         }
         Some(Topic::of(&group.0, &group.1))
     }

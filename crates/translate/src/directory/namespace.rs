@@ -8,7 +8,7 @@ use muster_engine::{DeviceAsk, Name, ObjectKey, Owner, Shared};
 
 use super::readers::Topic;
 use super::{Directory, Sought};
-use crate::grouping::{Cast, GroupLookup};
+use crate::grouping::{GroupLookup, LateRoles};
 use crate::lookup::{Clues, ForeignGroup, Gap, Lookup};
 use crate::workloads::{Workload, WorkloadKind};
 
@@ -91,8 +91,8 @@ impl Lookup for NamespaceLookup<'_> {
 }
 
 impl GroupLookup for NamespaceLookup<'_> {
-    fn cast_of(&self, group: &str, own: Option<&Cast>) -> Option<Cast> {
-        let supplied = self.directory.casts.get(&self.key(group)).into_iter().flatten();
-        Cast::merged(supplied.map(|(cast, _)| &**cast).chain(own))
+    fn late_roles_of(&self, group: &str, own: Option<&LateRoles>) -> Option<LateRoles> {
+        let supplied = self.directory.late_roles.get(&self.key(group)).into_iter().flatten();
+        LateRoles::merged(supplied.map(|(late_roles, _)| &**late_roles).chain(own))
     }
 }

@@ -4,7 +4,7 @@ use muster_api::limits::MAX_SPEC_BYTES;
 use muster_api::{PodGroupSpec, keys};
 use serde_json::{Map, Value};
 
-use super::cast;
+use super::late_roles;
 use crate::lookup::{Clues, Lineage};
 use crate::workloads::Tags;
 
@@ -60,7 +60,7 @@ impl Fields {
             }
         };
         if !gives_roles {
-            cast::lower_to(spec.min_member, &mut spec.roles);
+            late_roles::lower_to(spec.min_member, &mut spec.roles);
         }
         Ok(Some(spec))
     }

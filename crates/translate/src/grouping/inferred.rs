@@ -3,8 +3,8 @@
 use muster_api::limits::MAX_ROLES;
 use muster_api::{PodGroupSpec, keys};
 
-use super::cast::{self, Cast};
 use super::fields::Fields;
+use super::late_roles::{self, LateRoles};
 use super::{Membership, Outcome};
 use crate::convert::group_names::{name_after, of_stage};
 use crate::convert::record::signed;
@@ -51,7 +51,8 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &dyn Lookup, membership: &mu
         )
         .into());
     }
-    let parts: Vec<_> = cast::scheduled(lineage, known).filter(|part| part.role.stage == stage).collect();
+    let parts: Vec<_> =
+        late_roles::scheduled(lineage, known).filter(|part| part.role.stage == stage).collect();
     let sum = |sizes: &mut dyn Iterator<Item = u32>| sizes.fold(0, u32::saturating_add);
     let early = parts.iter().filter(|part| part.late.is_none());
     let most = sum(&mut parts.iter().map(|part| part.role.size));
@@ -60,12 +61,13 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &dyn Lookup, membership: &mu
     let mut spec = PodGroupSpec::new(signed(
         given.unwrap_or(sum(&mut early.clone().map(|part| part.role.minimum))).max(1),
     ));
-    spec.roles =
-        Some(cast::roles(early.copied())).filter(|roles| roles.len() <= MAX_ROLES / 2).unwrap_or_default();
+    spec.roles = Some(late_roles::roles(early.copied()))
+        .filter(|roles| roles.len() <= MAX_ROLES / 2)
+        .unwrap_or_default();
     spec.queue = dialects::queue(pod, lineage);
     fill_in(&mut spec, lineage);
-    let cast = Cast::of(lineage, pod, parts.into_iter());
-    Ok(fields.over(Some(spec))?.map(|spec| cast::completed(spec, cast.as_ref())))
+    let late_roles = LateRoles::of(lineage, pod, parts.into_iter());
+    Ok(fields.over(Some(spec))?.map(|spec| late_roles::completed(spec, late_roles.as_ref())))
 }
 
 fn lone(pod: &Clues, lineage: &Lineage) -> Outcome {

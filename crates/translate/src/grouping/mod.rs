@@ -1,11 +1,11 @@
 //! Which group a pod belongs to, and what it says of that group: a pure function of the pod, its owners, and
 //! other schedulers' objects. Muster's own label wins over a dialect, and a dialect over inference.
 
-mod cast;
 mod fields;
 mod inferred;
+mod late_roles;
 
-pub use cast::{Cast, completed};
+pub use late_roles::{LateRoles, completed};
 use muster_api::{PodGroupSpec, keys};
 use muster_engine::{Declaration, Name, Owner};
 
@@ -18,7 +18,7 @@ use fields::Fields;
 /// Finds also what the other members of a group have said of it.
 pub trait GroupLookup: Lookup {
     /// All members must declare the same spec, so each counts the late members of every job in the group.
-    fn cast_of(&self, group: &str, own: Option<&Cast>) -> Option<Cast>;
+    fn late_roles_of(&self, group: &str, own: Option<&LateRoles>) -> Option<LateRoles>;
 }
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub struct Membership {
     /// What should own the generated PodGroup, if not the pod's controller.
     pub workload: Option<Owner>,
     /// What the pod's job adds to a spec that is given elsewhere.
-    pub cast: Option<Cast>,
+    pub late_roles: Option<LateRoles>,
     /// The other scheduler's PodGroup that it belongs to.
     pub source: Option<Owner>,
     pub unresolved: Option<Name>,
@@ -73,12 +73,12 @@ fn by_label(
     membership: &mut Membership,
 ) -> Outcome {
     membership.group = Some(name.into());
-    membership.cast = Cast::of(
+    membership.late_roles = LateRoles::of(
         lineage,
         pod,
-        cast::scheduled(lineage, known).filter(|part| part.group.as_deref() == Some(name)),
+        late_roles::scheduled(lineage, known).filter(|part| part.group.as_deref() == Some(name)),
     );
-    membership.role = membership.cast.as_ref().and_then(|_| lineage.role_of(pod));
+    membership.role = membership.late_roles.as_ref().and_then(|_| lineage.role_of(pod));
     if [keys::MIN_MEMBER, keys::SPEC].iter().all(|key| pod.annotations.get(key).is_none()) {
         return Ok(None);
     }
@@ -88,7 +88,9 @@ fn by_label(
         lineage.check_whole()?;
     }
     let spec = Fields::of(pod, lineage, false)?.over(None)?;
-    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(name, membership.cast.as_ref()).as_ref())))
+    Ok(spec.map(|spec| {
+        late_roles::completed(spec, known.late_roles_of(name, membership.late_roles.as_ref()).as_ref())
+    }))
 }
 
 fn without_label(
@@ -107,11 +109,12 @@ fn without_label(
     membership.source = claim.source;
     membership.is_snapshot = claim.is_snapshot;
     // An operator that makes the gang also names the scheduler, whatever its templates say.
-    membership.cast = match claim.is_of_job && membership.source.is_some() {
-        true => Cast::of(lineage, pod, lineage.parts().iter()),
-        false => Cast::of(lineage, pod, cast::scheduled(lineage, known)),
+    membership.late_roles = match claim.is_of_job && membership.source.is_some() {
+        true => LateRoles::of(lineage, pod, lineage.parts().iter()),
+        false => LateRoles::of(lineage, pod, late_roles::scheduled(lineage, known)),
     };
-    membership.role = claim.role.or_else(|| membership.cast.as_ref().and_then(|_| lineage.role_of(pod)));
+    membership.role =
+        claim.role.or_else(|| membership.late_roles.as_ref().and_then(|_| lineage.role_of(pod)));
 
     let Some(mut spec) = claim.spec else { return Ok(None) };
     spec.queue = spec.queue.or_else(|| dialects::queue(pod, lineage));
@@ -119,5 +122,7 @@ fn without_label(
         inferred::fill_in(&mut spec, lineage);
     }
     let spec = Fields::of(pod, lineage, claim.is_of_job)?.over(Some(spec))?;
-    Ok(spec.map(|spec| cast::completed(spec, known.cast_of(&name, membership.cast.as_ref()).as_ref())))
+    Ok(spec.map(|spec| {
+        late_roles::completed(spec, known.late_roles_of(&name, membership.late_roles.as_ref()).as_ref())
+    }))
 }

@@ -7,7 +7,7 @@ use muster_engine::{Fact, Identity, Name, ObjectKey, Shared, Template, Uid};
 
 use super::Translator;
 use crate::directory::Reader;
-use crate::grouping::{self, Cast};
+use crate::grouping::{self, LateRoles};
 use crate::lookup::Clues;
 use crate::wire;
 
@@ -22,7 +22,7 @@ struct Member {
     /// Without a group, and with.
     plain: Shared<Template>,
     grouped: Shared<Template>,
-    supplies: Option<(ObjectKey, Arc<Cast>)>,
+    supplies: Option<(ObjectKey, Arc<LateRoles>)>,
 }
 
 impl Translator {
@@ -56,7 +56,7 @@ impl Translator {
     pub(super) fn forget_pod(&mut self, uid: Uid) {
         let Some(member) = self.members.0.remove(&uid) else { return };
         self.set_topics(Reader::Pod(uid), Vec::new());
-        let changed = member.supplies.and_then(|old| self.directory.withdraw_cast(old));
+        let changed = member.supplies.and_then(|old| self.directory.withdraw_late_roles(old));
         changed.into_iter().for_each(|topic| self.derive_readers_of(topic));
     }
 
@@ -103,10 +103,12 @@ impl Translator {
             ..(**plain).clone()
         });
         let key = template.group.clone().map(|group| (template.namespace.clone(), group));
-        let (supplies, added) =
-            key.zip(membership.cast).map(|(key, cast)| self.directory.supply_cast(key, cast)).unzip();
+        let (supplies, added) = key
+            .zip(membership.late_roles)
+            .map(|(key, late_roles)| self.directory.supply_late_roles(key, late_roles))
+            .unzip();
         let withdrawn = std::mem::replace(&mut member.supplies, supplies)
-            .and_then(|old| self.directory.withdraw_cast(old));
+            .and_then(|old| self.directory.withdraw_late_roles(old));
         member.grouped = template.clone();
         if let Some(source) = &membership.source {
             self.claim_foreign_group(&template.namespace, source);
@@ -115,7 +117,7 @@ impl Translator {
             self.members.0.insert(uid, member);
         }
         self.set_topics(Reader::Pod(uid), topics);
-        // This ends, since the cast that a pod supplies does not depend on those of others.
+        // The recursion ends, since the late roles that a pod supplies do not depend on those of other pods.
         added.flatten().into_iter().chain(withdrawn).for_each(|topic| self.derive_readers_of(topic));
         self.members.0.get(&uid).map_or(template, |member| member.grouped.clone())
     }

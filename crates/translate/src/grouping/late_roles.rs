@@ -9,8 +9,9 @@ use crate::convert::record::signed;
 use crate::lookup::{Clues, Lineage, Lookup};
 use crate::workloads::Part;
 
+/// The roles that a job adds to its group after the first pods, and the counts that a minimum is corrected by.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Cast {
+pub struct LateRoles {
     /// The UID of the job, and the stage that this is of.
     job: Name,
     stage: u32,
@@ -28,7 +29,7 @@ pub struct Cast {
     domain: Option<String>,
 }
 
-impl Cast {
+impl LateRoles {
     /// `None` if all the `members` come together.
     pub fn of<'a>(lineage: &Lineage, pod: &Clues, members: impl Iterator<Item = &'a Part>) -> Option<Self> {
         if lineage.parts().iter().all(|part| part.late.is_none() && part.role.stage == 0) {
@@ -40,7 +41,7 @@ impl Cast {
         let size =
             |parts: &[&Part]| signed(parts.iter().map(|part| part.role.size).fold(0, u32::saturating_add));
         let outline = lineage.outline()?.as_ref().ok()?;
-        let cast = Self {
+        let late_roles = Self {
             awaited: if outline.late_await_all && !late.is_empty() { size(&early) } else { 0 },
             job: lineage.top()?.uid.clone(),
             stage,
@@ -51,21 +52,21 @@ impl Cast {
             is_elastic: !lineage.is_gang_by_default(),
             domain: outline.settings.domain.clone(),
         };
-        (!cast.late.is_empty() || !cast.elsewhere.is_empty()).then_some(cast)
+        (!late_roles.late.is_empty() || !late_roles.elsewhere.is_empty()).then_some(late_roles)
     }
 
-    /// Of all the jobs in one group, each at its furthest stage. The order of `casts` does not matter.
-    pub fn merged<'a>(casts: impl Iterator<Item = &'a Self>) -> Option<Self> {
-        let mut casts: Vec<_> = casts.collect();
-        casts.sort_by_key(|it| (&it.job, Reverse((it.stage, it.total, it.early))));
-        casts.dedup_by_key(|it| &it.job);
-        casts.into_iter().cloned().reduce(|mut all, cast| {
-            cast.late.into_iter().for_each(|role| add_role(&mut all.late, role));
-            all.elsewhere.extend(cast.elsewhere);
+    /// Merges those of all the jobs in one group, each at its furthest stage. The order of `jobs` does not matter.
+    pub fn merged<'a>(jobs: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let mut jobs: Vec<_> = jobs.collect();
+        jobs.sort_by_key(|it| (&it.job, Reverse((it.stage, it.total, it.early))));
+        jobs.dedup_by_key(|it| &it.job);
+        jobs.into_iter().cloned().reduce(|mut all, job| {
+            job.late.into_iter().for_each(|role| add_role(&mut all.late, role));
+            all.elsewhere.extend(job.elsewhere);
             (all.early, all.total) =
-                (all.early.saturating_add(cast.early), all.total.saturating_add(cast.total));
-            all.awaited = all.awaited.saturating_add(cast.awaited);
-            Self { is_elastic: all.is_elastic && cast.is_elastic, domain: None, ..all }
+                (all.early.saturating_add(job.early), all.total.saturating_add(job.total));
+            all.awaited = all.awaited.saturating_add(job.awaited);
+            Self { is_elastic: all.is_elastic && job.is_elastic, domain: None, ..all }
         })
     }
 }
@@ -100,13 +101,15 @@ fn add_role(roles: &mut Vec<Role>, role: Role) {
 }
 
 /// The spec with the job's late roles, unless it has its own.
-pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
-    let Some(cast) = cast.filter(|_| spec.roles.iter().all(|role| role.late.is_none())) else { return spec };
+pub fn completed(mut spec: PodGroupSpec, late_roles: Option<&LateRoles>) -> PodGroupSpec {
+    let Some(late_roles) = late_roles.filter(|_| spec.roles.iter().all(|role| role.late.is_none())) else {
+        return spec;
+    };
     // What is beyond the job's own size must come from other jobs.
-    let of_others = spec.min_member.saturating_sub(cast.total).max(0);
-    let (given, mut late) = (spec.min_member, cast.late.clone());
-    spec.min_member = given.min(cast.early).max(cast.awaited).saturating_add(of_others);
-    if cast.is_elastic {
+    let of_others = spec.min_member.saturating_sub(late_roles.total).max(0);
+    let (given, mut late) = (spec.min_member, late_roles.late.clone());
+    spec.min_member = given.min(late_roles.early).max(late_roles.awaited).saturating_add(of_others);
+    if late_roles.is_elastic {
         lower_to(given - spec.min_member, &mut late);
         late.retain(|role| role.min_member > 0);
     }
@@ -116,15 +119,15 @@ pub fn completed(mut spec: PodGroupSpec, cast: Option<&Cast>) -> PodGroupSpec {
             Some(role) => {
                 (role.min_member, role.max_pods_per_node) = (given.min_member, given.max_pods_per_node)
             }
-            None => return !cast.elsewhere.iter().any(is_same),
+            None => return !late_roles.elsewhere.iter().any(is_same),
         }
         false
     });
     lower_to(spec.min_member, &mut spec.roles);
-    if let Some(domain) = cast.domain.as_ref().filter(|_| spec.topology.is_none()) {
+    if let Some(domain) = late_roles.domain.as_ref().filter(|_| spec.topology.is_none()) {
         spec.topology.get_or_insert_default().required.push(domain.clone());
     }
-    if !cast.elsewhere.is_empty() {
+    if !late_roles.elsewhere.is_empty() {
         spec.min_resources.clear();
     }
     spec.min_member =
