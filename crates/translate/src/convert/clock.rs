@@ -1,3 +1,5 @@
+//! Converts between the API's timestamps and the engine's time, which counts milliseconds.
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use muster_engine::Time;

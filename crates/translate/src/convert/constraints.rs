@@ -17,16 +17,20 @@ pub fn of(
     let required = affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref());
     let terms = || required.iter().flat_map(|it| &it.node_selector_terms).map(node_term);
     let usable = required.map(usable_terms).unwrap_or_default();
-    let problem = terms().enumerate().filter(|_| usable.is_empty()).find_map(|(index, term)| {
-        let field = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
-        Some(format!("{field}[{index}].{}", term.err()?))
-    });
+    let first_malformed = || {
+        terms().enumerate().find_map(|(index, term)| {
+            let field =
+                "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
+            Some(format!("{field}[{index}].{}", term.err()?))
+        })
+    };
+    let problem = if usable.is_empty() { first_malformed() } else { None };
     let preferred = affinity
         .iter()
         .flat_map(|it| it.preferred_during_scheduling_ignored_during_execution.iter().flatten());
     let constraints = Constraints {
         node_selector: selector::from_map(node_selector),
-        node_affinity: required.map(|_| usable),
+        node_affinity: required.is_some().then_some(usable),
         tolerations: tolerations.iter().filter_map(toleration).collect(),
         preferred: preferred.filter_map(|it| Some((it.weight, node_term(&it.preference).ok()??))).collect(),
     };
@@ -45,9 +49,12 @@ pub fn node_term(term: &core::NodeSelectorTerm) -> Result<Option<NodeTerm>, Stri
         })?;
         Ok::<_, String>(Requirement { key: given.key.as_str().into(), test })
     };
-    let name = |(index, given): (usize, &core::NodeSelectorRequirement)| {
-        let test = selector::test(&given.operator, &given.values).filter(|_| given.key == "metadata.name");
-        test.ok_or_else(|| format!("matchFields[{index}]: use the key metadata.name, with In or NotIn"))
+    let name = |(index, given): (usize, &core::NodeSelectorRequirement)| match selector::test(
+        &given.operator,
+        &given.values,
+    ) {
+        Some(test) if given.key == "metadata.name" => Ok(test),
+        _ => Err(format!("matchFields[{index}]: use the key metadata.name, with In or NotIn")),
     };
     let term = NodeTerm {
         labels: Selector(
@@ -58,7 +65,7 @@ pub fn node_term(term: &core::NodeSelectorTerm) -> Result<Option<NodeTerm>, Stri
     Ok((term != NodeTerm::default()).then_some(term))
 }
 
-/// `None` for one that opens no node.
+/// Returns `None` for a toleration that matches no taint.
 fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
     let given = |field: &Option<String>| field.as_deref().filter(|text| !text.is_empty()).map(Name::from);
     let value = match toleration.operator.as_deref().unwrap_or_default() {

@@ -1,3 +1,5 @@
+//! Converts a Node to its labels, taints and allocatable resources.
+
 use muster_engine::{Labels, Node, Taint};
 
 use super::{amounts, constraints, sharing};

@@ -1,3 +1,5 @@
+//! Reads a pod's UID, phase and failures, and names the conditions that Muster sets on pods.
+
 use muster_engine::{Cause, PodPhase, Uid};
 
 use crate::wire;

@@ -1,3 +1,5 @@
+//! Checks a Queue's spec, and converts it.
+
 use muster_api as api;
 use muster_api::limits::MAX_WEIGHT;
 use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Selector, Shared, Time};
@@ -8,7 +10,7 @@ use crate::wire;
 /// A spec that cannot be used gives a queue that admits nothing, and says why.
 pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec {
     // A queue that has never been edited was closed from the start.
-    let from_start = queue.metadata.creation_timestamp.filter(|_| queue.metadata.generation <= 1);
+    let from_start = if queue.metadata.generation <= 1 { queue.metadata.creation_timestamp } else { None };
     let closed_at = status.and_then(|status| clock::from_micro_time(&status.closed_at));
     checked(queue, closed_at.or(from_start.map(clock::to_time))).unwrap_or_else(|problem| QueueSpec {
         state: QueueState::Invalid(problem.into()),
@@ -69,7 +71,7 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
     })
 }
 
-/// It is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
+/// The parent is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
 fn parent(queue: &wire::Queue) -> Option<Name> {
     queue.spec["parent"].as_str().map(Name::from)
 }

@@ -1,3 +1,5 @@
+//! Converts label selectors, and refuses malformed ones.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;

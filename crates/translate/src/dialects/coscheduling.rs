@@ -1,3 +1,5 @@
+//! Reads the PodGroups and pod labels of scheduler-plugins' coscheduling, and makes their status.
+
 use muster_api::PodGroupSpec;
 use muster_engine::{GroupView, Phase};
 use serde_json::{Value, json};

@@ -29,7 +29,9 @@ pub const PADDLE_FLOW: QueueKind = QueueKind {
 fn read(quota: &Field) -> Result<Option<Value>, String> {
     let spec = quota.at("/spec");
     let mut guaranteed = spec.at("/min").resources()?;
-    guaranteed.retain(|_, _| *spec.at("/reclaimable").value() != false);
+    if *spec.at("/reclaimable").value() == false {
+        guaranteed.clear();
+    }
     let namespace = quota.at("/metadata/namespace").text().or(spec.at("/namespace").text());
     Ok(Some(json!({
         "quota": spec.at("/max").resources()?,

@@ -1,3 +1,5 @@
+//! Reads kube-batch's PodGroups and the gang sizes that it takes from pods and budgets, and makes their status.
+
 use muster_api::PodGroupSpec;
 use muster_engine::{GroupView, Phase};
 use serde_json::{Value, json};
@@ -19,7 +21,8 @@ pub const OLD_GROUPS: GroupKind = GroupKind { api_version: "scheduling.incubator
 
 /// Many operators own a budget beside their pods, so one means a gang only to pods that name kube-batch.
 pub fn claim_by_size(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
-    let by_budget = || known.budget_of(pod.controller.filter(|_| SCHEDULERS.contains(&pod.scheduler))?);
+    let names_kube_batch = SCHEDULERS.contains(&pod.scheduler);
+    let by_budget = || if names_kube_batch { known.budget_of(pod.controller?) } else { None };
     Ok(size(pod)?.or_else(by_budget).and_then(|size| Claim::of_owner(pod, lineage, size)))
 }
 

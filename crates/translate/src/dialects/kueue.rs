@@ -1,3 +1,5 @@
+//! Reads the label and the annotation by which Kueue groups plain pods.
+
 use super::{Claim, size_in, sized};
 use crate::keys::kueue::COUNT;
 use crate::lookup::{Clues, Lineage, Lookup, Problem};

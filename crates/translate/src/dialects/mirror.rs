@@ -10,7 +10,7 @@ use super::{GroupKind, QueueKind};
 pub struct Mirror {
     pub uid: Name,
     pub of: Reflected,
-    /// As it is stored.
+    /// The status as the API server stores it.
     pub status: Value,
     pub(crate) wording: Wording,
 }

@@ -24,7 +24,7 @@ pub(crate) struct GroupKind {
     /// If Muster has one of these names, it looks after all such objects.
     pub schedulers: &'static [&'static str],
     pub read: fn(&Field) -> Result<PodGroupSpec, Problem>,
-    /// From the group's view, if it has one, and the status that is stored.
+    /// Makes the status from the group's view, if it has one, and the status that is stored.
     pub status: fn(Option<&GroupView>, &Value) -> Value,
 }
 
@@ -51,10 +51,10 @@ pub(crate) struct QueueKind {
 pub(crate) const QUEUE_KINDS: [&QueueKind; 3] =
     [&volcano::QUEUES, &elastic_quota::NAMESPACED, &elastic_quota::PADDLE_FLOW];
 
-/// A dialect's word on which gang a pod is in.
+/// The gang that a pod is in, according to one dialect.
 pub(crate) struct Claim {
     pub name: String,
-    /// `None` if other members give it.
+    /// The spec is `None` if other members give it.
     pub spec: Option<PodGroupSpec>,
     pub role: Option<Name>,
     /// The other scheduler's PodGroup.
@@ -70,7 +70,7 @@ impl Claim {
         Self { name: name.into(), spec, role: None, source: None, is_of_job: false, is_snapshot: false }
     }
 
-    /// By a PodGroup of any of these kinds.
+    /// Reads the gang from a PodGroup of any of these kinds.
     fn by_object(
         kinds: &[&GroupKind],
         name: &str,
@@ -87,7 +87,7 @@ impl Claim {
         }))
     }
 
-    /// Of all the pods of the pod's owner.
+    /// Makes one gang of all the pods of the pod's owner.
     fn of_owner(pod: &Clues, lineage: &Lineage, size: u32) -> Option<Self> {
         let name = name_after(lineage.top().or(pod.controller)?);
         Some(Self { is_of_job: true, ..Self::new(&name, Some(sized(size))) })

@@ -1,3 +1,5 @@
+//! Reads Volcano's PodGroups, Queues and pod annotations, and makes their status.
+
 use muster_api::{PodGroupSpec, Role, keys};
 use muster_engine::{GroupView, Phase, QueueView};
 use serde_json::{Value, json};
@@ -60,7 +62,7 @@ fn read_group(spec: &Field) -> Result<PodGroupSpec, Problem> {
     for (task, minimum) in spec.at("/minTaskMember").named_items()? {
         group.roles.push(Role::new(task, i32::try_from(minimum.count()?.unwrap_or(0)).unwrap_or(i32::MAX)));
     }
-    // Volcano ignores them then.
+    // Volcano ignores the tasks' minimums if they add up to more than the group's.
     if group.roles.iter().map(|role| i64::from(role.min_member)).sum::<i64>() > group.min_member.into() {
         group.roles.clear();
     }
@@ -86,11 +88,13 @@ fn read_queue(queue: &Field) -> Result<Option<Value>, String> {
     }
     let spec = queue.at("/spec");
     let mut quota = spec.at("/capability").resources()?;
-    // For these two, Volcano reads 0 as no limit.
+    // For CPU and memory, Volcano reads 0 as no limit.
     quota.retain(|name, amount| !["cpu", "memory"].contains(&name.as_str()) || amount.nanos() != Ok(0));
     let mut guaranteed = spec.at("/guarantee/resource").resources()?;
     guaranteed.append(&mut spec.at("/deserved").resources()?);
-    guaranteed.retain(|_, _| *spec.at("/reclaimable").value() != false);
+    if *spec.at("/reclaimable").value() == false {
+        guaranteed.clear();
+    }
     let is_open = queue.at("/status/state").text().is_none_or(|state| state == "Open");
     Ok(Some(json!({
         "quota": quota,

@@ -1,3 +1,5 @@
+//! Reads YuniKorn's applications, task groups and queues from a pod's labels and annotations.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Affinity, Toleration};
@@ -47,8 +49,8 @@ fn application<'a>(pod: &Clues<'a>) -> Option<&'a str> {
 
 pub fn queue(pod: &Clues) -> Option<String> {
     // The bare word could mean anything on a pod that was not written for YuniKorn.
-    let bare =
-        pod.label("queue").filter(|_| pod.scheduler == "yunikorn" || pod.label("applicationId").is_some());
+    let is_for_yunikorn = pod.scheduler == "yunikorn" || pod.label("applicationId").is_some();
+    let bare = if is_for_yunikorn { pod.label("queue") } else { None };
     let path = pod.label(QUEUE).or(pod.annotation(QUEUE)).or(bare)?.to_lowercase();
     Some(path.strip_prefix("root.").unwrap_or(&path).into())
         .filter(|name| name != muster_api::keys::DEFAULT_QUEUE)
@@ -81,7 +83,9 @@ fn spec(text: &str, pod: &Clues, lineage: &Lineage) -> Result<PodGroupSpec, Stri
         spec.roles.push(role);
     }
     // Pods that name no task group could fill no role.
-    spec.roles.retain(|_| !come_together || pod.annotation(TASK_GROUP).is_some());
+    if come_together && pod.annotation(TASK_GROUP).is_none() {
+        spec.roles.clear();
+    }
     set_timeout(&mut spec, pod.annotation(POLICY).unwrap_or_default())
         .map_err(|problem| format!("annotation {POLICY}: {problem}"))?;
     Ok(spec)

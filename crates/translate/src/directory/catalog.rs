@@ -69,7 +69,7 @@ impl ForeignKind {
         Some(kind)
     }
 
-    /// With an empty namespace, of the whole cluster.
+    /// Returns the kind's API path. An empty namespace stands for the whole cluster.
     pub fn path(&self, namespace: &str) -> String {
         let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
         format!("/apis/{}{scope}/{}", self.api_version, self.plural)

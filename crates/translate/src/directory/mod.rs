@@ -1,4 +1,6 @@
-//! What grouping may look up, and the record of what it did.
+//! Keeps the objects that grouping looks up: jobs, other schedulers' PodGroups, budgets and claims.
+//!
+//! It also records who has read which name, so that the translator knows what to derive again after a change.
 
 mod catalog;
 mod namespace;
@@ -25,7 +27,7 @@ pub struct Directory {
     pub scheduler_names: Vec<Name>,
     pub workloads: BTreeMap<Key, Box<Workload>>,
     pub groups: BTreeMap<Key, Box<ForeignGroup>>,
-    /// The server's words, for each kind that cannot be followed.
+    /// The API server's error, for each kind that cannot be followed.
     pub unreadable: BTreeMap<usize, Name>,
     /// Owners that pods name, and that are known not to exist.
     pub missing: BTreeSet<(Topic, Sought)>,

@@ -11,9 +11,10 @@ use crate::workloads::Tags;
 pub struct Fields(Map<String, Value>);
 
 impl Fields {
-    /// From the pod, else from its owners. In the gang of `one_job`, what one template says goes for all.
+    /// Reads the pod, else its owners. In the gang of `one_job`, what one template says goes for all.
     pub fn of(pod: &Clues, lineage: &Lineage, one_job: bool) -> Result<Self, String> {
-        let templates = lineage.parts().iter().filter(|_| one_job).map(|part| &part.tags);
+        let parts = if one_job { lineage.parts() } else { &[] };
+        let templates = parts.iter().map(|part| &part.tags);
         let further: Vec<&Tags> = templates.chain(lineage.owners().rev().map(|owner| &owner.tags)).collect();
         let annotation = |key| {
             pod.annotations.get(key).or_else(|| further.iter().find_map(|tags| tags.annotations.get(key)))
@@ -27,9 +28,9 @@ impl Fields {
             }
             _ => Ok(()),
         };
-        if let Some(text) =
-            annotation(keys::MIN_MEMBER).filter(|_| one_job).or(pod.annotations.get(keys::MIN_MEMBER))
-        {
+        let min_member =
+            if one_job { annotation(keys::MIN_MEMBER) } else { pod.annotations.get(keys::MIN_MEMBER) };
+        if let Some(text) = min_member {
             let size = text.trim().parse::<u32>().ok().filter(|size| *size > 0).ok_or_else(|| {
                 format!("annotation {}: {text:?} is not a whole number of at least 1", keys::MIN_MEMBER)
             })?;

@@ -30,7 +30,10 @@ pub fn group(pod: &Clues, lineage: &Lineage, known: &dyn Lookup, membership: &mu
             .into());
         }
     };
-    let Some(job) = lineage.top().or(pod.controller).filter(|_| is_gang) else { return lone(pod, lineage) };
+    let job = match lineage.top().or(pod.controller) {
+        Some(job) if is_gang => job,
+        _ => return lone(pod, lineage),
+    };
 
     let outline = lineage.outline().map(Result::as_ref);
     let replica = outline.and_then(|outline| pod.label(outline.ok()?.replicas?.0));
@@ -94,7 +97,7 @@ pub fn fill_in(spec: &mut PodGroupSpec, lineage: &Lineage) {
     let seconds =
         |limit: Option<u32>| limit.map(i64::from).filter(|limit| *limit <= muster_api::limits::MAX_SECONDS);
     // What a job keeps running after its end is no longer under its deadline.
-    let deadline = seconds(settings.max_runtime).filter(|_| !lineage.has_ended());
+    let deadline = if lineage.has_ended() { None } else { seconds(settings.max_runtime) };
     spec.max_runtime_seconds = spec.max_runtime_seconds.or(deadline);
     spec.max_wait_seconds = spec.max_wait_seconds.or(seconds(settings.max_wait));
 }

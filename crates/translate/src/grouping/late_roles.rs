@@ -12,7 +12,7 @@ use crate::workloads::Part;
 /// The roles that a job adds to its group after the first pods, and the counts that a minimum is corrected by.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LateRoles {
-    /// The UID of the job, and the stage that this is of.
+    /// The UID of the job, and the stage that these roles are in.
     job: Name,
     stage: u32,
     late: Vec<Role>,
@@ -80,7 +80,7 @@ pub fn scheduled<'a>(lineage: &Lineage<'a>, known: &dyn Lookup) -> impl Iterator
     lineage.parts().iter().filter(move |part| !any_does || names_muster(part))
 }
 
-/// Those that have a name and a minimum, with one role for each name.
+/// Returns the roles that have a name and a minimum, merged by name.
 pub fn roles<'a>(parts: impl Iterator<Item = &'a Part>) -> Vec<Role> {
     let mut roles = Vec::<Role>::new();
     for (part, name) in
@@ -102,9 +102,10 @@ fn add_role(roles: &mut Vec<Role>, role: Role) {
 
 /// The spec with the job's late roles, unless it has its own.
 pub fn completed(mut spec: PodGroupSpec, late_roles: Option<&LateRoles>) -> PodGroupSpec {
-    let Some(late_roles) = late_roles.filter(|_| spec.roles.iter().all(|role| role.late.is_none())) else {
+    let Some(late_roles) = late_roles else { return spec };
+    if spec.roles.iter().any(|role| role.late.is_some()) {
         return spec;
-    };
+    }
     // What is beyond the job's own size must come from other jobs.
     let of_others = spec.min_member.saturating_sub(late_roles.total).max(0);
     let (given, mut late) = (spec.min_member, late_roles.late.clone());
@@ -124,7 +125,9 @@ pub fn completed(mut spec: PodGroupSpec, late_roles: Option<&LateRoles>) -> PodG
         false
     });
     lower_to(spec.min_member, &mut spec.roles);
-    if let Some(domain) = late_roles.domain.as_ref().filter(|_| spec.topology.is_none()) {
+    if spec.topology.is_none()
+        && let Some(domain) = &late_roles.domain
+    {
         spec.topology.get_or_insert_default().required.push(domain.clone());
     }
     if !late_roles.elsewhere.is_empty() {

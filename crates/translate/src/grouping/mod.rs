@@ -78,7 +78,9 @@ fn by_label(
         pod,
         late_roles::scheduled(lineage, known).filter(|part| part.group.as_deref() == Some(name)),
     );
-    membership.role = membership.late_roles.as_ref().and_then(|_| lineage.role_of(pod));
+    if membership.late_roles.is_some() {
+        membership.role = lineage.role_of(pod);
+    }
     if [keys::MIN_MEMBER, keys::SPEC].iter().all(|key| pod.annotations.get(key).is_none()) {
         return Ok(None);
     }
@@ -113,8 +115,10 @@ fn without_label(
         true => LateRoles::of(lineage, pod, lineage.parts().iter()),
         false => LateRoles::of(lineage, pod, late_roles::scheduled(lineage, known)),
     };
-    membership.role =
-        claim.role.or_else(|| membership.late_roles.as_ref().and_then(|_| lineage.role_of(pod)));
+    membership.role = claim.role;
+    if membership.role.is_none() && membership.late_roles.is_some() {
+        membership.role = lineage.role_of(pod);
+    }
 
     let Some(mut spec) = claim.spec else { return Ok(None) };
     spec.queue = spec.queue.or_else(|| dialects::queue(pod, lineage));

@@ -11,9 +11,9 @@ use crate::workloads::{JOB_INDEX, Outline, Part, Workload, WorkloadKind};
 const MAX_DEPTH: usize = 8;
 
 pub struct Lineage<'a> {
-    /// The nearest first.
+    /// The nearest owner comes first.
     owners: Vec<(&'a WorkloadKind, &'a Workload)>,
-    /// Why the next one is not among them.
+    /// The next owner, and why it was not found.
     gap: Option<(String, Gap)>,
 }
 
@@ -26,7 +26,9 @@ impl<'a> Lineage<'a> {
             .owner_by_label(pod)
             .map(|(kind, name)| (kind, name, None))
             .or_else(|| by_owner(pod.controller));
-        while let Some((kind, name, uid)) = next.take().filter(|_| lineage.owners.len() < MAX_DEPTH) {
+        while lineage.owners.len() < MAX_DEPTH
+            && let Some((kind, name, uid)) = next.take()
+        {
             match known.workload(kind, name, uid) {
                 Ok(workload) => {
                     lineage.owners.push((kind, workload));
@@ -131,7 +133,7 @@ impl<'a> Lineage<'a> {
             .map_or(0, |part| part.role.stage)
     }
 
-    /// The pod's own, else its outermost owner's.
+    /// Returns the pod's own annotation, else that of its outermost owner.
     pub fn annotation(&self, pod: &Clues<'a>, key: &str) -> Option<&'a str> {
         pod.annotation(key).or_else(|| self.owners().rev().find_map(|owner| owner.tags.annotations.get(key)))
     }

@@ -23,7 +23,9 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     if let Some(record) = &view.run {
         record::write(record, &mut status);
     }
-    if let Some(blocker) = &view.blocker.as_ref().filter(|_| view.phase != Phase::Succeeded) {
+    if view.phase != Phase::Succeeded
+        && let Some(blocker) = &view.blocker
+    {
         let context = match view.progress {
             Progress::Whole => "some members wait: ",
             Progress::Short => "below its minimum: ",
@@ -35,7 +37,10 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
     }
-    let failure = view.end.as_ref().filter(|_| view.phase == Phase::Failed).map(|end| end.words.to_string());
+    let failure = match &view.end {
+        Some(end) if view.phase == Phase::Failed => Some(end.words.to_string()),
+        _ => None,
+    };
     let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
     let words: Vec<_> = [status.message.take(), failure, trouble].into_iter().flatten().collect();
     status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));

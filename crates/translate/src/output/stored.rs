@@ -1,4 +1,4 @@
-//! What a reconciler compares its wishes with.
+//! The PodGroups and Queues as the API server stores them, which a reconciler compares a new status with.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::{PodGroupStatus, QueueStatus};
@@ -8,7 +8,7 @@ pub struct StoredGroup {
     pub uid: String,
     pub generation: i64,
     pub created: muster_engine::Time,
-    /// As `Declaration::source`.
+    /// The spec, in the form of `Declaration::source`.
     pub spec: Name,
     pub owners: Vec<OwnerReference>,
     pub status: Versioned<PodGroupStatus>,

@@ -11,7 +11,7 @@ use crate::wire;
 use crate::workloads::Workload;
 
 impl Translator {
-    /// The object of the catalog's kind with this index; `None` once it is deleted.
+    /// Takes in an object of the catalog's kind with this index. The object is `None` once it is deleted.
     pub fn put_foreign(&mut self, kind: usize, key: ObjectKey, object: Option<&wire::Foreign>) {
         let (catalog, topic) = (self.directory.catalog.clone(), Topic::of(&key.0, &key.1));
         let changed = match &catalog.kinds()[kind].reading {
@@ -31,7 +31,7 @@ impl Translator {
         }
     }
 
-    /// Returns whether what pods read of it has changed.
+    /// Returns whether what pods read of the PodGroup has changed.
     fn put_foreign_group(&mut self, kind: usize, key: ObjectKey, mut group: Option<ForeignGroup>) -> bool {
         let key = (kind, key);
         let old = self.directory.groups.remove(&key);
@@ -46,16 +46,18 @@ impl Translator {
     }
 
     pub(super) fn put_budget(&mut self, key: ObjectKey, budget: Option<&wire::Budget>) {
+        let read = |budget: &wire::Budget| {
+            let size = Field::root(&budget.spec.min_available).count().ok()??;
+            Some((budget.metadata.controlling_owner()?.uid, size))
+        };
         let gang =
-            budget.filter(|_| self.directory.answers_to_any(dialects::KUBE_BATCH)).and_then(|budget| {
-                Some((
-                    budget.metadata.controlling_owner()?.uid,
-                    Field::root(&budget.spec.min_available).count().ok()??,
-                ))
-            });
+            if self.directory.answers_to_any(dialects::KUBE_BATCH) { budget.and_then(read) } else { None };
         let old = self.directory.budgets.remove(&key);
         self.directory.budgets.extend(gang.clone().map(|gang| (key.clone(), gang)));
-        for (controller, _) in [&old, &gang].into_iter().flatten().filter(|_| old != gang) {
+        if old == gang {
+            return;
+        }
+        for (controller, _) in [&old, &gang].into_iter().flatten() {
             self.derive_readers_of(Topic::of(&key.0, controller));
         }
     }
@@ -69,8 +71,8 @@ impl Translator {
         }
     }
 
-    /// With the server's words while the kind cannot be followed, and with none once it can.
-    /// Returns whether it could until now.
+    /// Records the API server's error while the kind cannot be followed, and `None` once it can.
+    /// Returns whether the kind was readable before this call.
     pub fn set_unreadable(&mut self, kind: usize, error: Option<Name>) -> bool {
         let was = self.directory.unreadable.remove(&kind).is_some();
         let is = error.map(|error| self.directory.unreadable.insert(kind, error)).is_some();
@@ -106,7 +108,7 @@ impl Translator {
     fn derive(&mut self, reader: Reader) {
         match reader {
             Reader::Pod(uid) => self.regroup(uid),
-            Reader::Group(id) => self.restate_group(&id),
+            Reader::Group(id) => self.reevaluate_group(&id),
             Reader::Mirror(key) => self.mirror_group(&key),
         }
     }

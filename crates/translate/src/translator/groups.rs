@@ -26,7 +26,7 @@ impl Translator {
         Fact::Group(id.clone(), self.derive_group(id).map(|object| GroupObject { record, ..object }))
     }
 
-    pub(super) fn restate_group(&mut self, id: &GroupId) {
+    pub(super) fn reevaluate_group(&mut self, id: &GroupId) {
         if let Some(object) = self.derive_group(id) {
             self.emit(Fact::Group(id.clone(), Some(object)));
         }
@@ -39,8 +39,8 @@ impl Translator {
             let ends: Vec<_> = owners.iter().map(|owner| known.owner(owner)?.end.as_ref()).collect();
             let ends = ends.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
             object.end = ends.into_iter().min_by_key(|end| end.succeeded).cloned();
-        } else if let Some(late_roles) =
-            known.late_roles_of(&id.name, None).filter(|_| object.declaration.spec.is_ok())
+        } else if let Some(late_roles) = known.late_roles_of(&id.name, None)
+            && object.declaration.spec.is_ok()
         {
             let written: PodGroupSpec = serde_json::from_str(&object.declaration.source).ok()?;
             let spec = pod_group::declaration(&grouping::completed(written, Some(&late_roles))).spec;

@@ -29,7 +29,7 @@ pub trait Kind: Object {
     /// What the engine knows the object by.
     type Key: Ord + Clone + Send + Sync + for<'a> From<&'a Meta>;
 
-    /// With no object once it is deleted. What else follows from it is left in the translator's effects.
+    /// The object is `None` once it is deleted. Any further facts are left in the translator's effects.
     fn fact(key: Self::Key, object: Option<&Self>, translator: &mut Translator) -> Fact;
 
     fn translate(&self, translator: &mut Translator) -> Fact {
@@ -145,7 +145,7 @@ kind!(Budget, "apis/policy/v1", "poddisruptionbudgets", ObjectKey, |key, it, tra
     let read = |it: &wire::Budget| {
         // Until its controller has seen the spec, a budget allows nothing.
         let is_current = it.status.observed_generation >= it.metadata.generation;
-        let allowed = u32::try_from(it.status.disruptions_allowed).ok().filter(|_| is_current).unwrap_or(0);
+        let allowed = if is_current { u32::try_from(it.status.disruptions_allowed).unwrap_or(0) } else { 0 };
         Some(Budget { pods: selector::from_label_selector(it.spec.selector.as_ref()?).ok()?, allowed })
     };
     Fact::Budget(key, it.and_then(read))

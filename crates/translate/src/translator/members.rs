@@ -19,14 +19,14 @@ struct Member {
     annotations: Shared<wire::Annotations>,
     scheduler: Name,
     bound_in: Option<Name>,
-    /// Without a group, and with.
+    /// The pod's template before its group is filled in.
     plain: Shared<Template>,
     grouped: Shared<Template>,
     supplies: Option<(ObjectKey, Arc<LateRoles>)>,
 }
 
 impl Translator {
-    /// The template with the pod's group. `bound_in` is the group on its stamp.
+    /// Returns the template with the pod's group filled in. `bound_in` is the group on the pod's stamp.
     pub(super) fn group(
         &mut self,
         uid: Uid,
@@ -89,7 +89,9 @@ impl Translator {
             self.shapes.intern(plain.shape.with_devices(asks))
         };
         let (topics, sought) = (known.topics.take(), known.sought.take());
-        self.sought.extend(sought.filter(|_| membership.unresolved.is_some()));
+        if membership.unresolved.is_some() {
+            self.sought.extend(sought);
+        }
 
         let template = self.templates.intern(Template {
             shape,

@@ -25,7 +25,7 @@ impl Translator {
         }
     }
 
-    /// Before it has pods, only its job's templates tell whose it is.
+    /// Before a PodGroup has pods, only its job's templates tell which scheduler it is for.
     pub(super) fn mirror_group(&mut self, key: &Key) {
         let (kind, (namespace, name)) = key;
         let Reading::Group(dialect) = self.directory.catalog.kinds()[*kind].reading else { return };

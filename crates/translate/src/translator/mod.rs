@@ -1,3 +1,7 @@
+//! Turns each change of an API object into facts, and derives again the facts that depended on the object.
+//!
+//! Invariant: the facts depend on the objects that exist, and not on the order in which they came.
+
 mod foreign;
 mod groups;
 mod kinds;
@@ -24,7 +28,7 @@ use crate::convert::seal::Seal;
 use crate::directory::{Catalog, Directory, Readers, Sought};
 use crate::wire::{Annotations, Meta};
 
-/// The facts that it gives depend on the objects that exist, and not on the order in which they came.
+/// Holds what has been read of the cluster, and the values that facts share.
 pub struct Translator {
     seal: Seal,
     effects: Vec<Observed>,

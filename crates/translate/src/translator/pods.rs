@@ -1,3 +1,7 @@
+//! Assembles the engine's pod from an API pod.
+//!
+//! Invariant: a run annotation counts only on a bound pod of Muster's, and only if the seal accepts it.
+
 use muster_engine::{Identity, Name, Pod, PodPhase, Shape, Template};
 
 use super::Translator;
@@ -8,7 +12,7 @@ use crate::convert::{clock, constraints, devices, relations, requests, sharing, 
 use crate::wire;
 
 impl Translator {
-    /// `None` for a pod that takes no room and is no concern of Muster's.
+    /// Returns `None` for a pod that takes no room and is no concern of Muster's.
     pub(super) fn pod(&mut self, pod: &wire::Pod) -> Option<Pod> {
         let wire::Pod { metadata, spec, status } = pod;
         let phase = phase(status);
@@ -21,7 +25,8 @@ impl Translator {
 
         let uid = uid(&metadata.uid);
         // On a pod that is not bound, the annotation was copied from another.
-        let stamp = metadata.annotations.get(muster_api::keys::RUN).filter(|_| ours && node.is_some());
+        let stamp =
+            if ours && node.is_some() { metadata.annotations.get(muster_api::keys::RUN) } else { None };
         let (stamp, next_member) = stamp.and_then(|text| self.seal.read(uid, text)).unzip();
         let disruption =
             status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
@@ -30,7 +35,7 @@ impl Translator {
             namespace: template.namespace.clone(),
             labels: self.labels(metadata),
             mounts: storage::mounts(pod),
-            device_claims: devices::claims_of_pod(pod).filter(|_| ours),
+            device_claims: if ours { devices::claims_of_pod(pod) } else { None },
         };
         let identity = self.identities.intern(identity);
         // A lone pod's stamp has the pod's own name.
@@ -43,7 +48,7 @@ impl Translator {
                 self.templates.intern(template)
             }
         };
-        let asked = template.shape.cards.as_ref().filter(|_| node.is_some());
+        let asked = if node.is_some() { template.shape.cards.as_ref() } else { None };
         Some(Pod {
             cards: asked.map(|asked| sharing::cards_taken(&metadata.annotations, asked)).unwrap_or_default(),
             uid,

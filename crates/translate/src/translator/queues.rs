@@ -14,9 +14,9 @@ use crate::wire;
 
 #[derive(Default)]
 pub struct Queues {
-    /// Each with whether it gives way.
+    /// Muster's own Queues, each with whether it gives way to another scheduler's of the same name.
     own: BTreeMap<Name, (QueueSpec, bool)>,
-    /// By name and kind, each with the namespace whose own queue it is.
+    /// Other schedulers' queues by name and kind, each with the namespace that it is in, if any.
     foreign: BTreeMap<(Name, usize), (QueueSpec, Name)>,
     namespaces: BTreeMap<Name, Namespace>,
     /// Muster has the name of the scheduler whose quotas these are, so they bind their namespaces.
@@ -30,7 +30,8 @@ impl Queues {
         let of_name = self.foreign.range((name.clone(), 0)..=(name.clone(), usize::MAX));
         let foreign = of_name.map(|(_, queue)| queue).find(is_in_force).map(|(spec, _)| spec);
         let spec = match self.own.get(name) {
-            Some((own, gives_way)) => foreign.filter(|_| *gives_way).or(Some(own)),
+            Some((own, true)) => foreign.or(Some(own)),
+            Some((own, false)) => Some(own),
             None => foreign,
         };
         Fact::Queue(name.clone(), spec.cloned())
@@ -46,7 +47,7 @@ impl Queues {
         self.fact(&name)
     }
 
-    /// Those that are objects in the namespace.
+    /// Returns the names of the queues that are objects in this namespace.
     fn of_namespace<'a>(&'a self, namespace: &'a Name) -> impl Iterator<Item = &'a Name> {
         let prefix = format!("{namespace}.");
         let from_first = self.foreign.range((prefix.as_str().into(), 0)..);
@@ -65,7 +66,7 @@ impl Queues {
 }
 
 impl Translator {
-    /// Its label puts the quotas in it out of force, or a tenant could write itself a way round its queue.
+    /// A namespace's queue label overrides the quotas in it, or a tenant could write itself a way round its queue.
     pub(super) fn put_namespace(&mut self, name: Name, namespace: Option<Namespace>) -> Fact {
         self.queues.namespaces.remove(&name);
         self.queues.namespaces.extend(namespace.map(|namespace| (name.clone(), namespace)));
@@ -85,16 +86,18 @@ impl Translator {
         let name: Name = if home.is_empty() { key.1.clone() } else { format!("{home}.{}", key.1).into() };
         let is_ours = self.directory.answers_to_any(dialect.schedulers);
         // Every Volcano has a queue of this name, and it must not govern pods that know nothing of Volcano.
-        let object = object.filter(|_| is_ours || *name != *keys::DEFAULT_QUEUE);
+        let object = if is_ours || *name != *keys::DEFAULT_QUEUE { object } else { None };
         let spec = object.and_then(|object| read(dialect, object));
 
-        let mirror =
-            object.filter(|_| spec.is_some() && (is_ours || !home.is_empty())).map(|object| Mirror {
+        let mirror = match object {
+            Some(object) if spec.is_some() && (is_ours || !home.is_empty()) => Some(Mirror {
                 uid: object.metadata.uid.as_str().into(),
                 status: mirror::without_lists(&object.status),
                 of: Reflected::Queue(name.clone()),
                 wording: mirror::Wording::Queue { dialect, only_if_used: !is_ours },
-            });
+            }),
+            _ => None,
+        };
         self.emit_mirror(&(kind, key.clone()), mirror);
 
         self.queues.foreign.remove(&(name.clone(), kind));

@@ -1,3 +1,5 @@
+//! The fields of a pod that scheduling needs.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Affinity, Toleration, TopologySpreadConstraint};

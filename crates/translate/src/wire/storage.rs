@@ -1,3 +1,5 @@
+//! The fields of PersistentVolumeClaims, PersistentVolumes and the `storage.k8s.io` kinds that scheduling needs.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{ObjectReference, TopologySelectorTerm, VolumeNodeAffinity};

@@ -1,3 +1,5 @@
+//! Reads how many pods a batch Job runs at once. Only an Indexed Job is a gang by default.
+
 use super::outline::{Outline, Role};
 use crate::convert::field::Field;
 

@@ -1,3 +1,5 @@
+//! Reads a JobSet's roles, the order in which they start, and its exclusive topology.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::PodAffinityTerm;
@@ -39,7 +41,8 @@ pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
             let owners = [replicated_job.at("/template").value(), set.value()];
             owners.into_iter().find_map(|owner| owner["metadata"]["annotations"][key].as_str())
         };
-        match annotation(EXCLUSIVE).filter(|_| annotation(BY_NODE_SELECTOR).is_none()) {
+        let exclusive = if annotation(BY_NODE_SELECTOR).is_none() { annotation(EXCLUSIVE) } else { None };
+        match exclusive {
             // A Job's other pods are refused until its first is bound.
             Some(domain) => {
                 outline.settings.domain = (jobs == 1 && replicated.len() == 1).then(|| domain.into());

@@ -1,3 +1,5 @@
+//! Reads a LeaderWorkerSet, in which each replica is a gang of one leader and its workers.
+
 use super::outline::{Outline, Role};
 use crate::convert::field::Field;
 use crate::keys::leader_worker_set::EXCLUSIVE;

@@ -1,10 +1,12 @@
+//! Reads whether an MPIJob has workers, and whether its launcher waits for them.
+
 use super::outline::Outline;
 use crate::convert::field::Field;
 
 pub fn refine(job: &Field, outline: &mut Outline) -> Result<(), String> {
-    // Unlike the other Kubeflow kinds, it has no workers unless it gives their number.
-    if let Some(workers) =
-        outline.role("worker").filter(|_| !job.at("/spec/mpiReplicaSpecs/Worker/replicas").exists())
+    // Unlike the other Kubeflow kinds, an MPIJob has no workers unless it gives their number.
+    if !job.at("/spec/mpiReplicaSpecs/Worker/replicas").exists()
+        && let Some(workers) = outline.role("worker")
     {
         (workers.size, workers.minimum) = (0, 0);
     }

@@ -1,3 +1,5 @@
+//! Reads the fewest workers that an elastic PyTorchJob runs with.
+
 use super::outline::Outline;
 use crate::convert::field::Field;
 

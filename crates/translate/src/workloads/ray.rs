@@ -1,3 +1,5 @@
+//! Reads the head and the worker groups of a RayCluster or a RayJob.
+
 use muster_engine::Test;
 
 use super::outline::{Outline, Role};

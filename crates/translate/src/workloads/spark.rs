@@ -12,13 +12,13 @@ const DEFAULT_MEMORY: u64 = 1024 * MIB;
 pub fn refine(application: &Field, outline: &mut Outline) -> Result<(), String> {
     let spec = application.at("/spec");
     let setting = |key: &str| spec.at(&format!("/sparkConf/{key}"));
-    let count = |field: &str, key| match setting(key).text().filter(|_| !spec.at(field).exists()) {
-        Some(text) => text
+    let count = |field: &str, key| match setting(key).text() {
+        Some(text) if !spec.at(field).exists() => text
             .trim()
             .parse()
             .map(Some)
             .map_err(|_| setting(key).problem(format!("{text:?} is not a whole number"))),
-        None => spec.at(field).count(),
+        _ => spec.at(field).count(),
     };
     let is_dynamic = *spec.at("/dynamicAllocation/enabled").value() == true
         || setting("spark.dynamicAllocation.enabled").is("true");

@@ -1,7 +1,9 @@
+//! Reads whether a StatefulSet creates its pods together.
+
 use super::outline::Outline;
 use crate::convert::field::Field;
 
-/// Unless told otherwise, it creates each pod only once the one before is Ready.
+/// Unless told otherwise, a StatefulSet creates each pod only once the one before is Ready.
 pub fn refine(set: &Field, outline: &mut Outline) -> Result<(), String> {
     if !set.at("/spec/podManagementPolicy").is("Parallel")
         && let Some(all) = outline.roles.pop()

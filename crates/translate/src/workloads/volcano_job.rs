@@ -1,3 +1,5 @@
+//! Reads the sizes of a Volcano Job's tasks, and which tasks depend on others.
+
 use super::outline::Outline;
 use crate::convert::field::Field;
 

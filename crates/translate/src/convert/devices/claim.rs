@@ -1,3 +1,7 @@
+//! Converts a ResourceClaim, and lists the claims that a pod names.
+//!
+//! Invariant: a request field that Muster does not know makes the claim unsupported. None is ignored.
+
 use muster_engine::{
     Allocation, DeviceAsk, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
     Shared,
@@ -16,14 +20,14 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
         ask: cache.asks.intern(ask),
         config: serde_json::json!(spec.devices.config).to_string().into(),
-        trouble: metadata.deletion_timestamp.map(|_| DeviceTrouble::Deleting).or(trouble),
+        trouble: if metadata.deletion_timestamp.is_some() { Some(DeviceTrouble::Deleting) } else { trouble },
         allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
         is_protected: metadata.finalizers.iter().any(|it| it == FINALIZER),
         consumers: status.reserved_for.iter().map(|it| pod::uid(&it.uid)).collect(),
     }
 }
 
-/// Each with the name by which constraints and results refer to it.
+/// Returns each alternative of the request, with the name by which constraints and results refer to it.
 fn choices(request: &wire::DeviceRequest) -> impl Iterator<Item = (String, &wire::DeviceChoice)> {
     let alternatives = request.first_available.iter().map(|it| (format!("{}/{}", request.name, it.name), it));
     request.exactly.iter().map(|it| (request.name.clone(), it)).chain(alternatives)

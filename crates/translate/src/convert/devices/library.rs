@@ -111,8 +111,9 @@ fn functions() -> Result<Context<'static, 'static>, DeclarationError> {
             Ok(Value::Opaque(Arc::new(Nanos(nanos(&a)?.saturating_add(nanos(&b)?.saturating_mul(sign))))))
         })?;
     }
-    let whole =
-        |value: &Value| nanos(value).map(|it| i64::try_from(it / UNIT).ok().filter(|_| it % UNIT == 0));
+    let whole = |value: &Value| {
+        nanos(value).map(|it| if it % UNIT == 0 { i64::try_from(it / UNIT).ok() } else { None })
+    };
     root.add_function("isInteger", move |This(it): This<Value>| whole(&it).map(|it| it.is_some()))?;
     root.add_function("asInteger", move |This(it): This<Value>| {
         whole(&it)?.ok_or_else(|| wrong("asInteger", "it is not whole"))

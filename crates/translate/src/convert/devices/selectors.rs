@@ -35,7 +35,7 @@ impl Selectors {
         self.0.entry(source.into()).or_insert_with_key(compile).clone()
     }
 
-    /// One that cannot be compiled fails on every device.
+    /// A selector that cannot be compiled fails on every device.
     pub fn compile_or_fail(&mut self, source: &str) -> DeviceTest {
         self.compile(source).unwrap_or_else(|trouble| {
             let error = Name::from(format!("its DeviceClass {}", device_trouble(&trouble)));
@@ -119,8 +119,8 @@ fn prepare(
             if !is_operator && !library::FUNCTIONS.split_whitespace().any(|name| name == call.func_name) {
                 return unsupported(&format!("the function {}", call.func_name));
             }
-            if let Some(Expr::Select(select)) =
-                call.args.first().map(|it| &it.expr).filter(|_| call.func_name == operators::INDEX)
+            if call.func_name == operators::INDEX
+                && let Some(Expr::Select(select)) = call.args.first().map(|it| &it.expr)
                 && ["attributes", "capacity"].contains(&select.field.as_str())
                 && matches!(&select.operand.expr, Expr::Ident(name) if name == "device")
             {

@@ -1,3 +1,5 @@
+//! Converts ResourceSlices and DeviceClasses.
+
 use muster_engine::{Device, DeviceClass, DeviceId, Name, NodeTerm, Selector, Shared, Slice, Trait};
 
 use super::{Cache, first_set};
