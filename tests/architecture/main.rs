@@ -32,6 +32,7 @@ const CRATE_EDGES: &[&str] = &[
     "cluster -> engine, translate",
     "operator, inspect -> api, cluster, engine, translate",
     "sim -> api, engine, translate",
+    "sim, inspect, bench -> testbed -> engine",
     "local -> api",
     "bench -> api, engine, local, translate",
     "muster -> api, cluster, inspect, local, operator, sim, translate",

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use muster_engine::{Engine, Fact, Namespace, Outcome, QueueSpec, Time, Uid};
+use muster_engine::{Fact, Namespace, QueueSpec, Time, Uid};
+use muster_testbed::Testbed;
 use muster_translate::{Catalog, Kind, Seal, Translator, wire};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -93,32 +94,30 @@ fn arrivals(listed: &[PodRow], capacity: u64, seed: u64) -> Vec<PodRow> {
 
 /// In percent, when as much has been asked for as there is. A pod that is not bound at once is withdrawn.
 fn allocated(nodes: &[NodeRow], pods: &[PodRow], capacity: u64) -> Result<f64> {
-    let (mut engine, mut translator) =
-        (Engine::default(), Translator::new(&["muster".into()], Catalog::empty(), Seal::new(&[])));
-    engine.set_explaining(false);
-    engine.apply(Fact::Namespace("".into(), Some(Namespace::default())));
-    engine.apply(Fact::Queue("default".into(), Some(QueueSpec::default())));
+    let mut translator = Translator::new(&["muster".into()], Catalog::empty(), Seal::new(&[]));
+    let mut testbed = Testbed::new(Time(0), ());
+    testbed.engine.set_explaining(false);
+    testbed.put(Fact::Namespace("".into(), Some(Namespace::default())));
+    testbed.put(Fact::Queue("default".into(), Some(QueueSpec::default())));
     let room = |cpu: u64, memory: u64, [count, compute]: [u64; 2]| json!({"cpu": format!("{cpu}m"), "memory": format!("{memory}Mi"), "pods": 1001, CARDS[0]: count, CARDS[1]: compute});
     for row in nodes {
         let node = json!({"metadata": {"name": row.sn}, "status": {"allocatable": room(row.cpu_milli, row.memory_mib, [row.gpu * 100; 2])}});
-        engine.apply(wire::Node::deserialize(node)?.translate(&mut translator));
+        testbed.put(wire::Node::deserialize(node)?.translate(&mut translator));
     }
 
     let (mut arrived, mut allocated) = (0, 0);
     for (number, row) in (1..).zip(pods) {
         let requests =
             room(row.cpu_milli, row.memory_mib, [row.num_gpu, row.num_gpu * row.gpu_milli.div_ceil(10)]);
-        let (uid, now) = (Uid(number as u128), Time(number));
+        let uid = Uid(number as u128);
+        testbed.now = Time(number);
         let metadata = json!({"name": number.to_string(), "uid": muster_translate::uid_text(uid)});
         let pod = json!({"metadata": metadata, "spec": {"schedulerName": "muster", "containers": [{"resources": {"requests": requests}}]}});
-        engine.apply(wire::Pod::deserialize(pod)?.translate(&mut translator));
-        engine.decide(now);
-        match engine.next_step(now) {
-            Some(step) => {
-                engine.report(step.ticket, Outcome::Done, now);
-                allocated += row.demand();
-            }
-            None => engine.apply(Fact::Pod(uid, None)),
+        testbed.put(wire::Pod::deserialize(pod)?.translate(&mut translator));
+        testbed.settle()?;
+        match testbed.server.objects.pods[&uid].node {
+            Some(_) => allocated += row.demand(),
+            None => testbed.put(Fact::Pod(uid, None)),
         }
         arrived += row.demand();
         if arrived >= capacity {

@@ -268,8 +268,8 @@ fn log(notice: &Notice) {
                 "bound"
             );
         }
-        Notice::Evicting { group, cause, pods } => {
-            let why = message::eviction(*cause);
+        Notice::Evicting { group, cause, victims, .. } => {
+            let (why, pods) = (message::eviction(*cause), victims.len());
             tracing::warn!(namespace = &*group.namespace, group = &*group.name, pods, "deleting pods: {why}");
         }
         Notice::NodeAvoided { node, .. } => {

@@ -1,7 +1,8 @@
-//! Feeds the engine a made-up cluster, and answers its steps as the operator would.
+//! Puts a made-up cluster on the testbed.
 
 use fastrand::Rng;
 use muster_engine::*;
+use muster_testbed::{Observer, Testbed};
 
 pub const QUEUES: usize = 10;
 const NODES_PER_RACK: usize = 16;
@@ -25,12 +26,21 @@ impl Gang {
     }
 }
 
+/// The pods that Muster has written to, in order.
+#[derive(Default)]
+pub struct Written(pub Vec<Uid>);
+
+impl Observer for Written {
+    fn changed(&mut self, fact: &Fact, by: Option<&Step>, _: Time) {
+        if let (Fact::Pod(uid, _), Some(_)) = (fact, by) {
+            self.0.push(*uid);
+        }
+    }
+}
+
 pub struct Driver {
-    pub engine: Engine,
+    pub testbed: Testbed<Written>,
     pub rng: Rng,
-    pub now: Time,
-    /// The pods of all steps so far.
-    pub stepped: Vec<Uid>,
     pub shapes: Interner<Shape>,
     constraints: Interner<Constraints>,
     made: u128,
@@ -38,10 +48,11 @@ pub struct Driver {
 
 impl Driver {
     pub fn new() -> Self {
-        let (engine, stepped, shapes, constraints) = Default::default();
-        let mut driver =
-            Self { engine, rng: Rng::with_seed(1), now: Time(0), stepped, shapes, constraints, made: 0 };
-        driver.engine.apply(Fact::Namespace("ns".into(), Some(Namespace::default())));
+        let (testbed, (shapes, constraints)) =
+            (Testbed::new(Time(0), Written::default()), Default::default());
+        let mut driver = Self { testbed, rng: Rng::with_seed(1), shapes, constraints, made: 0 };
+        driver.testbed.echoes_writes = false;
+        driver.testbed.put(Fact::Namespace("ns".into(), Some(Namespace::default())));
         for queue in 0..QUEUES {
             driver.put_queue(
                 &format!("q{queue}"),
@@ -52,7 +63,7 @@ impl Driver {
     }
 
     pub fn put_queue(&mut self, name: &str, spec: QueueSpec) {
-        self.engine.apply(Fact::Queue(name.into(), Some(spec)));
+        self.testbed.put(Fact::Queue(name.into(), Some(spec)));
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -88,7 +99,7 @@ impl Driver {
                 taints: Vec::from_iter((cores == 48 && gpus == 0).then_some(taint)),
                 ..Node::default()
             };
-            self.engine.apply(Fact::Node(name, Some(node)));
+            self.testbed.put(Fact::Node(name, Some(node)));
         }
     }
 
@@ -97,8 +108,9 @@ impl Driver {
         self.apply(facts);
     }
 
+    /// Stores the objects. The engine hears of them only when it next settles.
     pub fn apply(&mut self, facts: Vec<Fact>) {
-        facts.into_iter().for_each(|fact| self.engine.apply(fact));
+        facts.into_iter().for_each(|fact| self.testbed.put(fact));
     }
 
     pub fn facts(&mut self, Gang { size, gpus, zone, queue, layout, relations }: Gang) -> Vec<Fact> {
@@ -136,23 +148,14 @@ impl Driver {
 
     /// Lets a millisecond pass, and lets every step succeed. Returns how many there were.
     pub fn settle(&mut self) -> usize {
-        self.now.0 += 1;
-        let before = self.stepped.len();
-        loop {
-            self.engine.decide(self.now);
-            while let Some(step) = self.engine.next_step(self.now) {
-                self.stepped.push(step.pod.uid);
-                self.engine.report(step.ticket, Outcome::Done, self.now);
-            }
-            drop((
-                self.engine.take_notices(),
-                self.engine.take_changed_groups(),
-                self.engine.take_changed_queues(),
-            ));
-            if self.engine.deadline().is_none_or(|deadline| deadline > self.now) {
-                return self.stepped.len() - before;
-            }
-        }
+        self.testbed.now.0 += 1;
+        let before = self.written().len();
+        self.testbed.settle().expect("the benchmark's cluster is sound");
+        self.written().len() - before
+    }
+
+    pub fn written(&mut self) -> &mut Vec<Uid> {
+        &mut self.testbed.observer.0
     }
 }
 

@@ -24,8 +24,10 @@ pub fn admission(nodes: usize, layout: &Layout) -> Result<Duration> {
         facts.extend(driver.facts(Gang { zone, layout: layout.clone(), ..Gang::of(size, gpus) }));
     }
 
-    let (started, pods) = (Instant::now(), facts.len());
+    let pods = facts.len();
+    driver.testbed.deliver_all();
     driver.apply(facts);
+    let started = Instant::now();
     let bound = driver.settle();
     let elapsed = started.elapsed();
     ensure!(bound * 100 >= pods * 95, "only {bound} of {pods} pods were bound");
@@ -51,7 +53,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     let usable = Vec::from_iter(fleet.iter().map(|(gpus, cores)| ((gpus - idle).max(0), *cores)));
     driver.put_nodes(usable.iter().copied());
     fill_gpus(&mut driver, &usable, &[1])?;
-    let mut last = driver.stepped.last().copied();
+    let mut last = driver.written().last().copied();
     add_background(&mut driver, nodes)?;
     driver.put_nodes(fleet);
 
@@ -60,7 +62,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     if event == Event::Unrelated {
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the job did not start");
-        last = driver.stepped.pop();
+        last = driver.written().pop();
     }
     // The first in line sets the cost, so it is the same in every queue: the largest.
     for queue in 0..QUEUES {
@@ -79,7 +81,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
         ensure!(driver.settle() == 0, "a gang started in the room of one pod");
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the room was not used");
-        last = driver.stepped.pop();
+        last = driver.written().pop();
     }
     Ok(started.elapsed() / EVENTS)
 }
@@ -98,10 +100,10 @@ pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
     driver.settle();
     let facts = driver.facts(Gang { queue: Some("owed".into()), ..Gang::of(64, 8) });
 
-    let started = Instant::now();
     driver.apply(facts);
+    let started = Instant::now();
     let mut steps = driver.settle();
-    driver.now.0 += 1000;
+    driver.testbed.now.0 += 1000;
     steps += driver.settle();
     let elapsed = started.elapsed();
     // Each victim is marked and then deleted, and has from 1 to 4 GPUs.
@@ -135,10 +137,10 @@ pub fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(Duration, u
     let relations = Relations { repelled_by: Vec::from_iter(apart.then_some(term)), ..Relations::default() };
     let facts = driver.facts(Gang { relations: Shared::new(relations), ..Gang::of(pods, 1) });
 
-    let (started, checks) = (Instant::now(), driver.engine.node_checks());
     driver.apply(facts);
+    let (started, checks) = (Instant::now(), driver.testbed.engine.node_checks());
     ensure!(driver.settle() == pods, "the gang did not start");
-    Ok((started.elapsed() / pods as u32, driver.engine.node_checks() - checks))
+    Ok((started.elapsed() / pods as u32, driver.testbed.engine.node_checks() - checks))
 }
 
 /// With one-pod jobs, in equal numbers of each of the sizes, which fall.
@@ -155,14 +157,14 @@ fn fill_gpus(driver: &mut Driver, nodes: &[(Amount, Amount)], sizes: &[Amount]) 
 
 /// Gangs without GPUs, up to 30 pods for each node.
 fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
-    let mut pods = driver.stepped.len();
+    let mut pods = driver.written().len();
     while pods < nodes * PODS_PER_NODE {
         let size = driver.pick(&GANG_SIZES);
         driver.submit(Gang::of(size, 0));
         pods += size;
     }
     driver.settle();
-    ensure!(driver.stepped.len() == pods, "only {} of {pods} pods were bound", driver.stepped.len());
+    ensure!(driver.written().len() == pods, "only {} of {pods} pods were bound", driver.written().len());
     Ok(())
 }
 

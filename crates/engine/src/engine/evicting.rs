@@ -103,7 +103,7 @@ impl Engine {
         }
         for (victim, (cause, pods)) in plan.victims {
             let Some(group) = self.groups.get_mut(&victim) else { continue };
-            eviction::begin_with(group, &mut self.world, cause, pods);
+            eviction::begin_with(group, &mut self.world, cause, pods, Some(id.clone()));
             self.review(&victim);
         }
         if let Some(run) = self.groups.get_mut(id).and_then(|group| group.run.as_mut()) {

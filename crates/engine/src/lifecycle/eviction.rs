@@ -9,7 +9,7 @@ use super::group::Group;
 use super::members::Standing;
 use super::pods;
 use super::world::World;
-use crate::model::{Cause, Notice, Outcome, Time, Uid, Verb};
+use crate::model::{Cause, GroupId, Notice, Outcome, Time, Uid, Verb};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
@@ -45,17 +45,28 @@ pub fn begin(group: &mut Group, world: &mut World, cause: Cause) {
     let standings = if cause == Cause::WaitLimit { Standing::is_pending } else { Standing::is_live };
     let victims = group.members.that(standings).filter(|cohort| is_victim(cohort));
     let victims = victims.flat_map(|cohort| &cohort.pods).map(|member| member.uid).collect();
-    begin_with(group, world, cause, victims);
+    begin_with(group, world, cause, victims, None);
 }
 
-pub fn begin_with(group: &mut Group, world: &mut World, cause: Cause, victims: BTreeSet<Uid>) {
+pub fn begin_with(
+    group: &mut Group,
+    world: &mut World,
+    cause: Cause,
+    victims: BTreeSet<Uid>,
+    claimant: Option<GroupId>,
+) {
     if victims.is_empty() {
         return;
     }
     let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
         && (victims.len() as u32) < group.members.count(Standing::is_live);
     victims.iter().for_each(|uid| world.steps.request(*uid, Verb::Doom(cause), None));
-    world.notices.push(Notice::Evicting { group: group.id.clone(), cause, pods: victims.len() as u32 });
+    world.notices.push(Notice::Evicting {
+        group: group.id.clone(),
+        cause,
+        victims: victims.iter().copied().collect(),
+        claimant,
+    });
     group.eviction = Some(Box::new(Eviction {
         is_of_surplus,
         due: world.now + DELETED_WITHIN,

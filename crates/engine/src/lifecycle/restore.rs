@@ -108,7 +108,7 @@ pub fn resume_eviction(group: &mut Group, fingerprint: u64, world: &mut World) {
         && marked.iter().all(|pod| surplus.take(&pod.template.role))
     {
         let victims = marked.iter().map(|pod| pod.uid).collect();
-        return eviction::begin_with(group, world, cause, victims);
+        return eviction::begin_with(group, world, cause, victims, None);
     }
     eviction::begin(group, world, cause);
 }

@@ -160,7 +160,9 @@ pub enum Notice {
     Evicting {
         group: GroupId,
         cause: Cause,
-        pods: u32,
+        victims: Vec<Uid>,
+        /// The group that they make room for. A new leader that finishes an eviction does not know it.
+        claimant: Option<GroupId>,
     },
     Evicted {
         pod: PodRef,

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use muster_engine::{HostPort, Layout, Relations, Spread};
 
-use crate::sim::*;
+use muster_testbed::scenario::*;
 
 const ROLES: [&str; 3] = ["a", "b", "c"];
 
@@ -31,7 +31,7 @@ struct Pod {
 
 #[derive(Debug)]
 struct Case {
-    nodes: Vec<SimNode>,
+    nodes: Vec<TestNode>,
     pods: Vec<Pod>,
     per_node: Option<u32>,
     one_zone: bool,
@@ -43,7 +43,7 @@ type Placement = Vec<Option<usize>>;
 impl Case {
     fn random(rng: &mut Rng) -> Self {
         let node =
-            |_| SimNode { cpus: rng.i64(6..=16), zone: rng.u8(..2), ..SimNode::with_gpus(rng.i64(2..=8)) };
+            |_| TestNode { cpus: rng.i64(6..=16), zone: rng.u8(..2), ..TestNode::with_gpus(rng.i64(2..=8)) };
         let nodes = (0..5).map(node).collect::<Vec<_>>()[..rng.usize(2..=5)].to_vec();
         let mut pods = Vec::new();
         for role in &ROLES[..rng.usize(2..=3)] {
@@ -145,11 +145,14 @@ impl Case {
     }
 
     fn by_engine(&self) -> Placement {
-        let mut sim = Sim::new(&[]);
-        self.nodes.iter().enumerate().for_each(|(n, node)| sim.put_node(&n.to_string(), Some(node.clone())));
+        let mut cluster = Scenario::new(&[]);
+        self.nodes
+            .iter()
+            .enumerate()
+            .for_each(|(n, node)| cluster.put_node(&n.to_string(), Some(node.clone())));
         let required = Vec::from_iter(self.one_zone.then(|| "zone".into()));
         let layout = Layout { pods_per_node: self.per_node, required, ..Layout::default() };
-        sim.put_group("g", Some(SimSpec { layout, ..SimSpec::of(self.pods.len() as u32) }));
+        cluster.put_group("g", Some(TestSpec { layout, ..TestSpec::of(self.pods.len() as u32) }));
         for &Pod { role, gpus, cpus, zone, port, apart_from, beside, spread } in &self.pods {
             let to_term =
                 |(role, level)| term("role", role, if level == Level::Host { "host" } else { "zone" });
@@ -168,7 +171,7 @@ impl Case {
                 host_ports: Vec::from_iter(port.then(HostPort::default)),
                 leanings: Vec::new(),
             };
-            sim.create(SimPod {
+            cluster.create(TestPod {
                 group: "g".into(),
                 job: Some(1),
                 role,
@@ -176,11 +179,11 @@ impl Case {
                 cpus,
                 zone,
                 relations,
-                ..SimPod::default()
+                ..TestPod::default()
             });
         }
-        sim.settle();
-        sim.state.pods.values().map(|pod| pod.node.as_ref()?.parse().ok()).collect()
+        cluster.settle();
+        cluster.pods().map(|pod| pod.node.as_ref()?.parse().ok()).collect()
     }
 }
 

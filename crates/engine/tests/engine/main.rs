@@ -1,8 +1,6 @@
-//! The engine's decisions, on a virtual clock.
+//! The engine's decisions, on the testbed's virtual clock.
 
 mod brute_force;
 mod gpus;
 mod properties;
 mod scenarios;
-mod sharing;
-mod sim;

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use manifests::Manifest;
-use muster_engine::{Engine, Fact, GroupId, Name, Notice, Outcome, Time, Verb};
+use muster_engine::{GroupId, Name, Notice, Time};
+use muster_testbed::{Observer, Statuses, Testbed};
 use muster_translate::workloads::WorkloadKind;
 use muster_translate::{Catalog, Observed, eviction_reason, message, to_time};
 use serde::Serialize;
@@ -80,8 +81,8 @@ pub async fn make(
     let (mut translator, observed) = loaded.map_err(|(plural, error)| reader.complaint(plural, &error))?;
 
     // What the cluster's Muster is about to do anyway is not the job's doing.
-    let mut rehearsal = Rehearsal { engine: Engine::default(), now: to_time(jiff::Timestamp::now()) };
-    rehearsal.run(observed);
+    let mut rehearsal = Rehearsal(Testbed::new(to_time(jiff::Timestamp::now()), Evictions::default()));
+    rehearsal.run(observed)?;
     let (groups, notes) = Default::default();
     let scheduler_names = &settings.scheduler_names;
     let mut submission = Submission {
@@ -94,61 +95,59 @@ pub async fn make(
     };
     submission.add_all().await?;
     let Submission { groups, notes, .. } = submission;
-    let evictions = rehearsal.run(translator.take_effects());
+    let evictions = rehearsal.run(translator.take_effects())?;
 
     let groups: Vec<_> = BTreeSet::from_iter(groups).iter().map(|id| rehearsal.verdict(id)).collect();
     Ok(Plan { starts_now: groups.iter().all(|group| group.starts_now), groups, evictions, notes })
 }
 
-struct Rehearsal {
-    engine: Engine,
-    now: Time,
+/// A copy of the cluster in which Muster's writes succeed and its victims go at once.
+struct Rehearsal(Testbed<Evictions>);
+
+#[derive(Default)]
+struct Evictions(Vec<Eviction>);
+
+impl Observer for Evictions {
+    fn announced(&mut self, notices: &[Notice], _: &dyn Fn() -> Statuses, _: Time) {
+        for notice in notices {
+            if let Notice::Evicting { group, cause, victims, .. } = notice {
+                self.0.push(Eviction {
+                    namespace: group.namespace.to_string(),
+                    name: group.name.to_string(),
+                    pods: victims.len() as u32,
+                    reason: eviction_reason(*cause),
+                });
+            }
+        }
+    }
 }
 
 impl Rehearsal {
-    /// Bindings succeed, and victims go at once. A gang that waits for its claims to be written has its nodes.
-    fn run(&mut self, observed: Vec<Observed>) -> Vec<Eviction> {
-        observed.into_iter().for_each(|it| {
-            if let Observed::Fact(fact) = it {
-                self.engine.apply(fact)
-            }
-        });
-        let end = self.now + HORIZON;
-        loop {
-            self.engine.decide(self.now);
-            while let Some(step) = self.engine.next_step(self.now) {
-                if matches!(step.verb, Verb::Bind { .. } | Verb::Doom(_) | Verb::Delete(_)) {
-                    self.engine.report(step.ticket, Outcome::Done, self.now);
-                }
-                if matches!(step.verb, Verb::Delete(_)) {
-                    self.engine.apply(Fact::Pod(step.pod.uid, None));
-                }
-            }
-            match self.engine.deadline().filter(|deadline| *deadline <= end) {
-                Some(deadline) => self.now = self.now.max(deadline),
-                None => break,
+    /// Returns the evictions that follow from the objects. A gang that waits for its volumes has its nodes.
+    fn run(&mut self, observed: Vec<Observed>) -> Result<Vec<Eviction>> {
+        let testbed = &mut self.0;
+        for observed in observed {
+            if let Observed::Fact(fact) = observed {
+                testbed.put(fact);
             }
         }
-        let eviction = |notice| match notice {
-            Notice::Evicting { group, cause, pods } => Some(Eviction {
-                namespace: group.namespace.to_string(),
-                name: group.name.to_string(),
-                pods,
-                reason: eviction_reason(cause),
-            }),
-            _ => None,
-        };
-        self.engine.take_notices().into_iter().filter_map(eviction).collect()
+        let end = testbed.now + HORIZON;
+        testbed.settle()?;
+        while testbed.engine.deadline().is_some_and(|deadline| deadline <= end) {
+            testbed.advance_toward(end);
+            testbed.settle()?;
+        }
+        Ok(std::mem::take(&mut testbed.observer.0))
     }
 
     fn verdict(&self, id: &GroupId) -> Verdict {
-        let (mut nodes, view) = (BTreeMap::new(), self.engine.group(id));
-        self.engine.nodes_of(id).for_each(|node: &Name| *nodes.entry(node.to_string()).or_default() += 1);
+        let (mut nodes, view) = (BTreeMap::new(), self.0.engine.group(id));
+        self.0.engine.nodes_of(id).for_each(|node: &Name| *nodes.entry(node.to_string()).or_default() += 1);
         let blocker = view.as_ref().and_then(|view| view.blocker.as_ref());
         Verdict {
             namespace: id.namespace.to_string(),
             name: id.name.to_string(),
-            queue: self.engine.queue_of(id).map(|queue| queue.to_string()).unwrap_or_default(),
+            queue: self.0.engine.queue_of(id).map(|queue| queue.to_string()).unwrap_or_default(),
             starts_now: !nodes.is_empty(),
             nodes,
             reason: blocker.map(message::reason),

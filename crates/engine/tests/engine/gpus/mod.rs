@@ -1,77 +1,61 @@
-//! Shared cards, claimed devices and pools, in a cluster of their own. The checker judges every story too.
+//! Scenarios with shared cards, claimed devices and pools. The checker judges each of them too.
 
 mod cards;
-mod checker;
-mod cluster;
 mod devices;
-mod facts;
 mod pools;
-mod properties;
-mod state;
 
-use cluster::Cluster;
 use muster_engine::*;
-use state::*;
+use muster_testbed::scenario::*;
 
-impl Cluster {
-    /// A gang in the queue `default` that needs all its pods.
-    fn gang(&mut self, name: &str, size: usize, pod: GpuPod) -> Vec<u128> {
-        self.gang_in("default", name, size, pod)
-    }
+/// A cluster with no nodes, whose queue `default` preempts by priority.
+fn preempting() -> Scenario {
+    let mut cluster = Scenario::new(&[]);
+    cluster.put_queue("default", Some(TestQueue { preempts: true, ..TestQueue::default() }));
+    cluster
+}
 
-    fn gang_in(&mut self, queue: &str, name: &str, size: usize, pod: GpuPod) -> Vec<u128> {
-        let pods = self.submit(queue, name, size, pod);
-        self.wait(2);
-        pods
-    }
+fn of(group: &str, pod: TestPod) -> TestPod {
+    TestPod { group: group.into(), job: Some(1), ..pod }
+}
 
-    /// The engine has not heard of it yet.
-    fn submit(&mut self, queue: &str, name: &str, size: usize, pod: GpuPod) -> Vec<u128> {
-        self.put_group(name, queue, size as u32);
-        (0..size).map(|_| self.create(name, pod.clone())).collect()
-    }
+/// A gang in the queue `default` that needs all its pods, and has had time to evict.
+fn start(cluster: &mut Scenario, name: &str, size: u32, pod: TestPod) -> Vec<Uid> {
+    start_in(cluster, "default", name, size, pod)
+}
 
-    fn end(&mut self, pods: &[u128], phase: PodPhase) {
-        pods.iter().for_each(|uid| self.edit_pod(*uid, |pod| pod.phase = phase));
-        self.wait(2);
-    }
+fn start_in(cluster: &mut Scenario, queue: &str, name: &str, size: u32, pod: TestPod) -> Vec<Uid> {
+    let pods = queue_up(cluster, queue, name, size, pod);
+    cluster.wait(2);
+    pods
+}
 
-    fn finish(&mut self, pods: &[u128]) {
-        self.end(pods, PodPhase::Succeeded);
-    }
+/// Makes a gang that the engine has not heard of yet.
+fn queue_up(cluster: &mut Scenario, queue: &str, name: &str, size: u32, pod: TestPod) -> Vec<Uid> {
+    cluster.put_group(name, Some(TestSpec::in_queue(queue, size)));
+    (0..size).map(|_| cluster.create(of(name, pod.clone()))).collect()
+}
 
-    /// Lets the terminating pods go.
-    fn reap(&mut self) {
-        let leaving = self.state.pods.iter().filter(|(_, pod)| pod.terminating).map(|(uid, _)| *uid);
-        Vec::from_iter(leaving).into_iter().for_each(|uid| self.remove_pod(uid));
-        self.wait(2);
-    }
+fn rejections(cluster: &Scenario, group: &str) -> Vec<(Rejection, u32)> {
+    cluster.shortage(group).census.rejected
+}
 
-    fn running<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (u128, &'a GpuPod)> {
-        self.state.members(group).filter(|(_, pod)| pod.takes_room())
-    }
+fn plain(gpus: i64) -> TestPod {
+    TestPod { gpus, ..TestPod::default() }
+}
 
-    fn nodes_of<'a>(&'a self, group: &'a str) -> Vec<&'a str> {
-        self.running(group).filter_map(|(_, pod)| pod.node.as_deref()).collect()
-    }
+/// So much of each of so many cards.
+fn share(count: u32, percent: i64, memory: i64) -> TestPod {
+    TestPod { share: Some(card_share(count, percent, memory)), ..TestPod::default() }
+}
 
-    fn live<const N: usize>(&self, groups: [&str; N]) -> [usize; N] {
-        groups.map(|group| self.running(group).count())
-    }
+fn whole(count: u32) -> TestPod {
+    share(count, 0, 0)
+}
 
-    /// The group of each pod that is terminating.
-    fn evicted(&self) -> Vec<&str> {
-        self.state.pods.values().filter(|pod| pod.terminating).map(|pod| pod.group.as_str()).collect()
-    }
+fn claiming(ask: DeviceAsk) -> TestPod {
+    TestPod { device_claims: vec![ask], ..TestPod::default() }
+}
 
-    fn blocker(&self, group: &str) -> Blocker {
-        self.view(group).blocker.expect("the group is not blocked")
-    }
-
-    fn rejections(&self, group: &str) -> Vec<(Rejection, u32)> {
-        match self.blocker(group) {
-            Blocker::Capacity(shortage) => shortage.census.rejected,
-            other => panic!("{group} waits for {other:?}"),
-        }
-    }
+fn devices(class: &str, count: u32) -> TestPod {
+    claiming(first_of(&[(class, count)]))
 }

@@ -1,0 +1,258 @@
+//! The checker's own arithmetic over the API's objects. It shares the engine's types, and none of its logic.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_engine::*;
+
+use crate::objects::Objects;
+
+/// A resource that a queue may limit: on the nodes of one pool, or overall.
+pub type Item = (Option<Shared<Selector>>, Resource);
+
+/// The objects, with their pods indexed.
+pub struct Cluster<'a> {
+    pub objects: &'a Objects,
+    pub groups: BTreeMap<GroupId, Vec<&'a Pod>>,
+    by_node: BTreeMap<&'a Name, Vec<&'a Pod>>,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn of(objects: &'a Objects) -> Self {
+        let (mut groups, mut by_node) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for pod in objects.pods.values().map(Box::as_ref) {
+            if let Some(id) = group_of(pod) {
+                groups.entry(id).or_default().push(pod);
+            }
+            if let Some(node) = &pod.node
+                && takes_room(pod)
+            {
+                by_node.entry(node).or_default().push(pod);
+            }
+        }
+        Self { objects, groups, by_node }
+    }
+
+    pub fn members(&self, id: &GroupId) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.groups.get(id).into_iter().flatten().copied()
+    }
+
+    pub fn live(&self, id: &GroupId) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.members(id).filter(|pod| is_live(pod))
+    }
+
+    pub fn waiting(&self, id: &GroupId) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.members(id).filter(|pod| is_waiting(pod))
+    }
+
+    /// The pods that take room on the node.
+    pub fn on(&self, node: &Name) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.by_node.get(node).into_iter().flatten().copied()
+    }
+
+    pub fn on_nodes(&self) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.by_node.values().flatten().copied()
+    }
+
+    pub fn node_of(&self, pod: &Pod) -> Option<&'a Node> {
+        self.objects.nodes.get(pod.node.as_ref()?)
+    }
+
+    /// The PodGroup's spec, or a lone pod's own.
+    pub fn spec(&self, id: &GroupId) -> Option<&'a GroupSpec> {
+        let declaration = match id.lone {
+            Some(uid) => self.objects.pods.get(&uid)?.template.declaration.as_ref()?,
+            None => &self.objects.groups.get(id)?.declaration,
+        };
+        declaration.spec.as_ref().ok()
+    }
+
+    /// The queue that the group's running pods are charged to, or else the one that it names.
+    pub fn queue_of(&self, id: &GroupId) -> Option<&'a Name> {
+        self.live(id).find_map(queue_of).or_else(|| self.spec(id)?.queue.as_ref())
+    }
+
+    /// The queue, then those of its ancestors that exist.
+    pub fn lineage(&self, queue: &Name) -> impl Iterator<Item = (&'a Name, &'a QueueSpec)> + Clone + use<'a> {
+        let queues = &self.objects.queues;
+        let parent = |(_, spec): &(&Name, &QueueSpec)| queues.get_key_value(spec.parent.as_ref()?);
+        std::iter::successors(queues.get_key_value(queue), parent).take(8)
+    }
+
+    pub fn is_under(&self, queue: Option<&Name>, ancestor: &Name) -> bool {
+        queue.is_some_and(|queue| self.lineage(queue).any(|(name, _)| name == ancestor))
+    }
+
+    /// Whether the queue takes any group: it is a leaf of a sound tree, and all above it are open too.
+    pub fn is_open(&self, queue: &Name) -> bool {
+        self.objects.queues.values().all(|other| other.parent.as_ref() != Some(queue))
+            && self.lineage(queue).all(|(_, spec)| spec.state == QueueState::Open)
+            && self.lineage(queue).last().is_some_and(|(_, root)| root.parent.is_none())
+    }
+
+    pub fn charged_to(&self, queue: &Name) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.on_nodes().filter(move |pod| self.is_under(queue_of(pod), queue))
+    }
+
+    /// What bound pods use of the item. A claim counts once, however many of them name it.
+    pub fn use_of<'p>(&self, pods: impl IntoIterator<Item = &'p Pod>, item: &Item) -> Amount {
+        let (mut sum, mut shared) = (0, BTreeSet::new());
+        for pod in pods.into_iter().filter(|pod| is_in_pool(self.node_of(pod), item)) {
+            let requested = pod.template.shape.requests.get(&item.1);
+            let Some(claims) = &pod.identity.device_claims else {
+                sum += requested;
+                continue;
+            };
+            let devices = |name: &Name| {
+                let picks = self.picks(&(pod.identity.namespace.clone(), name.clone()));
+                picks.filter(|pick| Resource::of_class(&pick.class) == item.1).count() as Amount
+            };
+            sum += requested.max(claims.own.iter().map(devices).sum());
+            sum += claims.shared.iter().filter(|name| shared.insert(*name)).map(devices).sum::<Amount>();
+        }
+        sum
+    }
+
+    /// The devices that the claim has.
+    pub fn picks(&self, claim: &ObjectKey) -> impl Iterator<Item = &'a Pick> + use<'a> {
+        self.objects
+            .device_claims
+            .get(claim)
+            .into_iter()
+            .flat_map(|it| &it.allocation)
+            .flat_map(|it| &it.picks)
+    }
+
+    /// Whether a waiting member has a PersistentVolumeClaim that has no volume yet.
+    pub fn awaits_volume(&self, id: &GroupId) -> bool {
+        self.waiting(id).any(|pod| self.volumes_of(pod).any(|volume| volume.is_none()))
+    }
+
+    /// The volume of each of the pod's claims.
+    pub fn volumes_of(&self, pod: &Pod) -> impl Iterator<Item = Option<&'a Volume>> {
+        pod.identity.mounts.iter().map(|mount| {
+            match &self.objects.claims.get(&(pod.identity.namespace.clone(), mount.claim.clone()))?.state {
+                ClaimState::Bound(volume) => self.objects.volumes.get(volume).map(Box::as_ref),
+                _ => None,
+            }
+        })
+    }
+}
+
+/// `None` for another scheduler's pod. A pod stays in the group that it was bound in, whatever its labels say.
+pub fn group_of(pod: &Pod) -> Option<GroupId> {
+    if pod.template.other_scheduler.is_some() {
+        return None;
+    }
+    let name =
+        pod.stamp.as_ref().map(|stamp| &stamp.group).or(pod.template.group.as_ref()).unwrap_or(&pod.name);
+    let lone = (*name == pod.name).then_some(pod.uid);
+    Some(GroupKey { namespace: pod.template.namespace.clone(), name: name.clone(), lone }.into())
+}
+
+pub fn queue_of(pod: &Pod) -> Option<&Name> {
+    pod.stamp.as_ref().map(|stamp| &stamp.queue)
+}
+
+pub fn takes_room(pod: &Pod) -> bool {
+    pod.node.is_some() && !matches!(pod.phase, PodPhase::Succeeded | PodPhase::Failed)
+}
+
+pub fn is_live(pod: &Pod) -> bool {
+    takes_room(pod) && !pod.terminating
+}
+
+/// It is terminating, or is marked to be deleted.
+pub fn is_leaving(pod: &Pod) -> bool {
+    pod.terminating || pod.doomed.is_some()
+}
+
+pub fn is_waiting(pod: &Pod) -> bool {
+    pod.node.is_none() && !pod.terminating && !pod.gated
+}
+
+pub fn requests_of<'p>(pods: impl IntoIterator<Item = &'p Pod>) -> Resources {
+    let mut sum = Resources::default();
+    pods.into_iter().for_each(|pod| sum.add(&pod.template.shape.requests, 1));
+    sum
+}
+
+pub fn is_late(spec: &GroupSpec, role: &Option<Name>) -> bool {
+    spec.roles.iter().any(|it| it.late.is_some() && Some(&it.name) == role.as_ref())
+}
+
+pub fn quotas(queue: &QueueSpec) -> impl Iterator<Item = (Item, Amount)> {
+    queue.quota.iter().map(|(it, amount)| ((it.pool().cloned(), it.anywhere().clone()), *amount))
+}
+
+pub fn guarantees(queue: &QueueSpec) -> impl Iterator<Item = (Item, Amount)> {
+    queue.guaranteed.iter().map(|(it, amount)| ((it.pool().cloned(), it.anywhere().clone()), *amount))
+}
+
+pub fn guarantee_of(queue: &QueueSpec, item: &Item) -> Option<Amount> {
+    guarantees(queue).find(|(named, _)| named == item).map(|(_, amount)| amount)
+}
+
+/// Whether use on the node counts toward the item.
+pub fn is_in_pool(node: Option<&Node>, (pool, _): &Item) -> bool {
+    pool.as_ref().is_none_or(|pool| node.is_some_and(|node| selects(pool, &node.labels)))
+}
+
+pub fn selects(selector: &Selector, labels: &Labels) -> bool {
+    selector.0.iter().all(|Requirement { key, test }| match test {
+        Test::In(values) => labels.get(key).is_some_and(|value| values.contains(value)),
+        other => unimplemented!("the checker does not know the selector {other:?}"),
+    })
+}
+
+/// Cordons, taints and node selectors.
+pub fn allows(node: &Node, shape: &Shape) -> bool {
+    let Constraints { tolerations, node_selector, .. } = &*shape.constraints;
+    let is_tolerated = |taint: &Taint| {
+        taint.effect == Effect::PreferNoSchedule
+            || tolerations.iter().any(|it| it.key.as_ref() == Some(&taint.key))
+    };
+    !node.cordoned && node.taints.iter().all(is_tolerated) && selects(node_selector, &node.labels)
+}
+
+pub fn is_in_reach(volume: &Volume, node: &Node) -> bool {
+    volume.reach.iter().all(|any| any.iter().any(|selector| selects(selector, &node.labels)))
+}
+
+pub fn reaches(node: &Node, slice: &Slice) -> bool {
+    slice.node.as_ref().is_none_or(|own| *own == node.name) && selects(&slice.reach.labels, &node.labels)
+}
+
+/// Whether a host port, or either pod's anti-affinity, keeps two pods off these two nodes.
+pub fn clash((a, on_a): (&Pod, &Node), (b, on_b): (&Pod, &Node)) -> bool {
+    let repels = |own: &Pod, other: &Pod| {
+        own.template.shape.relations.repelled_by.iter().any(|PodTerm { pods, topology_key, .. }| {
+            let domain = on_a.labels.get(topology_key);
+            domain.is_some()
+                && domain == on_b.labels.get(topology_key)
+                && selects(pods, &other.identity.labels)
+        })
+    };
+    let [ports_a, ports_b] = [a, b].map(|pod| &pod.template.shape.relations.host_ports);
+    (on_a.name == on_b.name && ports_a.iter().any(|port| ports_b.contains(port)))
+        || repels(a, b)
+        || repels(b, a)
+}
+
+/// The compute and memory that the shape takes of each of its cards.
+pub fn per_card(shape: &Shape, all: &Cards) -> [i64; 2] {
+    let asked = shape.cards.as_ref().map(|it| it.each).filter(|each| *each != Share::default());
+    let each = asked.unwrap_or(all.each);
+    [each.compute, each.memory]
+}
+
+/// The compute and memory that these pods leave of each of the node's cards.
+pub fn free_cards<'p>(node: &Node, pods: impl Iterator<Item = &'p Pod> + Clone) -> Vec<[i64; 2]> {
+    let Some(all) = &node.cards else { return Vec::new() };
+    let free = |index| {
+        let on_card = pods.clone().filter(|pod| pod.cards.indexes().any(|it| it == index));
+        let taken = on_card.map(|pod| per_card(&pod.template.shape, all));
+        taken
+            .fold([all.each.compute, all.each.memory], |free, taken| [free[0] - taken[0], free[1] - taken[1]])
+    };
+    (0..all.count as usize).map(free).collect()
+}

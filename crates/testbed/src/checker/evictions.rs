@@ -1,0 +1,145 @@
+//! Running work is safe: each eviction has a cause from the manual's table, and takes a whole gang or its surplus.
+//!
+//! An eviction is judged when Muster announces it, on the cluster as its watches had shown it by then. Each mark and
+//! each deletion must then belong to such an eviction.
+
+use std::collections::BTreeMap;
+
+use muster_engine::*;
+
+use super::cluster::*;
+use super::gangs::is_whole;
+use super::history::{has_passed, start_of};
+use super::moment::Moment;
+use super::verdicts::Promise::{RunningWorkIsSafe, TrueReasons};
+use super::verdicts::Verdicts;
+
+/// A group that is evicted more often than this, while nothing else happens, is caught in a loop.
+const MOST_IN_A_ROW: u32 = 3;
+
+/// One group's pods that Muster has announced that it will delete.
+pub struct Eviction<'a> {
+    pub id: &'a GroupId,
+    pub cause: Cause,
+    pub pods: Vec<&'a Pod>,
+    pub claimant: Option<&'a GroupId>,
+}
+
+#[derive(Clone, Default)]
+pub struct Evictions {
+    /// The cause of each victim that has not been deleted yet, and the other victims of its eviction.
+    announced: BTreeMap<Uid, (Cause, Vec<Uid>)>,
+    /// How often each group has been evicted for others since a tenant or an admin last did anything.
+    pub in_a_row: BTreeMap<GroupId, u32>,
+    /// The pods to which Muster has sent a deletion that may have landed.
+    deleted: std::collections::BTreeSet<Uid>,
+}
+
+impl Evictions {
+    pub fn judge_announcement(&mut self, moment: &Moment, eviction: &Eviction, verdicts: &Verdicts) {
+        let Eviction { id, cause, pods, claimant } = eviction;
+        let uids = Vec::from_iter(pods.iter().map(|pod| pod.uid));
+        self.announced.extend(uids.iter().map(|uid| (*uid, (*cause, uids.clone()))));
+        let require = |check, is_kept| {
+            verdicts.require(RunningWorkIsSafe, check, is_kept, || {
+                format!("{cause:?} is no cause to delete {uids:?} of {}", id.name)
+            })
+        };
+        require("victims", pods.iter().all(|pod| group_of(pod).as_ref() == Some(id)));
+        let (history, now) = (&moment.histories[*id], moment.now);
+        let admitted_at =
+            pods.iter().filter_map(|pod| start_of(pod)).map(|(_, at)| at).max().unwrap_or(Time::NEVER);
+        let mut specs = history.specs_since(admitted_at);
+        let makes_room = matches!(cause, Cause::Preempted | Cause::Reclaimed);
+
+        // An eviction that has begun is finished, by the next leader too, whatever has become of the spec.
+        let has_begun = moment.cluster.members(id).any(|pod| pod.doomed == Some(*cause) && !pod.terminating);
+        match cause {
+            _ if has_begun && claimant.is_none() => require("resumed", true),
+            Cause::BindUndone => {
+                require("undone", pods.iter().all(|pod| history.start(pod).is_some_and(|it| !it.was_whole)))
+            }
+            Cause::Requeued => {
+                let lacks_members = moment.cluster.waiting(id).next().is_some();
+                require(
+                    "requeued",
+                    lacks_members && specs.any(|it| has_passed(admitted_at, it.recovery.requeue_after, now)),
+                )
+            }
+            Cause::RuntimeLimit => {
+                require("over runtime", specs.any(|it| has_passed(admitted_at, it.max_runtime, now)))
+            }
+            Cause::WaitLimit => {
+                let is_overdue =
+                    history.written.iter().any(|spec| history.may_be_overdue(spec, OnMaxWait::Fail, now));
+                require("over wait", is_overdue && pods.iter().all(|pod| pod.node.is_none()))
+            }
+            Cause::Preempted | Cause::Reclaimed => {
+                let count = self.in_a_row.entry((*id).clone()).or_default();
+                *count += 1;
+                require(
+                    "loops",
+                    *count <= MOST_IN_A_ROW + moment.cluster.members(id).count() as u32 && claimant.is_some(),
+                );
+            }
+        }
+
+        let is_left = |pod: &&Pod| {
+            !uids.contains(&pod.uid) && pods.iter().any(|victim| start_of(victim) == start_of(pod))
+        };
+        let left = Vec::from_iter(moment.cluster.live(id).filter(is_left));
+        if !left.is_empty() {
+            // What a new leader finds may be the rest of a surplus, or of a gang that it will plan for again.
+            let is_surplus =
+                makes_room && (has_begun || is_whole(moment.cluster.spec(id), history, &left, now));
+            verdicts.require(RunningWorkIsSafe, "surplus evicted", is_surplus, || {
+                format!("half of {} is evicted: {uids:?}", id.name)
+            });
+        }
+    }
+
+    /// A mark or a deletion is about to land on the pod.
+    pub fn judge_write(&mut self, cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
+        let (Verb::Doom(cause) | Verb::Delete(cause)) = verb else { return };
+        let announced = self.announced.get(&pod.uid);
+        verdicts.require(TrueReasons, "announced", announced.is_some_and(|(it, _)| it == cause), || {
+            format!("{} got {verb:?}, and no Event said so", pod.name)
+        });
+        if let (Verb::Delete(_), Some((_, victims))) = (verb, announced) {
+            let victims = victims.iter().filter_map(|uid| cluster.objects.pods.get(uid));
+            let mut present = victims.filter(|pod| is_live(pod) || is_waiting(pod));
+            verdicts.require(
+                RunningWorkIsSafe,
+                "marked first",
+                present.all(|pod| pod.doomed.is_some()),
+                || format!("{} was deleted before all of its gang was marked", pod.name),
+            );
+            self.deleted.insert(pod.uid);
+        }
+    }
+
+    /// Only a pod that is really on its way out is counted as evicted, and only once.
+    pub fn judge_count(&mut self, cluster: &Cluster, pod: &PodRef, verdicts: &Verdicts) {
+        let is_going =
+            cluster.objects.pods.get(&pod.uid).is_none_or(|pod| pod.terminating || pod.phase.has_ended());
+        verdicts.require(TrueReasons, "counted", self.deleted.remove(&pod.uid) || is_going, || {
+            format!("{} is counted as evicted, and was not deleted", pod.name)
+        });
+    }
+}
+
+/// No pod outlives the time limit that it was admitted on, or a shorter one that its spec now has.
+pub fn judge_time_limits(moment: &Moment, verdicts: &Verdicts) {
+    for (id, history) in moment.histories.iter().filter(|(_, history)| !history.has_had_eviction_refused) {
+        let starts = moment.cluster.live(id).filter_map(start_of);
+        let Some(admitted_at) = starts.map(|(_, at)| at).max() else { continue };
+        let has_run_out = |spec: &GroupSpec| has_passed(admitted_at, spec.max_runtime, moment.now);
+        if history.specs_since(admitted_at).any(|spec| spec.max_runtime.is_some()) {
+            let is_over = history.specs_at(admitted_at).all(has_run_out)
+                || moment.cluster.spec(id).is_some_and(has_run_out);
+            verdicts.require(RunningWorkIsSafe, "time limits", !is_over, || {
+                format!("{} has outrun its limit", id.name)
+            });
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What the checker remembers of each group: the specs that it has had, and how each of its starts went.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_engine::*;
+
+/// Muster orders starts within one millisecond by stamping them a little later than it decided them.
+const STAMP_LEAD: i64 = 10;
+
+/// A run, and the time of one admission of its minimum, as stamped on its pods.
+pub type StartId = (Name, Time);
+
+pub fn start_of(pod: &Pod) -> Option<StartId> {
+    pod.stamp.as_ref().map(|stamp| (stamp.run.clone(), stamp.admitted_at))
+}
+
+#[derive(Clone, Default)]
+pub struct GroupHistory {
+    /// Every spec that it has had.
+    pub written: Vec<GroupSpec>,
+    /// Those that Muster was shown, and when.
+    pub shown: Vec<(Time, GroupSpec)>,
+    pub first_pod_at: Option<Time>,
+    pub has_had_bind_refused: bool,
+    pub has_had_eviction_refused: bool,
+    pub successes: Vec<Pod>,
+    pub starts: BTreeMap<StartId, StartHistory>,
+}
+
+#[derive(Clone, Default)]
+pub struct StartHistory {
+    pub pods_bound: u32,
+    /// The priorities of the members that the group had when any of its pods was bound.
+    pub pod_priorities: BTreeSet<i32>,
+    /// At least what the start was admitted with, or has since been seen to use.
+    pub size: Resources,
+    /// It was whole with nothing in its way, so it must never be undone.
+    pub was_whole: bool,
+    /// It was whole at a quiet point, so it need not be undone.
+    pub seen_whole: bool,
+    /// A pod or the spec went from under it.
+    pub is_undermined: bool,
+    pub outlived_a_leader: bool,
+    pub partial_since: Option<Time>,
+}
+
+impl GroupHistory {
+    pub fn start(&self, pod: &Pod) -> Option<&StartHistory> {
+        self.starts.get(&start_of(pod)?)
+    }
+
+    pub fn start_mut(&mut self, pod: &Pod) -> Option<&mut StartHistory> {
+        Some(self.starts.entry(start_of(pod)?).or_default())
+    }
+
+    /// The spec that Muster had at the admission, and all that it has been shown since. An edit may tighten a
+    /// start's terms, so the tightest of these may apply.
+    pub fn specs_since(&self, admitted_at: Time) -> impl Iterator<Item = &GroupSpec> + Clone {
+        self.shown_since(admitted_at).iter().map(|(_, spec)| spec)
+    }
+
+    /// The specs that the start may have been admitted on. No later one may loosen its terms.
+    pub fn specs_at(&self, admitted_at: Time) -> impl Iterator<Item = &GroupSpec> + Clone {
+        let until_then = self.shown_since(admitted_at).iter().filter(move |(at, _)| *at <= admitted_at);
+        until_then.map(|(_, spec)| spec)
+    }
+
+    fn shown_since(&self, time: Time) -> &[(Time, GroupSpec)] {
+        &self.shown[self.shown.iter().rposition(|(at, _)| at.0 < time.0 - STAMP_LEAD).unwrap_or(0)..]
+    }
+
+    /// Whether a spec that says `on_max_wait` may have reached its `maxWaitSeconds`.
+    pub fn may_be_overdue(&self, spec: &GroupSpec, on_max_wait: OnMaxWait, now: Time) -> bool {
+        spec.on_max_wait == on_max_wait
+            && self.first_pod_at.is_some_and(|at| has_passed(at, spec.max_wait, now))
+    }
+
+    /// Whether a time limit may have failed the group, so that none of its pods is bound.
+    pub fn may_have_timed_out(&self, now: Time) -> bool {
+        let has_run_out =
+            |spec: &GroupSpec| self.starts.keys().any(|(_, at)| has_passed(*at, spec.max_runtime, now));
+        self.written.iter().any(|spec| self.may_be_overdue(spec, OnMaxWait::Fail, now) || has_run_out(spec))
+    }
+
+    /// Whether `onMaxWait: Relax` may have made it a group of single pods. That depends on whether Muster ever
+    /// found it blocked, which the API does not show.
+    pub fn may_be_relaxed(&self) -> bool {
+        self.written.iter().any(|spec| spec.on_max_wait == OnMaxWait::Relax && spec.max_wait.is_some())
+    }
+}
+
+pub fn has_passed(since: Time, limit: Option<Duration>, now: Time) -> bool {
+    limit.is_some_and(|limit| since + limit <= now)
+}

@@ -1,0 +1,388 @@
+//! Judges Muster by its promises to users, from what a user could see: the objects, Muster's writes, its Events and
+//! its statuses.
+//!
+//! Invariant: the checker calls none of the engine's logic, and takes no status on trust that it can work out
+//! itself. It fails only on what no reading of the promises allows. Where it cannot tell, it does not judge, and
+//! [`Verdicts::coverage`] shows how often it could.
+
+mod accounts;
+mod changes;
+mod cluster;
+mod evictions;
+mod gangs;
+mod history;
+mod moment;
+mod placement;
+mod plans;
+mod reservations;
+mod room;
+mod starvation;
+mod trace;
+mod verdicts;
+mod waiting;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_engine::*;
+pub use verdicts::{Promise, Verdicts, Violation};
+
+use self::changes::Changes;
+use self::cluster::{Cluster, group_of, is_live, requests_of};
+use self::evictions::{Eviction, Evictions};
+use self::history::GroupHistory;
+use self::moment::Moment;
+use self::placement::Binding;
+use self::plans::{OpenPlans, Plan};
+use self::reservations::Interval;
+use self::starvation::Starvation;
+use crate::objects::Objects;
+use crate::testbed::{Observer, Statuses};
+
+/// The manual's figures for a node whose kubelet keeps rejecting pods.
+const REJECTIONS_TO_AVOID: usize = 3;
+const AVOIDED_FOR: Duration = Duration::from_secs(600);
+const CLAIM_WRITES_SETTLE_WITHIN: Duration = Duration::from_secs(35);
+
+#[derive(Clone, Default)]
+pub struct Checker {
+    pub verdicts: Verdicts,
+    /// Each change and Event, for a failing seed to print. `None` while that is not wanted.
+    pub trace: Option<Vec<String>>,
+    /// Muster's Events so far.
+    pub events: Vec<Notice>,
+    /// The cluster as it is.
+    objects: Objects,
+    /// The cluster as Muster can know it: what its watches have shown, and its own writes.
+    shown: Objects,
+    memory: Memory,
+    /// What has happened since the last quiet point, and what that was like.
+    changes: Changes,
+    last_quiet: Option<(Objects, Statuses, Time)>,
+    use_when_quiet: accounts::ShownUse,
+    evictions: Evictions,
+    open_plans: OpenPlans,
+    starvation: Starvation,
+}
+
+/// What the objects no longer show.
+#[derive(Clone, Default)]
+struct Memory {
+    histories: BTreeMap<GroupId, GroupHistory>,
+    classes: BTreeMap<Name, i32>,
+    /// When each node's kubelet rejected a pod.
+    rejections: BTreeMap<Name, Vec<Time>>,
+    devices_in_doubt_until: Time,
+}
+
+impl Memory {
+    fn of(&mut self, id: &GroupId) -> &mut GroupHistory {
+        self.histories.entry(id.clone()).or_default()
+    }
+
+    fn moment<'a>(&'a self, cluster: &'a Cluster<'a>, statuses: &'a Statuses, now: Time) -> Moment<'a> {
+        let is_avoided = |times: &[Time]| {
+            times.len() >= REJECTIONS_TO_AVOID && times.iter().any(|at| now < *at + AVOIDED_FOR)
+        };
+        let avoided =
+            self.rejections.iter().filter(|(_, times)| is_avoided(times)).map(|(node, _)| node).collect();
+        let Self { histories, classes, .. } = self;
+        Moment {
+            cluster,
+            statuses,
+            histories,
+            classes,
+            avoided,
+            devices_are_in_doubt: now < self.devices_in_doubt_until,
+            announced: BTreeSet::new(),
+            now,
+        }
+    }
+
+    /// Notes a change by someone other than Muster. `before` does not have it yet.
+    fn note(&mut self, before: &Objects, fact: &Fact, now: Time) {
+        match fact {
+            Fact::PriorityClass(name, Some(class)) => _ = self.classes.insert(name.clone(), class.value),
+            Fact::Group(id, Some(object)) => self.of(id).written.extend(object.declaration.spec.clone()),
+            Fact::Pod(uid, after) => {
+                self.note_pod(before.pods.get(uid).map(Box::as_ref), after.as_deref(), now)
+            }
+            _ => {}
+        }
+    }
+
+    fn note_pod(&mut self, before: Option<&Pod>, after: Option<&Pod>, now: Time) {
+        if let Some((pod, id)) = after.zip(after.and_then(group_of)) {
+            let history = self.of(&id);
+            history.first_pod_at = history.first_pod_at.into_iter().chain([pod.created]).min();
+            if let (None, Some(Ok(spec))) = (before, pod.template.declaration.as_ref().map(|it| &it.spec)) {
+                history.written.push(spec.clone());
+                history.shown.push((now, spec.clone()));
+            }
+            if pod.phase == PodPhase::Succeeded && before.is_some_and(is_live) {
+                history.successes.push(pod.clone());
+            }
+            if let Some(node) = &pod.node
+                && pod.rejected
+                && before.is_some_and(|before| !before.rejected)
+            {
+                self.rejections.entry(node.clone()).or_default().push(now);
+            }
+        }
+        // The stamp of a pod that is deleted may have been the one that showed a cut.
+        if let (Some(pod), None) = (before, after)
+            && let Some(start) = group_of(pod).and_then(|id| self.of(&id).start_mut(pod))
+        {
+            start.is_undermined = true;
+        }
+    }
+}
+
+impl Checker {
+    /// Judges a moment at which nothing is left to deliver, send or answer.
+    pub fn judge_quiet_point(&mut self, statuses: Statuses, now: Time) {
+        let Self { objects, memory, changes, verdicts, .. } = self;
+        let cluster = Cluster::of(objects);
+        for id in cluster.groups.keys() {
+            gangs::judge_at_rest(&cluster, (id, memory.of(id)), changes, now, verdicts);
+        }
+        let moment = memory.moment(&cluster, &statuses, now);
+        self.use_when_quiet = accounts::judge_at_rest(&moment, verdicts);
+        evictions::judge_time_limits(&moment, verdicts);
+        waiting::judge_at_rest(&moment, verdicts);
+        self.open_plans.judge_at_rest(&moment, verdicts);
+        self.starvation.judge_at_rest(&moment, changes, verdicts);
+        if let Some((objects, statuses, then)) = &self.last_quiet {
+            let earlier = Cluster::of(objects);
+            Interval { before: &memory.moment(&earlier, statuses, *then), after: &moment, changes }
+                .judge_reservations(verdicts);
+        }
+
+        for id in cluster.groups.keys() {
+            if let Some(start) = cluster.live(id).next().and_then(|pod| memory.of(id).start_mut(pod)) {
+                start.size.raise_to(&requests_of(cluster.live(id)));
+            }
+        }
+        self.record_statuses(&statuses, now);
+        let any_reserves = statuses.groups.values().any(|status| status.reservation.is_some());
+        self.last_quiet = any_reserves.then(|| (self.objects.clone(), statuses, now));
+        self.changes = Changes::default();
+    }
+
+    /// Judges a quiet point at which every write to a ResourceClaim has had time to settle.
+    pub fn judge_leaks(&self, statuses: &Statuses, now: Time) {
+        let cluster = Cluster::of(&self.objects);
+        let moment = self.memory.moment(&cluster, statuses, now);
+        placement::judge_leaks(&cluster, |id| moment.is_being_admitted(id), &self.verdicts);
+    }
+
+    /// Muster does not learn that the step has succeeded. Devices that it may have claimed stay closed for a while.
+    pub fn note_unsettled(&mut self, step: &Step, now: Time) {
+        if matches!(step.verb, Verb::Claim(_)) {
+            self.memory.devices_in_doubt_until = now + CLAIM_WRITES_SETTLE_WITHIN;
+            self.open_plans.excuse(|_| true);
+        }
+    }
+
+    fn judge_binding(&mut self, uid: Uid, now: Time) {
+        let cluster = Cluster::of(&self.objects);
+        let pod = &self.objects.pods[&uid];
+        let id = &group_of(pod).expect("another scheduler's pod was bound");
+        self.changes.bound.insert(uid);
+        let history = self.memory.of(id);
+        let admitted_at = pod.stamp.as_ref().map_or(now, |stamp| stamp.admitted_at);
+        let specs = Vec::from_iter(history.specs_at(admitted_at).cloned());
+        if let Some(start) = history.start_mut(pod) {
+            start.pod_priorities.extend(cluster.members(id).map(|pod| pod.template.priority));
+            start.pods_bound += 1;
+            if start.pods_bound == 1 {
+                start.size = requests_of(cluster.members(id));
+                specs.iter().for_each(|spec| start.size.add(&beyond_pods(spec), 1));
+            }
+        }
+        let (changes, verdicts) = (&self.changes, &self.verdicts);
+        let binding = Binding { cluster: &cluster, pod, id, history, changes, verdicts };
+        binding.judge();
+        accounts::judge_binding(&binding, &self.use_when_quiet);
+        let live = Vec::from_iter(cluster.live(id));
+        if !changes.disturbed.contains(id) && gangs::is_whole(cluster.spec(id), history, &live, now) {
+            gangs::note_whole(history, pod);
+        }
+        self.open_plans.judge_start(&Cluster::of(&self.shown), id, verdicts);
+    }
+
+    /// Muster knows of its own writes before its watch shows them, and a watch may still show a pod as it was before.
+    fn show(&mut self, mut fact: Fact, is_own_write: bool) {
+        if let Fact::Pod(uid, Some(pod)) = &mut fact {
+            match self.shown.pods.get(uid) {
+                Some(known) => {
+                    let (other, older) =
+                        if is_own_write { ((**pod).clone(), known) } else { ((**known).clone(), &*pod) };
+                    let mut merged = older.clone();
+                    if merged.node.is_none() {
+                        (merged.node, merged.stamp, merged.cards) = (other.node, other.stamp, other.cards);
+                    }
+                    (merged.doomed, merged.terminating) =
+                        (merged.doomed.or(other.doomed), merged.terminating || other.terminating);
+                    *pod = merged;
+                }
+                None if is_own_write => return,
+                None => {}
+            }
+        }
+        self.shown.apply(fact);
+    }
+
+    fn record(&mut self, now: Time, line: impl FnOnce() -> String) {
+        if let Some(trace) = &mut self.trace {
+            trace.push(format!("{} {}", now.0, line()));
+        }
+    }
+
+    fn record_statuses(&mut self, statuses: &Statuses, now: Time) {
+        self.record(now, || "all is quiet".into());
+        for (id, status) in statuses.groups.iter().filter(|(_, it)| it.blocker.is_some()) {
+            self.record(now, || format!("  {}", trace::of_status(id, status)));
+        }
+    }
+}
+
+/// What the spec's late roles and `minResources` ask for.
+fn beyond_pods(spec: &GroupSpec) -> Resources {
+    let mut sum = spec.min_resources.clone();
+    for role in &spec.roles {
+        role.late.iter().for_each(|late| sum.add(&late.shape.requests, role.min_member.into()));
+    }
+    sum
+}
+
+impl Observer for Checker {
+    fn changed(&mut self, fact: &Fact, by: Option<&Step>, now: Time) {
+        self.record(now, || {
+            format!("{}{}", if by.is_some() { "Muster: " } else { "" }, trace::of_fact(fact))
+        });
+        let Some(step) = by else {
+            self.changes.note(&self.objects, fact);
+            self.memory.note(&self.objects, fact, now);
+            if !is_part_of_eviction(&self.objects, fact) {
+                self.evictions.in_a_row.clear();
+            }
+            return self.objects.apply(fact.clone());
+        };
+        match (&step.verb, self.objects.pods.get(&step.pod.uid)) {
+            (Verb::Claim(write), _) => {
+                placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts)
+            }
+            (verb @ (Verb::Doom(_) | Verb::Delete(_)), Some(pod)) => {
+                self.evictions.judge_write(&Cluster::of(&self.objects), pod, verb, &self.verdicts);
+                group_of(pod).iter().for_each(|id| self.changes.undermine(id));
+            }
+            _ => {}
+        }
+        self.objects.apply(fact.clone());
+        if matches!(fact, Fact::Pod(..)) {
+            self.show(fact.clone(), true);
+        }
+        if matches!(step.verb, Verb::Bind { .. }) {
+            self.judge_binding(step.pod.uid, now);
+        }
+    }
+
+    fn refused(&mut self, step: &Step, now: Time) {
+        self.record(now, || {
+            format!("refused: {:?} of {}", std::mem::discriminant(&step.verb), step.pod.name)
+        });
+        let Some(id) = self.objects.pods.get(&step.pod.uid).and_then(|pod| group_of(pod)) else { return };
+        match step.verb {
+            Verb::Doom(_) | Verb::Delete(_) => {
+                self.memory.of(&id).has_had_eviction_refused = true;
+                self.open_plans.excuse(|_| true);
+            }
+            _ => {
+                self.memory.of(&id).has_had_bind_refused = true;
+                self.open_plans.excuse(|claimant| *claimant == id);
+                self.changes.disturbed.insert(id);
+            }
+        }
+    }
+
+    fn delivered(&mut self, fact: &Fact, now: Time) {
+        if let Fact::Group(id, Some(object)) = fact {
+            self.memory.of(id).shown.extend(object.declaration.spec.iter().map(|spec| (now, spec.clone())));
+        }
+        self.open_plans.note(&self.shown, fact);
+        self.show(fact.clone(), false);
+    }
+
+    fn announced(&mut self, notices: &[Notice], statuses: &dyn Fn() -> Statuses, now: Time) {
+        notices.iter().for_each(|notice| self.record(now, || format!("Event: {}", trace::of_notice(notice))));
+        self.events.extend_from_slice(notices);
+        if !notices.iter().any(|it| matches!(it, Notice::Evicting { .. } | Notice::Evicted { .. })) {
+            return;
+        }
+        let shown = Cluster::of(&self.shown);
+        let mut evictions = Vec::new();
+        for notice in notices {
+            match notice {
+                Notice::Evicting { group, cause, victims, claimant } => {
+                    let pods = victims.iter().map(|uid| &*self.shown.pods[uid]).collect();
+                    evictions.push(Eviction { id: group, cause: *cause, pods, claimant: claimant.as_ref() });
+                }
+                Notice::Evicted { pod, .. } => {
+                    self.evictions.judge_count(&Cluster::of(&self.objects), pod, &self.verdicts)
+                }
+                _ => {}
+            }
+        }
+        if evictions.is_empty() {
+            return;
+        }
+        let statuses = statuses();
+        let announced = evictions.iter().flat_map(|it| &it.pods).map(|pod| pod.uid).collect();
+        let moment = Moment { announced, ..self.memory.moment(&shown, &statuses, now) };
+        evictions
+            .iter()
+            .for_each(|eviction| self.evictions.judge_announcement(&moment, eviction, &self.verdicts));
+        for claimant in BTreeSet::from_iter(evictions.iter().filter_map(|it| it.claimant)) {
+            let evictions = evictions.iter().filter(|it| it.claimant == Some(claimant)).collect();
+            let plan = Plan { moment: &moment, claimant, evictions, verdicts: &self.verdicts };
+            plan.judge();
+            self.open_plans.open(&plan);
+        }
+    }
+
+    fn restarted(&mut self, now: Time) {
+        self.record(now, || "restart".into());
+        // A cut bind is completed after a restart, unless the cluster has changed meanwhile.
+        if self.changes.hardware || self.changes.policy {
+            self.changes.disturbed.extend(self.memory.histories.keys().cloned());
+        }
+        for (id, history) in &mut self.memory.histories {
+            let spec = self.objects.groups.get(id).and_then(|object| object.declaration.spec.as_ref().ok());
+            history.shown.extend(spec.map(|spec| (now, spec.clone())));
+            history
+                .starts
+                .values_mut()
+                .for_each(|start| (start.outlived_a_leader, start.partial_since) = (true, None));
+        }
+        // A plan outlives its leader once the claimant's status has it, and a lone pod has no status.
+        let has_news = self.changes.hardware || self.changes.policy || !self.changes.touched.is_empty();
+        let was_written = |id: &GroupId| {
+            let status = self.last_quiet.as_ref().and_then(|(_, statuses, _)| statuses.groups.get(id));
+            id.lone.is_none()
+                && status.and_then(|it| it.run.as_ref()).is_some_and(|run| run.preempted_at.is_some())
+        };
+        self.open_plans.excuse(|claimant| has_news || !was_written(claimant));
+        self.changes.restarted = true;
+        self.shown = self.objects.clone();
+    }
+}
+
+/// Whether the change is one that evictions bring about by themselves: a victim goes, or is made again.
+fn is_part_of_eviction(before: &Objects, fact: &Fact) -> bool {
+    match fact {
+        Fact::Pod(uid, None) => before.pods.get(uid).is_some_and(|pod| pod.doomed.is_some()),
+        Fact::Pod(uid, Some(_)) => !before.pods.contains_key(uid),
+        fact => matches!(fact, Fact::Devices(DeviceFact::Claim(..))),
+    }
+}

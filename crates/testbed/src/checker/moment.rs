@@ -1,0 +1,293 @@
+//! The cluster and Muster's statuses at one moment, and what they imply about a group that waits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_engine::*;
+
+use super::cluster::*;
+use super::history::GroupHistory;
+use super::room::{Gang, Room, Site};
+use crate::testbed::Statuses;
+
+pub struct Moment<'a> {
+    pub cluster: &'a Cluster<'a>,
+    pub statuses: &'a Statuses,
+    pub histories: &'a BTreeMap<GroupId, GroupHistory>,
+    /// The value of each PriorityClass that has ever existed.
+    pub classes: &'a BTreeMap<Name, i32>,
+    /// The nodes that Muster may be keeping off, as their kubelets have rejected pods.
+    pub avoided: Vec<&'a Name>,
+    /// A write to a ResourceClaim may be under way, whose devices Muster must not hand out.
+    pub devices_are_in_doubt: bool,
+    /// The victims of the evictions that Muster has just announced, and not yet marked.
+    pub announced: BTreeSet<Uid>,
+    pub now: Time,
+}
+
+impl<'a> Moment<'a> {
+    pub fn holds_of(&self, id: &GroupId) -> &'a [HoldRecord] {
+        self.statuses.groups.get(id).and_then(|status| status.run.as_ref()).map_or(&[], |run| &run.holds)
+    }
+
+    pub fn held_quota_of(&self, id: &GroupId) -> &'a Resources {
+        self.statuses
+            .groups
+            .get(id)
+            .and_then(|it| it.run.as_ref())
+            .map_or(Resources::NONE, |run| &run.reserve)
+    }
+
+    /// What the group's status lists as held, of the item.
+    pub fn held(&self, id: &GroupId, item: &Item) -> Amount {
+        let node = |hold: &HoldRecord| self.cluster.objects.nodes.get(hold.node.as_ref()?);
+        let within = self.holds_of(id).iter().filter(|hold| is_in_pool(node(hold), item));
+        let on_no_node = if item.0.is_none() { self.held_quota_of(id).get(&item.1) } else { 0 };
+        on_no_node + within.map(|hold| hold.requests.get(&item.1) * Amount::from(hold.count)).sum::<Amount>()
+    }
+
+    /// Whether the group is in mid-admission, so that its waiting pods may have nodes that the API does not show.
+    pub fn is_being_admitted(&self, id: &GroupId) -> bool {
+        let pods = (None, Resource::Pods);
+        let shown =
+            self.cluster.members(id).filter(|pod| takes_room(pod)).count() as Amount + self.held(id, &pods);
+        self.statuses.groups.get(id).is_none_or(|status| status.charged.get(&Resource::Pods) > shown)
+    }
+
+    pub fn is_preempting(&self, id: &GroupId) -> bool {
+        self.statuses
+            .groups
+            .get(id)
+            .and_then(|it| it.run.as_ref())
+            .is_some_and(|run| run.preempted_at.is_some())
+    }
+
+    /// The most that the group is charged of the item beyond its bound pods. A hold may keep more devices than it lists.
+    pub fn charged_beyond_pods(&self, id: &GroupId, item: &Item) -> Amount {
+        let has_claims = self.cluster.members(id).any(|pod| pod.identity.device_claims.is_some());
+        let is_unlisted = self.is_being_admitted(id) || !self.holds_of(id).is_empty();
+        if has_claims && is_unlisted && item.1.name().contains("deviceclass") {
+            return Amount::from(u32::MAX);
+        }
+        let unbound = self.cluster.members(id).filter(|pod| pod.node.is_none());
+        self.held(id, item) + if self.is_being_admitted(id) { requests_of(unbound).get(&item.1) } else { 0 }
+    }
+
+    /// The queue that the group is, or may be, charged to.
+    pub fn queue_of(&self, id: &GroupId) -> Option<&'a Name> {
+        self.statuses.groups.get(id).map(|status| &status.queue).or_else(|| self.cluster.queue_of(id))
+    }
+
+    pub fn groups_under(&self, queue: &Name) -> impl Iterator<Item = &'a GroupId> {
+        self.cluster.groups.keys().filter(move |id| self.cluster.is_under(self.queue_of(id), queue))
+    }
+
+    /// The limits that the group must keep within: each queue, the item and the amount.
+    pub fn limits_on(&self, id: &GroupId, may_borrow: bool) -> Vec<(&'a Name, Item, Amount)> {
+        let lineage = self.queue_of(id).into_iter().flat_map(|queue| self.cluster.lineage(queue));
+        let mut limits = Vec::new();
+        for (queue, spec) in lineage {
+            limits.extend(quotas(spec).map(|(item, amount)| (queue, item, amount)));
+            if !may_borrow {
+                limits.extend(guarantees(spec).map(|(item, amount)| (queue, item, amount)));
+            }
+        }
+        limits
+    }
+
+    /// The room that the group may use whatever the doubts are: beside the pods that stay, all holds but those for
+    /// its own lost members, all admissions under way, and the reservations of the groups that are `ahead`.
+    pub fn sure_room(
+        &self,
+        id: &GroupId,
+        stays: impl Fn(&Pod) -> bool,
+        ahead: impl Fn(&GroupId) -> bool,
+    ) -> Room<'a> {
+        let mut room = Room::new(self.cluster, &stays);
+        room.sites.retain(|name, _| !self.avoided.contains(name));
+        if self.devices_are_in_doubt {
+            room.sites.values_mut().for_each(|site| self.close_devices(site));
+        }
+        let reservation = |other: &GroupId| {
+            let status = self.statuses.groups.get(other)?;
+            status.reservation.as_ref().filter(|_| other != id && ahead(other))
+        };
+        for other in self.cluster.groups.keys() {
+            room.unplaced.add(self.held_quota_of(other), 1);
+            for hold in self.holds_of(other).iter().filter(|hold| other != id || hold.until.is_none()) {
+                let mut requests = Resources::default();
+                requests.add(&hold.requests, hold.count.into());
+                self.keep_for(other, &requests, hold.node.iter(), &mut room);
+            }
+            if let Some(reservation) = reservation(other) {
+                self.keep_for(other, &reservation.demand, reservation.nodes.iter(), &mut room);
+            }
+            if other != id && self.is_being_admitted(other) {
+                let unbound = requests_of(self.cluster.members(other).filter(|pod| pod.node.is_none()));
+                self.keep_for(other, &unbound, self.cluster.objects.nodes.keys(), &mut room);
+            }
+        }
+
+        let may_borrow = self.histories[id].written.iter().all(|spec| !spec.protected);
+        for (queue, item, limit) in self.limits_on(id, may_borrow) {
+            let used = self.cluster.use_of(self.cluster.charged_to(queue).filter(|pod| stays(pod)), &item);
+            let beyond = |other| {
+                self.charged_beyond_pods(other, &item)
+                    + reservation(other).map_or(0, |it| it.demand.get(&item.1))
+            };
+            let left = limit - used - self.groups_under(queue).map(beyond).sum::<Amount>();
+            room.quota.push((item, left));
+        }
+        room
+    }
+
+    /// Takes the amounts on each of the nodes, as the status does not say how they are spread, with the ports,
+    /// anti-affinity and devices of the holder's pods.
+    fn keep_for<'n>(
+        &self,
+        holder: &GroupId,
+        amounts: &Resources,
+        nodes: impl Iterator<Item = &'n Name>,
+        room: &mut Room<'a>,
+    ) {
+        let mut nodes = nodes.peekable();
+        let has_min_resources =
+            self.histories[holder].written.iter().any(|spec| !spec.min_resources.is_empty());
+        if nodes.peek().is_none() || has_min_resources {
+            room.unplaced.add(amounts, 1);
+        }
+        let has_claims = self.cluster.members(holder).any(|pod| pod.identity.device_claims.is_some());
+        for node in nodes {
+            let Some(site) = room.sites.get_mut(node) else { continue };
+            site.take(amounts);
+            site.pods.extend(self.cluster.members(holder));
+            if has_claims {
+                self.close_devices(site);
+            }
+        }
+    }
+
+    fn close_devices(&self, site: &mut Site) {
+        self.cluster
+            .objects
+            .device_classes
+            .keys()
+            .for_each(|class| site.free.set(&Resource::of_class(class), 0));
+    }
+
+    /// The room that the group could have at the very best, beside only the pods that stay.
+    pub fn best_room(&self, id: &GroupId, stays: impl Fn(&Pod) -> bool) -> Room<'a> {
+        let mut room = Room::new(self.cluster, &stays);
+        for (queue, item, limit) in self.limits_on(id, true) {
+            let used = self.cluster.use_of(self.cluster.charged_to(queue).filter(|pod| stays(pod)), &item);
+            room.quota.push((item, limit - used));
+        }
+        room
+    }
+
+    /// Pods that, if they fit, surely let the group start or grow. `None` if it has too few.
+    pub fn enough_pods(&self, id: &GroupId) -> Option<Gang> {
+        let spec = self.cluster.spec(id)?;
+        let (live, mut pods) =
+            (Vec::from_iter(self.cluster.live(id)), Vec::from_iter(self.cluster.waiting(id).cloned()));
+        let model = pods.first()?.clone();
+        let of_role = |role: &RoleSpec| {
+            let all = live.iter().copied().chain(self.cluster.waiting(id));
+            all.filter(|pod| pod.template.role.as_ref() == Some(&role.name)).count() as u32
+        };
+        for role in spec.roles.iter().filter(|role| of_role(role) < role.min_member) {
+            let late = role.late.as_ref().filter(|_| live.is_empty())?;
+            let template = Template {
+                shape: late.shape.clone(),
+                role: Some(role.name.clone()),
+                ..(*model.template).clone()
+            };
+            let placeholder =
+                Pod { template: Shared::new(template), identity: Shared::default(), ..model.clone() };
+            pods.extend(vec![placeholder; (role.min_member - of_role(role)) as usize]);
+        }
+        let lacking = (spec.min_member as usize).saturating_sub(live.len()).max(1);
+        if pods.len() < lacking {
+            return None;
+        }
+        if pods.iter().all(|pod| pod.template == model.template && pod.identity.mounts.is_empty()) {
+            let by_role = spec.roles.iter().filter(|role| Some(&role.name) == model.template.role.as_ref());
+            let running = live.iter().filter(|pod| pod.template.role == model.template.role).count();
+            pods.truncate(
+                by_role
+                    .map(|role| (role.min_member as usize).saturating_sub(running))
+                    .fold(lacking, usize::max),
+            );
+        }
+        let min_resources = if live.is_empty() { spec.min_resources.clone() } else { Resources::default() };
+        Some(Gang { id: id.clone(), pods, layout: spec.layout.clone(), min_resources })
+    }
+
+    /// Pods that must fit for the group to start or be whole again, whichever Muster chooses. There may be none.
+    pub fn needed_pods(&self, id: &GroupId) -> Gang {
+        let mut pods = Vec::from_iter(self.cluster.waiting(id).cloned());
+        let (spec, history) = (self.cluster.spec(id), &self.histories[id]);
+        let late = spec.into_iter().flat_map(|spec| &spec.roles).filter(|role| role.late.is_some());
+        let present = self.cluster.live(id).count() + history.successes.len();
+        let counted = present + late.map(|role| role.min_member as usize).sum::<usize>();
+        let lacking = spec.map_or(0, |spec| spec.min_member as usize).saturating_sub(counted);
+        let lacking = if history.may_be_relaxed() { lacking.min(1) } else { lacking };
+        pods.retain(|pod| spec.is_some_and(|spec| !is_late(spec, &pod.template.role)));
+        let are_alike =
+            pods.iter().all(|pod| pod.template == pods[0].template && pod.identity.mounts.is_empty());
+        pods.truncate(if are_alike || pods.len() == lacking { lacking } else { 0 });
+        let layout = spec.map(|spec| spec.layout.clone()).unwrap_or_default();
+        Gang { id: id.clone(), pods, layout, min_resources: Resources::default() }
+    }
+
+    /// Whether nothing but a lack of room or quota may keep the group's waiting pods from being bound.
+    pub fn waits_only_for_room(&self, id: &GroupId) -> bool {
+        let (Some(spec), history) = (self.cluster.spec(id), &self.histories[id]) else { return false };
+        let mut active = self.cluster.members(id).filter(|pod| is_live(pod) || is_waiting(pod));
+        let owner = active.clone().next().map(|pod| &pod.template.owner);
+        self.cluster.queue_of(id).is_some_and(|queue| self.cluster.is_open(queue))
+            && spec
+                .priority_class
+                .as_ref()
+                .is_none_or(|class| self.cluster.objects.priority_classes.contains_key(class))
+            && !history.has_had_bind_refused
+            && !history.may_have_timed_out(self.now)
+            && !self.is_being_admitted(id)
+            && active.all(|pod| pod.doomed.is_none() && Some(&pod.template.owner) == owner)
+            && !(history.has_had_eviction_refused && self.cluster.live(id).next().is_some())
+    }
+
+    /// The priority of a group that waits to start.
+    pub fn priority_of(&self, id: &GroupId) -> Option<i32> {
+        match &self.cluster.spec(id)?.priority_class {
+            Some(class) => self.cluster.objects.priority_classes.get(class).map(|class| class.value),
+            None => self.cluster.waiting(id).map(|pod| pod.template.priority).min(),
+        }
+    }
+
+    /// The highest priority that the group may have, whether it waits or runs.
+    pub fn highest_priority_of(&self, id: &GroupId) -> Option<i32> {
+        let (history, mut live) = (&self.histories[id], self.cluster.live(id));
+        let admitted = live.find_map(|pod| Some((pod.stamp.as_ref()?.admitted_at, history.start(pod)?)));
+        let specs = match admitted {
+            Some((admitted_at, _)) => Vec::from_iter(history.specs_at(admitted_at)),
+            None => Vec::from_iter(self.cluster.spec(id)),
+        };
+        let of_pods = self.cluster.members(id).map(|pod| pod.template.priority);
+        let of_pods =
+            of_pods.chain(admitted.and_then(|(_, start)| start.pod_priorities.last().copied())).max();
+        let priority = |spec: &GroupSpec| {
+            spec.priority_class.as_ref().map_or(of_pods, |it| self.classes.get(it).copied())
+        };
+        specs.into_iter().filter_map(priority).max()
+    }
+
+    /// Inside one queue, the least goes first. `None` unless the group waits to start.
+    pub fn rank_of(&self, id: &GroupId) -> Option<(std::cmp::Reverse<i32>, Time)> {
+        let queued_at = self.statuses.groups.get(id)?.run.as_ref()?.queued_at;
+        self.cluster
+            .live(id)
+            .next()
+            .is_none()
+            .then_some((std::cmp::Reverse(self.priority_of(id)?), queued_at))
+    }
+}

@@ -1,0 +1,62 @@
+//! Nothing idles without cause, and every wait has a true reason.
+
+use muster_engine::*;
+
+use super::moment::Moment;
+use super::verdicts::Promise::{NobodyStarves, TrueReasons};
+use super::verdicts::Verdicts;
+
+pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) {
+    for id in moment.cluster.groups.keys() {
+        let reservation = moment.statuses.groups.get(id).and_then(|status| status.reservation.as_ref());
+        let waits = moment.cluster.waiting(id).next().is_some();
+        if reservation.is_some() {
+            let others = |pod: &Pod| pod.template.other_scheduler.is_some() && !pod.terminating;
+            let could_fit = moment.best_room(id, others).may_hold(&moment.needed_pods(id));
+            verdicts.require(NobodyStarves, "reservations", waits && could_fit, || {
+                format!("{} can never start, and has {reservation:?}", id.name)
+            });
+        }
+        if waits {
+            judge_reason(moment, id, verdicts);
+            judge_idleness(moment, id, verdicts);
+        }
+    }
+}
+
+fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
+    let cluster = moment.cluster;
+    let blocker = moment.statuses.groups.get(id).and_then(|status| status.blocker.as_ref());
+    let is_true = match blocker {
+        None => false,
+        Some(Blocker::GroupNotFound { .. }) => cluster.spec(id).is_none(),
+        Some(Blocker::QueueNotFound { queue }) => !cluster.objects.queues.contains_key(queue),
+        Some(Blocker::QueueNotOpen { queue, .. } | Blocker::QueueIsInner { queue }) => {
+            !cluster.is_open(queue)
+        }
+        Some(Blocker::PriorityClassNotFound { class }) => {
+            !cluster.objects.priority_classes.contains_key(class) && cluster.live(id).next().is_none()
+        }
+        Some(Blocker::Members { present, needed, .. }) => present < needed,
+        Some(Blocker::Quota { needed, used, ahead, quota, .. }) => needed + used + ahead > *quota,
+        Some(Blocker::BindRefused { .. }) => moment.histories[id].has_had_bind_refused,
+        Some(Blocker::TimedOut(_)) => moment.histories[id].may_have_timed_out(moment.now),
+        Some(_) => true,
+    };
+    verdicts.require(TrueReasons, "reasons", is_true, || format!("{} waits for {blocker:?}", id.name));
+}
+
+/// A group that fits starts at once, unless that takes room that is reserved for one ahead of it.
+fn judge_idleness(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
+    let Some(gang) = moment.enough_pods(id).filter(|_| moment.waits_only_for_room(id)) else { return };
+    let (rank, queue) = (moment.rank_of(id), moment.queue_of(id));
+    let is_ahead = |other: &GroupId| {
+        let is_behind = moment.queue_of(other) == queue
+            && rank.zip(moment.rank_of(other)).is_some_and(|(own, its)| own < its);
+        !is_behind || moment.is_preempting(other)
+    };
+    let fits = moment.sure_room(id, |_| true, is_ahead).surely_holds(&gang);
+    verdicts.require(NobodyStarves, "waiting gangs", !fits, || {
+        format!("{} fits, and waits for {:?}", id.name, moment.statuses.groups[id].blocker)
+    });
+}

@@ -1,0 +1,89 @@
+//! What an API server holds, in the form in which the engine is told of it.
+
+use std::collections::BTreeMap;
+
+use muster_engine::*;
+
+#[derive(Clone, Default)]
+pub struct Objects {
+    pub namespaces: BTreeMap<Name, Namespace>,
+    pub priority_classes: BTreeMap<Name, PriorityClass>,
+    pub budgets: BTreeMap<ObjectKey, Budget>,
+    pub queues: BTreeMap<Name, QueueSpec>,
+    pub nodes: BTreeMap<Name, Node>,
+    pub claims: BTreeMap<ObjectKey, Box<Claim>>,
+    pub volumes: BTreeMap<Name, Box<Volume>>,
+    /// The storage objects that only the engine reads, by kind, namespace and name.
+    other_storage: BTreeMap<(&'static str, ObjectKey), StorageFact>,
+    pub device_classes: BTreeMap<Name, DeviceClass>,
+    pub slices: BTreeMap<Name, Box<Slice>>,
+    pub device_claims: BTreeMap<ObjectKey, Box<DeviceClaim>>,
+    pub groups: BTreeMap<GroupId, GroupObject>,
+    pub pods: BTreeMap<Uid, Box<Pod>>,
+}
+
+impl Objects {
+    pub fn apply(&mut self, fact: Fact) {
+        match fact {
+            Fact::Namespace(name, it) => put(&mut self.namespaces, name, it),
+            Fact::PriorityClass(name, it) => put(&mut self.priority_classes, name, it),
+            Fact::Budget(key, it) => put(&mut self.budgets, key, it),
+            Fact::Queue(name, it) => put(&mut self.queues, name, it),
+            Fact::Node(name, it) => put(&mut self.nodes, name, it),
+            Fact::Storage(fact) => self.apply_storage(fact),
+            Fact::Devices(DeviceFact::Class(name, it)) => put(&mut self.device_classes, name, it),
+            Fact::Devices(DeviceFact::Slice(name, it)) => put(&mut self.slices, name, it),
+            Fact::Devices(DeviceFact::Claim(key, it)) => put(&mut self.device_claims, key, it),
+            Fact::Group(id, it) => put(&mut self.groups, id, it),
+            Fact::Pod(uid, it) => put(&mut self.pods, uid, it),
+            Fact::Template(uid, template) => {
+                _ = self.pods.entry(uid).and_modify(|pod| pod.template = template)
+            }
+        }
+    }
+
+    fn apply_storage(&mut self, fact: StorageFact) {
+        let global = |name: &Name| (Name::default(), name.clone());
+        let key = match fact {
+            StorageFact::Claim(key, it) => return put(&mut self.claims, key, it),
+            StorageFact::Volume(name, it) => return put(&mut self.volumes, name, it),
+            StorageFact::Class(ref name, _) => ("class", global(name)),
+            StorageFact::Driver(ref name, _) => ("driver", global(name)),
+            StorageFact::Capacity(ref key, _) => ("capacity", key.clone()),
+            StorageFact::AttachLimits(ref name, _) => ("attach limits", global(name)),
+            StorageFact::Attachment(ref name, _) => ("attachment", global(name)),
+        };
+        self.other_storage.insert(key, fact);
+    }
+
+    /// Every object, in the order in which a new leader lists them.
+    pub fn list(&self) -> impl Iterator<Item = Fact> {
+        listed(&self.namespaces, Fact::Namespace)
+            .chain(listed(&self.priority_classes, Fact::PriorityClass))
+            .chain(listed(&self.budgets, Fact::Budget))
+            .chain(listed(&self.queues, Fact::Queue))
+            .chain(listed(&self.nodes, Fact::Node))
+            .chain(self.other_storage.values().cloned().map(Fact::from))
+            .chain(listed(&self.claims, StorageFact::Claim))
+            .chain(listed(&self.volumes, StorageFact::Volume))
+            .chain(listed(&self.device_classes, DeviceFact::Class))
+            .chain(listed(&self.slices, DeviceFact::Slice))
+            .chain(listed(&self.device_claims, DeviceFact::Claim))
+            .chain(listed(&self.groups, Fact::Group))
+            .chain(listed(&self.pods, Fact::Pod))
+    }
+}
+
+fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {
+    match value {
+        Some(value) => map.insert(key, value),
+        None => map.remove(&key),
+    };
+}
+
+fn listed<K: Clone, V: Clone, F: Into<Fact>>(
+    map: &BTreeMap<K, V>,
+    fact: fn(K, Option<V>) -> F,
+) -> impl Iterator<Item = Fact> {
+    map.iter().map(move |(key, value)| fact(key.clone(), Some(value.clone())).into())
+}

@@ -1,0 +1,162 @@
+//! One seeded run: its cluster, its style, and how often each kind of event comes.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use muster_engine::{Fact, Outcome, Step, Ticket, Time};
+
+use crate::scenario::{Scenario, TestPod};
+
+pub const QUEUES: [&str; 3] = ["default", "a", "b"];
+pub const MODELS: [&str; 2] = ["h100", "t4"];
+pub const SHARED_CLAIMS: [&str; 3] = ["s0", "s1", "s2"];
+pub const PRIORITY_CLASSES: [(&str, i32); 2] = [("low", 0), ("high", 3)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gpus {
+    Plain,
+    SharedCards,
+    Devices,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// Facts lag, requests and answers are lost, and Muster is killed at any moment.
+    Stormy,
+    /// Everything settles after each event, so that the checker can judge nearly every decision exactly.
+    Calm,
+    /// The cluster is full, jobs end one after another, and small ones never stop coming.
+    Crowded,
+}
+
+pub struct Game {
+    pub cluster: Scenario,
+    pub rng: Rng,
+    pub style: Style,
+    /// The ways in which the cluster hands out GPUs. With fewer, gangs contend more.
+    pub gpus: Vec<Gpus>,
+    /// The pods that each Job makes.
+    pub jobs: BTreeMap<String, Vec<TestPod>>,
+    pub jobs_made: u32,
+    /// The requests on their way to the server, each with the time at which it gives up on them.
+    pub requests: Vec<(Step, Time)>,
+    pub answers: Vec<(Ticket, Outcome)>,
+}
+
+type Weighted = (u32, fn(&mut Game));
+
+const CHANGES: [Weighted; 14] = [
+    (40, Game::run_job_controller),
+    (14, Game::submit),
+    (2, Game::submit_lone_pod),
+    (6, Game::run_provisioner),
+    (46, Game::change_pod),
+    (4, Game::edit_group),
+    (0, Game::relabel_pod),
+    (2, Game::enlarge_job),
+    (3, Game::change_node),
+    (1, Game::change_slice),
+    (2, Game::change_policy),
+    (0, Game::change_refusals),
+    (1, Game::add_foreign_pod),
+    (4, Game::crash),
+];
+
+const STORM: [Weighted; 8] = [
+    (70, Game::deliver_some),
+    (60, Game::decide_and_send),
+    (66, Game::serve_request),
+    (66, Game::return_answer),
+    (10, Game::run_claim_controller),
+    (8, Game::write_statuses),
+    (8, Game::check_consistency),
+    (2, Game::let_time_pass),
+];
+
+const CALM: [Weighted; 4] = [
+    (14, Game::submit),
+    (8, Game::check_consistency),
+    (4, Game::let_time_pass),
+    (8, Game::play_out_evictions),
+];
+
+const CROWD: [Weighted; 3] = [(90, Game::turn_over), (3, Game::submit), (7, Game::crash)];
+
+impl Game {
+    pub fn new(seed: u64, distort: fn(&mut Fact), is_traced: bool) -> Self {
+        let (mut cluster, mut rng) = (Scenario::new(&[]), Rng::with_seed(seed));
+        cluster.distort = distort;
+        cluster.observer.verdicts.is_silent = true;
+        cluster.observer.trace = is_traced.then(Vec::new);
+        let style = match rng.u8(..20) {
+            0 => Style::Crowded,
+            1..8 => Style::Calm,
+            _ => Style::Stormy,
+        };
+        let gpus = match rng.u8(..8) {
+            0 => vec![Gpus::SharedCards],
+            1 => vec![Gpus::Devices],
+            2 | 3 => vec![Gpus::Plain, Gpus::SharedCards, Gpus::Devices],
+            _ => vec![Gpus::Plain],
+        };
+        Self {
+            cluster,
+            rng,
+            style,
+            gpus,
+            jobs: BTreeMap::new(),
+            jobs_made: 0,
+            requests: vec![],
+            answers: vec![],
+        }
+    }
+
+    pub fn play(&mut self, event: u64) {
+        self.rng = Rng::with_seed(event);
+        let moves = match self.style {
+            Style::Stormy => [&CHANGES[..], &STORM].concat(),
+            Style::Calm => [&CHANGES[..], &CALM].concat(),
+            Style::Crowded => CROWD.into(),
+        };
+        let mut draw = self.rng.u32(..moves.iter().map(|(weight, _)| weight).sum::<u32>());
+        for (weight, play) in moves {
+            match draw.checked_sub(weight) {
+                Some(rest) => draw = rest,
+                None => {
+                    play(self);
+                    break;
+                }
+            }
+        }
+        self.cluster.now.0 += self.rng.i64(1..20);
+        if self.style != Style::Stormy {
+            self.cluster.settle();
+        }
+    }
+
+    pub fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())].clone()
+    }
+
+    pub fn pick_gpus(&mut self) -> Gpus {
+        self.gpus[self.rng.usize(..self.gpus.len())]
+    }
+
+    pub fn let_time_pass(&mut self) {
+        self.flush_network();
+        self.cluster.wait(self.rng.u64(1..200));
+    }
+
+    /// Victims go and are made again, until nobody more is evicted. The checker stops a loop.
+    pub fn play_out_evictions(&mut self) {
+        self.cluster.wait(2);
+        while self.cluster.pods().any(|pod| pod.terminating) {
+            self.cluster.reap_and_recreate();
+            self.cluster.wait(2);
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! A testbed that the checker watches, with short ways to change the cluster and to look at it.
+//!
+//! Every object is in one namespace. A broken promise is a panic.
+
+mod hardware;
+mod objects;
+mod shorthand;
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+pub use hardware::*;
+use muster_engine::*;
+pub use objects::*;
+pub use shorthand::member;
+
+use crate::checker::Checker;
+use crate::server::Kubelets;
+pub use crate::server::Refused;
+use crate::testbed::Testbed;
+pub use crate::testbed::Watch;
+
+pub struct Scenario {
+    testbed: Testbed<Checker>,
+    /// What each object was made from, so that it can be edited or made again.
+    pub nodes: BTreeMap<String, TestNode>,
+    pub slices: BTreeMap<String, TestSlice>,
+    pub specs: BTreeMap<String, TestSpec>,
+    templates: BTreeMap<Uid, TestPod>,
+    pods_made: u128,
+}
+
+impl Deref for Scenario {
+    type Target = Testbed<Checker>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.testbed
+    }
+}
+
+impl DerefMut for Scenario {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.testbed
+    }
+}
+
+impl Scenario {
+    /// A cluster with the queue `default`, and these nodes with so many GPUs each.
+    pub fn new(nodes: &[(&str, i64)]) -> Self {
+        let testbed = Testbed::new(Time(1_000_000), Checker::default());
+        let (slices, specs, templates) = Default::default();
+        let mut cluster = Self { testbed, nodes: BTreeMap::new(), slices, specs, templates, pods_made: 0 };
+        cluster.server.kubelets = Kubelets::Scripted;
+        cluster.put(Fact::Namespace(NAMESPACE.into(), Some(Namespace::default())));
+        let lazy =
+            StorageClass { waits_for_consumer: true, provisioner: Some("disks".into()), topologies: None };
+        cluster.put(StorageFact::Class("lazy".into(), Some(lazy)));
+        for class in CLASSES {
+            cluster.put(DeviceFact::Class(class.into(), Some(device_class(class))));
+        }
+        cluster.put_queue("default", Some(TestQueue::default()));
+        nodes.iter().for_each(|(name, gpus)| cluster.put_node(name, Some(TestNode::with_gpus(*gpus))));
+        cluster.restart();
+        cluster
+    }
+
+    pub fn put_node(&mut self, name: &str, node: Option<TestNode>) {
+        self.put(Fact::Node(name.into(), node.as_ref().map(|node| node.build(name))));
+        remember(&mut self.nodes, name, node);
+    }
+
+    pub fn edit_node(&mut self, name: &str, edit: impl FnOnce(&mut TestNode)) {
+        let mut node = self.nodes[name].clone();
+        edit(&mut node);
+        self.put_node(name, Some(node));
+    }
+
+    pub fn put_slice(&mut self, name: &str, slice: Option<TestSlice>) {
+        self.put(DeviceFact::Slice(name.into(), slice.as_ref().map(|it| Box::new(it.build(name)))));
+        remember(&mut self.slices, name, slice);
+    }
+
+    pub fn put_queue(&mut self, name: &str, queue: Option<TestQueue>) {
+        self.put(Fact::Queue(name.into(), queue.as_ref().map(TestQueue::build)));
+    }
+
+    pub fn put_priority_class(&mut self, name: &str, value: Option<i32>) {
+        self.put(Fact::PriorityClass(
+            name.into(),
+            value.map(|value| PriorityClass { value, never_preempts: false }),
+        ));
+    }
+
+    /// A PodDisruptionBudget that lets so many of the group's pods go.
+    pub fn put_budget(&mut self, group: &str, allowed: u32) {
+        self.put(Fact::Budget(key(group), Some(Budget { pods: labelled("group", group), allowed })));
+    }
+
+    /// An edit keeps the PodGroup's status, and a deletion loses it.
+    pub fn put_group(&mut self, name: &str, spec: Option<TestSpec>) {
+        let record = self.server.objects.groups.get(&id(name)).and_then(|object| object.record.clone());
+        let object =
+            |spec: &TestSpec| GroupObject { declaration: spec.build(), generated: false, record, end: None };
+        self.put(Fact::Group(id(name), spec.as_ref().map(object)));
+        remember(&mut self.specs, name, spec);
+    }
+
+    pub fn edit_group(&mut self, name: &str, edit: impl FnOnce(&mut TestSpec)) {
+        let mut spec = self.specs[name].clone();
+        edit(&mut spec);
+        self.put_group(name, Some(spec));
+    }
+
+    /// Takes away every PodGroup's status, as if none had been written yet.
+    pub fn lose_statuses(&mut self) {
+        self.server.objects.groups.values_mut().for_each(|object| object.record = None);
+    }
+
+    /// Edits a PersistentVolumeClaim. One that does not exist is made, to wait for its first consumer.
+    pub fn edit_claim(&mut self, name: &str, edit: impl FnOnce(&mut Claim)) {
+        let asks = VolumeTraits { class: "lazy".into(), access: vec![Access::OneNode], ..Default::default() };
+        let new = || Box::new(Claim { uid: name.into(), asks, ..Claim::default() });
+        let mut claim = self.server.objects.claims.get(&key(name)).cloned().unwrap_or_else(new);
+        edit(&mut claim);
+        claim.version = self.server.next_version();
+        self.put(StorageFact::Claim(key(name), Some(claim)));
+    }
+
+    /// The claim gets a volume in the zone.
+    pub fn provision(&mut self, name: &str, zone: u8) {
+        self.edit_claim(name, |claim| claim.state = ClaimState::Bound(name.into()));
+        let reach = vec![vec![labelled("zone", zone)]];
+        let volume = Volume { claim: Some((key(name), None)), reach, ..Volume::default() };
+        self.put(StorageFact::Volume(name.into(), Some(Box::new(volume))));
+    }
+
+    pub fn put_device_claim(&mut self, name: &str, claim: DeviceClaim) {
+        let claim = DeviceClaim { version: self.server.next_version(), ..claim };
+        self.put(DeviceFact::Claim(key(name), Some(Box::new(claim))));
+    }
+
+    pub fn put_shared_claim(&mut self, name: &str, ask: DeviceAsk) {
+        self.put_device_claim(name, DeviceClaim { ask: Shared::new(ask), ..DeviceClaim::default() });
+    }
+
+    /// Makes the pod, with its own ResourceClaims.
+    pub fn create(&mut self, template: TestPod) -> Uid {
+        self.pods_made += 1;
+        let uid = Uid(self.pods_made);
+        let pod = template.build(uid, self.now);
+        for ((_, name), ask) in pod.identity.device_claims().zip(&pod.template.shape.devices) {
+            let claim = DeviceClaim { ask: ask.clone(), controller: Some(uid), ..DeviceClaim::default() };
+            self.put_device_claim(&name, claim);
+        }
+        self.refuse(uid, template.refused);
+        self.put(Fact::Pod(uid, Some(Box::new(pod))));
+        self.templates.insert(uid, template);
+        uid
+    }
+
+    /// From now on the server denies this request for the pod, and no other.
+    pub fn refuse(&mut self, uid: Uid, request: Option<Refused>) {
+        self.server.refusals.insert(uid, request.into_iter().collect());
+    }
+
+    pub fn pod(&self, uid: Uid) -> &Pod {
+        &self.server.objects.pods[&uid]
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &Pod> {
+        self.server.objects.pods.values().map(Box::as_ref)
+    }
+
+    /// The pods that were made for the group, oldest first, whatever their labels now say.
+    pub fn members(&self, group: &str) -> impl Iterator<Item = &Pod> {
+        self.pods().filter(move |pod| self.template(pod.uid).group == group)
+    }
+
+    pub fn template(&self, uid: Uid) -> &TestPod {
+        &self.templates[&uid]
+    }
+
+    pub fn edit_pod(&mut self, uid: Uid, edit: impl FnOnce(&mut Pod)) {
+        let mut pod = self.pod(uid).clone();
+        edit(&mut pod);
+        self.put(Fact::Pod(uid, Some(Box::new(pod))));
+    }
+
+    /// Changes the labels that give the pod its group and role.
+    pub fn relabel(&mut self, uid: Uid, group: &str, role: &str) {
+        self.edit_pod(uid, |pod| {
+            let (group, role) = (Some(group.into()), (!role.is_empty()).then(|| role.into()));
+            pod.template =
+                Shared::new(Template { group, role, declaration: None, ..(*pod.template).clone() });
+        });
+    }
+
+    pub fn remove_pod(&mut self, uid: Uid) {
+        self.put(Fact::Pod(uid, None));
+        self.templates.remove(&uid);
+    }
+
+    /// Delivers everything, and answers steps one by one until there is none or the next is one to `stop` at.
+    pub fn run_until(&mut self, mut stop: impl FnMut(&Step) -> bool) -> Option<Step> {
+        for _ in 0..100_000 {
+            self.deliver_all();
+            self.decide();
+            match self.next_step() {
+                Some(step) if stop(&step) => return Some(step),
+                Some(step) => self.answer(&step),
+                None if self.is_busy() => {}
+                None => return None,
+            }
+        }
+        panic!("the engine never comes to rest");
+    }
+
+    /// Delivers everything, and answers one step. Returns whether there was one.
+    pub fn run_one_step(&mut self) -> bool {
+        self.run_until(|_| true).map(|step| self.answer(&step)).is_some()
+    }
+
+    pub fn next_step(&mut self) -> Option<Step> {
+        self.testbed.engine.next_step(self.testbed.now)
+    }
+
+    pub fn report(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.testbed.engine.report(ticket, outcome, self.testbed.now);
+    }
+
+    /// Runs to a quiet point, letting time pass only for steps that pause, and checks the promises there.
+    pub fn settle(&mut self) {
+        let testbed = &mut self.testbed;
+        loop {
+            testbed.settle().expect("the engine never comes to rest");
+            // A group shows no status while its admission waits for a write to a ResourceClaim.
+            let (statuses, mut pods) = (testbed.write_statuses(), testbed.server.objects.pods.values());
+            let is_writing = pods.any(|pod| {
+                let status = || statuses.groups.get(&pod.group()?);
+                pod.node.is_none()
+                    && pod.identity.device_claims.is_some()
+                    && status().is_none_or(is_admitting)
+            });
+            if testbed.engine.deadline().is_none() || !(testbed.engine.has_steps() || is_writing) {
+                return testbed.observer.judge_quiet_point(statuses, testbed.now);
+            }
+            testbed.advance_toward(Time::NEVER);
+        }
+    }
+
+    /// Lets so many seconds pass, settling at each of the engine's deadlines.
+    pub fn wait(&mut self, seconds: u64) {
+        self.settle();
+        let end = self.now + Duration::from_secs(seconds);
+        while self.now < end {
+            self.advance_toward(end);
+            self.settle();
+        }
+    }
+
+    /// Lets the terminating pods go, and has the controllers of those that have one make them again.
+    pub fn reap_and_recreate(&mut self) {
+        let leaving = Vec::from_iter(self.pods().filter(|pod| pod.terminating).map(|pod| pod.uid));
+        let templates = Vec::from_iter(leaving.iter().map(|uid| self.template(*uid).clone()));
+        leaving.into_iter().for_each(|uid| self.remove_pod(uid));
+        templates.into_iter().filter(|pod| pod.job.is_some()).for_each(|pod| _ = self.create(pod));
+        self.settle();
+    }
+}
+
+fn is_admitting(status: &GroupView) -> bool {
+    status.counts.waiting > 0 && status.blocker.is_none()
+}
+
+fn remember<T>(map: &mut BTreeMap<String, T>, name: &str, value: Option<T>) {
+    map.remove(name);
+    map.extend(value.map(|value| (name.into(), value)));
+}

@@ -1,0 +1,161 @@
+//! What the API server does with each of the engine's steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_engine::*;
+
+use crate::objects::Objects;
+
+/// The default `terminationGracePeriodSeconds`.
+const GRACE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Default)]
+pub struct Server {
+    pub objects: Objects,
+    pub kubelets: Kubelets,
+    /// The requests that an admission policy denies, by pod.
+    pub refusals: BTreeMap<Uid, BTreeSet<Refused>>,
+    versions: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kubelets {
+    /// A pod is Ready as soon as it is bound, and gone as soon as it is deleted.
+    #[default]
+    Instant,
+    /// Whoever drives the testbed starts the pods, and removes the terminating ones.
+    Scripted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refused {
+    /// The Binding, and its dry run too.
+    Bind,
+    BindUnlessDryRun,
+    Mark,
+    Delete,
+}
+
+impl Server {
+    /// A `resourceVersion` that no object has had.
+    pub fn next_version(&mut self) -> Name {
+        self.versions += 1;
+        format!("v{}", self.versions).into()
+    }
+
+    /// The object as the step would leave it. The error is the answer to a step that changes nothing.
+    pub(crate) fn effect_of(&mut self, step: &Step, now: Time) -> Result<Fact, Outcome> {
+        match &step.verb {
+            Verb::Provide { provision, version } => self.provide(provision, version),
+            Verb::Withdraw(provision) => self.withdraw(provision),
+            Verb::Claim(write) => self.write_claim(write),
+            verb => self.write_pod(step.pod.uid, verb, now),
+        }
+    }
+
+    fn write_pod(&self, uid: Uid, verb: &Verb, now: Time) -> Result<Fact, Outcome> {
+        let Some(pod) = self.objects.pods.get(&uid) else {
+            return Err(if matches!(verb, Verb::Bind { .. }) { conflict() } else { Outcome::Gone });
+        };
+        let check_policy = |request| match self.refusals.get(&uid).is_some_and(|it| it.contains(&request)) {
+            true => Err(Outcome::Refused("denied by policy".into())),
+            false => Ok(()),
+        };
+        let mut pod = pod.clone();
+        match verb {
+            Verb::Bind { .. } if pod.node.is_some() || pod.terminating => return Err(conflict()),
+            Verb::Bind { node, stamp, next_member, cards, dry_run } => {
+                check_policy(Refused::Bind)?;
+                if *dry_run {
+                    return Err(Outcome::Done);
+                }
+                check_policy(Refused::BindUnlessDryRun)?;
+                (pod.node, pod.stamp) = (Some(node.clone()), Some(stamp.clone()));
+                pod.next_member = Some(*next_member);
+                pod.cards = cards.as_ref().map(|it| it.1).unwrap_or_default();
+                if self.kubelets == Kubelets::Instant {
+                    pod.phase = PodPhase::Ready;
+                }
+            }
+            Verb::Doom(cause) => {
+                check_policy(Refused::Mark)?;
+                pod.doomed = Some(*cause);
+            }
+            Verb::Delete(_) => {
+                check_policy(Refused::Delete)?;
+                if self.kubelets == Kubelets::Instant {
+                    return Ok(Fact::Pod(uid, None));
+                }
+                (pod.terminating, pod.gone_by) = (true, pod.gone_by.or(Some(now + GRACE)));
+            }
+            _ => return Err(Outcome::Found { node: pod.node, terminating: pod.terminating }),
+        }
+        Ok(Fact::Pod(uid, Some(pod)))
+    }
+
+    fn provide(&mut self, provision: &Provision, expected: &Name) -> Result<Fact, Outcome> {
+        let (version, key) = (self.next_version(), provision.claim.clone());
+        let fact = match &provision.source {
+            Source::Node(node) => {
+                let claim = self.objects.claims.get(&key).filter(|it| it.version == *expected);
+                let claim = *claim.ok_or_else(conflict)?.clone();
+                let claim = Claim { version, selected_node: Some(node.clone()), ..claim };
+                StorageFact::Claim(key, Some(Box::new(claim)))
+            }
+            Source::Volume(name) => {
+                let volume = self.objects.volumes.get(name).filter(|it| it.version == *expected);
+                let claim = Some((key, Some(provision.claim_uid.clone())));
+                let volume = Volume { version, claim, ..*volume.ok_or_else(conflict)?.clone() };
+                StorageFact::Volume(name.clone(), Some(Box::new(volume)))
+            }
+        };
+        Ok(fact.into())
+    }
+
+    fn withdraw(&mut self, provision: &Provision) -> Result<Fact, Outcome> {
+        let (version, key) = (self.next_version(), provision.claim.clone());
+        let claim = self.objects.claims.get(&key).filter(|claim| claim.state == ClaimState::Unbound);
+        let claim = *claim.ok_or_else(conflict)?.clone();
+        let fact = match &provision.source {
+            Source::Node(node) if claim.selected_node.as_ref() == Some(node) => {
+                StorageFact::Claim(key, Some(Box::new(Claim { version, selected_node: None, ..claim })))
+            }
+            Source::Node(_) => return Err(conflict()),
+            Source::Volume(name) => {
+                let volume = *self.objects.volumes.get(name).ok_or_else(conflict)?.clone();
+                StorageFact::Volume(name.clone(), Some(Box::new(Volume { version, claim: None, ..volume })))
+            }
+        };
+        Ok(fact.into())
+    }
+
+    fn write_claim(
+        &mut self,
+        ClaimWrite { claim: key, version, change }: &ClaimWrite,
+    ) -> Result<Fact, Outcome> {
+        let claim = self.objects.device_claims.get(key).filter(|it| it.version == *version);
+        let mut claim = claim.ok_or_else(conflict)?.clone();
+        match change {
+            ClaimChange::Protect => claim.is_protected = true,
+            ClaimChange::Reserve { pods, allocation } => {
+                if let Some(new) = allocation {
+                    claim.allocation = Some(new.allocation.clone());
+                }
+                claim.consumers.retain(|uid| pods.iter().all(|pod| pod.uid != *uid));
+                claim.consumers.extend(pods.iter().map(|pod| pod.uid));
+            }
+            ClaimChange::Release { deallocate: true, .. } => {
+                (claim.consumers, claim.allocation) = (vec![], None)
+            }
+            ClaimChange::Release { pods, .. } => claim.consumers.retain(|uid| !pods.contains(uid)),
+        }
+        claim.version = self.next_version();
+        Ok(DeviceFact::Claim(key.clone(), Some(claim)).into())
+    }
+}
+
+/// The operator reports 404 and 409 so, as an earlier try of the same write may have caused them.
+fn conflict() -> Outcome {
+    Outcome::Unknown("the object has changed or gone".into())
+}
