@@ -20,6 +20,7 @@ mod manual;
 mod operating;
 mod queues;
 mod recovery;
+mod released;
 mod rules;
 mod schemas;
 mod sharing;

@@ -43,10 +43,10 @@ fn collection_of(object: &Value) -> String {
 }
 
 fn is_namespaced(kind: &str) -> bool {
-    !["ElasticResourceQuota", "Namespace", "PriorityClass", "Queue"].contains(&kind)
+    !["ElasticResourceQuota", "Namespace", "Node", "PriorityClass", "Queue"].contains(&kind)
 }
 
-fn plural(kind: &str) -> String {
+pub(super) fn plural(kind: &str) -> String {
     kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" }
 }
 

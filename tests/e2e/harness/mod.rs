@@ -2,6 +2,7 @@
 
 mod cases;
 mod devices;
+mod etcd;
 mod foreign;
 mod generated;
 mod muster;
