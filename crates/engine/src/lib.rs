@@ -4,6 +4,7 @@
 //! clock and does no I/O, and nothing in it depends on hash order, so a run replays from its inputs.
 
 mod engine;
+mod inventory;
 mod ledger;
 mod lifecycle;
 mod model;

@@ -168,7 +168,7 @@ impl Engine {
     pub fn why_waiting(&self, uid: Uid) -> Option<(&Pod, Blocker)> {
         let entry = self.world.pods.get(&uid)?;
         let blocker = match entry.standing {
-            _ if entry.pod.doomed.is_some() => None,
+            _ if entry.pod.eviction_mark.is_some() => None,
             Standing::Waiting => self.blocker_of_member(self.groups.get(&entry.pod.group()?)?, &entry.pod),
             Standing::Assumed => {
                 self.groups.get(&entry.pod.group()?)?.admission.as_ref()?.awaited_volume().cloned()

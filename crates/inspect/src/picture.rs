@@ -109,7 +109,7 @@ impl Picture {
     /// Its requests, and the fewest devices of each class that its further claims ask for.
     pub fn asked_by(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Resources {
         let mut asked = pod.template.shape.requests.clone();
-        self.further_claims(pod, counted).iter().for_each(|claim| asked.add(&claim.ask.least(), 1));
+        self.further_claims(pod, counted).iter().for_each(|claim| asked.add(&claim.spec.least(), 1));
         asked
     }
 

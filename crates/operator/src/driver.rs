@@ -295,7 +295,7 @@ fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
         Verb::Provide { .. } => "get a volume for",
         Verb::Withdraw(_) => "take back the volume of",
         Verb::Claim(_) => "write a ResourceClaim of",
-        Verb::Doom(_) => "mark",
+        Verb::MarkForEviction(_) => "mark",
         Verb::Delete(_) => "delete",
     };
     tracing::warn!(

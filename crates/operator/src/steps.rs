@@ -42,7 +42,7 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
                 false => Call::strategic_merge("resourceclaims", path, patch),
             }
         }
-        Verb::Doom(cause) => {
+        Verb::MarkForEviction(cause) => {
             let condition = json!({
                 "type": DISRUPTION_TARGET,
                 "status": "True",

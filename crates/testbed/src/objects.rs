@@ -8,10 +8,10 @@ use muster_engine::*;
 pub struct Objects {
     pub namespaces: BTreeMap<Name, Namespace>,
     pub priority_classes: BTreeMap<Name, PriorityClass>,
-    pub budgets: BTreeMap<ObjectKey, Budget>,
+    pub budgets: BTreeMap<ObjectKey, DisruptionBudget>,
     pub queues: BTreeMap<Name, QueueSpec>,
     pub nodes: BTreeMap<Name, Node>,
-    pub claims: BTreeMap<ObjectKey, Box<Claim>>,
+    pub claims: BTreeMap<ObjectKey, Box<VolumeClaim>>,
     pub volumes: BTreeMap<Name, Box<Volume>>,
     /// The storage objects that only the engine reads, by kind, namespace and name.
     other_storage: BTreeMap<(&'static str, ObjectKey), StorageFact>,

@@ -78,9 +78,9 @@ impl Server {
                     pod.phase = PodPhase::Ready;
                 }
             }
-            Verb::Doom(cause) => {
+            Verb::MarkForEviction(cause) => {
                 check_policy(Refused::Mark)?;
-                pod.doomed = Some(*cause);
+                pod.eviction_mark = Some(*cause);
             }
             Verb::Delete(_) => {
                 check_policy(Refused::Delete)?;
@@ -100,7 +100,7 @@ impl Server {
             Source::Node(node) => {
                 let claim = self.objects.claims.get(&key).filter(|it| it.version == *expected);
                 let claim = *claim.ok_or_else(conflict)?.clone();
-                let claim = Claim { version, selected_node: Some(node.clone()), ..claim };
+                let claim = VolumeClaim { version, selected_node: Some(node.clone()), ..claim };
                 StorageFact::Claim(key, Some(Box::new(claim)))
             }
             Source::Volume(name) => {
@@ -119,7 +119,7 @@ impl Server {
         let claim = *claim.ok_or_else(conflict)?.clone();
         let fact = match &provision.source {
             Source::Node(node) if claim.selected_node.as_ref() == Some(node) => {
-                StorageFact::Claim(key, Some(Box::new(Claim { version, selected_node: None, ..claim })))
+                StorageFact::Claim(key, Some(Box::new(VolumeClaim { version, selected_node: None, ..claim })))
             }
             Source::Node(_) => return Err(conflict()),
             Source::Volume(name) => {

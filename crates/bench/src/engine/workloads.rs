@@ -134,7 +134,8 @@ pub fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(Duration, u
     driver.settle();
     let trainers = Selector(vec![Requirement { key: "app".into(), test: Test::In(vec!["train".into()]) }]);
     let term = PodTerm { pods: trainers, topology_key: "hostname".into(), ..PodTerm::default() };
-    let relations = Relations { repelled_by: Vec::from_iter(apart.then_some(term)), ..Relations::default() };
+    let relations =
+        Relations { anti_affinity: Vec::from_iter(apart.then_some(term)), ..Relations::default() };
     let facts = driver.facts(Gang { relations: Shared::new(relations), ..Gang::of(pods, 1) });
 
     driver.apply(facts);

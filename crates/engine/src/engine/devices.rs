@@ -10,7 +10,7 @@ impl Engine {
         let (claim, nodes): (_, Vec<Option<Name>>) = match &fact {
             DeviceFact::Claim(key, _) => (Some(key.clone()), Vec::new()),
             DeviceFact::Class(..) => {
-                self.world.claim_book.restate_all();
+                self.world.claim_book.reevaluate_all();
                 (None, vec![None])
             }
             // A new generation outdates the pool's other slices.
@@ -37,16 +37,16 @@ impl Engine {
             true => nodes.ids().filter_map(|id| nodes.name(id).cloned()).collect(),
             false => changed.into_iter().flatten().collect(),
         };
-        names.iter().for_each(|name| self.restate_node(name));
+        names.iter().for_each(|name| self.reevaluate_node(name));
     }
 
     /// Looks again at the pods whose claims have changed. Returns whether there were any such claims.
-    pub(super) fn restate_device_users(&mut self) -> bool {
-        let claims = std::mem::take(&mut self.world.claim_book.to_restate);
+    pub(super) fn reevaluate_device_users(&mut self) -> bool {
+        let claims = std::mem::take(&mut self.world.claim_book.to_reevaluate);
         let pods = std::collections::BTreeSet::from_iter(
             claims.iter().flat_map(|claim| self.world.claim_book.users_of(claim)),
         );
-        pods.into_iter().for_each(|pod| self.restate_pod(pod));
+        pods.into_iter().for_each(|pod| self.reevaluate_pod(pod));
         !claims.is_empty()
     }
 }

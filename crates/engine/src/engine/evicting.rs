@@ -117,12 +117,12 @@ impl Engine {
 
 /// An admission that has failed might fail again, and its victims would have gone in vain.
 fn may_evict(group: &Group, world: &World) -> bool {
-    let setbacks = &world.ledger.storage().setbacks;
+    let backoffs = &world.ledger.storage().backoffs;
     let members = group
         .members
         .with(Standing::Waiting)
         .flat_map(|cohort| &cohort.pods)
-        .take_while(|_| !setbacks.is_empty());
+        .take_while(|_| !backoffs.is_empty());
     let mut claims = members
         .filter_map(|member| world.pods.get(&member.uid))
         .flat_map(|entry| entry.pod.identity.claims());
@@ -131,7 +131,7 @@ fn may_evict(group: &Group, world: &World) -> bool {
         && group.run.as_ref().is_some_and(|run| run.preempted_at.is_none())
         && !group.is_cut()
         && group.backoff.is_none()
-        && !claims.any(|claim| setbacks.has_failed(&claim))
+        && !claims.any(|claim| backoffs.has_failed(&claim))
 }
 
 fn likeness(group: &Group, world: &World) -> u64 {

@@ -31,7 +31,7 @@ impl Engine {
         match fact {
             Fact::Namespace(name, namespace) => {
                 if put(&mut self.world.namespaces, &name, namespace) {
-                    self.world.ledger.note_surprise();
+                    self.world.ledger.note_external_change();
                     self.shifts.namespaces.insert(name);
                 }
             }
@@ -174,7 +174,7 @@ impl Engine {
     }
 
     /// Something other than the pod has changed what it may do.
-    pub(super) fn restate_pod(&mut self, uid: Uid) {
+    pub(super) fn reevaluate_pod(&mut self, uid: Uid) {
         let id = self.world.pods.get(&uid).and_then(|entry| entry.pod.group());
         self.to_review.extend(id.clone());
         self.update_pod(id, uid, |_| {});
@@ -203,8 +203,8 @@ impl Engine {
 
     pub(super) fn spread_shifts(&mut self) {
         self.recount_devices();
-        self.restate_claimants();
-        self.restate_device_users();
+        self.reevaluate_claimants();
+        self.reevaluate_device_users();
         let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
         for name in &queues {
             if let Some(QueueSpec { state: QueueState::Closed(since), .. }) =

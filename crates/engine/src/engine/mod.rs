@@ -20,12 +20,12 @@ use fixedbitset::FixedBitSet;
 use tallies::Tallies;
 pub use tallies::Tally;
 
+use crate::inventory::health::NodeHealth;
 use crate::lifecycle::{self, Group, World, admit, binding, eviction, holds, pods, request};
 use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
 use crate::policy::contenders::Contenders;
 use crate::policy::line::Line;
 use crate::policy::order::{Rank, Tier};
-use crate::policy::suspects::Suspects;
 use crate::share::Groups;
 
 /// The most groups tried in one decision, so that facts and outcomes never wait long.
@@ -50,7 +50,7 @@ pub struct Engine {
     /// Groups that keep room on which no pod is bound yet, and so must learn when nodes change.
     holding: BTreeSet<GroupId>,
     shifts: Shifts,
-    suspects: Suspects,
+    health: NodeHealth,
     /// Nodes that have rejected a pod since the last decision, and when that pod was placed.
     rejections: Vec<(Name, u64)>,
     /// Queues beyond the limit, which take the place of those that are deleted.
@@ -106,7 +106,7 @@ impl Engine {
             while let Some(id) = self.to_review.pop_first() {
                 self.review(&id);
             }
-            if !self.apply_deferred() && !self.restate_claimants() && !self.restate_device_users() {
+            if !self.apply_deferred() && !self.reevaluate_claimants() && !self.reevaluate_device_users() {
                 break;
             }
         }
@@ -164,8 +164,8 @@ impl Engine {
     /// When [`Engine::decide`] must be called again even if nothing happens.
     pub fn deadline(&self) -> Option<Time> {
         if !self.to_review.is_empty()
-            || !self.world.claims_to_restate.is_empty()
-            || !self.world.claim_book.to_restate.is_empty()
+            || !self.world.claims_to_reevaluate.is_empty()
+            || !self.world.claim_book.to_reevaluate.is_empty()
             || ((self.in_mid_pass || self.sweep.is_under_way()) && self.may_admit())
         {
             return Some(self.world.now);
@@ -178,8 +178,8 @@ impl Engine {
             self.refresh_at,
             self.stuck_at,
             self.sweep_at,
-            self.suspects.deadline(),
-            self.world.ledger.storage().setbacks.deadline(),
+            self.health.deadline(),
+            self.world.ledger.storage().backoffs.deadline(),
         ]
         .into_iter()
         .flatten()
@@ -222,7 +222,7 @@ impl Engine {
                 Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
                 outcome,
             ) => binding::on_outcome(group, world, uid, verb, outcome),
-            (Verb::Doom(_) | Verb::Delete(_), outcome) => {
+            (Verb::MarkForEviction(_) | Verb::Delete(_), outcome) => {
                 eviction::on_outcome(group, world, uid, verb, outcome)
             }
         }

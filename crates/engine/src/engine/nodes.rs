@@ -1,9 +1,9 @@
 //! Takes in nodes, and keeps those that reject pods out of use.
 
 use super::Engine;
+use crate::inventory::health;
 use crate::ledger::ChargeKind;
 use crate::model::{Name, Node, Notice, Pod};
-use crate::policy::suspects;
 
 impl Engine {
     pub(super) fn put_node(&mut self, name: &Name, node: Option<Node>) {
@@ -13,7 +13,7 @@ impl Engine {
                 .iter()
                 .filter(|(it, _)| !it.is_of_class())
                 .for_each(|(it, amount)| allocatable.set(it, amount));
-            Node { avoided: self.suspects.is_avoided(name), allocatable, ..node }
+            Node { avoided: self.health.is_avoided(name), allocatable, ..node }
         });
         let known = self.world.ledger.nodes().named(name).and_then(|known| known.cards.as_ref());
         let has_other_cards = known != node.as_ref().and_then(|node| node.cards.as_ref());
@@ -40,19 +40,19 @@ impl Engine {
     }
 
     pub(super) fn judge_nodes(&mut self) {
-        let mut changed = self.suspects.forgive(self.world.now);
+        let mut changed = self.health.forgive(self.world.now);
         for (node, placed_at) in std::mem::take(&mut self.rejections) {
-            if self.suspects.strike(&node, placed_at, self.world.ledger.version(), self.world.now) {
-                let (rejections, period) = (suspects::STRIKES, suspects::MEMORY);
+            if self.health.strike(&node, placed_at, self.world.ledger.version(), self.world.now) {
+                let (rejections, period) = (health::STRIKES, health::MEMORY);
                 self.world.notices.push(Notice::NodeAvoided { node: node.clone(), rejections, period });
                 changed.push(node);
             }
         }
-        changed.iter().for_each(|name| self.restate_node(name));
+        changed.iter().for_each(|name| self.reevaluate_node(name));
     }
 
     /// What the engine adds to the node has changed.
-    pub(super) fn restate_node(&mut self, name: &Name) {
+    pub(super) fn reevaluate_node(&mut self, name: &Name) {
         self.put_node(name, self.world.ledger.nodes().named(name).cloned());
     }
 }

@@ -17,14 +17,14 @@ impl Engine {
             _ => (None, None),
         };
         if self.world.ledger.put_storage(fact) {
-            self.world.claims_to_restate.extend(claim);
+            self.world.claims_to_reevaluate.extend(claim);
             self.shifts.storage_classes.extend(class);
         }
     }
 
     /// Looks again at the unbound pods whose claims have changed or sat out their pause. Returns whether
     /// there were any such claims.
-    pub(super) fn restate_claimants(&mut self) -> bool {
+    pub(super) fn reevaluate_claimants(&mut self) -> bool {
         let world = &mut self.world;
         let (storage, classes) = (world.ledger.storage(), std::mem::take(&mut self.shifts.storage_classes));
         // An edit to a class, or a free volume of it, may be the cure that a paused claim waits for.
@@ -33,17 +33,17 @@ impl Engine {
         let cured =
             world.claimants.iter().take_while(|_| !classes.is_empty()).map(|(key, _)| key).filter(of_class);
         let is_over = |(until, _): &&(Time, ObjectKey)| *until <= world.now;
-        let over = storage.setbacks.paused().take_while(is_over).map(|(_, key)| key);
+        let over = storage.backoffs.paused().take_while(is_over).map(|(_, key)| key);
         for claim in Vec::from_iter(cured.chain(over).cloned()) {
-            world.ledger.setbacks_mut().end_pause(&claim);
-            world.claims_to_restate.insert(claim);
+            world.ledger.backoffs_mut().end_pause(&claim);
+            world.claims_to_reevaluate.insert(claim);
         }
 
-        let claims = std::mem::take(&mut world.claims_to_restate);
+        let claims = std::mem::take(&mut world.claims_to_reevaluate);
         for claim in &claims {
             let users = self.world.claimants.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX)));
             for pod in Vec::from_iter(users.map(|(_, pod)| *pod)) {
-                self.restate_pod(pod);
+                self.reevaluate_pod(pod);
             }
         }
         !claims.is_empty()

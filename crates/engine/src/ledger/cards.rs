@@ -1,7 +1,7 @@
 //! What the charges on one node have taken of each of its shared cards.
 
 use super::{Charge, ChargeKind};
-use crate::model::{CardSet, Cards, Share};
+use crate::model::{CardSet, CardShare, Cards};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CardAccounts {
@@ -13,7 +13,7 @@ pub struct CardAccounts {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Use {
-    share: Share,
+    share: CardShare,
     pods: i32,
     /// Those of the pods that have the card to themselves.
     sole: i32,
@@ -23,13 +23,13 @@ struct Use {
 /// What is left of a card.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FreeCard {
-    pub share: Share,
+    pub share: CardShare,
     pub is_untouched: bool,
 }
 
 impl FreeCard {
     /// How many pods may have this much of it.
-    pub fn holds(self, asked: Share) -> u32 {
+    pub fn holds(self, asked: CardShare) -> u32 {
         if asked.is_whole() {
             return self.is_untouched.into();
         }
@@ -38,10 +38,12 @@ impl FreeCard {
         u32::try_from(least).unwrap_or(u32::MAX)
     }
 
-    pub fn less(self, asked: Share) -> Self {
-        let left =
-            Share { compute: self.share.compute - asked.compute, memory: self.share.memory - asked.memory };
-        Self { share: if asked.is_whole() { Share::default() } else { left }, is_untouched: false }
+    pub fn less(self, asked: CardShare) -> Self {
+        let left = CardShare {
+            compute: self.share.compute - asked.compute,
+            memory: self.share.memory - asked.memory,
+        };
+        Self { share: if asked.is_whole() { CardShare::default() } else { left }, is_untouched: false }
     }
 }
 
@@ -76,7 +78,10 @@ impl CardAccounts {
         (0..count).map(move |index| match self.used.get(index).copied().unwrap_or_default() {
             card if card.sole > 0 || card.reservations > 0 => FreeCard::default(),
             Use { share, pods, .. } => FreeCard {
-                share: Share { compute: each.compute - share.compute, memory: each.memory - share.memory },
+                share: CardShare {
+                    compute: each.compute - share.compute,
+                    memory: each.memory - share.memory,
+                },
                 is_untouched: pods == 0,
             },
         })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Amount, Cards, Resource, Shape, Share};
+use crate::model::{Amount, CardShare, Cards, Resource, Shape};
 
 const MOST_COMMON: usize = 64;
 /// The list is drawn up again when this fraction of the pods has changed.
@@ -23,7 +23,7 @@ impl Size {
             Some(Cards {
                 kind: kind.clone(),
                 count: u32::try_from(shape.requests.get(kind)).ok()?,
-                each: Share::default(),
+                each: CardShare::default(),
             })
         };
         let [cpu, memory] = [&Resource::Cpu, &Resource::Memory].map(|it| narrow(shape.requests.get(it)));

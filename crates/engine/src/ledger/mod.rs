@@ -6,13 +6,10 @@
 mod cards;
 mod charge;
 mod devices;
-mod domains;
-mod eligibility;
 mod mix;
 mod nodes;
 mod peers;
 mod room_index;
-mod setbacks;
 mod storage;
 mod usage;
 
@@ -22,18 +19,18 @@ use std::convert::Infallible;
 pub use cards::{FreeCard, pods_on};
 pub use charge::{Allotment, Charge, ChargeId, ChargeKind, Occupant};
 pub use devices::Devices;
-pub use domains::{Domains, Place};
 use fixedbitset::FixedBitSet;
 use mix::Mix;
 pub use mix::{Size, narrow};
-pub use nodes::{NodeEntry, NodeId, Nodes};
+pub use nodes::{NodeEntry, Nodes};
 use peers::Peers;
 use rustc_hash::FxHashMap;
-use setbacks::Setbacks;
 use slab::Slab;
 pub use storage::Storage;
 use usage::Usage;
 
+pub use crate::inventory::NodeId;
+use crate::inventory::VolumeBackoffs;
 use crate::model::{Amount, CardSet, DeviceFact, Name, Node, Resource, Resources, Selector, StorageFact};
 
 /// What has been committed since it was last taken.
@@ -71,7 +68,7 @@ pub struct Ledger {
     changes: Changes,
     squeezed: bool,
     version: u64,
-    surprises: u64,
+    external_changes: u64,
     epoch: u64,
 }
 
@@ -104,8 +101,8 @@ impl Ledger {
         amounts.also_in(pools_under(&self.nodes, charge))
     }
 
-    pub fn setbacks_mut(&mut self) -> &mut Setbacks {
-        &mut self.storage.setbacks
+    pub fn backoffs_mut(&mut self) -> &mut VolumeBackoffs {
+        &mut self.storage.objects.backoffs
     }
 
     pub fn peers(&self) -> &Peers {
@@ -208,23 +205,23 @@ impl Ledger {
     }
 
     /// Rises with each change that no placement made, and that may therefore have spoilt one.
-    pub fn surprises(&self) -> u64 {
-        self.surprises
+    pub fn external_changes(&self) -> u64 {
+        self.external_changes
     }
 
     /// Something that the rules read has changed.
-    pub fn note_surprise(&mut self) {
-        self.surprises += 1;
+    pub fn note_external_change(&mut self) {
+        self.external_changes += 1;
         self.version += 1;
         self.changes.upset = true;
     }
 
     /// Returns whether anything changed.
     pub fn put_storage(&mut self, fact: StorageFact) -> bool {
-        let changed = self.storage.put(fact);
+        let changed = self.storage.objects.put(fact);
         if changed {
             self.epoch += 1;
-            self.note_surprise();
+            self.note_external_change();
         }
         changed
     }
@@ -232,10 +229,10 @@ impl Ledger {
     /// Returns whether anything changed that placement reads.
     pub fn put_devices(&mut self, fact: DeviceFact) -> bool {
         let is_of_claim = matches!(fact, DeviceFact::Claim(..));
-        let changed = self.devices.put(fact);
+        let changed = self.devices.objects.put(fact);
         if changed {
             self.epoch += u64::from(!is_of_claim);
-            self.note_surprise();
+            self.note_external_change();
         }
         changed
     }
@@ -263,7 +260,7 @@ impl Ledger {
             self.changes.room = true;
             self.epoch += 1;
             self.touch(self.nodes.find(name));
-            self.note_surprise();
+            self.note_external_change();
         }
         changed
     }
@@ -272,7 +269,7 @@ impl Ledger {
     pub fn add_on(&mut self, node: Option<&Name>, charge: Charge) -> ChargeId {
         let node = node.map(|name| self.nodes.enter(name));
         let id = self.add(Charge { node, ..charge });
-        self.surprises += 1;
+        self.external_changes += 1;
         self.touch(node);
         self.squeezed |= node.is_some() && !self.is_well_placed(id);
         id
@@ -314,7 +311,7 @@ impl Ledger {
             let queues = self.charges[id.0 as usize].queue.iter().flat_map(|it| self.usage.lineage(it));
             self.changes.queues.extend(queues.cloned());
             (self.changes.room, self.squeezed) = (true, true);
-            self.note_surprise();
+            self.note_external_change();
         }
     }
 

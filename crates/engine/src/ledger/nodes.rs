@@ -1,3 +1,7 @@
+//! Each node's free room and charges.
+//!
+//! Invariant: an entry outlives its node for as long as a charge names it, so a node that comes back is not taken for empty.
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,16 +11,10 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::cards::{CardAccounts, FreeCard, pods_on};
-use super::domains::{DomainCache, Domains};
-use super::eligibility::{Eligibility, Eligible};
 use super::room_index::RoomIndex;
 use super::{Charge, ChargeId};
+use crate::inventory::{DomainCache, Domains, Eligibility, Eligible, NodeId, node_rules};
 use crate::model::{Amount, Cards, Constraints, Name, Node, Resource, Resources, Shape, Shared};
-use crate::rules;
-
-/// Also the node's bit in a set of nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(pub usize);
 
 #[derive(Default)]
 pub struct NodeEntry {
@@ -138,7 +136,7 @@ impl Nodes {
     /// Whether a charge that is already on the node may stay there.
     pub fn still_suits(&self, id: NodeId, Charge { shape, cards, .. }: &Charge) -> bool {
         let entry = self.get(id);
-        entry.node.as_ref().is_some_and(|node| rules::check(&shape.constraints, node).is_ok())
+        entry.node.as_ref().is_some_and(|node| node_rules::check(&shape.constraints, node).is_ok())
             && shape.requests.iter().all(|(resource, _)| entry.free.get(resource) >= 0)
             && (shape.cards.is_none()
                 || entry.shared_cards().is_some_and(|all| entry.cards.can_carry(all, *cards)))

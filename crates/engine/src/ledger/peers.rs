@@ -1,3 +1,5 @@
+//! Indexes of the charges by their pods' labels and anti-affinity terms, for the rules that look at other pods.
+
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +11,7 @@ use crate::model::{Label, Labels, Name, PodTerm, Selector, Shared, count};
 const MAX_INDEXED_KEYS: usize = 32;
 
 /// A required anti-affinity term, and the namespace of the pods that have it.
-pub type Repeller = (PodTerm, Name);
+pub type AntiAffinityTerm = (PodTerm, Name);
 
 /// Finds the charges that a selector may match, and the anti-affinity terms that may match a pod.
 #[derive(Default)]
@@ -18,18 +20,20 @@ pub struct Peers {
     keys: Vec<Name>,
     by_label: FxHashMap<Label, BTreeSet<ChargeId>>,
     /// By a label that the term requires, then the number of its holders on each node.
-    repellers: FxHashMap<Option<Label>, FxHashMap<Repeller, FxHashMap<NodeId, u32>>>,
+    anti_affinity_terms: FxHashMap<Option<Label>, FxHashMap<AntiAffinityTerm, FxHashMap<NodeId, u32>>>,
 }
 
 impl Peers {
     /// The terms that may select these labels, with the nodes of their holders. In no order.
-    pub fn repellers<'a>(
+    pub fn anti_affinity_terms<'a>(
         &'a self,
         labels: &'a Labels,
-    ) -> impl Iterator<Item = (&'a Repeller, impl Iterator<Item = NodeId>)> {
-        let anchors = labels.iter().cloned().map(Some).chain([None]).filter(|_| !self.repellers.is_empty());
-        let terms = anchors.filter_map(|anchor| self.repellers.get(&anchor)).flatten();
-        terms.map(|(repeller, nodes)| (repeller, nodes.keys().copied()))
+    ) -> impl Iterator<Item = (&'a AntiAffinityTerm, impl Iterator<Item = NodeId>)> {
+        // Most clusters have no such terms, and then no label need be looked up.
+        let labels = labels.iter().take(if self.anti_affinity_terms.is_empty() { 0 } else { usize::MAX });
+        let anchors = labels.cloned().map(Some).chain([None]);
+        let terms = anchors.filter_map(|anchor| self.anti_affinity_terms.get(&anchor)).flatten();
+        terms.map(|(owned_term, nodes)| (owned_term, nodes.keys().copied()))
     }
 
     /// `None` if any charge may match.
@@ -68,17 +72,17 @@ impl Peers {
                 self.by_label.remove(label);
             }
         }
-        for term in &charge.shape.relations.repelled_by {
+        for term in &charge.shape.relations.anti_affinity {
             let anchor = match term.pods.anchor() {
                 Some((key, [value])) => Some(Shared::new((key.clone(), value.clone()))),
                 _ => None,
             };
-            let repeller = (term.clone(), identity.namespace.clone());
-            let terms = self.repellers.entry(anchor.clone()).or_default();
-            let holders = terms.entry(repeller.clone()).or_default();
+            let owned_term = (term.clone(), identity.namespace.clone());
+            let terms = self.anti_affinity_terms.entry(anchor.clone()).or_default();
+            let holders = terms.entry(owned_term.clone()).or_default();
             count(holders, node, present);
-            if holders.is_empty() && terms.remove(&repeller).is_some() && terms.is_empty() {
-                self.repellers.remove(&anchor);
+            if holders.is_empty() && terms.remove(&owned_term).is_some() && terms.is_empty() {
+                self.anti_affinity_terms.remove(&anchor);
             }
         }
     }

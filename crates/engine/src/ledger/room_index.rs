@@ -1,3 +1,5 @@
+//! Finds the nodes that have enough of a resource free, without looking at each.
+
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;

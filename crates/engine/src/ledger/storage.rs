@@ -1,77 +1,33 @@
-use std::collections::BTreeMap;
+//! What the charges have taken of the storage: the claims that are mounted, and the volumes that are promised.
+
+use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Charge, Setbacks};
+use super::Charge;
+use crate::inventory;
 use crate::model::*;
 
-/// The storage objects, and what the charges have taken of them.
 #[derive(Default)]
 pub struct Storage {
-    pub setbacks: Setbacks,
-    claims: FxHashMap<ObjectKey, Box<Claim>>,
-    volumes: FxHashMap<Name, Box<Volume>>,
-    classes: FxHashMap<Name, StorageClass>,
-    drivers: FxHashMap<Name, bool>,
-    capacities: FxHashMap<ObjectKey, StorageCapacity>,
-    attach_limits: FxHashMap<Name, Vec<(Name, u32)>>,
-    attachments: FxHashMap<Name, Attachment>,
-    /// The attached volumes by node, then by attachment.
-    attached: BTreeMap<(Name, Name), Name>,
-    /// The volumes that name a claim, by that claim.
-    kept_for: BTreeMap<(ObjectKey, Name), Option<Name>>,
+    pub(super) objects: inventory::Storage,
     users: FxHashMap<ObjectKey, u32>,
     promised: FxHashMap<ObjectKey, Source>,
     promised_volumes: FxHashMap<Name, u32>,
 }
 
+impl Deref for Storage {
+    type Target = inventory::Storage;
+
+    fn deref(&self) -> &Self::Target {
+        &self.objects
+    }
+}
+
 impl Storage {
-    pub fn claim(&self, key: &ObjectKey) -> Option<&Claim> {
-        self.claims.get(key).map(Box::as_ref)
-    }
-
-    /// The claims that the pod mounts, of those that exist.
-    pub fn claims_of<'a>(&'a self, pod: &'a Identity) -> impl Iterator<Item = (ObjectKey, &'a Claim)> {
-        pod.claims().filter_map(|key| self.claim(&key).map(|claim| (key, claim)))
-    }
-
-    /// Whether the claim is bound to a volume that the watch has shown.
-    pub fn has_volume(&self, claim: &ObjectKey) -> bool {
-        matches!(self.claim(claim), Some(Claim { state: ClaimState::Bound(volume), .. }) if self.volumes.contains_key(volume))
-    }
-
-    pub fn volume(&self, name: &str) -> Option<&Volume> {
-        self.volumes.get(name).map(Box::as_ref)
-    }
-
     /// The volumes that no claim has or is promised, in no order.
     pub fn free_volumes(&self) -> impl Iterator<Item = (&Name, &Volume)> {
-        let volumes = self.volumes.iter().map(|(name, volume)| (name, volume.as_ref()));
-        volumes.filter(|(name, it)| {
-            it.available && it.claim.is_none() && !self.promised_volumes.contains_key(*name)
-        })
-    }
-
-    pub fn class_of(&self, claim: &Claim) -> Option<&StorageClass> {
-        self.classes.get(&claim.asks.class)
-    }
-
-    pub fn publishes_capacity(&self, driver: &str) -> bool {
-        self.drivers.get(driver) == Some(&true)
-    }
-
-    /// In no order.
-    pub fn capacities(&self) -> impl Iterator<Item = &StorageCapacity> {
-        self.capacities.values()
-    }
-
-    pub fn attach_limits(&self, node: &str) -> &[(Name, u32)] {
-        self.attach_limits.get(node).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn attached_to<'a>(&'a self, node: &'a Name) -> impl Iterator<Item = &'a Volume> {
-        let from_first = self.attached.range((node.clone(), Name::default())..);
-        from_first.take_while(move |((on, _), _)| on == node).filter_map(|(_, volume)| self.volume(volume))
+        self.unclaimed_volumes().filter(|(name, _)| !self.promised_volumes.contains_key(*name))
     }
 
     /// Whether a pod that has a node mounts the claim.
@@ -79,56 +35,9 @@ impl Storage {
         self.users.contains_key(claim)
     }
 
-    /// Where an unbound claim's volume will come from, as far as the API shows.
-    pub fn shown_source(&self, key: &ObjectKey, claim: &Claim) -> Option<Source> {
-        let from_first = self.kept_for.range((key.clone(), Name::default())..);
-        let mut kept = from_first.take_while(|((kept_for, _), _)| kept_for == key);
-        let volume = kept.find(|((_, name), uid)| {
-            uid.as_ref().is_none_or(|uid| *uid == claim.uid)
-                && self.volume(name).is_some_and(|it| it.offers.can_hold(&claim.asks))
-        });
-        volume
-            .map(|((_, name), _)| Source::Volume(name.clone()))
-            .or(claim.selected_node.clone().map(Source::Node))
-    }
-
-    /// The same, counting what Muster has decided and not yet written.
-    pub fn source(&self, key: &ObjectKey, claim: &Claim) -> Option<Source> {
+    /// Where an unbound claim's volume will come from, counting what Muster has decided and not yet written.
+    pub fn source(&self, key: &ObjectKey, claim: &VolumeClaim) -> Option<Source> {
         self.shown_source(key, claim).or_else(|| self.promised.get(key).cloned())
-    }
-
-    /// Returns whether anything changed.
-    pub(super) fn put(&mut self, fact: StorageFact) -> bool {
-        match fact {
-            StorageFact::Claim(key, claim) => {
-                if claim.as_ref().is_none_or(|claim| claim.state != ClaimState::Unbound) {
-                    self.setbacks.forget(&key);
-                }
-                put(&mut self.claims, &key, claim)
-            }
-            StorageFact::Class(name, class) => put(&mut self.classes, &name, class),
-            StorageFact::Driver(name, publishes) => put(&mut self.drivers, &name, publishes),
-            StorageFact::Capacity(key, capacity) => put(&mut self.capacities, &key, capacity),
-            StorageFact::AttachLimits(node, limits) => put(&mut self.attach_limits, &node, limits),
-            StorageFact::Volume(name, volume) => {
-                if let Some((claim, _)) = self.volumes.get(&name).and_then(|old| old.claim.clone()) {
-                    self.kept_for.remove(&(claim, name.clone()));
-                }
-                if let Some((claim, uid)) = volume.as_ref().and_then(|new| new.claim.clone()) {
-                    self.kept_for.insert((claim, name.clone()), uid);
-                }
-                put(&mut self.volumes, &name, volume)
-            }
-            StorageFact::Attachment(name, attachment) => {
-                if let Some(old) = self.attachments.get(&name) {
-                    self.attached.remove(&(old.node.clone(), name.clone()));
-                }
-                if let Some(new) = &attachment {
-                    self.attached.insert((new.node.clone(), name.clone()), new.volume.clone());
-                }
-                put(&mut self.attachments, &name, attachment)
-            }
-        }
     }
 
     pub(super) fn count(&mut self, charge: &Charge, present: bool) {

@@ -13,7 +13,7 @@ use super::world::World;
 use super::{binding, deadlines, devices, holds, models, reserve, wants};
 use crate::ledger::Ledger;
 use crate::model::{Amount, Blocker, Name, Namespace, Resources, times_in};
-use crate::place::{self, Censuses, Gang, Want};
+use crate::place::{self, Censuses, Gang, PodSet};
 use crate::policy::gate::{self, Floor, Gate};
 use crate::policy::order::Tier;
 use crate::policy::quota::Ceiling;
@@ -194,7 +194,7 @@ impl Decision<'_> {
                 continue;
             }
             for (want, pods) in wants::of(self.group, &[(cohort, cohort.size())], self.pods, ledger) {
-                let want = Want { count: want.count.min(allowed(ledger)), ..want };
+                let want = PodSet { count: want.count.min(allowed(ledger)), ..want };
                 let charges = models::place_some(ledger, &gang, &want, home, self.ceiling);
                 reserve.add(&shape.requests, -(charges.len() as Amount));
                 slots.extend(pods.into_iter().zip(charges));

@@ -42,7 +42,7 @@ pub struct Admission {
     /// How many members it left waiting.
     passed_over: u32,
     wants_dry_run: bool,
-    /// The ledger's count of surprises when the rules last allowed every slot.
+    /// The ledger's count of external_changes when the rules last allowed every slot.
     checked_at: u64,
     /// Some pod has dropped out.
     broken: bool,
@@ -162,7 +162,7 @@ pub fn begin(group: &mut Group, world: &mut World, slots: Vec<(Uid, ChargeId)>) 
             .count(|standing| standing == Standing::Waiting)
             .saturating_sub(slots.len() as u32),
         wants_dry_run,
-        checked_at: world.ledger.surprises(),
+        checked_at: world.ledger.external_changes(),
         broken: false,
         refusal: None,
     };
@@ -216,7 +216,7 @@ pub fn confirm(group: &mut Group, world: &mut World, pod: Uid) -> bool {
             return false;
         }
         if let Some(admission) = &mut group.admission {
-            (admission.stage, admission.checked_at) = (Stage::Binding, world.ledger.surprises());
+            (admission.stage, admission.checked_at) = (Stage::Binding, world.ledger.external_changes());
         }
     } else if admission.slots.get(&pod).is_some_and(|slot| slot.unknown_outcomes == 0)
         && !still_fit(group, world, [&pod])
@@ -230,7 +230,7 @@ pub fn confirm(group: &mut Group, world: &mut World, pod: Uid) -> bool {
 fn still_fit<'a>(group: &Group, world: &mut World, pods: impl IntoIterator<Item = &'a Uid>) -> bool {
     let ledger = &mut world.ledger;
     let surprised =
-        group.admission.as_ref().is_some_and(|admission| admission.checked_at != ledger.surprises());
+        group.admission.as_ref().is_some_and(|admission| admission.checked_at != ledger.external_changes());
     let gang = wants::gang_anywhere(group, &world.namespaces);
     pods.into_iter().all(|uid| {
         let charge = world.pods.get(uid).and_then(|entry| entry.charge);

@@ -60,7 +60,7 @@ pub fn begin_with(
     }
     let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
         && (victims.len() as u32) < group.members.count(Standing::is_live);
-    victims.iter().for_each(|uid| world.steps.request(*uid, Verb::Doom(cause), None));
+    victims.iter().for_each(|uid| world.steps.request(*uid, Verb::MarkForEviction(cause), None));
     world.notices.push(Notice::Evicting {
         group: group.id.clone(),
         cause,
@@ -82,9 +82,9 @@ pub fn begin_with(
 pub fn on_outcome(group: &mut Group, world: &mut World, uid: Uid, verb: Verb, outcome: Outcome) {
     let (Some(eviction), Some(entry)) = (&mut group.eviction, world.pods.get_mut(&uid)) else { return };
     match (verb, outcome) {
-        (Verb::Doom(cause), Outcome::Done) => {
+        (Verb::MarkForEviction(cause), Outcome::Done) => {
             eviction.unmarked.remove(&uid);
-            entry.pod.doomed = Some(cause);
+            entry.pod.eviction_mark = Some(cause);
         }
         (Verb::Delete(_), Outcome::Done) => {
             pods::update(world, Some(group), uid, |entry| entry.pod.terminating = true);

@@ -8,7 +8,7 @@ use super::world::World;
 use super::{late, wants};
 use crate::ledger::{Allotment, Charge, ChargeId, ChargeKind, Ledger, Occupant};
 use crate::model::{CardSet, GroupSpec, Name, Shape, Shared, Time};
-use crate::place::{self, Gang, Want};
+use crate::place::{self, Gang, PodSet};
 use crate::policy::quota::Ceiling;
 
 pub struct Hold {
@@ -162,7 +162,7 @@ pub fn relocate(group: &mut Group, world: &mut World) {
         if homeless.as_ref() == Some(&shape) || ledger.is_well_placed(hold.charge) {
             continue;
         }
-        let want = Want { shape, count: 1, kind: ChargeKind::Held, occupant };
+        let want = PodSet { shape, count: 1, kind: ChargeKind::Held, occupant };
         let moved = ledger.transact(|ledger| {
             ledger.release(hold.charge);
             place::place_some(ledger, &gang, &want).pop().ok_or(())

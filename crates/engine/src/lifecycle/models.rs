@@ -3,7 +3,7 @@
 use super::request::Request;
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Selector, Shared};
-use crate::place::{self, Gang, Slots, Want};
+use crate::place::{self, Gang, PodSet, Slots};
 use crate::policy::quota::Ceiling;
 use crate::rules::allowance::Model;
 
@@ -44,7 +44,7 @@ pub fn place(ledger: &mut Ledger, request: &Request, gang: &Gang, ceiling: &Ceil
 pub fn place_some(
     ledger: &mut Ledger,
     gang: &Gang,
-    want: &Want,
+    want: &PodSet,
     home: Option<NodeId>,
     ceiling: &Ceiling,
 ) -> Vec<ChargeId> {
@@ -53,7 +53,7 @@ pub fn place_some(
     let placed = ledger.transact(|ledger| {
         let mut charges = Vec::new();
         for model in at_home.filter(|model| !model.is_empty()).into_iter().chain([Model::new()]) {
-            let rest = Want { count: want.count - charges.len() as u32, ..want.clone() };
+            let rest = PodSet { count: want.count - charges.len() as u32, ..want.clone() };
             charges.extend(place::place_some(ledger, &Gang { model, ..gang.clone() }, &rest));
         }
         // A shared claim that is allocated already comes with devices that no rule has chosen.

@@ -116,7 +116,7 @@ fn list_claims(world: &mut World, pod: &Pod, present: bool) {
 /// writes, and tenants can edit annotations.
 pub fn merge(world: &World, known: &Pod, mut fact: Pod) -> Pod {
     fact.terminating |= known.terminating;
-    fact.doomed = fact.doomed.or(known.doomed);
+    fact.eviction_mark = fact.eviction_mark.or(known.eviction_mark);
     if let Some(node) = &known.node {
         fact.node = known.node.clone();
         fact.cards = if are_in_doubt(world, known.cards, node) { fact.cards } else { known.cards };
@@ -161,7 +161,7 @@ fn settle(world: &mut World, mut group: Option<&mut Group>, entry: &mut PodEntry
         .charge
         .is_some_and(|charge| world.ledger.set_occupant(charge, occupant(group.as_deref(), &entry.pod)))
     {
-        world.ledger.note_surprise();
+        world.ledger.note_external_change();
     }
     entry.standing = standing(world, entry);
 }
@@ -234,7 +234,7 @@ fn release(world: &mut World, group: Option<&mut Group>, entry: &mut PodEntry) {
     let Some(charge) = entry.charge.take() else { return };
     let pod = &entry.pod;
     if let Some(group) = group
-        && pod.doomed.is_none()
+        && pod.eviction_mark.is_none()
         && (pod.phase != PodPhase::Succeeded || entry.standing == Standing::Leaving)
         && (pod.node.is_none() || group.run.as_ref().is_some_and(|run| run.includes(&entry.likeness())))
     {
@@ -256,7 +256,7 @@ fn standing(world: &World, entry: &PodEntry) -> Standing {
         // A pod that is told to stop may exit with 0, which is no success.
         _ if pod.phase.has_ended()
             && (foreign
-                || pod.doomed.is_some()
+                || pod.eviction_mark.is_some()
                 || matches!(entry.standing, Standing::Leaving | Standing::Withdrawn)) =>
         {
             Standing::Withdrawn

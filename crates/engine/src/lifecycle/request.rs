@@ -11,7 +11,7 @@ use super::selection::{self, Selection};
 use super::{models, reserve, wants};
 use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
 use crate::model::{Blocker, Name, Namespace, Resources, Selector, Shape, Shared, Uid};
-use crate::place::{self, Gang, Slots, Want};
+use crate::place::{self, Gang, PodSet, Slots};
 use crate::policy::quota::Ceiling;
 use crate::rules::allowance::Quota;
 
@@ -19,7 +19,7 @@ pub struct Request<'a> {
     ask: &'a Ask,
     pub gang: Gang<'a>,
     /// The pods, then the late members.
-    pub wants: Vec<Want>,
+    pub wants: Vec<PodSet>,
     pods: Vec<Vec<Uid>>,
     /// All that the queue is to be charged.
     pub demand: Resources,
@@ -86,7 +86,7 @@ impl<'a> Request<'a> {
     ) -> Self {
         let (mut wants, pods): (Vec<_>, _) =
             wants::of(group, selection, all_pods, ledger).into_iter().unzip();
-        wants.extend(ask.late.iter().map(|(role, shape, count)| Want {
+        wants.extend(ask.late.iter().map(|(role, shape, count)| PodSet {
             shape: shape.clone(),
             count: *count,
             kind: ChargeKind::Held,

@@ -94,9 +94,10 @@ pub fn resume_eviction(group: &mut Group, fingerprint: u64, world: &mut World) {
     let pods = group.members.that(|standing| !standing.is_over()).flat_map(|cohort| &cohort.pods);
     let marked: Vec<&Pod> = pods
         .filter_map(|member| Some(&world.pods.get(&member.uid)?.pod))
-        .filter(|it| it.doomed.is_some())
+        .filter(|it| it.eviction_mark.is_some())
         .collect();
-    let (mut surplus, Some(cause)) = (Surplus::of(group), marked.first().and_then(|pod| pod.doomed)) else {
+    let (mut surplus, Some(cause)) = (Surplus::of(group), marked.first().and_then(|pod| pod.eviction_mark))
+    else {
         return;
     };
     let Some(run) = &mut group.run else { return };

@@ -107,7 +107,7 @@ impl Steps {
             Some(
                 Verb::Bind { .. } | Verb::Read | Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
             ) => self.binds.push_back(ticket),
-            Some(Verb::Doom(_) | Verb::Delete(_)) => self.evictions.push_back(ticket),
+            Some(Verb::MarkForEviction(_) | Verb::Delete(_)) => self.evictions.push_back(ticket),
             None => {}
         }
     }

@@ -133,8 +133,8 @@ impl Awaited {
     fn go_on(&mut self, key: &ObjectKey, world: &mut World, wake: &mut Time) -> Result<(), ClaimTrouble> {
         let storage = world.ledger.storage();
         let claim = match storage.claim(key) {
-            Some(claim @ Claim { state: ClaimState::Unbound, .. }) => claim,
-            Some(Claim { state: ClaimState::Binding | ClaimState::Bound(_), .. }) => return Ok(()),
+            Some(claim @ VolumeClaim { state: ClaimState::Unbound, .. }) => claim,
+            Some(VolumeClaim { state: ClaimState::Binding | ClaimState::Bound(_), .. }) => return Ok(()),
             _ => return Err(ClaimTrouble::Retracted),
         };
         let Some((provision, state)) = &mut self.write else {
@@ -177,8 +177,8 @@ impl Awaited {
             _ => None,
         };
         if world.ledger.storage().claim(key).is_some_and(|claim| claim.state == ClaimState::Unbound) {
-            world.ledger.setbacks_mut().record(key, trouble, node, world.now);
-            world.claims_to_restate.insert(key.clone());
+            world.ledger.backoffs_mut().record(key, trouble, node, world.now);
+            world.claims_to_reevaluate.insert(key.clone());
         }
     }
 }

@@ -9,7 +9,7 @@ use super::members::{Cohort, Standing};
 use super::pods::{self, Pods};
 use crate::ledger::{ChargeKind, Ledger, NodeId};
 use crate::model::{Name, Namespace, Pod, Uid};
-use crate::place::{Gang, Want};
+use crate::place::{Gang, PodSet};
 
 pub fn gang<'a>(
     group: &'a Group,
@@ -61,30 +61,33 @@ pub fn of(
     selection: &[(&Cohort, u32)],
     pods: &Pods,
     ledger: &Ledger,
-) -> Vec<(Want, Vec<Uid>)> {
+) -> Vec<(PodSet, Vec<Uid>)> {
     let late = group.ask.iter().flat_map(|ask| &ask.late).map(|(_, shape, _)| shape);
     let shapes = group.members.with(Standing::Waiting).map(|cohort| &cohort.template.shape).chain(late);
     let keys: BTreeSet<&Name> =
         shapes.flat_map(|shape| shape.relations.selectors()).flat_map(|selector| selector.keys()).collect();
 
-    let mut wants: Vec<(Want, Vec<Uid>)> = Vec::new();
+    let mut wants: Vec<(PodSet, Vec<Uid>)> = Vec::new();
     for (cohort, count) in selection {
         let mut index_of = BTreeMap::new();
         let all = || cohort.pods.iter().filter_map(|member| Some(&pods.get(&member.uid)?.pod));
         let is_ready = |pod: &&Pod| pod.identity.claims().all(|claim| ledger.storage().has_volume(&claim));
         for pod in all().filter(is_ready).chain(all().filter(|pod| !is_ready(pod))).take(*count as usize) {
             let labels: Vec<_> = keys.iter().map(|key| pod.identity.labels.get(key)).collect();
-            let repellers = ledger.peers().repellers(&pod.identity.labels).map(|(repeller, _)| repeller);
-            let repellers =
-                BTreeSet::from_iter(repellers.filter(|(term, _)| term.pods.matches(&pod.identity.labels)));
+            let anti_affinity_terms =
+                ledger.peers().anti_affinity_terms(&pod.identity.labels).map(|(owned_term, _)| owned_term);
+            let anti_affinity_terms = BTreeSet::from_iter(
+                anti_affinity_terms.filter(|(term, _)| term.pods.matches(&pod.identity.labels)),
+            );
             // Claims that are yet to be allocated, and that one pod has to itself, are alike.
             let allocated =
                 pod.identity.own_device_claims().filter(|key| ledger.devices().allocation(key).is_some());
             let devices = Vec::from_iter(allocated.chain(pod.identity.shared_device_claims()));
-            let index =
-                *index_of.entry((labels, repellers, &pod.identity.mounts, devices)).or_insert_with(|| {
+            let index = *index_of
+                .entry((labels, anti_affinity_terms, &pod.identity.mounts, devices))
+                .or_insert_with(|| {
                     let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
-                    wants.push((Want { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
+                    wants.push((PodSet { shape, count: 0, kind: ChargeKind::Assumed, occupant }, Vec::new()));
                     wants.len() - 1
                 });
             wants[index].0.count += 1;

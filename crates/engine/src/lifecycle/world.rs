@@ -6,7 +6,7 @@ use super::devices::ClaimBook;
 use super::pods::Pods;
 use super::steps::Steps;
 use crate::ledger::Ledger;
-use crate::model::{Budget, Name, Namespace, Notice, ObjectKey, PriorityClass, Time, Uid};
+use crate::model::{DisruptionBudget, Name, Namespace, Notice, ObjectKey, PriorityClass, Time, Uid};
 use crate::place::Censuses;
 use crate::policy::reservations::Reservations;
 use crate::policy::tree::Queues;
@@ -27,11 +27,11 @@ pub struct World {
     /// Muster's pods that have no node yet, by the claims that they mount.
     pub claimants: BTreeSet<(ObjectKey, Uid)>,
     /// Claims whose pods may have become ready to be placed, or ceased to be.
-    pub claims_to_restate: BTreeSet<ObjectKey>,
+    pub claims_to_reevaluate: BTreeSet<ObjectKey>,
     pub claim_book: ClaimBook,
     pub queues: Queues,
     pub reservations: Reservations,
-    pub budgets: BTreeMap<ObjectKey, Budget>,
+    pub budgets: BTreeMap<ObjectKey, DisruptionBudget>,
     pub namespaces: FxHashMap<Name, Namespace>,
     pub priorities: FxHashMap<Name, PriorityClass>,
     pub steps: Steps,

@@ -1,3 +1,5 @@
+//! Why pods wait, with the numbers that a user needs to act on it.
+
 use std::time::Duration;
 
 use super::{Amount, Cause, DeviceTrouble, Name, QueueState, Resource, Shape, Shared, Time};
@@ -206,7 +208,7 @@ pub enum Rejection {
     Affinity(Name),
     AntiAffinity(Name),
     /// By another pod's anti-affinity.
-    Repelled(Name),
+    OthersAntiAffinity(Name),
     Spread(Name),
     // These three hold the claim.
     ClaimInUse(Name),

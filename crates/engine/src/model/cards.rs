@@ -8,17 +8,17 @@ pub struct Cards {
     /// The resource that their compute is counted in, which also names their model.
     pub kind: Resource,
     pub count: u32,
-    pub each: Share,
+    pub each: CardShare,
 }
 
 /// In a request, nothing at all means the whole card.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Share {
+pub struct CardShare {
     pub compute: i64,
     pub memory: i64,
 }
 
-impl Share {
+impl CardShare {
     /// The compute of one card.
     pub const FULL: i64 = 100;
 
@@ -30,7 +30,7 @@ impl Share {
 impl Cards {
     /// The compute that they are charged as.
     pub fn compute(&self) -> Amount {
-        Amount::from(if self.each.is_whole() { Share::FULL } else { self.each.compute })
+        Amount::from(if self.each.is_whole() { CardShare::FULL } else { self.each.compute })
             * Amount::from(self.count)
     }
 }

@@ -64,10 +64,10 @@ pub struct Slice {
 #[derive(Clone)]
 pub struct DeviceTest {
     pub source: Name,
-    pub run: Arc<Verdict>,
+    pub run: Arc<DevicePredicate>,
 }
 
-pub type Verdict = dyn Fn(&Shared<Device>) -> Result<bool, Name> + Send + Sync;
+pub type DevicePredicate = dyn Fn(&Shared<Device>) -> Result<bool, Name> + Send + Sync;
 
 impl PartialEq for DeviceTest {
     fn eq(&self, other: &Self) -> bool {
@@ -110,7 +110,7 @@ pub struct DeviceClass {
 
 /// What one claim asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DeviceAsk {
+pub struct ClaimSpec {
     /// Each is met by the first of its choices that can be.
     pub requests: Vec<Vec<DeviceChoice>>,
     /// The choices, by name, whose devices must all have one value of the attribute.
@@ -127,7 +127,7 @@ pub struct DeviceChoice {
     pub count: Option<u32>,
 }
 
-impl DeviceAsk {
+impl ClaimSpec {
     /// The devices that it takes of each class, whichever choices are made.
     pub fn least(&self) -> Resources {
         let least = |choices: &Vec<DeviceChoice>| {
@@ -146,7 +146,7 @@ impl DeviceAsk {
 pub struct DeviceClaim {
     pub version: Name,
     pub controller: Option<Uid>,
-    pub ask: Shared<DeviceAsk>,
+    pub spec: Shared<ClaimSpec>,
     /// For the driver, passed through.
     pub config: Name,
     pub trouble: Option<DeviceTrouble>,
@@ -179,7 +179,7 @@ impl Allocation {
 /// The names of a pod's claims.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceClaims {
-    /// Made for it from templates, in the order of its shape's asks. Empty until Kubernetes has made the claim.
+    /// Made for it from templates, in the order of its shape's devices. Empty until Kubernetes has made the claim.
     pub own: Vec<Name>,
     /// Other pods may name these too.
     pub shared: Vec<Name>,

@@ -1,36 +1,45 @@
-//! The engine's vocabulary: small values with exact integers.
+//! The engine's vocabulary: small values with exact integers, and no state.
 
 mod blocker;
 mod cards;
+mod cause;
 mod devices;
-mod exchange;
+mod facts;
 mod maps;
+mod names;
 mod node;
+mod notices;
 mod pod;
+mod queue;
 mod relations;
 mod resources;
 mod run;
 mod selector;
+mod shape;
 mod shared;
 mod spec;
+mod steps;
 mod storage;
 mod time;
 
 pub use blocker::*;
 pub use cards::*;
+pub use cause::*;
 pub use devices::*;
-pub use exchange::*;
+pub use facts::*;
 pub(crate) use maps::*;
+pub use names::*;
 pub use node::*;
+pub use notices::*;
 pub use pod::*;
+pub use queue::*;
 pub use relations::*;
 pub use resources::*;
 pub use run::*;
 pub use selector::*;
+pub use shape::*;
 pub use shared::*;
 pub use spec::*;
+pub use steps::*;
 pub use storage::*;
 pub use time::*;
-
-/// Text that is cheap to clone.
-pub type Name = std::sync::Arc<str>;

@@ -1,4 +1,6 @@
-use super::{Cards, DeviceAsk, Labels, Name, Relations, Resources, Selector, Shared, Test};
+//! Nodes, and the constraints by which a pod picks them.
+
+use super::{Cards, Labels, Name, Resources, Selector, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -65,25 +67,4 @@ pub struct Constraints {
     pub tolerations: Vec<Toleration>,
     /// Preferred node affinity, with its weights.
     pub preferred: Vec<(i32, NodeTerm)>,
-}
-
-/// What a pod asks of a node.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Shape {
-    /// Includes one of the resource `pods`.
-    pub requests: Resources,
-    pub constraints: Shared<Constraints>,
-    pub relations: Shared<Relations>,
-    /// The requests have the sum of these two: the cards' compute, and the least devices of each class.
-    pub cards: Option<Cards>,
-    /// Of the claims that the pod has to itself.
-    pub devices: Vec<Shared<DeviceAsk>>,
-}
-
-impl Shape {
-    pub fn with_devices(&self, devices: Vec<Shared<DeviceAsk>>) -> Self {
-        let mut requests = self.requests.clone();
-        devices.iter().for_each(|ask| requests.add(&ask.least(), 1));
-        Self { requests, devices, ..self.clone() }
-    }
 }

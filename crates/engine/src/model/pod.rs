@@ -1,12 +1,11 @@
+//! A pod, split into what its siblings share and what is its own.
+
 use std::sync::Arc;
 
 use super::{
-    CardSet, Cause, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, Shape,
-    Shared, Stamp, Time,
+    CardSet, Cause, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, PodRef,
+    Shape, Shared, Stamp, Time, Uid,
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Uid(pub u128);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -36,7 +35,7 @@ pub struct Pod {
     /// The reason that the pod now shows for not being scheduled.
     pub shown_reason: Option<Name>,
     /// Set once Muster has marked the pod as a victim.
-    pub doomed: Option<Cause>,
+    pub eviction_mark: Option<Cause>,
 }
 
 impl Pod {
@@ -82,13 +81,6 @@ impl Identity {
     pub(crate) fn claims(&self) -> impl Iterator<Item = ObjectKey> {
         self.mounts.iter().map(|mount| (self.namespace.clone(), mount.claim.clone()))
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PodRef {
-    pub uid: Uid,
-    pub namespace: Name,
-    pub name: Name,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,14 +1,16 @@
+//! Pod affinity, anti-affinity, topology spread and host ports.
+
 use super::{Name, Selector};
 
 /// How a pod's place depends on other pods.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Relations {
     /// Required affinity. A peer must match all the terms.
-    pub attracted_by: Vec<PodTerm>,
+    pub affinity: Vec<PodTerm>,
     /// Required anti-affinity, which also binds pods that come later.
-    pub repelled_by: Vec<PodTerm>,
+    pub anti_affinity: Vec<PodTerm>,
     /// Preferred affinity and, with a negative weight, preferred anti-affinity.
-    pub leanings: Vec<(i32, PodTerm)>,
+    pub preferred_affinities: Vec<(i32, PodTerm)>,
     pub spread: Vec<Spread>,
     pub host_ports: Vec<HostPort>,
 }
@@ -16,8 +18,8 @@ pub struct Relations {
 impl Relations {
     /// Every selector that is put to other pods' labels.
     pub(crate) fn selectors(&self) -> impl Iterator<Item = &Selector> {
-        let leanings = self.leanings.iter().map(|(_, term)| term);
-        let terms = self.attracted_by.iter().chain(&self.repelled_by).chain(leanings);
+        let preferred_affinities = self.preferred_affinities.iter().map(|(_, term)| term);
+        let terms = self.affinity.iter().chain(&self.anti_affinity).chain(preferred_affinities);
         terms.map(|term| &term.pods).chain(self.spread.iter().map(|spread| &spread.pods))
     }
 }

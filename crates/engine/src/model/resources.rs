@@ -1,3 +1,5 @@
+//! Resources and exact amounts of them.
+
 use super::{Name, Selector, Shared};
 
 /// As a ResourceQuota names the devices of a class.

@@ -1,3 +1,5 @@
+//! What is stored of a run, on its pods and in its PodGroup's status. A restart has nothing else.
+
 use super::{Cause, Name, Resources, Time};
 
 /// What a Binding records on its pod, so that a restart can rebuild the run and its charges.

@@ -1,3 +1,5 @@
+//! Labels and label selectors.
+
 use super::{Name, Shared};
 
 /// A key and its value.

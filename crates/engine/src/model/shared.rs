@@ -1,3 +1,5 @@
+//! Interning, so that 20,000 sibling pods cost one copy of what they have in common.
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};

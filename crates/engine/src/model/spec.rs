@@ -1,23 +1,8 @@
-use std::sync::Arc;
+//! A PodGroup's spec, as its tenant writes it.
+
 use std::time::Duration;
 
-use super::{Amount, Labels, Name, Resource, Resources, Selector, Shape, Shared, Time, Uid};
-
-pub type GroupId = Arc<GroupKey>;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct GroupKey {
-    pub namespace: Name,
-    pub name: Name,
-    /// The pod, for a group of one that has no PodGroup.
-    pub lone: Option<Uid>,
-}
-
-impl GroupKey {
-    pub fn named(namespace: impl Into<Name>, name: impl Into<Name>) -> GroupId {
-        Arc::new(Self { namespace: namespace.into(), name: name.into(), lone: None })
-    }
-}
+use super::{Name, Resources, Shape, Shared};
 
 /// A group's spec as a PodGroup or a pod gives it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,62 +102,6 @@ pub struct Late {
     pub shape: Shared<Shape>,
     /// Counted from when the other members are Ready.
     pub hold: Duration,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct QueueSpec {
-    /// A list, because a ceiling of zero differs from none.
-    pub quota: Vec<(Resource, Amount)>,
-    pub guaranteed: Vec<(Resource, Amount)>,
-    /// Their limits are in the two lists above, under [`Resource::InPool`].
-    pub pools: Vec<(Name, Shared<Selector>)>,
-    pub parent: Option<Name>,
-    /// Zero counts as one.
-    pub weight: u32,
-    /// A group may evict those of lower priority in the queue.
-    pub preempts: bool,
-    /// Its groups are not evicted for others until they have run this long.
-    pub min_runtime: Duration,
-    pub namespaces: Selector,
-    pub state: QueueState,
-}
-
-/// `None` if the list does not name the resource.
-pub fn amount_in(list: &[(Resource, Amount)], resource: &Resource) -> Option<Amount> {
-    list.iter().find(|(named, _)| named == resource).map(|(_, amount)| *amount)
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PriorityClass {
-    pub value: i32,
-    pub never_preempts: bool,
-}
-
-/// A PodDisruptionBudget.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Budget {
-    pub pods: Selector,
-    pub allowed: u32,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum QueueState {
-    #[default]
-    Open,
-    Paused,
-    /// The time is `None` until the engine has seen the queue closed.
-    Closed(Option<Time>),
-    /// Says which field is wrong.
-    Invalid(Name),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Namespace {
-    pub labels: Labels,
-    /// The namespace's own queue.
-    pub queue: Option<Name>,
-    /// For groups that name none, if it has none of its own. It ties nothing.
-    pub usual_queue: Option<Name>,
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! Claims, volumes, and what limits them to nodes.
 
-use super::{Amount, Labels, Name, Selector, Uid};
+use super::{Amount, Labels, Name, ObjectKey, Selector, Uid};
 
 /// The latest state of one storage object; `None` once it is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StorageFact {
-    Claim(ObjectKey, Option<Box<Claim>>),
+    Claim(ObjectKey, Option<Box<VolumeClaim>>),
     Volume(Name, Option<Box<Volume>>),
     Class(Name, Option<StorageClass>),
     /// Whether the CSI driver publishes its capacity.
@@ -16,9 +16,6 @@ pub enum StorageFact {
     Attachment(Name, Option<Attachment>),
 }
 
-/// A namespace and a name.
-pub type ObjectKey = (Name, Name);
-
 /// A claim that a pod mounts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mount {
@@ -28,7 +25,7 @@ pub struct Mount {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Claim {
+pub struct VolumeClaim {
     pub uid: Name,
     pub version: Name,
     pub state: ClaimState,

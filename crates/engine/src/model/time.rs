@@ -1,3 +1,5 @@
+//! Points in time. The engine reads no clock, so every one is given to it.
+
 use std::ops::Add;
 use std::time::Duration;
 

@@ -8,7 +8,7 @@ use crate::model::{Cards, Shape};
 pub struct CardPlan<'a> {
     asked: &'a Cards,
     empty: FreeCard,
-    /// By card, the charges that are still on it, and how many newcomers it has been given.
+    /// By card, the charges that are still on it, and how many incoming pods it has been given.
     cards: Vec<(Vec<ChargeId>, u32)>,
     entry: &'a NodeEntry,
 }
@@ -58,12 +58,12 @@ impl<'a> CardPlan<'a> {
         index: usize,
         movable: &[(P, ChargeId)],
     ) -> Option<Vec<(P, ChargeId)>> {
-        let (mut on, newcomers) = self.cards[index].clone();
+        let (mut on, incoming) = self.cards[index].clone();
         let (mut going, mut cheapest_first) = (Vec::new(), movable.iter());
         loop {
             let share =
                 |id: &ChargeId| ledger.get(*id).shape.cards.as_ref().map(|it| it.each).unwrap_or_default();
-            if on.iter().map(share).fold(self.empty, FreeCard::less).holds(self.asked.each) > newcomers {
+            if on.iter().map(share).fold(self.empty, FreeCard::less).holds(self.asked.each) > incoming {
                 return Some(going);
             }
             let next = *cheapest_first.find(|(_, id)| on.contains(id))?;

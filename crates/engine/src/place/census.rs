@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::topology::{self, Scope};
-use super::{Gang, Want, fill, greedy, packing};
+use super::scope::Scope;
+use super::topology;
+use super::{Gang, PodSet, fill, greedy, packing};
+use crate::inventory::node_rules;
 use crate::ledger::{Ledger, NodeId};
 use crate::model::{Census, Lack, Name, Node, Rejection, Shape, Shared, Shortage};
-use crate::rules::{self, Fit};
+use crate::rules::Fit;
 
 /// Remembers censuses while the nodes stand still, so a backlog of like groups pays for one.
 #[derive(Default)]
@@ -29,18 +31,18 @@ impl Censuses {
     }
 }
 
-/// For wants that [`super::place`] has failed to place. `None` only if there are none.
+/// Finds the shortage that made [`super::place`] fail. It is `None` only if there are no pod sets.
 pub fn explain(
     ledger: &mut Ledger,
     censuses: &mut Censuses,
     gang: &Gang,
-    wants: &[Want],
+    sets: &[PodSet],
 ) -> Option<Shortage> {
-    let scope = topology::roomiest(ledger, gang, wants);
-    let mut order = greedy::most_constrained_first(ledger, wants, &scope);
-    if let Some((shape, needed)) = greedy::short_shape(ledger, wants, &scope) {
-        let mut alike = wants.iter().filter(|want| want.shape == *shape);
-        if scope.within.is_none() && alike.all(|want| Fit::new(ledger, &gang.newcomer(want)).is_plain()) {
+    let scope = topology::roomiest(ledger, gang, sets);
+    let mut order = greedy::most_constrained_first(ledger, sets, &scope);
+    if let Some((shape, needed)) = greedy::short_shape(ledger, sets, &scope) {
+        let mut alike = sets.iter().filter(|set| set.shape == *shape);
+        if scope.within.is_none() && alike.all(|set| Fit::new(ledger, &gang.incoming(set)).is_plain()) {
             let (fit, census) =
                 (packing::room_for(ledger.nodes_mut(), shape, needed), censuses.of(ledger, shape));
             return Some(Shortage {
@@ -52,35 +54,35 @@ pub fn explain(
                 census,
             });
         }
-        let has_peerless = wants.iter().any(|want| !want.shape.relations.attracted_by.is_empty());
-        order.sort_by_key(|&index| !has_peerless && wants[index].shape != *shape);
+        let has_peerless = sets.iter().any(|set| !set.shape.relations.affinity.is_empty());
+        order.sort_by_key(|&index| !has_peerless && sets[index].shape != *shape);
     }
 
     ledger.suppose(|ledger| {
         for (position, &index) in order.iter().enumerate() {
-            let want = &wants[index];
-            let first = fill::charge_first_consumer(ledger, gang, want, &scope).len() as u32;
-            let choice = fill::choose(ledger, gang, want, want.count - first, &scope);
+            let set = &sets[index];
+            let first = fill::charge_first_consumer(ledger, gang, set, &scope).len() as u32;
+            let choice = fill::choose(ledger, gang, set, set.count - first, &scope);
             if choice.left() == 0 && position + 1 < order.len() {
-                choice.nodes.into_iter().for_each(|node| _ = fill::charge_on(ledger, gang, want, node));
+                choice.nodes.into_iter().for_each(|node| _ = fill::charge_on(ledger, gang, set, node));
                 continue;
             }
             let alike = |indexes: &[usize]| {
                 indexes
                     .iter()
-                    .map(|index| &wants[*index])
-                    .filter(|it| it.shape == want.shape)
+                    .map(|index| &sets[*index])
+                    .filter(|it| it.shape == set.shape)
                     .map(|it| it.count)
                     .sum::<u32>()
             };
             let outside = |id: NodeId, node: &Node| outside(gang, &scope, id, node);
             return Some(Shortage {
-                shape: want.shape.clone(),
+                shape: set.shape.clone(),
                 needed: alike(&order),
                 fit: alike(&order[..=position]) - choice.left(),
-                beside_others: order[..position].iter().any(|index| wants[*index].shape != want.shape),
+                beside_others: order[..position].iter().any(|index| sets[*index].shape != set.shape),
                 domain: domain(ledger, gang, &scope),
-                census: count(ledger, &want.shape, outside, |id| choice.fit.objection(ledger, id)),
+                census: count(ledger, &set.shape, outside, |id| choice.fit.objection(ledger, id)),
             });
         }
         None
@@ -112,12 +114,12 @@ fn count(
     for (id, node) in nodes.ids().filter_map(|id| Some((id, nodes.check(id)?))) {
         census.nodes += 1;
         let free = &nodes.get(id).free;
-        let closed = outside(id, node).or_else(|| rules::check(&shape.constraints, node).err());
-        if rules::check(&shape.constraints, node).is_ok() {
+        let closed = outside(id, node).or_else(|| node_rules::check(&shape.constraints, node).err());
+        if node_rules::check(&shape.constraints, node).is_ok() {
             census.capacity = census.capacity.saturating_add(node.allocatable.holds(&shape.requests));
         }
         let lacked = shape.requests.iter().find(|(resource, amount)| free.get(resource) < *amount);
-        if let Some((resource, _)) = lacked.filter(|_| closed.is_none()) {
+        if let (Some((resource, _)), None) = (lacked, &closed) {
             let lack = lacking.entry(resource).or_insert_with(|| Lack {
                 resource: resource.clone(),
                 nodes: 0,

@@ -8,7 +8,7 @@ use std::ops::Add;
 use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
-use super::{Gang, Slots, Want, fill, packing, place};
+use super::{Gang, PodSet, Slots, fill, packing, place};
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Name, Shape};
 use crate::rules::{self, allowance};
@@ -30,64 +30,64 @@ pub trait Clearing {
     fn clear(&mut self, ledger: &mut Ledger, id: ChargeId) -> Vec<NodeId>;
 }
 
-/// Room for one more pod on a node, once the first so many of that node's obstacles are gone.
+/// Room for one more pod on a node, once the obstacles are gone.
 struct Opening<P> {
     price: P,
     node: NodeId,
     obstacles: Vec<ChargeId>,
 }
 
-/// Releases charges, and charges the wants. Also returns the highest price of room for one pod.
+/// Releases charges, and charges the pod sets. Also returns the highest price of room for one pod.
 /// Call it inside a transaction.
 pub fn make_room<C: Clearing>(
     ledger: &mut Ledger,
     gang: &Gang,
-    wants: &[Want],
+    sets: &[PodSet],
     clearing: &mut C,
 ) -> Option<(Slots, C::Price)> {
     let mut by_shape = BTreeMap::new();
-    for want in wants {
-        by_shape.entry(&want.shape).or_insert_with(|| Want { count: 0, ..want.clone() }).count += want.count;
+    for set in sets {
+        by_shape.entry(&set.shape).or_insert_with(|| PodSet { count: 0, ..set.clone() }).count += set.count;
     }
     let mut merged: Vec<_> = by_shape.into_values().collect();
-    merged.sort_by_key(|want| Reverse((want.shape.requests.accelerator().is_some(), want.count)));
+    merged.sort_by_key(|set| Reverse((set.shape.requests.accelerator().is_some(), set.count)));
 
     let (mut domain, mut stand_ins, mut dearest) = (None, Vec::new(), C::Price::default());
     let (mut cheapest_first, mut all) = (Vec::new(), FixedBitSet::new());
-    for want in &merged {
-        let mut pool = ledger.nodes_mut().eligible(&want.shape.constraints).all.clone();
-        gang.within.iter().for_each(|within| pool.intersect_with(within));
-        if !gang.model.is_empty() && want.shape.requests.accelerator().is_some() {
+    for set in &merged {
+        let mut usable = ledger.nodes_mut().eligible(&set.shape.constraints).all.clone();
+        gang.within.iter().for_each(|within| usable.intersect_with(within));
+        if !gang.model.is_empty() && set.shape.requests.accelerator().is_some() {
             let is_of_model = |id: &usize| {
                 ledger
                     .nodes()
                     .check(NodeId(*id))
                     .is_some_and(|node| allowance::is_of_model(node, &gang.model))
             };
-            pool = pool.ones().filter(is_of_model).collect();
+            usable = usable.ones().filter(is_of_model).collect();
         }
-        all.union_with(&pool);
-        domain.iter().for_each(|domain| pool.intersect_with(domain));
-        let most_per_node = rules::most_per_node(&gang.newcomer(want));
-        let mut openings = openings(ledger, gang, want, most_per_node, pool.clone(), clearing);
-        if openings.len() < want.count as usize && domain.is_none() && stand_ins.is_empty() {
+        all.union_with(&usable);
+        domain.iter().for_each(|domain| usable.intersect_with(domain));
+        let most_per_node = rules::most_per_node(&gang.incoming(set));
+        let mut openings = openings(ledger, gang, set, most_per_node, usable.clone(), clearing);
+        if openings.len() < set.count as usize && domain.is_none() && stand_ins.is_empty() {
             return None;
         }
         if domain.is_none() && !gang.layout.required.is_empty() {
-            let nodes = cheapest_domain(ledger, gang, &openings, want.count)?;
+            let nodes = cheapest_domain(ledger, gang, &openings, set.count)?;
             openings.retain(|opening| nodes.contains(opening.node.0));
-            pool.intersect_with(&nodes);
+            usable.intersect_with(&nodes);
             domain = Some(nodes);
         }
         cheapest_first.extend(openings.iter().map(|opening| opening.node));
 
-        let (mut left, mut taken) = (want.count, BTreeMap::new());
+        let (mut left, mut taken) = (set.count, BTreeMap::new());
         for Opening { price, node, mut obstacles } in openings {
             obstacles.retain(|id| ledger.nodes().get(node).charges.contains(id));
             if obstacles.len() > 1 && !clearing.may_clear_all(ledger, &obstacles) {
                 continue;
             }
-            let has_room = |ledger: &Ledger, node| ledger.nodes().get(node).holds(&want.shape) > 0;
+            let has_room = |ledger: &Ledger, node| ledger.nodes().get(node).holds(&set.shape) > 0;
             let mut freed = vec![node];
             for id in obstacles {
                 if left > 0 && !has_room(ledger, node) && ledger.nodes().get(node).charges.contains(&id) {
@@ -96,10 +96,10 @@ pub fn make_room<C: Clearing>(
                 }
             }
             // What goes with a charge may leave room elsewhere, which then costs nothing.
-            for node in freed.into_iter().filter(|node| pool.contains(node.0)) {
+            for node in freed.into_iter().filter(|node| usable.contains(node.0)) {
                 let taken = taken.entry(node).or_insert(0);
                 while left > 0 && *taken < most_per_node && has_room(ledger, node) {
-                    stand_ins.push(fill::charge_on(ledger, gang, want, node));
+                    stand_ins.push(fill::charge_on(ledger, gang, set, node));
                     (left, *taken) = (left - 1, *taken + 1);
                 }
             }
@@ -115,7 +115,7 @@ pub fn make_room<C: Clearing>(
     stand_ins.into_iter().for_each(|id| ledger.release(id));
     cheapest_first.extend(all.ones().map(NodeId));
     loop {
-        if let Some(slots) = place(ledger, gang, wants) {
+        if let Some(slots) = place(ledger, gang, sets) {
             return Some((slots, dearest));
         }
         for &node in cheapest_first.get(emptied..).filter(|rest| !rest.is_empty())?.iter().take(next) {
@@ -129,41 +129,41 @@ pub fn make_room<C: Clearing>(
     }
 }
 
-/// The cheapest first.
+/// The openings for the pod set on these nodes, the cheapest first.
 fn openings<C: Clearing>(
     ledger: &Ledger,
     gang: &Gang,
-    want: &Want,
+    set: &PodSet,
     most_per_node: u32,
-    pool: FixedBitSet,
+    usable: FixedBitSet,
     clearing: &C,
 ) -> Vec<Opening<C::Price>> {
-    let (nodes, requests) = (ledger.nodes(), &want.shape.requests);
+    let (nodes, requests) = (ledger.nodes(), &set.shape.requests);
     let when_empty = |id| {
         nodes.get(id).node.as_ref().map_or(0, |node| node.allocatable.holds(requests).min(most_per_node))
     };
     let mut capacity = 0_u32;
-    if !pool.ones().any(|id| {
+    if !usable.ones().any(|id| {
         capacity = capacity.saturating_add(when_empty(NodeId(id)));
-        capacity >= want.count
+        capacity >= set.count
     }) {
         return Vec::new();
     }
 
     let mut fullest_first = Vec::new();
-    nodes.tightest_first(pool, packing::packed_by(&want.shape), 0, |id| {
+    nodes.tightest_first(usable, packing::packed_by(&set.shape), 0, |id| {
         fullest_first.push(id);
         true
     });
     let mut openings = Vec::new();
     for (priced, node) in fullest_first.into_iter().rev().enumerate() {
         if priced >= C::NODES_PRICED
-            && openings.len() >= 2 * want.count as usize
+            && openings.len() >= 2 * set.count as usize
             && gang.layout.required.is_empty()
         {
             break;
         }
-        open_up(ledger, node, &want.shape, when_empty(node).min(want.count), clearing, &mut openings);
+        open_up(ledger, node, &set.shape, when_empty(node).min(set.count), clearing, &mut openings);
     }
     openings.sort_by_key(|opening| (opening.price, opening.node));
     openings

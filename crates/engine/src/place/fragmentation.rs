@@ -8,9 +8,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::ledger::{FreeCard, Ledger, NodeEntry, NodeId, Size, narrow, pods_on};
-use crate::model::{CardSet, Cards, Resource, Shape, Share};
+use crate::model::{CardSet, CardShare, Cards, Resource, Shape};
 
-/// Against 1 for filling the node.
+/// The weight of the waste for the next pod, where that for filling the node has 1.
 const NEXT_POD_WEIGHT: i64 = 8;
 
 /// What is free on a node. GPUs that are not shared are only counted.
@@ -41,11 +41,15 @@ impl<'a> Room<'a> {
     }
 
     fn compute(&self) -> i64 {
-        self.plain_gpus * Share::FULL + self.cards.iter().map(|card| card.share.compute.max(0)).sum::<i64>()
+        self.plain_gpus * CardShare::FULL
+            + self.cards.iter().map(|card| card.share.compute.max(0)).sum::<i64>()
     }
 
     fn waste(&self, mix: &[(Size, i64)]) -> i64 {
         let free = self.compute();
+        if free <= 0 {
+            return 0;
+        }
         let for_size = |Size { cards, cpu, memory }: &Size| {
             let by_gpus = i64::from(pods_on(self.cards.iter().copied(), cards))
                 + self.plain_gpus / i64::from(cards.count.max(1));
@@ -56,7 +60,7 @@ impl<'a> Room<'a> {
                 if pods == 0 { free } else { too_small.map(|card| card.share.compute.max(0)).sum() };
             NEXT_POD_WEIGHT * for_next + free - narrow(cards.compute()).saturating_mul(pods).min(free)
         };
-        let sizes = mix.iter().take_while(|_| free > 0).filter(|(size, _)| size.cards.kind == *self.kind);
+        let sizes = mix.iter().filter(|(size, _)| size.cards.kind == *self.kind);
         sizes.map(|(size, pods)| pods.saturating_mul(for_size(size))).fold(0, i64::saturating_add)
     }
 
@@ -111,10 +115,8 @@ pub fn sort(ledger: &Ledger, shape: &Shape, nodes: &mut [NodeId]) {
 pub fn cards_on(ledger: &Ledger, node: NodeId, shape: &Shape) -> CardSet {
     let (Some(asked), entry) = (&shape.cards, ledger.nodes().get(node)) else { return CardSet::default() };
     let cards: Vec<_> = entry.free_cards().collect();
-    match Room::of(entry)
-        .filter(|_| asked.count == 1)
-        .and_then(|room| room.best_with(shape, ledger.mix().common()).1)
-    {
+    let best = |room: Room| room.best_with(shape, ledger.mix().common()).1;
+    match if asked.count == 1 { Room::of(entry).and_then(best) } else { None } {
         Some(best) => cards.iter().position(|card| *card == best).into_iter().collect(),
         None => roomiest(&cards, asked),
     }

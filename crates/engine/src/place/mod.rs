@@ -1,17 +1,19 @@
 //! Finds nodes for shapes and counts. It knows nothing of a group's life.
 //!
-//! [`topology`] picks the nodes to look at, [`greedy`] places the wants one after another, and
-//! [`search`] backtracks where that fails. For one want, [`fill`] picks the nodes.
+//! [`topology`] picks the nodes to look at, [`greedy`] places the pod sets one after another, and
+//! [`search`] backtracks where that fails. For one pod set, [`fill`] picks the nodes.
 //! Where there is no room, [`clearing`] finds what would have to go.
 
 mod card_plan;
 mod census;
+mod choice;
 mod clearing;
 mod fill;
 mod fragmentation;
 mod greedy;
-mod leanings;
 mod packing;
+mod pod_preferences;
+mod scope;
 mod search;
 mod shortlist;
 mod topology;
@@ -27,18 +29,18 @@ use topology::Among;
 use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
 use crate::model::{Layout, Name, Namespace, Shape, Shared};
 use crate::rules::allowance::{Model, Quota};
-use crate::rules::{self, Fit, Newcomer};
+use crate::rules::{self, Fit, IncomingPod};
 
 /// Pods that no rule tells apart.
 #[derive(Clone, Debug)]
-pub struct Want {
+pub struct PodSet {
     pub shape: Shared<Shape>,
     pub count: u32,
     pub kind: ChargeKind,
     pub occupant: Occupant,
 }
 
-/// What the wants of one decision have in common.
+/// What the pod sets of one decision have in common.
 #[derive(Clone)]
 pub struct Gang<'a> {
     pub queue: &'a Name,
@@ -46,7 +48,7 @@ pub struct Gang<'a> {
     pub namespaces: &'a FxHashMap<Name, Namespace>,
     /// The nodes of the members that have one, if the layout has a topology.
     pub occupied: Vec<NodeId>,
-    /// How many members wait in all. Those beyond the wants will look for room near them.
+    /// How many members wait in all. Those beyond the pod sets will look for room near them.
     pub waiting: u32,
     /// `None` for all nodes.
     pub within: Option<FixedBitSet>,
@@ -61,29 +63,30 @@ pub struct Gang<'a> {
 }
 
 impl Gang<'_> {
-    /// `None` if the wants have none.
-    fn with_followers(&self, wants: &[Want]) -> Option<Self> {
-        let follows = |held: &&Want| {
-            let (terms, newcomer) = (&held.shape.relations.attracted_by, self.newcomer(held));
-            let is_peer = |it: &Want| terms.iter().all(|term| newcomer.selects(term, &it.occupant.identity));
-            !terms.is_empty() && wants.iter().any(|it| it.kind != ChargeKind::Held && is_peer(it))
+    /// `None` if no held room has to follow a member.
+    fn with_followers(&self, sets: &[PodSet]) -> Option<Self> {
+        let follows = |held: &&PodSet| {
+            let (terms, incoming) = (&held.shape.relations.affinity, self.incoming(held));
+            let is_peer =
+                |it: &PodSet| terms.iter().all(|term| incoming.selects(term, &it.occupant.identity));
+            !terms.is_empty() && sets.iter().any(|it| it.kind != ChargeKind::Held && is_peer(it))
         };
-        let held = wants.iter().filter(|want| want.kind == ChargeKind::Held);
-        let followers = Vec::from_iter(held.filter(follows).map(|want| want.shape.clone()));
+        let held = sets.iter().filter(|set| set.kind == ChargeKind::Held);
+        let followers = Vec::from_iter(held.filter(follows).map(|set| set.shape.clone()));
         (!followers.is_empty()).then(|| Self { followers, ..self.clone() })
     }
 
-    fn newcomer<'a>(&'a self, want: &'a Want) -> Newcomer<'a> {
-        self.newcomer_like(&want.shape, &want.occupant, want.kind)
+    fn incoming<'a>(&'a self, set: &'a PodSet) -> IncomingPod<'a> {
+        self.incoming_like(&set.shape, &set.occupant, set.kind)
     }
 
-    fn newcomer_like<'a>(
+    fn incoming_like<'a>(
         &'a self,
         shape: &'a Shape,
         occupant: &'a Occupant,
         kind: ChargeKind,
-    ) -> Newcomer<'a> {
-        Newcomer {
+    ) -> IncomingPod<'a> {
+        IncomingPod {
             shape,
             occupant,
             is_expected: kind == ChargeKind::Held && !self.followers.iter().any(|it| **it == *shape),
@@ -95,42 +98,44 @@ impl Gang<'_> {
     }
 }
 
-/// The charges of each want, in the order of the wants.
+/// The charges of each pod set, in the order of the pod sets.
 pub type Slots = Vec<Vec<ChargeId>>;
 
-/// Charges room for every want, or for none.
-pub fn place(ledger: &mut Ledger, gang: &Gang, wants: &[Want]) -> Option<Slots> {
-    if wants.len() > 1 && lacks_room(ledger, wants) {
+/// Charges room for every pod set, or for none.
+pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Slots> {
+    if sets.len() > 1 && lacks_room(ledger, sets) {
         return None;
     }
-    let with_followers = gang.with_followers(wants);
+    let with_followers = gang.with_followers(sets);
     let gang = with_followers.as_ref().unwrap_or(gang);
     // The first of pods that attract each other decides for all, so it must go where all fit.
-    let implied = wants.iter().find_map(|want| rules::keys_without_peers(ledger, &gang.newcomer(want)));
-    let implied = implied.filter(|_| gang.occupied.is_empty());
+    let implied = match gang.occupied.is_empty() {
+        true => sets.iter().find_map(|set| rules::keys_without_peers(ledger, &gang.incoming(set))),
+        false => None,
+    };
     let near_peers = implied.iter().flat_map(|keys| [(&keys[..], Among::Shortlist), (keys, Among::All)]);
     let greedily = near_peers.chain([(&[][..], Among::Shortlist)]).find_map(|(keys, among)| {
-        let scopes = topology::scopes(ledger, gang, wants, keys, among);
-        scopes.iter().find_map(|scope| greedy::place(ledger, gang, wants, scope))
+        let scopes = topology::scopes(ledger, gang, sets, keys, among);
+        scopes.iter().find_map(|scope| greedy::place(ledger, gang, sets, scope))
     });
     let mut budget = search::BUDGET;
     greedily.or_else(|| {
-        topology::scopes(ledger, gang, wants, &[], Among::All).iter().find_map(|scope| {
-            greedy::place(ledger, gang, wants, scope)
-                .or_else(|| search::place(ledger, gang, wants, scope, &mut budget))
+        topology::scopes(ledger, gang, sets, &[], Among::All).iter().find_map(|scope| {
+            greedy::place(ledger, gang, sets, scope)
+                .or_else(|| search::place(ledger, gang, sets, scope, &mut budget))
         })
     })
 }
 
 /// Whether some shape has too little free room, whatever the rules. That is much cheaper to find than by placing.
-pub fn lacks_room(ledger: &mut Ledger, wants: &[Want]) -> bool {
-    greedy::short_shape(ledger, wants, &topology::Scope::default()).is_some()
+pub fn lacks_room(ledger: &mut Ledger, sets: &[PodSet]) -> bool {
+    greedy::short_shape(ledger, sets, &scope::Scope::default()).is_some()
 }
 
-/// Charges room for as much of the want as fits beside the gang's members.
-pub fn place_some(ledger: &mut Ledger, gang: &Gang, want: &Want) -> Vec<ChargeId> {
-    topology::beside_members(ledger, gang, want)
-        .map_or_else(Vec::new, |scope| fill::charge(ledger, gang, want, &scope))
+/// Charges room for as much of the pod set as fits beside the gang's members.
+pub fn place_some(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> Vec<ChargeId> {
+    topology::beside_members(ledger, gang, set)
+        .map_or_else(Vec::new, |scope| fill::charge(ledger, gang, set, &scope))
 }
 
 /// Whether pods and volumes that have come since the charge was placed still let it stay. Affinity and
@@ -138,9 +143,9 @@ pub fn place_some(ledger: &mut Ledger, gang: &Gang, want: &Want) -> Vec<ChargeId
 pub fn still_fits(ledger: &mut Ledger, gang: &Gang, id: ChargeId) -> bool {
     let charge = ledger.get(id).clone();
     let Some(node) = charge.node else { return false };
-    let want = Want { shape: charge.shape, count: 1, kind: charge.kind, occupant: charge.occupant };
+    let set = PodSet { shape: charge.shape, count: 1, kind: charge.kind, occupant: charge.occupant };
     ledger.suppose(|ledger| {
         ledger.release(id);
-        Fit::by_lasting_rules(ledger, &gang.newcomer(&want)).room(ledger, node) > 0
+        Fit::by_lasting_rules(ledger, &gang.incoming(&set)).room(ledger, node) > 0
     })
 }

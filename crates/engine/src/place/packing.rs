@@ -2,11 +2,11 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::Want;
-use super::topology::Scope;
+use super::PodSet;
+use super::scope::Scope;
+use crate::inventory::node_rules::Preference;
 use crate::ledger::{NodeEntry, NodeId, Nodes};
 use crate::model::{Amount, Resource, Resources, Shape};
-use crate::rules::Liking;
 
 /// A free GPU is stranded if less than its share of the node's CPU or memory, divided by this, is left for it.
 const STRANDED_BELOW: Amount = 4;
@@ -15,7 +15,7 @@ const STRANDED_BELOW: Amount = 4;
 pub struct Tier {
     /// Zero for the nodes nearest the rest of the gang.
     pub distance: usize,
-    pub liking: Liking,
+    pub preference: Preference,
     nodes: FixedBitSet,
     packed_by: Resource,
 }
@@ -32,18 +32,25 @@ pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
     let mut rest = scope.candidates(nodes, shape);
     let packed_by = packed_by(shape);
     // A pod without GPUs takes a GPU node last, and then one whose GPUs are busy.
-    let spared = nodes.first_accelerator().filter(|_| !packed_by.is_accelerator()).cloned();
-    let spared = spared.map(|gpu| (gpu, nodes.with_accelerators().clone()));
+    let spared = match nodes.first_accelerator() {
+        Some(gpu) if !packed_by.is_accelerator() => Some((gpu.clone(), nodes.with_accelerators().clone())),
+        _ => None,
+    };
 
     let mut tiers = Vec::new();
     for (distance, near) in scope.near.iter().map(Some).chain([None]).enumerate() {
         let mut ring = near.map_or_else(FixedBitSet::new, |near| split_off(&mut rest, near));
         let ring = if near.is_some() { &mut ring } else { &mut rest };
-        for (&liking, liked) in &nodes.eligible(&shape.constraints).by_liking {
+        for (&preference, liked) in &nodes.eligible(&shape.constraints).by_preference {
             let mut nodes = split_off(ring, liked);
             let last = spared.as_ref().map(|(gpu, with_gpus)| (split_off(&mut nodes, with_gpus), gpu));
             let parts = [(nodes, packed_by)].into_iter().chain(last).filter(|(nodes, _)| !nodes.is_clear());
-            tiers.extend(parts.map(|(nodes, by)| Tier { distance, liking, nodes, packed_by: by.clone() }));
+            tiers.extend(parts.map(|(nodes, by)| Tier {
+                distance,
+                preference,
+                nodes,
+                packed_by: by.clone(),
+            }));
         }
     }
     tiers
@@ -108,9 +115,9 @@ pub(super) fn room_within(nodes: &mut Nodes, shape: &Shape, limit: u32, scope: &
 }
 
 /// Whether the nodes have enough free in all.
-pub(super) fn adds_up(nodes: &Nodes, wants: &[Want], among: impl Iterator<Item = NodeId> + Clone) -> bool {
+pub(super) fn adds_up(nodes: &Nodes, sets: &[PodSet], among: impl Iterator<Item = NodeId> + Clone) -> bool {
     let mut demand = Resources::default();
-    wants.iter().for_each(|want| demand.add(&want.shape.requests, want.count.into()));
+    sets.iter().for_each(|set| demand.add(&set.shape.requests, set.count.into()));
     demand.iter().all(|(resource, needed)| {
         among.clone().map(|id| nodes.get(id).free.get(resource).max(0)).sum::<Amount>() >= needed
     })

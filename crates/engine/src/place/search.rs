@@ -5,43 +5,43 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::topology::Scope;
-use super::{Gang, Slots, Want, fill, greedy, packing};
+use super::scope::Scope;
+use super::{Gang, PodSet, Slots, fill, greedy, packing};
 use crate::ledger::{Ledger, NodeId};
 use crate::rules::{self, Fit};
 
 /// The work that one decision may spend here, in node checks.
 pub const BUDGET: u64 = 100_000;
-/// What it costs to set up the rules for a want, in the same unit.
+/// What it costs to set up the rules for a pod set, in the same unit.
 const SET_UP_COST: u64 = 16;
 /// Bounds the stack.
 const MAX_DEPTH: usize = 128;
-/// Larger wants are left to the last, when one can be placed all at once.
-const SMALL_WANT: u32 = 16;
+/// Larger pod sets are left to the last, when one can be placed all at once.
+const SMALL_SET: u32 = 16;
 
 pub fn place(
     ledger: &mut Ledger,
     gang: &Gang,
-    wants: &[Want],
+    sets: &[PodSet],
     scope: &Scope,
     budget: &mut u64,
 ) -> Option<Slots> {
-    if *budget == 0 || greedy::short_shape(ledger, wants, scope).is_some() {
+    if *budget == 0 || greedy::short_shape(ledger, sets, scope).is_some() {
         return None;
     }
     let mut usable = FixedBitSet::new();
-    wants.iter().for_each(|want| usable.union_with(&scope.candidates(ledger.nodes_mut(), &want.shape)));
-    if !packing::adds_up(ledger.nodes(), wants, Vec::from_iter(usable.ones().map(NodeId)).into_iter()) {
+    sets.iter().for_each(|set| usable.union_with(&scope.candidates(ledger.nodes_mut(), &set.shape)));
+    if !packing::adds_up(ledger.nodes(), sets, Vec::from_iter(usable.ones().map(NodeId)).into_iter()) {
         return None;
     }
-    let slots = vec![Vec::new(); wants.len()];
-    let mut search = Search { gang, wants, scope, slots, seen: FxHashSet::default(), budget };
+    let slots = vec![Vec::new(); sets.len()];
+    let mut search = Search { gang, sets, scope, slots, seen: FxHashSet::default(), budget };
     search.extend(ledger, 0, 0).map(|()| search.slots)
 }
 
 struct Search<'a> {
     gang: &'a Gang<'a>,
-    wants: &'a [Want],
+    sets: &'a [PodSet],
     scope: &'a Scope,
     slots: Slots,
     /// Hashes of the partial placements that have been tried, in whatever order they were reached.
@@ -49,9 +49,9 @@ struct Search<'a> {
     budget: &'a mut u64,
 }
 
-/// The nodes that can take a want's next pod.
+/// The nodes that can take a pod set's next pod.
 struct Options {
-    want: usize,
+    set: usize,
     nodes: Vec<NodeId>,
     is_plain: bool,
     depends_on_order: bool,
@@ -60,16 +60,16 @@ struct Options {
 impl Search<'_> {
     /// Completes the placement, or leaves it as it was.
     fn extend(&mut self, ledger: &mut Ledger, state: u64, depth: usize) -> Option<()> {
-        let pending: Vec<_> = (0..self.wants.len()).filter(|&want| self.left(want) > 0).collect();
+        let pending: Vec<_> = (0..self.sets.len()).filter(|&set| self.left(set) > 0).collect();
         if pending.is_empty() {
             return Some(());
         }
         if depth > MAX_DEPTH || !self.seen.insert(state) {
             return None;
         }
-        let options = pending.iter().map(|&want| self.options(ledger, want)).collect::<Option<Vec<_>>>()?;
+        let options = pending.iter().map(|&set| self.options(ledger, set)).collect::<Option<Vec<_>>>()?;
         if let [last] = pending[..] {
-            let rest = Want { count: self.left(last), ..self.wants[last].clone() };
+            let rest = PodSet { count: self.left(last), ..self.sets[last].clone() };
             if let Ok(charges) =
                 ledger.transact(|ledger| greedy::whole(ledger, self.gang, &rest, self.scope).ok_or(()))
             {
@@ -77,25 +77,25 @@ impl Search<'_> {
                 return Some(());
             }
         }
-        self.moves(ledger, options).into_iter().find_map(|(want, node)| {
-            let step = BuildHasherDefault::<DefaultHasher>::default().hash_one((want, node));
+        self.moves(ledger, options).into_iter().find_map(|(set, node)| {
+            let step = BuildHasherDefault::<DefaultHasher>::default().hash_one((set, node));
             let attempt = ledger.transact(|ledger| {
-                self.slots[want].push(fill::charge_on(ledger, self.gang, &self.wants[want], node));
-                self.extend(ledger, state.wrapping_add(step), depth + 1).ok_or_else(|| self.slots[want].pop())
+                self.slots[set].push(fill::charge_on(ledger, self.gang, &self.sets[set], node));
+                self.extend(ledger, state.wrapping_add(step), depth + 1).ok_or_else(|| self.slots[set].pop())
             });
             attempt.ok()
         })
     }
 
-    fn left(&self, want: usize) -> u32 {
-        self.wants[want].count - self.slots[want].len() as u32
+    fn left(&self, set: usize) -> u32 {
+        self.sets[set].count - self.slots[set].len() as u32
     }
 
-    /// `None` if the rest of the want cannot fit, or the budget is spent.
-    fn options(&mut self, ledger: &mut Ledger, want: usize) -> Option<Options> {
+    /// `None` if the rest of the pod set cannot fit, or the budget is spent.
+    fn options(&mut self, ledger: &mut Ledger, set: usize) -> Option<Options> {
         *self.budget = self.budget.checked_sub(SET_UP_COST)?;
-        let (checks, shape) = (ledger.nodes().checks(), &self.wants[want].shape);
-        let fit = Fit::new(ledger, &self.gang.newcomer(&self.wants[want]));
+        let (checks, shape) = (ledger.nodes().checks(), &self.sets[set].shape);
+        let fit = Fit::new(ledger, &self.gang.incoming(&self.sets[set]));
         let depends_on_order = fit.depends_on_order();
         let (mut open, mut room) = (Vec::new(), 0_u32);
         for tier in packing::tiers(ledger.nodes_mut(), shape, self.scope) {
@@ -106,22 +106,17 @@ impl Search<'_> {
                 true
             });
         }
-        let room = room.min(rules::most_apart(ledger, &self.gang.newcomer(&self.wants[want]), &open));
+        let room = room.min(rules::most_apart(ledger, &self.gang.incoming(&self.sets[set]), &open));
         let nodes =
             open.into_iter().filter(|node| !depends_on_order || fit.room(ledger, *node) > 0).collect();
         *self.budget = self.budget.saturating_sub(ledger.nodes().checks() - checks);
-        (room >= self.left(want)).then_some(Options {
-            want,
-            nodes,
-            is_plain: fit.is_plain(),
-            depends_on_order,
-        })
+        (room >= self.left(set)).then_some(Options { set, nodes, is_plain: fit.is_plain(), depends_on_order })
     }
 
-    /// The wants and nodes to try next. If the placement can be completed, one of them leads there.
+    /// The pod sets and nodes to try next. If the placement can be completed, one of them leads there.
     fn moves(&self, ledger: &Ledger, mut options: Vec<Options>) -> Vec<(usize, NodeId)> {
-        options.sort_by_key(|it| (self.left(it.want) > SMALL_WANT, it.nodes.len()));
-        // Where only free room matters, nodes that have the same and suit the same wants are interchangeable.
+        options.sort_by_key(|it| (self.left(it.set) > SMALL_SET, it.nodes.len()));
+        // Where only free room matters, nodes that have the same and suit the same pod sets are interchangeable.
         if options.iter().all(|it| it.is_plain) {
             let suited: Vec<FixedBitSet> =
                 options.iter().map(|it| it.nodes.iter().map(|node| node.0).collect()).collect();
@@ -134,6 +129,6 @@ impl Search<'_> {
         if !options.iter().any(|it| it.depends_on_order) {
             options.truncate(1);
         }
-        options.into_iter().flat_map(|it| it.nodes.into_iter().map(move |node| (it.want, node))).collect()
+        options.into_iter().flat_map(|it| it.nodes.into_iter().map(move |node| (it.set, node))).collect()
     }
 }

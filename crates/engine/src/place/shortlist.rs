@@ -2,8 +2,9 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{Gang, Want, packing};
-use crate::ledger::{Domains, Ledger, Place};
+use super::{Gang, PodSet, packing};
+use crate::inventory::{Domains, NodePath};
+use crate::ledger::Ledger;
 use crate::rules::Fit;
 
 /// Up to so many nodes are all looked at.
@@ -11,21 +12,21 @@ const SMALL_CLUSTER: usize = 512;
 /// No more domains are added to a list that has so many nodes.
 const ENOUGH_NODES: usize = 256;
 
-/// Whole domains, so many `steps` down, sorted by path. Each has room for `pods` of the want in one narrowest
-/// domain, on its best liked nodes, so no other ranks before it unless by being tighter.
+/// Whole domains, so many `steps` down, sorted by path. Each has room for `pods` of the pod set in one narrowest
+/// domain, on its most preferred nodes, so no other ranks before it unless by being tighter.
 pub fn of<'a>(
     ledger: &mut Ledger,
     gang: &Gang,
-    (want, pods): (&Want, u64),
+    (set, pods): (&PodSet, u64),
     (domains, steps): (&'a Domains, usize),
-) -> Vec<&'a Place> {
+) -> Vec<&'a NodePath> {
     if domains.places.len() <= SMALL_CLUSTER || domains.places[0].path.len() < steps {
         return Vec::new();
     }
-    let open = best_liked(ledger, gang, want);
+    let open = most_preferred(ledger, gang, set);
     let (mut open_nodes, mut narrowest) = (vec![0_u32; domains.places.len()], Vec::new());
-    let (nodes, packed_by) = (ledger.nodes(), packing::packed_by(&want.shape));
-    nodes.tightest_first(open.clone(), packed_by, want.shape.requests.get(packed_by), |node| {
+    let (nodes, packed_by) = (ledger.nodes(), packing::packed_by(&set.shape));
+    nodes.tightest_first(open.clone(), packed_by, set.shape.requests.get(packed_by), |node| {
         if let Some(start) = domains.narrowest_of(node) {
             narrowest.extend((open_nodes[start] == 0).then(|| (nodes.free(node, packed_by), start)));
             open_nodes[start] += 1;
@@ -35,11 +36,11 @@ pub fn of<'a>(
     // Those with the fullest node, and then the fewest open ones, are likely to be the tightest.
     narrowest.sort_unstable_by_key(|(free, start)| (*free, open_nodes[*start], *start));
 
-    let fit = Fit::by_lasting_rules(ledger, &gang.newcomer(want));
-    let (mut listed, mut nodes) = (Vec::<&[Place]>::new(), 0);
+    let fit = Fit::by_lasting_rules(ledger, &gang.incoming(set));
+    let (mut listed, mut nodes) = (Vec::<&[NodePath]>::new(), 0);
     for (_, start) in narrowest {
         let path = &domains.places[start].path[..steps];
-        let is_open = |place: &&Place| open.contains(place.node.0);
+        let is_open = |place: &&NodePath| open.contains(place.node.0);
         let places = domains.places[start..].iter().filter(is_open).take(open_nodes[start] as usize);
         if listed.iter().all(|known| known[0].path[..steps] != *path)
             && places.map(|place| u64::from(fit.room(ledger, place.node))).sum::<u64>() >= pods
@@ -55,11 +56,11 @@ pub fn of<'a>(
     listed.into_iter().flatten().collect()
 }
 
-fn best_liked(ledger: &mut Ledger, gang: &Gang, want: &Want) -> FixedBitSet {
-    let mut open = ledger.nodes_mut().candidates(&want.shape);
+fn most_preferred(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> FixedBitSet {
+    let mut open = ledger.nodes_mut().candidates(&set.shape);
     gang.within.iter().for_each(|within| open.intersect_with(within));
-    let by_liking = &ledger.nodes_mut().eligible(&want.shape.constraints).by_liking;
-    if let Some(best) = by_liking.values().find(|liked| !liked.is_disjoint(&open)) {
+    let by_preference = &ledger.nodes_mut().eligible(&set.shape.constraints).by_preference;
+    if let Some(best) = by_preference.values().find(|liked| !liked.is_disjoint(&open)) {
         open.intersect_with(best);
     }
     open

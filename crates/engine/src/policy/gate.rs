@@ -4,9 +4,10 @@
 //! makes the reservations has such groups tried. A gate may open in vain.
 
 use super::quota::Ceiling;
+use crate::inventory::node_rules;
 use crate::ledger::Ledger;
 use crate::model::{Amount, Limit, Name, Resource, Resources, Shape, Shared};
-use crate::{place, rules};
+use crate::place;
 
 /// A figure that rises when room or quota comes free.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +67,7 @@ fn quota_gate(floor: &Floor, ceiling: &Ceiling, ledger: &Ledger) -> Option<Gate>
 }
 
 fn free_gate(floor: &Floor, ledger: &Ledger) -> Option<Gate> {
-    if floor.shapes.iter().any(|(shape, _)| rules::tolerates_cordon(&shape.constraints)) {
+    if floor.shapes.iter().any(|(shape, _)| node_rules::tolerates_cordon(&shape.constraints)) {
         return None;
     }
     let (resource, threshold) =

@@ -8,5 +8,4 @@ pub mod line;
 pub mod order;
 pub mod quota;
 pub mod reservations;
-pub mod suspects;
 pub mod tree;

@@ -1,6 +1,6 @@
 //! Required pod affinity. Room that is only held attracts nobody, as its pod may never come.
 
-use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use super::fit::{ANY_NUMBER, IncomingPod, Rule, Site};
 use super::peers::Domains;
 use crate::ledger::{Charge, Ledger};
 use crate::model::{Name, Rejection};
@@ -10,25 +10,25 @@ struct Affinity {
     is_own_peer: bool,
 }
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    Some(Box::new(Affinity::of(ledger, newcomer)?))
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    Some(Box::new(Affinity::of(ledger, incoming)?))
 }
 
-/// The terms' topology keys, if the newcomer's only peers will be of its own gang.
-pub fn keys_without_peers(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Vec<Name>> {
-    let affinity = Affinity::of(ledger, newcomer).filter(Affinity::has_no_peer)?;
+/// The terms' topology keys, if the incoming pod's only peers will be of its own gang.
+pub fn keys_without_peers(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Vec<Name>> {
+    let affinity = Affinity::of(ledger, incoming).filter(Affinity::has_no_peer)?;
     Some(affinity.peers.into_iter().map(|domains| domains.key).collect())
 }
 
 impl Affinity {
-    fn of(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Self> {
-        let terms = Some(&newcomer.shape.relations.attracted_by).filter(|terms| !terms.is_empty())?;
+    fn of(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Self> {
+        let terms = Some(&incoming.shape.relations.affinity).filter(|terms| !terms.is_empty())?;
         let is_peer = |charge: &Charge| {
-            charge.is_pod() && terms.iter().all(|term| newcomer.selects(term, &charge.occupant.identity))
+            charge.is_pod() && terms.iter().all(|term| incoming.selects(term, &charge.occupant.identity))
         };
         Some(Self {
-            peers: terms.iter().map(|term| newcomer.count_peers(ledger, term, is_peer)).collect(),
-            is_own_peer: newcomer.is_expected || terms.iter().all(|term| newcomer.selects_itself(term)),
+            peers: terms.iter().map(|term| incoming.count_peers(ledger, term, is_peer)).collect(),
+            is_own_peer: incoming.is_expected || terms.iter().all(|term| incoming.selects_itself(term)),
         })
     }
 

@@ -39,10 +39,15 @@ impl<'a> Offer<'a> {
         Self { devices, node, pools, all, is_free, allowance }
     }
 
-    /// Takes devices for all the asks, or for none.
-    pub fn take(&mut self, asks: &[Shared<DeviceAsk>]) -> Result<Vec<Allocation>, Rejection> {
-        let mut search =
-            Search { offer: self, asks, picks: vec![Vec::new(); asks.len()], budget: BUDGET, why_not: None };
+    /// Takes devices for all the claims, or for none.
+    pub fn take(&mut self, specs: &[Shared<ClaimSpec>]) -> Result<Vec<Allocation>, Rejection> {
+        let mut search = Search {
+            offer: self,
+            specs,
+            picks: vec![Vec::new(); specs.len()],
+            budget: BUDGET,
+            why_not: None,
+        };
         if !search.meet(0, 0)? {
             return Err(search.why_not.unwrap_or(Rejection::Devices));
         }
@@ -94,7 +99,7 @@ impl<'a> Offer<'a> {
 
 struct Search<'s, 'o, 'a> {
     offer: &'o mut Offer<'a>,
-    asks: &'s [Shared<DeviceAsk>],
+    specs: &'s [Shared<ClaimSpec>],
     picks: Vec<Vec<(&'s DeviceChoice, usize)>>,
     budget: u32,
     why_not: Option<Rejection>,
@@ -103,8 +108,8 @@ struct Search<'s, 'o, 'a> {
 impl<'s> Search<'s, '_, '_> {
     /// Meets this request of this claim, and all after it.
     fn meet(&mut self, claim: usize, request: usize) -> Result<bool, Rejection> {
-        let Some(ask) = self.asks.get(claim) else { return Ok(true) };
-        let Some(choices) = ask.requests.get(request) else { return self.meet(claim + 1, 0) };
+        let Some(spec) = self.specs.get(claim) else { return Ok(true) };
+        let Some(choices) = spec.requests.get(request) else { return self.meet(claim + 1, 0) };
         for choice in choices {
             let mut candidates = self.offer.selected(choice)?;
             let count = choice.count.map_or(candidates.len().max(1), |count| count as usize);
@@ -168,7 +173,7 @@ impl<'s> Search<'s, '_, '_> {
     }
 
     fn matches_the_others(&self, claim: usize, choice: &DeviceChoice, index: usize) -> bool {
-        self.asks[claim].matches.iter().filter(|(choices, _)| choices.contains(&choice.name)).all(
+        self.specs[claim].matches.iter().filter(|(choices, _)| choices.contains(&choice.name)).all(
             |(choices, attribute)| {
                 let value = |index: usize| self.offer.all[index].1.attribute(attribute);
                 let first = self.picks[claim].iter().find(|(other, _)| choices.contains(&other.name));

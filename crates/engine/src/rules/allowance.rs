@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::fit::{Newcomer, Rule, Site};
+use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::Ledger;
 use crate::model::{Amount, Node, Rejection, Resource, Resources, Selector, Shared, times_in};
 
@@ -24,8 +24,8 @@ pub fn is_of_model(node: &Node, model: &Model) -> bool {
 pub struct Allowance(BTreeMap<Resource, Amount>);
 
 impl Allowance {
-    pub fn of(ledger: &Ledger, newcomer: &Newcomer) -> Self {
-        Self(newcomer.quota.map(|quota| quota.left_by_node(ledger)).unwrap_or_default())
+    pub fn of(ledger: &Ledger, incoming: &IncomingPod) -> Self {
+        Self(incoming.quota.map(|quota| quota.left_by_node(ledger)).unwrap_or_default())
     }
 
     /// How often the amounts may be used on a node of these pools.
@@ -49,11 +49,11 @@ struct Pools {
     model: Model,
 }
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    let (requests, mut allowance) = (&newcomer.shape.requests, Allowance::of(ledger, newcomer));
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    let (requests, mut allowance) = (&incoming.shape.requests, Allowance::of(ledger, incoming));
     allowance.0.retain(|resource, _| resource.pool().is_some() && requests.get(resource.anywhere()) > 0);
     let model =
-        if newcomer.shape.requests.accelerator().is_some() { newcomer.model.clone() } else { Model::new() };
+        if incoming.shape.requests.accelerator().is_some() { incoming.model.clone() } else { Model::new() };
     (!allowance.0.is_empty() || !model.is_empty())
         .then(|| Box::new(Pools { allowance, requests: requests.clone(), model }) as _)
 }

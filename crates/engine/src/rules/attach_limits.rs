@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use super::fit::{ANY_NUMBER, IncomingPod, Rule, Site};
 use crate::ledger::{Ledger, Storage};
 use crate::model::{ClaimState, Disk, Identity, Rejection};
 
-/// The newcomers share their claims, so a node that takes one takes any number.
+/// The incoming pods share their claims, so a node that takes one takes any number.
 struct AttachLimits(BTreeSet<Disk>);
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    let disks: BTreeSet<_> = disks_of(ledger.storage(), &newcomer.occupant.identity).collect();
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    let disks: BTreeSet<_> = disks_of(ledger.storage(), &incoming.occupant.identity).collect();
     (!disks.is_empty()).then(|| Box::new(AttachLimits(disks)) as _)
 }
 

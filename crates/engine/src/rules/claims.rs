@@ -24,7 +24,7 @@ fn check_one(storage: &Storage, pod: &Identity, mount: &Mount) -> Result<(), Cla
         }
         ClaimState::Unbound => match storage.class_of(claim) {
             Some(class) if class.waits_for_consumer => {
-                storage.setbacks.trouble(&key).cloned().map_or(Ok(()), Err)
+                storage.backoffs.trouble(&key).cloned().map_or(Ok(()), Err)
             }
             None if !claim.asks.class.is_empty() => Err(ClaimTrouble::NoClass(claim.asks.class.clone())),
             _ => Err(ClaimTrouble::Unbound),

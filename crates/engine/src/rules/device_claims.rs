@@ -4,23 +4,23 @@ use rustc_hash::FxHashSet;
 
 use super::allocator::Offer;
 use super::allowance::Allowance;
-use super::fit::{Newcomer, Rule, Site};
+use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::{Allotment, Devices, Ledger, NodeId};
 use crate::model::*;
 
 /// No more pods are counted on one node than the kubelet takes by default.
 const MOST_PER_NODE: u32 = 110;
 
-/// One claim of the newcomer: its own first, then the shared.
+/// One claim of the incoming pod: its own first, then the shared.
 #[derive(Clone)]
-struct Need {
+struct ClaimToServe {
     shared: Option<ObjectKey>,
-    ask: Shared<DeviceAsk>,
+    spec: Shared<ClaimSpec>,
     allocation: Option<Shared<Allocation>>,
 }
 
 struct DeviceClaims {
-    needs: Vec<Need>,
+    claims: Vec<ClaimToServe>,
     given_out: FxHashSet<Shared<DeviceId>>,
     allowance: Allowance,
     /// A claim's devices have been given to another too, by a write that landed late.
@@ -28,31 +28,31 @@ struct DeviceClaims {
 }
 
 impl DeviceClaims {
-    fn of(ledger: &Ledger, newcomer: &Newcomer) -> Option<Self> {
-        let (devices, identity) = (ledger.devices(), &newcomer.occupant.identity);
-        if newcomer.shape.devices.is_empty() && identity.device_claims.is_none() {
+    fn of(ledger: &Ledger, incoming: &IncomingPod) -> Option<Self> {
+        let (devices, identity) = (ledger.devices(), &incoming.occupant.identity);
+        if incoming.shape.devices.is_empty() && identity.device_claims.is_none() {
             return None;
         }
         let mut own_keys = identity.own_device_claims();
-        let own = newcomer.shape.devices.iter().map(|ask| {
+        let own = incoming.shape.devices.iter().map(|spec| {
             let allocation = own_keys.next().and_then(|key| devices.allocation(&key).cloned());
-            Need { shared: None, ask: ask.clone(), allocation }
+            ClaimToServe { shared: None, spec: spec.clone(), allocation }
         });
-        let shared = identity.shared_device_claims().map(|key| Need {
-            ask: devices.claim(&key).map(|claim| claim.ask.clone()).unwrap_or_default(),
+        let shared = identity.shared_device_claims().map(|key| ClaimToServe {
+            spec: devices.claim(&key).map(|claim| claim.spec.clone()).unwrap_or_default(),
             allocation: devices.allocation(&key).cloned(),
             shared: Some(key),
         });
-        let needs: Vec<_> = own.chain(shared).collect();
+        let claims: Vec<_> = own.chain(shared).collect();
         // A claim that no pod holds has one charge of its own.
         let unheld =
-            needs.iter().filter(|need| need.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
-        let mut picks = unheld.flat_map(|need| &need.allocation).flat_map(|it| &it.picks);
+            claims.iter().filter(|claim| claim.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
+        let mut picks = unheld.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
         let clashes = picks.any(|pick| devices.takers(&pick.device) > 1);
         Some(Self {
-            needs,
+            claims,
             given_out: FxHashSet::default(),
-            allowance: Allowance::of(ledger, newcomer),
+            allowance: Allowance::of(ledger, incoming),
             clashes,
         })
     }
@@ -63,26 +63,26 @@ impl DeviceClaims {
 }
 
 /// The allocations of one more pod. Its shared claims are settled from then on.
-fn serve(needs: &mut [Need], offer: &mut Offer, node: &Node) -> Result<Vec<Allotment>, Rejection> {
-    let mut reaches = needs.iter().filter_map(|need| need.allocation.as_ref()?.reach.as_ref());
+fn serve(claims: &mut [ClaimToServe], offer: &mut Offer, node: &Node) -> Result<Vec<Allotment>, Rejection> {
+    let mut reaches = claims.iter().filter_map(|claim| claim.allocation.as_ref()?.reach.as_ref());
     if !reaches.all(|terms| terms.iter().any(|term| term.matches(node))) {
         return Err(Rejection::DevicesOutOfReach);
     }
-    let asks: Vec<_> =
-        needs.iter().filter(|need| need.allocation.is_none()).map(|need| need.ask.clone()).collect();
-    let mut fresh = offer.take(&asks)?.into_iter().map(Shared::new);
-    let allot = |need: &mut Need| {
-        let allocation = need.allocation.clone().or_else(|| fresh.next()).unwrap_or_default();
-        if need.shared.is_some() {
-            need.allocation = Some(allocation.clone());
+    let specs: Vec<_> =
+        claims.iter().filter(|claim| claim.allocation.is_none()).map(|claim| claim.spec.clone()).collect();
+    let mut fresh = offer.take(&specs)?.into_iter().map(Shared::new);
+    let allot = |claim: &mut ClaimToServe| {
+        let allocation = claim.allocation.clone().or_else(|| fresh.next()).unwrap_or_default();
+        if claim.shared.is_some() {
+            claim.allocation = Some(allocation.clone());
         }
-        Allotment { shared: need.shared.clone(), allocation }
+        Allotment { shared: claim.shared.clone(), allocation }
     };
-    Ok(needs.iter_mut().map(allot).collect())
+    Ok(claims.iter_mut().map(allot).collect())
 }
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    DeviceClaims::of(ledger, newcomer).map(|rule| Box::new(rule) as _)
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    DeviceClaims::of(ledger, incoming).map(|rule| Box::new(rule) as _)
 }
 
 impl Rule for DeviceClaims {
@@ -90,19 +90,22 @@ impl Rule for DeviceClaims {
         if self.clashes {
             return Err(Rejection::Devices);
         }
-        let (mut needs, mut offer) = (self.needs.clone(), self.offer(site));
-        serve(&mut needs, &mut offer, site.node)?;
-        if needs.iter().all(|need| need.allocation.is_some()) {
+        let (mut claims, mut offer) = (self.claims.clone(), self.offer(site));
+        serve(&mut claims, &mut offer, site.node)?;
+        if claims.iter().all(|claim| claim.allocation.is_some()) {
             return Ok(u32::MAX);
         }
-        Ok(1 + (1..MOST_PER_NODE).take_while(|_| serve(&mut needs, &mut offer, site.node).is_ok()).count()
-            as u32)
+        let mut room = 1;
+        while room < MOST_PER_NODE && serve(&mut claims, &mut offer, site.node).is_ok() {
+            room += 1;
+        }
+        Ok(room)
     }
 
     fn take(&mut self, site: &Site, count: u32) {
         let mut offer = self.offer(site);
         for allotment in
-            (0..count).filter_map(|_| serve(&mut self.needs, &mut offer, site.node).ok()).flatten()
+            (0..count).filter_map(|_| serve(&mut self.claims, &mut offer, site.node).ok()).flatten()
         {
             self.given_out.extend(allotment.allocation.picks.iter().map(|pick| pick.device.clone()));
         }
@@ -111,14 +114,14 @@ impl Rule for DeviceClaims {
 }
 
 /// What the next such pod gets on the node. Empty if it has no claims, or they cannot be met there.
-pub fn allotments(ledger: &Ledger, newcomer: &Newcomer, id: NodeId) -> Vec<Allotment> {
-    let Some((mut rule, node)) = DeviceClaims::of(ledger, newcomer).zip(ledger.nodes().get(id).node.as_ref())
+pub fn allotments(ledger: &Ledger, incoming: &IncomingPod, id: NodeId) -> Vec<Allotment> {
+    let Some((mut rule, node)) = DeviceClaims::of(ledger, incoming).zip(ledger.nodes().get(id).node.as_ref())
     else {
         return Vec::new();
     };
     let site = Site { ledger, id, node, taken: 0 };
     let mut offer = rule.offer(&site);
-    serve(&mut rule.needs, &mut offer, node).unwrap_or_default()
+    serve(&mut rule.claims, &mut offer, node).unwrap_or_default()
 }
 
 /// Whether where the first pod goes settles where the devices of a shared claim are.
@@ -135,10 +138,11 @@ pub fn check(devices: &Devices, pod: &Pod) -> Result<(), (Name, DeviceTrouble)> 
             None => Some(DeviceTrouble::Missing),
             Some(claim) if is_own && claim.controller != Some(pod.uid) => Some(DeviceTrouble::NotOwned),
             Some(claim) => claim.trouble.clone().or_else(|| {
-                let mut choices = claim.ask.requests.iter().flatten().filter(|_| claim.allocation.is_none());
-                Some(DeviceTrouble::NoClass(
-                    choices.find(|it| devices.class(&it.class).is_none())?.class.clone(),
-                ))
+                if claim.allocation.is_some() {
+                    return None;
+                }
+                let mut classes = claim.spec.requests.iter().flatten().map(|choice| &choice.class);
+                classes.find(|class| devices.class(class).is_none()).cloned().map(DeviceTrouble::NoClass)
             }),
         };
         trouble.map_or(Ok(()), |trouble| Err((key.1, trouble)))

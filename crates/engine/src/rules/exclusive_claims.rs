@@ -1,6 +1,6 @@
 //! `ReadWriteOncePod`: one pod in the whole cluster.
 
-use super::fit::{Newcomer, Rule, Site};
+use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::Ledger;
 use crate::model::{Access, Name, Rejection};
 
@@ -9,9 +9,9 @@ struct Exclusive {
     in_use: bool,
 }
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
     let storage = ledger.storage();
-    let claims = storage.claims_of(&newcomer.occupant.identity);
+    let claims = storage.claims_of(&incoming.occupant.identity);
     let exclusive = claims.filter(|(_, claim)| claim.asks.access.contains(&Access::OnePod));
     let (in_use, (_, claim)) = exclusive.map(|(key, _)| (storage.is_in_use(&key), key)).max()?;
     Some(Box::new(Exclusive { claim, in_use }))

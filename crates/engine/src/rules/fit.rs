@@ -1,3 +1,5 @@
+//! Applies all the rules to a run of like pods, and counts the pods that have been given a node but not yet charged.
+
 use rustc_hash::FxHashMap;
 
 use super::allowance::{Model, Quota};
@@ -7,7 +9,7 @@ use crate::model::{Layout, Name, Namespace, Node, Rejection, Resource, Shape};
 
 /// A pod to be placed, and its like.
 #[derive(Clone, Copy)]
-pub struct Newcomer<'a> {
+pub struct IncomingPod<'a> {
     pub shape: &'a Shape,
     pub occupant: &'a Occupant,
     /// Its pod does not exist yet, so that its labels are a guess.
@@ -23,7 +25,7 @@ pub(super) struct Site<'a> {
     pub ledger: &'a Ledger,
     pub id: NodeId,
     pub node: &'a Node,
-    /// The newcomers that it has been given, which are not in the ledger yet.
+    /// The incoming pods that it has been given, which are not in the ledger yet.
     pub taken: u32,
 }
 
@@ -40,14 +42,14 @@ impl Site<'_> {
 pub(super) const ANY_NUMBER: Result<u32, Rejection> = Ok(u32::MAX);
 
 pub(super) trait Rule {
-    /// How many more newcomers the node may take now: at least one, or else why not.
+    /// How many more incoming pods the node may take now: at least one, or else why not.
     fn room(&self, site: &Site) -> Result<u32, Rejection>;
 
     /// The node has been given so many more.
     fn take(&mut self, _site: &Site, _count: u32) {}
 }
 
-/// How many newcomers each eligible node can take, counting those already given out.
+/// How many incoming pods each eligible node can take, counting those already given out.
 pub struct Fit<'a> {
     shape: &'a Shape,
     rules: Vec<Box<dyn Rule>>,
@@ -57,16 +59,16 @@ pub struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    pub fn new(ledger: &mut Ledger, newcomer: &Newcomer<'a>) -> Self {
-        let mut fit = Self::by_lasting_rules(ledger, newcomer);
-        fit.rules.extend(RELENTING_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)));
+    pub fn new(ledger: &mut Ledger, incoming: &IncomingPod<'a>) -> Self {
+        let mut fit = Self::by_lasting_rules(ledger, incoming);
+        fit.rules.extend(RELENTING_RULES.iter().filter_map(|set_up| set_up(ledger, incoming)));
         fit
     }
 
     /// Its answers bound what any order of placing the gang's pods could do.
-    pub fn by_lasting_rules(ledger: &mut Ledger, newcomer: &Newcomer<'a>) -> Self {
-        let rules: Vec<_> = LASTING_RULES.iter().filter_map(|set_up| set_up(ledger, newcomer)).collect();
-        Self { shape: newcomer.shape, lasting: rules.len(), rules, taken: FxHashMap::default() }
+    pub fn by_lasting_rules(ledger: &mut Ledger, incoming: &IncomingPod<'a>) -> Self {
+        let rules: Vec<_> = LASTING_RULES.iter().filter_map(|set_up| set_up(ledger, incoming)).collect();
+        Self { shape: incoming.shape, lasting: rules.len(), rules, taken: FxHashMap::default() }
     }
 
     /// Free room is all that matters.

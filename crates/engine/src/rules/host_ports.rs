@@ -1,11 +1,13 @@
-use super::fit::{Newcomer, Rule, Site};
+//! No two pods on a node may use the same host port.
+
+use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::Ledger;
 use crate::model::{HostPort, Rejection};
 
 struct HostPorts(Vec<HostPort>);
 
-pub(super) fn set_up(_: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    let ports = &newcomer.shape.relations.host_ports;
+pub(super) fn set_up(_: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    let ports = &incoming.shape.relations.host_ports;
     (!ports.is_empty()).then(|| Box::new(HostPorts(ports.clone())) as _)
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Newcomer;
+use super::IncomingPod;
 use crate::ledger::{Charge, Ledger};
 use crate::model::{Identity, Name, Node, PodTerm};
 
@@ -30,7 +30,7 @@ impl Domains {
     }
 }
 
-impl Newcomer<'_> {
+impl IncomingPod<'_> {
     /// Whether a term of a pod in `home` selects the other pod.
     pub(super) fn term_selects(&self, term: &PodTerm, home: &Name, other: &Identity) -> bool {
         let in_namespaces = match &term.namespace_selector {
@@ -45,7 +45,7 @@ impl Newcomer<'_> {
         in_namespaces && term.pods.matches(&other.labels)
     }
 
-    /// Whether the newcomer's own term selects the other pod.
+    /// Whether the incoming pod's own term selects the other pod.
     pub fn selects(&self, term: &PodTerm, other: &Identity) -> bool {
         self.term_selects(term, &self.occupant.identity.namespace, other)
     }
@@ -54,7 +54,7 @@ impl Newcomer<'_> {
         self.selects(term, &self.occupant.identity)
     }
 
-    /// The charges that the newcomer's term selects and that `counts` accepts.
+    /// The charges that the incoming pod's term selects and that `counts` accepts.
     pub fn count_peers(
         &self,
         ledger: &mut Ledger,

@@ -1,6 +1,6 @@
 //! `maxPodsPerNode`, of the group and of the role. Terminating members and holds count.
 
-use super::fit::{Newcomer, Rule, Site};
+use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::Ledger;
 use crate::model::{GroupId, Name, Rejection};
 
@@ -11,7 +11,10 @@ struct PodsPerNode {
     of_role: u32,
 }
 
-pub(super) fn set_up(_: &mut Ledger, Newcomer { occupant, layout, .. }: &Newcomer) -> Option<Box<dyn Rule>> {
+pub(super) fn set_up(
+    _: &mut Ledger,
+    IncomingPod { occupant, layout, .. }: &IncomingPod,
+) -> Option<Box<dyn Rule>> {
     let own_role = layout.role_pods_per_node.iter().find(|(role, _)| Some(role) == occupant.role.as_ref());
     let of_role = own_role.map(|(_, limit)| *limit);
     of_role.or(layout.pods_per_node)?;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::fit::{Newcomer, Rule, Site};
+use super::fit::{IncomingPod, Rule, Site};
 use super::peers::Domains;
-use super::{node_affinity, taints};
+use crate::inventory::node_rules;
 use crate::ledger::Ledger;
 use crate::model::{Node, Rejection, Spread};
 
@@ -13,23 +13,23 @@ pub struct Tally {
     pub domains: Domains,
     /// How many domains have each count, so that the least is known at once.
     by_count: BTreeMap<u32, u32>,
-    /// The selector matches the newcomers.
+    /// The selector matches the incoming pods.
     selects_own: bool,
-    /// They add to the counts. An empty selector matches every pod and yet counts none.
+    /// The incoming pods add to the counts. An empty selector matches every pod and yet counts none.
     counts_own: bool,
     max_skew: u32,
     min_domains: u32,
 }
 
 impl Tally {
-    pub fn new(ledger: &mut Ledger, newcomer: &Newcomer, spread: &Spread) -> Self {
-        let (constraints, identity) = (&newcomer.shape.constraints, &newcomer.occupant.identity);
+    pub fn new(ledger: &mut Ledger, incoming: &IncomingPod, spread: &Spread) -> Self {
+        let (constraints, identity) = (&incoming.shape.constraints, &incoming.occupant.identity);
         let same_kind =
-            || newcomer.shape.relations.spread.iter().filter(|other| other.required == spread.required);
+            || incoming.shape.relations.spread.iter().filter(|other| other.required == spread.required);
         let is_counted = |node: &Node| {
             same_kind().all(|other| node.labels.get(&other.topology_key).is_some())
-                && (!spread.honours_affinity || node_affinity::check(constraints, node).is_ok())
-                && (!spread.honours_taints || taints::check(constraints, node).is_ok())
+                && (!spread.honours_affinity || node_rules::check_affinity(constraints, node).is_ok())
+                && (!spread.honours_taints || node_rules::check_taints(constraints, node).is_ok())
         };
         let mut domains = Domains::new(&spread.topology_key);
         let nodes = ledger.nodes();
@@ -65,7 +65,7 @@ impl Tally {
     }
 
     pub fn take(&mut self, node: &Node, count: u32) {
-        let Some(before) = self.domains.at(node).filter(|_| self.counts_own) else { return };
+        let (Some(before), true) = (self.domains.at(node), self.counts_own) else { return };
         self.domains.add(node, count);
         *self.by_count.entry(before + count).or_default() += 1;
         match self.by_count.get_mut(&before) {
@@ -76,7 +76,7 @@ impl Tally {
 
     fn room(&self, node: &Node) -> Option<u32> {
         let enough_domains = self.domains.counts.len() >= self.min_domains as usize;
-        let least = self.by_count.keys().next().filter(|_| enough_domains).copied().unwrap_or(0);
+        let least = if enough_domains { self.by_count.keys().next().copied().unwrap_or(0) } else { 0 };
         let slack = least.saturating_add(self.max_skew).checked_sub(self.domains.at(node)?)?;
         (slack >= u32::from(self.selects_own)).then_some(if self.counts_own { slack } else { u32::MAX })
     }
@@ -84,9 +84,9 @@ impl Tally {
 
 struct Skews(Vec<Tally>);
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    let required = newcomer.shape.relations.spread.iter().filter(|spread| spread.required);
-    let tallies: Vec<_> = required.map(|spread| Tally::new(ledger, newcomer, spread)).collect();
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    let required = incoming.shape.relations.spread.iter().filter(|spread| spread.required);
+    let tallies: Vec<_> = required.map(|spread| Tally::new(ledger, incoming, spread)).collect();
     (!tallies.is_empty()).then(|| Box::new(Skews(tallies)) as _)
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use super::fit::{ANY_NUMBER, IncomingPod, Rule, Site};
 use crate::ledger::{Ledger, NodeId, Storage};
 use crate::model::*;
 
@@ -14,7 +14,7 @@ struct Binding(Vec<Unbound>);
 
 struct Unbound {
     key: ObjectKey,
-    claim: Claim,
+    claim: VolumeClaim,
     /// The node that its volume is already to be made for.
     selected: Option<Name>,
     /// The size and name of each free volume that suits it.
@@ -23,8 +23,8 @@ struct Unbound {
     capacity: Option<ByNodeLabel<StorageCapacity>>,
 }
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
-    let binding = Binding::of(ledger.storage(), &newcomer.occupant.identity);
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
+    let binding = Binding::of(ledger.storage(), &incoming.occupant.identity);
     (!binding.0.is_empty()).then(|| Box::new(binding) as _)
 }
 
@@ -84,7 +84,7 @@ impl Binding {
 
 impl Unbound {
     /// `None` if its volume is chosen.
-    fn new(storage: &Storage, key: ObjectKey, claim: &Claim) -> Option<Self> {
+    fn new(storage: &Storage, key: ObjectKey, claim: &VolumeClaim) -> Option<Self> {
         let selected = match storage.source(&key, claim) {
             Some(Source::Volume(_)) => return None,
             Some(Source::Node(node)) => Some(node),
@@ -147,7 +147,7 @@ impl Unbound {
     }
 }
 
-fn suits(Volume { offers, labels, .. }: &Volume, Claim { asks, selector, .. }: &Claim) -> bool {
+fn suits(Volume { offers, labels, .. }: &Volume, VolumeClaim { asks, selector, .. }: &VolumeClaim) -> bool {
     offers.class == asks.class
         && offers.can_hold(asks)
         && asks.access.iter().all(|mode| offers.access.contains(mode))

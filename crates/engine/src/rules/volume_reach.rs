@@ -1,15 +1,15 @@
-//! The node affinity and zone labels of the volumes that the newcomer's claims have, or are about to.
+//! The node affinity and zone labels of the volumes that the incoming pod's claims have, or are about to.
 
-use super::fit::{ANY_NUMBER, Newcomer, Rule, Site};
+use super::fit::{ANY_NUMBER, IncomingPod, Rule, Site};
 use crate::ledger::Ledger;
 use crate::model::{ClaimState, Name, Rejection, Source};
 
 /// Each claim with its volume.
 struct Reach(Vec<(Name, Name)>);
 
-pub(super) fn set_up(ledger: &mut Ledger, newcomer: &Newcomer) -> Option<Box<dyn Rule>> {
+pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<dyn Rule>> {
     let storage = ledger.storage();
-    let volumes = storage.claims_of(&newcomer.occupant.identity).filter_map(|(key, claim)| {
+    let volumes = storage.claims_of(&incoming.occupant.identity).filter_map(|(key, claim)| {
         let volume = match (&claim.state, storage.source(&key, claim)) {
             (ClaimState::Bound(volume), _) => volume.clone(),
             (_, Some(Source::Volume(volume))) => volume,

@@ -33,7 +33,7 @@ pub fn charge<'a>(
         let has_devices = !slot.cards.is_empty() || !slot.allotments.is_empty();
         if !requests.is_empty()
             || has_devices
-            || !relations.repelled_by.is_empty()
+            || !relations.anti_affinity.is_empty()
             || !relations.host_ports.is_empty()
         {
             let shape = Shared::new(Shape {

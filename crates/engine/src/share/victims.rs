@@ -63,7 +63,7 @@ pub struct Candidates<'a> {
     /// The charges of their pods and their holds.
     by_charge: FxHashMap<ChargeId, usize>,
     claims: BTreeMap<&'a Name, Option<Claim<'a>>>,
-    budgets: &'a BTreeMap<ObjectKey, Budget>,
+    budgets: &'a BTreeMap<ObjectKey, DisruptionBudget>,
     /// When the next group that is too young to be evicted comes of age.
     pub next_of_age: Option<Time>,
 }
@@ -82,7 +82,7 @@ impl<'a> Candidates<'a> {
         groups: &'a Groups,
         pods: &Pods,
         queues: &'a Queues,
-        budgets: &'a BTreeMap<ObjectKey, Budget>,
+        budgets: &'a BTreeMap<ObjectKey, DisruptionBudget>,
         ledger: &Ledger,
     ) -> Self {
         let own_queue = &claimant.group.queue;
@@ -172,7 +172,7 @@ impl<'a> Candidate<'a> {
         Self { group, grade, seconds, pods, whole: Loss::default(), surplus, spare }
     }
 
-    fn price_whole(&mut self, ledger: &Ledger, budgets: &BTreeMap<ObjectKey, Budget>) {
+    fn price_whole(&mut self, ledger: &Ledger, budgets: &BTreeMap<ObjectKey, DisruptionBudget>) {
         let charges = || self.pods.iter().map(|(_, id)| ledger.get(*id));
         let for_good =
             self.group.members.that(Standing::is_live).any(|cohort| cohort.template.owner.is_none());
@@ -307,15 +307,15 @@ impl Clearing for Victims<'_> {
 }
 
 fn in_namespace<'a>(
-    budgets: &'a BTreeMap<ObjectKey, Budget>,
+    budgets: &'a BTreeMap<ObjectKey, DisruptionBudget>,
     namespace: &Name,
-) -> impl Iterator<Item = (&'a ObjectKey, &'a Budget)> {
+) -> impl Iterator<Item = (&'a ObjectKey, &'a DisruptionBudget)> {
     budgets.range((namespace.clone(), Name::default())..).take_while(move |((own, _), _)| own == namespace)
 }
 
 /// Counts the pods against the budgets that select them. Returns whether every one allows that many.
 pub fn within_budgets<'a, 'c>(
-    budgets: &'a BTreeMap<ObjectKey, Budget>,
+    budgets: &'a BTreeMap<ObjectKey, DisruptionBudget>,
     disrupted: &mut BTreeMap<&'a ObjectKey, u32>,
     pods: impl Iterator<Item = &'c Charge>,
 ) -> bool {

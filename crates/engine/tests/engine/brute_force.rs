@@ -165,11 +165,11 @@ impl Case {
                 ..Spread::default()
             };
             let relations = Relations {
-                attracted_by: Vec::from_iter(beside.map(to_term)),
-                repelled_by: Vec::from_iter(apart_from.map(to_term)),
+                affinity: Vec::from_iter(beside.map(to_term)),
+                anti_affinity: Vec::from_iter(apart_from.map(to_term)),
                 spread: Vec::from_iter(spread.then_some(even)),
                 host_ports: Vec::from_iter(port.then(HostPort::default)),
-                leanings: Vec::new(),
+                preferred_affinities: Vec::new(),
             };
             cluster.create(TestPod {
                 group: "g".into(),

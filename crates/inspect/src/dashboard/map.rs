@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use maud::{Markup, html};
-use muster_engine::{GroupId, Name, Node, Resources, Share};
+use muster_engine::{CardShare, GroupId, Name, Node, Resources};
 use muster_translate::resources_in;
 
 use crate::picture::Picture;
@@ -37,7 +37,7 @@ impl Tile<'_> {
 /// Shared cards are counted by their compute.
 fn gpus_in(amounts: &Resources, node: &Node) -> f64 {
     match &node.cards {
-        Some(cards) => amounts.get(&cards.kind) as f64 / Share::FULL as f64,
+        Some(cards) => amounts.get(&cards.kind) as f64 / CardShare::FULL as f64,
         None => amounts.accelerator().map_or(0.0, |kind| amounts.get(kind) as f64),
     }
 }

@@ -163,7 +163,7 @@ pub fn is_live(pod: &Pod) -> bool {
 
 /// It is terminating, or is marked to be deleted.
 pub fn is_leaving(pod: &Pod) -> bool {
-    pod.terminating || pod.doomed.is_some()
+    pod.terminating || pod.eviction_mark.is_some()
 }
 
 pub fn is_waiting(pod: &Pod) -> bool {
@@ -225,7 +225,7 @@ pub fn reaches(node: &Node, slice: &Slice) -> bool {
 /// Whether a host port, or either pod's anti-affinity, keeps two pods off these two nodes.
 pub fn clash((a, on_a): (&Pod, &Node), (b, on_b): (&Pod, &Node)) -> bool {
     let repels = |own: &Pod, other: &Pod| {
-        own.template.shape.relations.repelled_by.iter().any(|PodTerm { pods, topology_key, .. }| {
+        own.template.shape.relations.anti_affinity.iter().any(|PodTerm { pods, topology_key, .. }| {
             let domain = on_a.labels.get(topology_key);
             domain.is_some()
                 && domain == on_b.labels.get(topology_key)
@@ -240,7 +240,7 @@ pub fn clash((a, on_a): (&Pod, &Node), (b, on_b): (&Pod, &Node)) -> bool {
 
 /// The compute and memory that the shape takes of each of its cards.
 pub fn per_card(shape: &Shape, all: &Cards) -> [i64; 2] {
-    let asked = shape.cards.as_ref().map(|it| it.each).filter(|each| *each != Share::default());
+    let asked = shape.cards.as_ref().map(|it| it.each).filter(|each| *each != CardShare::default());
     let each = asked.unwrap_or(all.each);
     [each.compute, each.memory]
 }

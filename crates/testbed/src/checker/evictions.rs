@@ -53,7 +53,8 @@ impl Evictions {
         let makes_room = matches!(cause, Cause::Preempted | Cause::Reclaimed);
 
         // An eviction that has begun is finished, by the next leader too, whatever has become of the spec.
-        let has_begun = moment.cluster.members(id).any(|pod| pod.doomed == Some(*cause) && !pod.terminating);
+        let has_begun =
+            moment.cluster.members(id).any(|pod| pod.eviction_mark == Some(*cause) && !pod.terminating);
         match cause {
             _ if has_begun && claimant.is_none() => require("resumed", true),
             Cause::BindUndone => {
@@ -100,7 +101,7 @@ impl Evictions {
 
     /// A mark or a deletion is about to land on the pod.
     pub fn judge_write(&mut self, cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
-        let (Verb::Doom(cause) | Verb::Delete(cause)) = verb else { return };
+        let (Verb::MarkForEviction(cause) | Verb::Delete(cause)) = verb else { return };
         let announced = self.announced.get(&pod.uid);
         verdicts.require(TrueReasons, "announced", announced.is_some_and(|(it, _)| it == cause), || {
             format!("{} got {verb:?}, and no Event said so", pod.name)
@@ -111,7 +112,7 @@ impl Evictions {
             verdicts.require(
                 RunningWorkIsSafe,
                 "marked first",
-                present.all(|pod| pod.doomed.is_some()),
+                present.all(|pod| pod.eviction_mark.is_some()),
                 || format!("{} was deleted before all of its gang was marked", pod.name),
             );
             self.deleted.insert(pod.uid);

@@ -222,8 +222,10 @@ impl Checker {
                     if merged.node.is_none() {
                         (merged.node, merged.stamp, merged.cards) = (other.node, other.stamp, other.cards);
                     }
-                    (merged.doomed, merged.terminating) =
-                        (merged.doomed.or(other.doomed), merged.terminating || other.terminating);
+                    (merged.eviction_mark, merged.terminating) = (
+                        merged.eviction_mark.or(other.eviction_mark),
+                        merged.terminating || other.terminating,
+                    );
                     *pod = merged;
                 }
                 None if is_own_write => return,
@@ -273,7 +275,7 @@ impl Observer for Checker {
             (Verb::Claim(write), _) => {
                 placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts)
             }
-            (verb @ (Verb::Doom(_) | Verb::Delete(_)), Some(pod)) => {
+            (verb @ (Verb::MarkForEviction(_) | Verb::Delete(_)), Some(pod)) => {
                 self.evictions.judge_write(&Cluster::of(&self.objects), pod, verb, &self.verdicts);
                 group_of(pod).iter().for_each(|id| self.changes.undermine(id));
             }
@@ -294,7 +296,7 @@ impl Observer for Checker {
         });
         let Some(id) = self.objects.pods.get(&step.pod.uid).and_then(|pod| group_of(pod)) else { return };
         match step.verb {
-            Verb::Doom(_) | Verb::Delete(_) => {
+            Verb::MarkForEviction(_) | Verb::Delete(_) => {
                 self.memory.of(&id).has_had_eviction_refused = true;
                 self.open_plans.excuse(|_| true);
             }
@@ -381,7 +383,7 @@ impl Observer for Checker {
 /// Whether the change is one that evictions bring about by themselves: a victim goes, or is made again.
 fn is_part_of_eviction(before: &Objects, fact: &Fact) -> bool {
     match fact {
-        Fact::Pod(uid, None) => before.pods.get(uid).is_some_and(|pod| pod.doomed.is_some()),
+        Fact::Pod(uid, None) => before.pods.get(uid).is_some_and(|pod| pod.eviction_mark.is_some()),
         Fact::Pod(uid, Some(_)) => !before.pods.contains_key(uid),
         fact => matches!(fact, Fact::Devices(DeviceFact::Claim(..))),
     }

@@ -252,7 +252,7 @@ impl<'a> Moment<'a> {
             && !history.has_had_bind_refused
             && !history.may_have_timed_out(self.now)
             && !self.is_being_admitted(id)
-            && active.all(|pod| pod.doomed.is_none() && Some(&pod.template.owner) == owner)
+            && active.all(|pod| pod.eviction_mark.is_none() && Some(&pod.template.owner) == owner)
             && !(history.has_had_eviction_refused && self.cluster.live(id).next().is_some())
     }
 

@@ -158,7 +158,11 @@ pub fn judge_claim_write(
                 picks.iter().all(|pick| taken.insert(&pick.device)),
                 "gets another's device",
             );
-            require("allocations", is_what_it_asks(&claim.ask, picks), "gets other devices than it asks for");
+            require(
+                "allocations",
+                is_what_it_asks(&claim.spec, picks),
+                "gets other devices than it asks for",
+            );
         }
         ClaimChange::Release { pods, deallocate } => {
             let runs = |uid: &Uid| cluster.objects.pods.get(uid).is_some_and(|pod| takes_room(pod));
@@ -168,7 +172,7 @@ pub fn judge_claim_write(
     }
 }
 
-fn is_what_it_asks(ask: &DeviceAsk, picks: &[Pick]) -> bool {
+fn is_what_it_asks(ask: &ClaimSpec, picks: &[Pick]) -> bool {
     let got = |choice: &DeviceChoice| picks.iter().filter(|pick| pick.request == choice.name).count();
     let is_met = |choices: &Vec<DeviceChoice>| {
         let made = Vec::from_iter(choices.iter().filter(|it| got(it) > 0));

@@ -107,14 +107,14 @@ impl<'a> Room<'a> {
 
     /// Whether a placement has been found that breaks no rule. False too if the gang has a rule that is not known here.
     pub fn surely_holds(&self, gang: &Gang) -> bool {
-        let is_simple = |ask: &Shared<DeviceAsk>| {
+        let is_simple = |ask: &Shared<ClaimSpec>| {
             let is_exact = |it: &DeviceChoice| it.count.is_some() && it.tests.is_empty();
             ask.matches.is_empty()
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };
         let is_understood = |pod: &Pod| {
             let Shape { relations, devices, .. } = &*pod.template.shape;
-            relations.attracted_by.is_empty()
+            relations.affinity.is_empty()
                 && relations.spread.is_empty()
                 && devices.iter().all(is_simple)
                 && pod.identity.device_claims.as_ref().is_none_or(|claims| claims.shared.is_empty())

@@ -34,12 +34,12 @@ fn of_pod(pod: &Pod) -> String {
     let Shape { constraints, relations, cards, devices, requests } = &**shape;
     let marks = flags(&[
         (pod.terminating, "terminating"),
-        (pod.doomed.is_some(), "marked"),
+        (pod.eviction_mark.is_some(), "marked"),
         (pod.gated, "gated"),
         (owner.is_none(), "bare"),
         (!constraints.tolerations.is_empty(), "tolerant"),
         (!relations.host_ports.is_empty(), "port"),
-        (!relations.repelled_by.is_empty(), "anti-affinity"),
+        (!relations.anti_affinity.is_empty(), "anti-affinity"),
         (!pod.identity.mounts.is_empty(), "volume"),
         (pod.identity.device_claims.as_ref().is_some_and(|it| !it.shared.is_empty()), "shared claim"),
     ]);

@@ -11,6 +11,7 @@ const KNOWN_FAULTS: &[&str] = &[
     "holds",
     "needed victims",
     "promised starts",
+    "queues' charges",
     "reasons",
     "reservations",
     "room used",

@@ -79,7 +79,7 @@ impl Game {
         worker.never_preempts = self.chance(5);
         if self.chance(10) {
             let shunned = if self.rng.bool() { name.clone() } else { format!("g{}", self.rng.usize(..10)) };
-            worker.relations.repelled_by.push(term("group", &shunned, "host"));
+            worker.relations.anti_affinity.push(term("group", &shunned, "host"));
         }
         let mut pods = vec![worker.clone(); self.rng.usize(1..if reuses_names { 6 } else { 4 })];
         let mut spec = self.random_spec(pods.len() as u32);

@@ -23,22 +23,22 @@ pub fn of_model(model: &str) -> Selector {
 
 /// So much of each of so many cards.
 pub fn card_share(count: u32, percent: i64, memory: i64) -> Cards {
-    Cards { kind: compute(), count, each: Share { compute: percent, memory } }
+    Cards { kind: compute(), count, each: CardShare { compute: percent, memory } }
 }
 
 /// A claim with one request, met by the first of these that can be. A count of zero asks for all.
-pub fn first_of(choices: &[(&str, u32)]) -> DeviceAsk {
+pub fn first_of(choices: &[(&str, u32)]) -> ClaimSpec {
     let choice = |&(class, count): &(&str, u32)| DeviceChoice {
         name: class.into(),
         class: class.into(),
         tests: Vec::new(),
         count: (count > 0).then_some(count),
     };
-    DeviceAsk { requests: vec![choices.iter().map(choice).collect()], matches: Vec::new() }
+    ClaimSpec { requests: vec![choices.iter().map(choice).collect()], matches: Vec::new() }
 }
 
-pub fn on_one_numa_node(class: &str, count: u32) -> DeviceAsk {
-    DeviceAsk { matches: vec![(vec![class.into()], "numa".into())], ..first_of(&[(class, count)]) }
+pub fn on_one_numa_node(class: &str, count: u32) -> ClaimSpec {
+    ClaimSpec { matches: vec![(vec![class.into()], "numa".into())], ..first_of(&[(class, count)]) }
 }
 
 pub(super) fn device_class(name: &'static str) -> DeviceClass {

@@ -94,7 +94,10 @@ impl Scenario {
 
     /// A PodDisruptionBudget that lets so many of the group's pods go.
     pub fn put_budget(&mut self, group: &str, allowed: u32) {
-        self.put(Fact::Budget(key(group), Some(Budget { pods: labelled("group", group), allowed })));
+        self.put(Fact::Budget(
+            key(group),
+            Some(DisruptionBudget { pods: labelled("group", group), allowed }),
+        ));
     }
 
     /// An edit keeps the PodGroup's status, and a deletion loses it.
@@ -118,9 +121,9 @@ impl Scenario {
     }
 
     /// Edits a PersistentVolumeClaim. One that does not exist is made, to wait for its first consumer.
-    pub fn edit_claim(&mut self, name: &str, edit: impl FnOnce(&mut Claim)) {
+    pub fn edit_claim(&mut self, name: &str, edit: impl FnOnce(&mut VolumeClaim)) {
         let asks = VolumeTraits { class: "lazy".into(), access: vec![Access::OneNode], ..Default::default() };
-        let new = || Box::new(Claim { uid: name.into(), asks, ..Claim::default() });
+        let new = || Box::new(VolumeClaim { uid: name.into(), asks, ..VolumeClaim::default() });
         let mut claim = self.server.objects.claims.get(&key(name)).cloned().unwrap_or_else(new);
         edit(&mut claim);
         claim.version = self.server.next_version();
@@ -140,8 +143,8 @@ impl Scenario {
         self.put(DeviceFact::Claim(key(name), Some(Box::new(claim))));
     }
 
-    pub fn put_shared_claim(&mut self, name: &str, ask: DeviceAsk) {
-        self.put_device_claim(name, DeviceClaim { ask: Shared::new(ask), ..DeviceClaim::default() });
+    pub fn put_shared_claim(&mut self, name: &str, ask: ClaimSpec) {
+        self.put_device_claim(name, DeviceClaim { spec: Shared::new(ask), ..DeviceClaim::default() });
     }
 
     /// Makes the pod, with its own ResourceClaims.
@@ -150,7 +153,7 @@ impl Scenario {
         let uid = Uid(self.pods_made);
         let pod = template.build(uid, self.now);
         for ((_, name), ask) in pod.identity.device_claims().zip(&pod.template.shape.devices) {
-            let claim = DeviceClaim { ask: ask.clone(), controller: Some(uid), ..DeviceClaim::default() };
+            let claim = DeviceClaim { spec: ask.clone(), controller: Some(uid), ..DeviceClaim::default() };
             self.put_device_claim(&name, claim);
         }
         self.refuse(uid, template.refused);

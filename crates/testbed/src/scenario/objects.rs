@@ -70,7 +70,7 @@ impl TestNode {
     }
 
     pub(super) fn build(&self, name: &str) -> Node {
-        let each = Share { compute: Share::FULL, memory: CARD_MEMORY };
+        let each = CardShare { compute: CardShare::FULL, memory: CARD_MEMORY };
         let cards = (self.cards > 0).then(|| Cards { kind: compute(), count: self.cards, each });
         let labels = [("host", name.into()), ("zone", self.zone.to_string()), ("model", self.model.into())];
         let taints = [(self.tainted, Effect::NoSchedule), (self.disliked, Effect::PreferNoSchedule)];
@@ -222,7 +222,7 @@ pub struct TestPod {
     pub cpus: i64,
     pub share: Option<Cards>,
     /// What each of the ResourceClaims that are made for it asks for.
-    pub device_claims: Vec<DeviceAsk>,
+    pub device_claims: Vec<ClaimSpec>,
     pub shared_claim: Option<String>,
     /// A PersistentVolumeClaim.
     pub claim: Option<String>,

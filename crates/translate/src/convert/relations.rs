@@ -27,7 +27,7 @@ pub fn of_pod(pod: &wire::Pod) -> (Relations, Option<String>) {
 }
 
 /// The same for the field that a late role has too.
-pub fn of_affinity(affinity: Option<&core::Affinity>) -> (Relations, Option<String>) {
+pub fn of_affinity(given: Option<&core::Affinity>) -> (Relations, Option<String>) {
     let (mut relations, mut problem) = (Relations::default(), None);
     let mut read = |field,
                     sign: i32,
@@ -35,7 +35,7 @@ pub fn of_affinity(affinity: Option<&core::Affinity>) -> (Relations, Option<Stri
                     preferred: &Option<Vec<core::WeightedPodAffinityTerm>>| {
         let weighted = preferred.iter().flatten().filter(|it| it.weight > 0);
         relations
-            .leanings
+            .preferred_affinities
             .extend(weighted.filter_map(|it| Some((sign * it.weight, term(&it.pod_affinity_term).ok()?))));
         let named = |(index, given)| {
             let path = |why| {
@@ -45,15 +45,15 @@ pub fn of_affinity(affinity: Option<&core::Affinity>) -> (Relations, Option<Stri
         };
         required.iter().flatten().enumerate().filter_map(named).collect::<Vec<_>>()
     };
-    let attracted_by = affinity.and_then(|it| it.pod_affinity.as_ref()).map_or_else(Vec::new, |it| {
+    let affinity = given.and_then(|it| it.pod_affinity.as_ref()).map_or_else(Vec::new, |it| {
         let preferred = &it.preferred_during_scheduling_ignored_during_execution;
         read("podAffinity", 1, &it.required_during_scheduling_ignored_during_execution, preferred)
     });
-    let repelled_by = affinity.and_then(|it| it.pod_anti_affinity.as_ref()).map_or_else(Vec::new, |it| {
+    let anti_affinity = given.and_then(|it| it.pod_anti_affinity.as_ref()).map_or_else(Vec::new, |it| {
         let preferred = &it.preferred_during_scheduling_ignored_during_execution;
         read("podAntiAffinity", -1, &it.required_during_scheduling_ignored_during_execution, preferred)
     });
-    (Relations { attracted_by, repelled_by, ..relations }, problem)
+    (Relations { affinity, anti_affinity, ..relations }, problem)
 }
 
 /// The API server has folded `matchLabelKeys` and `mismatchLabelKeys` into the selector.

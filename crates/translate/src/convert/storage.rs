@@ -38,7 +38,7 @@ pub fn mounts(wire::Pod { metadata, spec, .. }: &wire::Pod) -> Vec<Mount> {
     mounts
 }
 
-pub fn claim(wire::Claim { metadata, spec, status }: &wire::Claim) -> Claim {
+pub fn claim(wire::Claim { metadata, spec, status }: &wire::Claim) -> VolumeClaim {
     let selector = spec.selector.as_ref().map(selector::from_label_selector).transpose();
     let state = match (spec.volume_name.as_str(), &selector) {
         _ if status.phase == "Lost" => ClaimState::Lost,
@@ -48,7 +48,7 @@ pub fn claim(wire::Claim { metadata, spec, status }: &wire::Claim) -> Claim {
         (volume, _) if metadata.annotations.get(BIND_COMPLETED).is_some() => ClaimState::Bound(volume.into()),
         _ => ClaimState::Binding,
     };
-    Claim {
+    VolumeClaim {
         uid: metadata.uid.as_str().into(),
         // Only an unbound claim is written to, and a version that is not kept wakes nobody.
         version: if state == ClaimState::Unbound { metadata.resource_version.as_str() } else { "" }.into(),

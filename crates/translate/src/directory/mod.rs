@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use catalog::Reading;
 pub use catalog::{Catalog, ForeignKind};
-use muster_engine::{DeviceAsk, Name, ObjectKey, Shared};
+use muster_engine::{ClaimSpec, Name, ObjectKey, Shared};
 use namespace::NamespaceLookup;
 pub use readers::{Reader, Readers, Topic};
 
@@ -33,7 +33,7 @@ pub struct Directory {
     pub missing: BTreeSet<(Topic, Sought)>,
     /// The UID of each budget's controller, and its `minAvailable`.
     pub budgets: BTreeMap<ObjectKey, (Name, u32)>,
-    pub device_asks: BTreeMap<ObjectKey, Shared<DeviceAsk>>,
+    pub claim_specs: BTreeMap<ObjectKey, Shared<ClaimSpec>>,
     /// The late roles of each group, each with the number of members that supply them.
     late_roles: BTreeMap<ObjectKey, Vec<(Arc<LateRoles>, u32)>>,
 }
@@ -57,7 +57,7 @@ impl Directory {
             unreadable: BTreeMap::new(),
             missing: BTreeSet::new(),
             budgets: BTreeMap::new(),
-            device_asks: BTreeMap::new(),
+            claim_specs: BTreeMap::new(),
             late_roles: BTreeMap::new(),
         }
     }

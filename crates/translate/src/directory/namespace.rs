@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use muster_engine::{DeviceAsk, Name, ObjectKey, Owner, Shared};
+use muster_engine::{ClaimSpec, Name, ObjectKey, Owner, Shared};
 
 use super::readers::Topic;
 use super::{Directory, Sought};
@@ -39,8 +39,8 @@ impl<'a> NamespaceLookup<'a> {
         (self.namespace.clone(), name.into())
     }
 
-    pub fn device_ask(&self, claim: &str) -> Option<&'a Shared<DeviceAsk>> {
-        self.directory.device_asks.get(&self.key(claim))
+    pub fn device_ask(&self, claim: &str) -> Option<&'a Shared<ClaimSpec>> {
+        self.directory.claim_specs.get(&self.key(claim))
     }
 }
 

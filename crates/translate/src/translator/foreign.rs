@@ -1,6 +1,6 @@
 //! Takes foreign objects into the directory, and derives again what had read them.
 
-use muster_engine::{DeviceAsk, Name, ObjectKey, Shared};
+use muster_engine::{ClaimSpec, Name, ObjectKey, Shared};
 
 use super::Translator;
 use crate::convert::field::Field;
@@ -63,9 +63,9 @@ impl Translator {
     }
 
     /// What a pod's own claims ask for is part of its shape.
-    pub(super) fn put_device_ask(&mut self, key: &ObjectKey, ask: Option<Shared<DeviceAsk>>) {
-        let changed = self.directory.device_asks.remove(key) != ask;
-        self.directory.device_asks.extend(ask.map(|ask| (key.clone(), ask)));
+    pub(super) fn put_device_ask(&mut self, key: &ObjectKey, ask: Option<Shared<ClaimSpec>>) {
+        let changed = self.directory.claim_specs.remove(key) != ask;
+        self.directory.claim_specs.extend(ask.map(|ask| (key.clone(), ask)));
         if changed {
             self.derive_readers_of(Topic::of(&key.0, &key.1));
         }

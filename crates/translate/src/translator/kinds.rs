@@ -2,8 +2,8 @@
 
 use muster_api::{PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
-    Budget, DeviceFact, Fact, GroupId, GroupObject, Name, Namespace, ObjectKey, PriorityClass, StorageFact,
-    Uid,
+    DeviceFact, DisruptionBudget, Fact, GroupId, GroupObject, Name, Namespace, ObjectKey, PriorityClass,
+    StorageFact, Uid,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -146,7 +146,10 @@ kind!(Budget, "apis/policy/v1", "poddisruptionbudgets", ObjectKey, |key, it, tra
         // Until its controller has seen the spec, a budget allows nothing.
         let is_current = it.status.observed_generation >= it.metadata.generation;
         let allowed = if is_current { u32::try_from(it.status.disruptions_allowed).unwrap_or(0) } else { 0 };
-        Some(Budget { pods: selector::from_label_selector(it.spec.selector.as_ref()?).ok()?, allowed })
+        Some(DisruptionBudget {
+            pods: selector::from_label_selector(it.spec.selector.as_ref()?).ok()?,
+            allowed,
+        })
     };
     Fact::Budget(key, it.and_then(read))
 });
@@ -184,6 +187,6 @@ kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
 });
 kind!(ResourceClaim, DEVICES, "resourceclaims", ObjectKey, |key, it, translator| {
     let claim = it.map(|it| Box::new(devices::claim(it, &mut translator.devices)));
-    translator.put_device_ask(&key, claim.as_ref().map(|claim| claim.ask.clone()));
+    translator.put_device_ask(&key, claim.as_ref().map(|claim| claim.spec.clone()));
     DeviceFact::Claim(key, claim)
 });

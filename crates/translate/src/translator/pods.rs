@@ -67,7 +67,7 @@ impl Translator {
             stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
             next_member,
             shown_reason: status.condition(POD_SCHEDULED, "False").map(|shown| shown.reason.as_str().into()),
-            doomed: disruption.and_then(eviction_cause),
+            eviction_mark: disruption.and_then(eviction_cause),
         })
     }
 

@@ -32,7 +32,7 @@ pub struct ClaimBook {
     /// When each of those may be given up, the soonest first.
     expiries: VecDeque<(Time, ObjectKey)>,
     /// Claims whose pods must be looked at again.
-    pub to_restate: BTreeSet<ObjectKey>,
+    pub to_reevaluate: BTreeSet<ObjectKey>,
 }
 
 /// The last write to one version of a claim.
@@ -61,8 +61,8 @@ impl ClaimBook {
         self.users.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX))).map(|(_, pod)| *pod)
     }
 
-    pub fn restate_all(&mut self) {
-        self.to_restate.extend(self.users.iter().map(|(claim, _)| claim.clone()));
+    pub fn reevaluate_all(&mut self) {
+        self.to_reevaluate.extend(self.users.iter().map(|(claim, _)| claim.clone()));
     }
 
     /// No pod may be placed while a write may yet remove its claim's allocation, or bring one that was given up.
@@ -92,7 +92,7 @@ pub fn note_claim(world: &mut World, key: &ObjectKey) {
     }
     cover(world, key, false);
     if world.claim_book.users_of(key).next().is_some() {
-        world.claim_book.to_restate.insert(key.clone());
+        world.claim_book.to_reevaluate.insert(key.clone());
     }
 }
 
@@ -160,7 +160,7 @@ fn cover(world: &mut World, key: &ObjectKey, is_leaving: bool) {
         return;
     }
     let is_unseen = claim_book.unseen.contains_key(key);
-    claim_book.to_restate.extend((is_unseen && old.is_some() != unheld.is_some()).then(|| key.clone()));
+    claim_book.to_reevaluate.extend((is_unseen && old.is_some() != unheld.is_some()).then(|| key.clone()));
     claim_book.unheld.remove(key).into_iter().for_each(|old| ledger.release(old));
     if let Some(allocation) = unheld {
         let occupant = Occupant { gone_by: (is_leaving || is_unseen).then_some(*now), ..Occupant::default() };
@@ -195,7 +195,7 @@ pub fn shared_demand(group: &Group, world: &World) -> Resources {
     );
     let mut demand = Resources::default();
     for claim in keys.iter().filter(|key| !devices.is_promised(key)).filter_map(|key| devices.claim(key)) {
-        demand.add(&claim.ask.least(), 1);
+        demand.add(&claim.spec.least(), 1);
     }
     demand
 }

@@ -99,7 +99,7 @@ fn write(
     let Some(claim) = world.ledger.devices().claim(&key) else { return later };
     let (version, change) = (claim.version.clone(), change(world, claim));
     let releases = matches!(change, ClaimChange::Release { .. });
-    world.claim_book.to_restate.extend(releases.then(|| key.clone()));
+    world.claim_book.to_reevaluate.extend(releases.then(|| key.clone()));
     world.claim_book.writes.insert(
         key.clone(),
         Write { version: version.clone(), carrier, next_try: world.now + RETRY_AFTER, releases },

@@ -52,7 +52,7 @@ fn whole(count: u32) -> TestPod {
     share(count, 0, 0)
 }
 
-fn claiming(ask: DeviceAsk) -> TestPod {
+fn claiming(ask: ClaimSpec) -> TestPod {
     TestPod { device_claims: vec![ask], ..TestPod::default() }
 }
 

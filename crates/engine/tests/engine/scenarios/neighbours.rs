@@ -18,7 +18,7 @@ fn related(group: &str, gpus: i64, edit: impl FnOnce(&mut Relations)) -> TestPod
 }
 
 fn apart(group: &str, key: &str) -> TestPod {
-    related(group, 1, |it| it.repelled_by.push(term("group", group, key)))
+    related(group, 1, |it| it.anti_affinity.push(term("group", group, key)))
 }
 
 fn spread(group: &str, key: &str, required: bool) -> Spread {
@@ -49,7 +49,7 @@ fn members_that_repel_each_other_start_only_when_each_has_a_domain() {
 #[test]
 fn a_running_pods_anti_affinity_closes_its_domain_alone_until_it_ends() {
     let mut cluster = zones(2);
-    let hermit = related("", 0, |it| it.repelled_by.push(term("group", "g", "zone")));
+    let hermit = related("", 0, |it| it.anti_affinity.push(term("group", "g", "zone")));
     let hermit = cluster.add(TestPod { node: Some("z0n0".into()), job: None, ..hermit });
     cluster.submit(TestSpec::of(1), vec![member("g", 8); 3]);
     assert_eq!(per_zone(&cluster, "g"), [0, 2, 0]);
@@ -60,7 +60,7 @@ fn a_running_pods_anti_affinity_closes_its_domain_alone_until_it_ends() {
 #[test]
 fn a_selector_tells_siblings_apart_by_labels_that_differ() {
     let mut cluster = Scenario::new(&[("n1", 2), ("n2", 8)]);
-    let hermit = related("", 0, |it| it.repelled_by.push(term("index", "3", "host")));
+    let hermit = related("", 0, |it| it.anti_affinity.push(term("index", "3", "host")));
     cluster.add(TestPod { node: Some("n1".into()), job: None, ..hermit });
     assert_eq!(cluster.gang("g", 3, 1), [2, 3, 4].map(Uid));
     assert_eq!(cluster.nodes_of("g"), ["n1", "n2", "n1"]);
@@ -73,7 +73,7 @@ fn members_that_attract_each_other_start_in_a_domain_that_holds_them_all() {
         let (zone, gpus) = if n < 399 { ((n % 200) as u8, 1) } else { (255, 8) };
         cluster.put_node(&format!("n{n}"), Some(TestNode { zone, ..TestNode::with_gpus(gpus) }));
     }
-    let together = related("g", 1, |it| it.attracted_by.push(term("group", "g", "zone")));
+    let together = related("g", 1, |it| it.affinity.push(term("group", "g", "zone")));
     cluster.submit(TestSpec::of(3), vec![together; 3]);
     assert_eq!(cluster.nodes_of("g"), ["n399"; 3]);
 }
@@ -83,10 +83,8 @@ fn a_gang_that_waits_for_a_peer_starts_when_it_comes_and_not_for_room_that_is_on
     let mut cluster = zones(2);
     let late = TestSpec { roles: vec![("late", 1)], late: (1, 0, 600), ..TestSpec::of(2) };
     cluster.submit(late, vec![member("store", 1)]);
-    cluster.submit(
-        TestSpec::of(1),
-        vec![related("g", 1, |it| it.attracted_by.push(term("role", "late", "host")))],
-    );
+    cluster
+        .submit(TestSpec::of(1), vec![related("g", 1, |it| it.affinity.push(term("role", "late", "host")))]);
     assert_eq!(cluster.live(["g"]), [0]);
     cluster.add(TestPod { role: "late", zone: Some(1), ..member("store", 1) });
     assert_eq!(cluster.nodes_of("g"), cluster.nodes_of("store")[1..]);
@@ -117,13 +115,13 @@ fn preferred_spread_and_pod_affinities_steer_and_give_way() {
     cluster.submit(TestSpec::of(1), vec![TestPod { zone: Some(2), ..member("store", 0) }]);
     cluster.submit(
         TestSpec::of(4),
-        vec![related("near", 4, |it| it.leanings.push((1, term("group", "store", "zone")))); 4],
+        vec![related("near", 4, |it| it.preferred_affinities.push((1, term("group", "store", "zone")))); 4],
     );
     assert_eq!(per_zone(&cluster, "near")[2], 3);
 
     cluster.submit(
         TestSpec::of(7),
-        vec![related("shy", 0, |it| it.leanings.push((-1, term("group", "shy", "host")))); 7],
+        vec![related("shy", 0, |it| it.preferred_affinities.push((-1, term("group", "shy", "host")))); 7],
     );
     assert_eq!(std::collections::BTreeSet::from_iter(cluster.nodes_of("shy")).len(), 6);
 }
@@ -134,7 +132,7 @@ fn members_that_prefer_each_other_follow_the_first() {
     ["z0n0", "z1n0", "z2n0"].into_iter().for_each(|name| cluster.edit_node(name, |node| node.gpus = 1));
     cluster.submit(
         TestSpec::of(3),
-        vec![related("g", 1, |it| it.leanings.push((1, term("group", "g", "zone")))); 3],
+        vec![related("g", 1, |it| it.preferred_affinities.push((1, term("group", "g", "zone")))); 3],
     );
     assert_eq!(per_zone(&cluster, "g"), [3, 0, 0]);
 }

@@ -3,7 +3,7 @@
 //! Invariant: a request field that Muster does not know makes the claim unsupported. None is ignored.
 
 use muster_engine::{
-    Allocation, DeviceAsk, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
+    Allocation, ClaimSpec, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
     Shared,
 };
 
@@ -14,11 +14,11 @@ use crate::wire;
 pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
     let wire::ResourceClaim { metadata, spec, status } = claim;
     let (ask, trouble) = ask(&spec.devices, cache)
-        .map_or_else(|trouble| (DeviceAsk::default(), Some(trouble)), |ask| (ask, None));
+        .map_or_else(|trouble| (ClaimSpec::default(), Some(trouble)), |ask| (ask, None));
     DeviceClaim {
         version: metadata.resource_version.as_str().into(),
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
-        ask: cache.asks.intern(ask),
+        spec: cache.asks.intern(ask),
         config: serde_json::json!(spec.devices.config).to_string().into(),
         trouble: if metadata.deletion_timestamp.is_some() { Some(DeviceTrouble::Deleting) } else { trouble },
         allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
@@ -33,9 +33,9 @@ fn choices(request: &wire::DeviceRequest) -> impl Iterator<Item = (String, &wire
     request.exactly.iter().map(|it| (request.name.clone(), it)).chain(alternatives)
 }
 
-fn ask(given: &wire::DeviceRequests, cache: &mut Cache) -> Result<DeviceAsk, DeviceTrouble> {
+fn ask(given: &wire::DeviceRequests, cache: &mut Cache) -> Result<ClaimSpec, DeviceTrouble> {
     let unsupported = |field: String| DeviceTrouble::Unsupported(format!("spec.devices.{field}").into());
-    let mut ask = DeviceAsk::default();
+    let mut ask = ClaimSpec::default();
     for request in given.requests.iter().flatten() {
         let read = |(name, choice): (String, &wire::DeviceChoice)| {
             if let Some(field) = first_set(&choice.others) {

@@ -6,7 +6,7 @@ mod selectors;
 mod slice;
 
 pub(crate) use claim::{claims_of_pod, read as claim};
-use muster_engine::{DeviceAsk, Interner, Name, Trait};
+use muster_engine::{ClaimSpec, Interner, Name, Trait};
 use selectors::Selectors;
 pub(crate) use slice::{class, slice};
 
@@ -18,7 +18,7 @@ pub const FINALIZER: &str = "resource.kubernetes.io/delete-protection";
 #[derive(Default)]
 pub struct Cache {
     selectors: Selectors,
-    asks: Interner<DeviceAsk>,
+    asks: Interner<ClaimSpec>,
     traits: Interner<(Name, Trait)>,
 }
 

@@ -2,7 +2,7 @@
 //! A node has 100 `*cgpu` for each card.
 
 use muster_api::ResourceList;
-use muster_engine::{Amount, CardSet, Cards, Resource, Resources, Share};
+use muster_engine::{Amount, CardSet, CardShare, Cards, Resource, Resources};
 
 use crate::keys::cgpu::{COMPUTE, INDEXES, MEMORY};
 use crate::wire::Annotations;
@@ -31,7 +31,7 @@ pub fn cards_of_pod(requests: &mut Resources) -> Option<Cards> {
     let by_compute = (requests.get(&kind) + PER_CARD - 1) / PER_CARD;
     let count = Some(requests.get(&count)).filter(|count| *count > 0).unwrap_or(by_compute.max(1));
     let each = |resource| narrow((requests.get(resource) + count - 1) / count);
-    let each = Share { compute: each(&kind), memory: each(&memory) };
+    let each = CardShare { compute: each(&kind), memory: each(&memory) };
     let cards = Cards { kind, count: narrow(count) as u32, each };
     requests.set(&cards.kind, cards.compute());
     Some(cards)
@@ -44,7 +44,7 @@ pub fn cards_of_node(allocatable: &mut Resources) -> Option<Cards> {
         (allocatable.get(&count).max(allocatable.get(&kind)) / PER_CARD).min(CardSet::CAPACITY.into());
     let memory = narrow(allocatable.get(&memory).checked_div(count)?);
     allocatable.set(&kind, count * PER_CARD);
-    Some(Cards { kind, count: count as u32, each: Share { compute: Share::FULL, memory } })
+    Some(Cards { kind, count: count as u32, each: CardShare { compute: CardShare::FULL, memory } })
 }
 
 /// Empty unless the annotations name as many different cards as the pod asks for.

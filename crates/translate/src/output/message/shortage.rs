@@ -71,7 +71,7 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::PodsPerNode => format!("{is} at maxPodsPerNode"),
         Rejection::Affinity(key) => format!("{does} not meet the pod affinity by {key}"),
         Rejection::AntiAffinity(key) => format!("{is} closed by the pod anti-affinity by {key}"),
-        Rejection::Repelled(key) => format!("{is} closed by another pod's anti-affinity by {key}"),
+        Rejection::OthersAntiAffinity(key) => format!("{is} closed by another pod's anti-affinity by {key}"),
         Rejection::Spread(key) => format!("{does} not meet the topology spread over {key}"),
         Rejection::ClaimInUse(claim) => {
             format!("{is} closed as another pod has the ReadWriteOncePod claim {claim}")

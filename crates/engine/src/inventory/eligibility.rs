@@ -1,10 +1,14 @@
+//! A cache of the nodes that each set of constraints allows.
+//!
+//! Invariant: it is told of every change to a node, so an entry is never stale.
+
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+use super::node_rules::{self, Preference};
 use crate::model::{Constraints, Node, Shared};
-use crate::rules::{self, Liking};
 
 /// Bounds both memory and the cost of a node update.
 const MAX_CACHED: usize = 1024;
@@ -13,15 +17,18 @@ const MAX_CACHED: usize = 1024;
 #[derive(Default)]
 pub struct Eligible {
     pub all: FixedBitSet,
-    /// The same nodes, the best liked first.
-    pub by_liking: BTreeMap<Liking, FixedBitSet>,
+    /// The same nodes, the most preferred first.
+    pub by_preference: BTreeMap<Preference, FixedBitSet>,
 }
 
 impl Eligible {
     fn judge(&mut self, constraints: &Constraints, id: usize, node: &Node) {
-        if rules::check(constraints, node).is_ok() {
+        if node_rules::check(constraints, node).is_ok() {
             self.all.grow_and_insert(id);
-            self.by_liking.entry(rules::liking(constraints, node)).or_default().grow_and_insert(id);
+            self.by_preference
+                .entry(node_rules::preference(constraints, node))
+                .or_default()
+                .grow_and_insert(id);
         }
     }
 }
@@ -50,7 +57,7 @@ impl Eligibility {
         #[expect(clippy::iter_over_hash_type, reason = "each entry is updated alone")]
         for (constraints, eligible) in &mut self.0 {
             for set in
-                eligible.by_liking.values_mut().chain([&mut eligible.all]).filter(|set| set.contains(id))
+                eligible.by_preference.values_mut().chain([&mut eligible.all]).filter(|set| set.contains(id))
             {
                 set.remove(id);
             }

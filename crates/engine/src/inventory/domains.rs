@@ -10,7 +10,7 @@ use crate::model::{Name, Node};
 /// Tenants choose the labels, so there must be a bound.
 const MAX_CACHED: usize = 32;
 
-pub struct Place {
+pub struct NodePath {
     pub node: NodeId,
     /// Its required domain, then its domain at each preferred level, from the widest. `None` from the first
     /// label that it lacks. Each number stands for the whole path so far, as racks may share a name.
@@ -19,7 +19,7 @@ pub struct Place {
 
 pub struct Domains {
     /// Sorted by path. Nodes that lack a required label are left out.
-    pub places: Vec<Place>,
+    pub places: Vec<NodePath>,
     /// By node, where in `places` its narrowest domain begins. `None` if it lacks a label.
     narrowest: Vec<Option<u32>>,
 }
@@ -42,7 +42,7 @@ impl Domains {
             levels
                 .iter()
                 .for_each(|key| path.push(path[path.len() - 1].and_then(|parent| descend(parent, key))));
-            places.push(Place { node: id, path: path.into() });
+            places.push(NodePath { node: id, path: path.into() });
         }
         places.sort_by(|a, b| a.path.cmp(&b.path));
 
@@ -62,7 +62,7 @@ impl Domains {
     }
 
     /// The places that share so many steps of their path with this one.
-    pub fn around(&self, index: usize, steps: usize) -> &[Place] {
+    pub fn around(&self, index: usize, steps: usize) -> &[NodePath] {
         let own = &self.places[index].path;
         let steps = steps.min(own.len());
         let start = self.places.partition_point(|place| place.path[..steps] < own[..steps]);

@@ -17,9 +17,9 @@ struct Record {
 }
 
 #[derive(Default)]
-pub struct Suspects(BTreeMap<Name, Record>);
+pub struct NodeHealth(BTreeMap<Name, Record>);
 
-impl Suspects {
+impl NodeHealth {
     /// Returns whether the node is to be avoided from now on.
     ///
     /// Only a pod placed after the last strike counts, so a gang that loses one race is one strike.

@@ -1,3 +1,5 @@
+//! The claims that have failed to get a volume. Their pods sit out a pause, and their groups go on without them.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -10,36 +12,35 @@ const LONGEST_PAUSE_WHEN_OVERDUE: Duration = Duration::from_secs(3600);
 const MAX_SHUNNED: usize = 256;
 
 #[derive(Default)]
-struct Setback {
+struct VolumeBackoff {
     count: u32,
     pause: Option<(Time, ClaimTrouble)>,
     shunned: Vec<Name>,
 }
 
-/// The claims that have failed to get a volume. Their pods sit out a pause, and their groups go on without them.
 #[derive(Default)]
-pub struct Setbacks {
-    claims: BTreeMap<ObjectKey, Setback>,
+pub struct VolumeBackoffs {
+    claims: BTreeMap<ObjectKey, VolumeBackoff>,
     ends: BTreeSet<(Time, ObjectKey)>,
 }
 
-impl Setbacks {
+impl VolumeBackoffs {
     pub fn record(&mut self, claim: &ObjectKey, trouble: ClaimTrouble, node: Option<Name>, now: Time) {
         self.end_pause(claim);
-        let setback = self.claims.entry(claim.clone()).or_default();
+        let backoff = self.claims.entry(claim.clone()).or_default();
         let (first, longest) = match trouble {
             ClaimTrouble::Overdue(kept_for) => (kept_for, LONGEST_PAUSE_WHEN_OVERDUE),
             _ => (FIRST_PAUSE, LONGEST_PAUSE),
         };
-        let until = now + (first * (1 << setback.count.min(6))).min(longest);
-        (setback.count, setback.pause) = (setback.count.saturating_add(1), Some((until, trouble)));
+        let until = now + (first * (1 << backoff.count.min(6))).min(longest);
+        (backoff.count, backoff.pause) = (backoff.count.saturating_add(1), Some((until, trouble)));
         // Once every node has been tried, they are all tried again.
-        if setback.shunned.len() >= MAX_SHUNNED
-            || node.as_ref().is_some_and(|node| setback.shunned.contains(node))
+        if backoff.shunned.len() >= MAX_SHUNNED
+            || node.as_ref().is_some_and(|node| backoff.shunned.contains(node))
         {
-            setback.shunned.clear();
+            backoff.shunned.clear();
         }
-        setback.shunned.extend(node);
+        backoff.shunned.extend(node);
         self.ends.insert((until, claim.clone()));
     }
 
@@ -58,7 +59,7 @@ impl Setbacks {
 
     /// The nodes on which it has failed.
     pub fn shunned(&self, claim: &ObjectKey) -> &[Name] {
-        self.claims.get(claim).map_or(&[], |setback| &setback.shunned)
+        self.claims.get(claim).map_or(&[], |backoff| &backoff.shunned)
     }
 
     pub fn deadline(&self) -> Option<Time> {
@@ -71,7 +72,7 @@ impl Setbacks {
     }
 
     pub fn end_pause(&mut self, claim: &ObjectKey) {
-        if let Some((until, _)) = self.claims.get_mut(claim).and_then(|setback| setback.pause.take()) {
+        if let Some((until, _)) = self.claims.get_mut(claim).and_then(|backoff| backoff.pause.take()) {
             self.ends.remove(&(until, claim.clone()));
         }
     }

@@ -1,0 +1,19 @@
+//! What exists in the cluster, whoever uses it: the nodes that a pod may use, topology, node health, storage and devices.
+
+mod devices;
+mod domains;
+mod eligibility;
+pub mod health;
+pub mod node_rules;
+mod storage;
+mod volume_backoffs;
+
+pub use devices::Devices;
+pub use domains::{DomainCache, Domains, NodePath};
+pub use eligibility::{Eligibility, Eligible};
+pub use storage::Storage;
+pub use volume_backoffs::VolumeBackoffs;
+
+/// Also the node's bit in a set of nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub usize);

@@ -1,0 +1,56 @@
+//! What the engine is told about the cluster.
+
+use super::{
+    Declaration, DeviceFact, DisruptionBudget, GroupId, Name, Namespace, Node, ObjectKey, Pod, PriorityClass,
+    QueueSpec, RunRecord, Shared, StorageFact, Template, Uid,
+};
+
+/// The latest state of one object; `None` once it is deleted. Facts may repeat.
+///
+/// When loading, pods come last: a bound pod without a stamp is charged by what is known of its group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fact {
+    Namespace(Name, Option<Namespace>),
+    PriorityClass(Name, Option<PriorityClass>),
+    Budget(ObjectKey, Option<DisruptionBudget>),
+    Queue(Name, Option<QueueSpec>),
+    Node(Name, Option<Node>),
+    Storage(StorageFact),
+    Devices(DeviceFact),
+    Group(GroupId, Option<GroupObject>),
+    Pod(Uid, Option<Box<Pod>>),
+    /// The pod is as it was, but for this. Its group can change with other objects.
+    Template(Uid, Shared<Template>),
+}
+
+impl From<StorageFact> for Fact {
+    fn from(fact: StorageFact) -> Self {
+        Self::Storage(fact)
+    }
+}
+
+impl From<DeviceFact> for Fact {
+    fn from(fact: DeviceFact) -> Self {
+        Self::Devices(fact)
+    }
+}
+
+/// A PodGroup.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupObject {
+    pub declaration: Shared<Declaration>,
+    /// Muster made it from its pods, whose word therefore counts first.
+    pub generated: bool,
+    /// Read only before the first decision. From then on the engine knows better.
+    pub record: Option<Box<RunRecord>>,
+    /// Set once its owners have ended.
+    pub end: Option<End>,
+}
+
+/// How a job has ended by its own account, which may not be how its pods did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct End {
+    pub succeeded: bool,
+    /// For a failure.
+    pub words: Name,
+}

@@ -1,0 +1,65 @@
+//! The requests that the engine wants made, and the answers that it takes.
+
+use std::time::Duration;
+
+use super::{CardSet, Cards, Cause, ClaimWrite, Name, PodRef, Provision, Shared, Stamp, Uid};
+
+/// The API server must abandon a step after this long, so that it cannot land much later.
+pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// One request to the API server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub ticket: Ticket,
+    pub pod: PodRef,
+    pub verb: Verb,
+}
+
+/// Ties an [`Outcome`] to its step. Outcomes may be lost, late or repeated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    pub(crate) serial: u64,
+    pub(crate) pod: Uid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Bind {
+        node: Name,
+        stamp: Shared<Stamp>,
+        next_member: Uid,
+        /// What the pod asked for, and which it gets.
+        cards: Option<Box<(Cards, CardSet)>>,
+        dry_run: bool,
+    },
+    Read,
+    /// Keep the volume for the claim, or ask for a new one, if the object written to still has this version.
+    Provide {
+        provision: Box<Provision>,
+        version: Name,
+    },
+    /// Take that back, unless it has had its effect.
+    Withdraw(Box<Provision>),
+    Claim(Box<ClaimWrite>),
+    /// Mark the pod as about to be deleted.
+    MarkForEviction(Cause),
+    Delete(Cause),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// It did not happen, and would not if repeated. Holds the server's words.
+    Refused(Name),
+    /// It did not happen; the server asks for a pause.
+    Throttled(Duration),
+    /// It may or may not have happened.
+    Unknown(Name),
+    /// No pod has this UID.
+    Gone,
+    /// The answer to [`Verb::Read`].
+    Found {
+        node: Option<Name>,
+        terminating: bool,
+    },
+}
