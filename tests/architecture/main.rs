@@ -15,6 +15,12 @@ const ENGINE: &str = "muster-engine";
 
 const LAYERS: &[Layers] = &[
     Layers {
+        package: ENGINE,
+        order: "model < inventory < ledger < quota < rules < place < group < admission < queueing < contention < view \
+                < engine",
+        apart: &["contention::reserve, contention::preempt"],
+    },
+    Layers {
         package: "muster-cluster",
         order: "connection < list, watch, update < shared < source, owners < follower < follow",
         apart: &[],
@@ -61,10 +67,6 @@ fn modules_import_only_from_earlier_layers() {
 fn sibling_modules_form_no_cycle() {
     let mut violations = Vec::new();
     for package in workspace::packages() {
-        // The engine is checked once it has layers.
-        if package.name == ENGINE && LAYERS.iter().all(|layers| layers.package != ENGINE) {
-            continue;
-        }
         violations.extend(package.sources().flat_map(|source| rules::cycles(&source)));
     }
     assert_none(&violations);

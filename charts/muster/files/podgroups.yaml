@@ -1425,6 +1425,16 @@ spec:
                       Whether a Binding was refused in this run, so that later ones are tried with
                       dryRun first.
                     type: boolean
+                  reservedQuota:
+                    description: Whether quota has stood idle for the group while it waits.
+                    type: boolean
+                  reservedSince:
+                    description: >-
+                      Since when room has stood idle for the group while it waits. It does not yield
+                      its reservation to later ones.
+                    format: date-time
+                    nullable: true
+                    type: string
                   runningAt:
                     description: When the members were first all running.
                     format: date-time
@@ -1459,6 +1469,61 @@ spec:
                           type: string
                       type: object
                     type: array
+                  terms:
+                    description: >-
+                      What else the minimum was admitted on. An edit to the spec may tighten these
+                      terms, and does not loosen them.
+                    nullable: true
+                    properties:
+                      maxRuntimeSeconds:
+                        description: How long after admittedAt its pods are deleted.
+                        format: int64
+                        nullable: true
+                        type: integer
+                      podsPerNode:
+                        description: The most members on one node.
+                        format: int32
+                        nullable: true
+                        type: integer
+                      preemptible:
+                        default: false
+                        description: Whether it may be evicted for other groups.
+                        type: boolean
+                      priority:
+                        default: 0
+                        description: Its priority in its queue.
+                        format: int32
+                        type: integer
+                      requests:
+                        additionalProperties:
+                          maxItems: 0
+                          maxLength: 64
+                          maxProperties: 0
+                          minItems: 1
+                          minProperties: 1
+                          minimum: 0.0
+                          not:
+                            enum:
+                            - true
+                            - false
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,9})?$
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: >-
+                          What the members asked for when the group was last whole. Replacements go first
+                          only within this.
+                        type: object
+                      requiredTopology:
+                        description: The node labels in which all members must agree.
+                        items:
+                          type: string
+                        type: array
+                      rolePodsPerNode:
+                        additionalProperties:
+                          format: int32
+                          type: integer
+                        description: The most members of each role on one node.
+                        type: object
+                    type: object
                 type: object
               running:
                 default: 0

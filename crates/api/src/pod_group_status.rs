@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -164,6 +166,18 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_member: Option<i32>,
 
+    /// What else the minimum was admitted on. An edit to the spec may tighten these terms, and does not loosen them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+
+    /// Since when room has stood idle for the group while it waits. It does not yield its reservation to later ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reserved_since: Option<MicroTime>,
+
+    /// Whether quota has stood idle for the group while it waits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reserved_quota: bool,
+
     /// When the members were first all running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub running_at: Option<MicroTime>,
@@ -207,6 +221,40 @@ pub struct Run {
     /// Set when a time limit has ended the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+}
+
+/// What a running group was admitted on.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Terms {
+    /// Its priority in its queue.
+    #[serde(default)]
+    pub priority: i32,
+
+    /// Whether it may be evicted for other groups.
+    #[serde(default)]
+    pub preemptible: bool,
+
+    /// How long after admittedAt its pods are deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_runtime_seconds: Option<i64>,
+
+    /// The most members on one node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pods_per_node: Option<i32>,
+
+    /// The most members of each role on one node.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub role_pods_per_node: BTreeMap<String, i32>,
+
+    /// The node labels in which all members must agree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required_topology: Vec<String>,
+
+    /// What the members asked for when the group was last whole. Replacements go first only within this.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub requests: ResourceList,
 }
 
 /// The time limit that ended a run.

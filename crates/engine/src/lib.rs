@@ -2,19 +2,24 @@
 //!
 //! The [`Engine`] takes facts and the time, and returns steps and its next deadline. It has no
 //! clock and does no I/O, and nothing in it depends on hash order, so a run replays from its inputs.
+//! docs/architecture.md gives the order of the modules, and the words that they use.
 
+mod admission;
+mod contention;
 mod engine;
+mod group;
 mod inventory;
 mod ledger;
-mod lifecycle;
 mod model;
 mod place;
-mod policy;
+mod queueing;
+mod quota;
 mod rules;
-mod share;
 mod view;
 
-pub use engine::{Engine, Tally};
-pub use ledger::ChargeKind;
+pub use engine::Engine;
 pub use model::*;
-pub use view::*;
+pub use view::{
+    Account, ChargeKind, ChargeView, Counts, Generated, GroupView, Progress, QueueView, ReservationView,
+    StuckVictim, Tally, View,
+};

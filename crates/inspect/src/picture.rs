@@ -125,20 +125,17 @@ impl Picture {
         std::iter::successors(self.queues.get_key_value(queue), parent).take(32)
     }
 
-    /// Under [`Resource::InPool`] too, for the queue's pools.
-    pub fn used(&self, queue: &str) -> Resources {
+    /// The queue's use, overall and in its pools.
+    pub fn used(&self, queue: &str) -> Bill {
         let Some((status, spec)) = self.queue_statuses.get(queue).zip(self.queues.get(queue)) else {
-            return Resources::default();
+            return Bill::default();
         };
-        let mut used = resources_in(&status.used);
-        for (pool, (_, nodes)) in status
-            .pools
-            .iter()
-            .filter_map(|it| Some((it, spec.pools.iter().find(|(name, _)| **name == *it.name)?)))
-        {
-            resources_in(&pool.used)
-                .iter()
-                .for_each(|(resource, amount)| used.set(&resource.clone().in_pool(nodes), amount));
+        let mut used = Bill::of(&resources_in(&status.used), []);
+        for (name, pool) in &spec.pools {
+            let amounts = status.pools.iter().find(|it| *it.name == **name).map(|it| resources_in(&it.used));
+            for (resource, amount) in amounts.unwrap_or_default().iter() {
+                used.set(&Meter { pool: Some(pool.clone()), resource: resource.clone() }, amount);
+            }
         }
         used
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource};
+use muster_engine::{Amount, Meter, Name, QueueSpec, QueueState, Resource, limit_on};
 use muster_translate::readable;
 
 use crate::picture::Picture;
@@ -87,23 +87,22 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
 
 fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -> Vec<Bar> {
     let used = picture.used(name);
-    let in_use = used
-        .iter()
-        .map(|(resource, _)| resource)
-        .filter(|it| every_resource || matches!(it, Resource::Extended(_)));
-    let resources = BTreeSet::from_iter(
-        spec.quota.iter().chain(&spec.guaranteed).map(|(resource, _)| resource).chain(in_use),
-    );
-    let bar = |resource: &Resource| {
-        let pool = spec.pools.iter().find(|(_, nodes)| Some(nodes) == resource.pool());
+    let is_shown = |meter: &&Meter| {
+        every_resource || (meter.pool.is_none() && matches!(meter.resource, Resource::Extended(_)))
+    };
+    let in_use = used.iter().map(|(meter, _)| meter).filter(is_shown);
+    let meters =
+        BTreeSet::from_iter(spec.quota.iter().chain(&spec.guaranteed).map(|(meter, _)| meter).chain(in_use));
+    let bar = |meter @ Meter { pool, resource }: &Meter| {
+        let pool = spec.pools.iter().find(|(_, nodes)| Some(nodes) == pool.as_ref());
         Bar {
             label: pool
                 .map_or_else(|| resource.name().into(), |(pool, _)| format!("{} in {pool}", resource.name())),
             resource: resource.clone(),
-            used: used.get(resource),
-            quota: muster_engine::amount_in(&spec.quota, resource),
-            guaranteed: muster_engine::amount_in(&spec.guaranteed, resource),
+            used: used.get(meter),
+            quota: limit_on(&spec.quota, meter),
+            guaranteed: limit_on(&spec.guaranteed, meter),
         }
     };
-    resources.into_iter().map(bar).collect()
+    meters.into_iter().map(bar).collect()
 }

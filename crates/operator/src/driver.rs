@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use muster_cluster::{ApiError, Update};
-use muster_engine::{Engine, Name, Notice, Outcome, Step, Ticket, Time, Verb};
+use muster_engine::{Engine, Name, Notice, ObjectKey, Outcome, Step, Ticket, Time, Verb};
 use muster_translate::{Observed, Seal, message, to_time};
 
 use crate::backlog::Backlog;
@@ -183,7 +183,7 @@ impl Driver {
             self.reconcilers.queue_changed(name, now);
         }
         while let Some(name) = self.series_due.pop(now) {
-            self.series.update(metrics, &name, self.engine.queue(&name));
+            self.series.update(metrics, &name, self.engine.view().queue(&name));
         }
     }
 
@@ -287,16 +287,20 @@ fn log(notice: &Notice) {
     }
 }
 
-fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
+fn log_failure(step: &Step, outcome: &Outcome) {
     let (Outcome::Refused(error) | Outcome::Unknown(error)) = outcome else { return };
-    let action = match verb {
-        Verb::Bind { .. } => "bind",
-        Verb::Read => "read",
-        Verb::Provide { .. } => "get a volume for",
-        Verb::Withdraw(_) => "take back the volume of",
-        Verb::Claim(_) => "write a ResourceClaim of",
-        Verb::MarkForEviction(_) => "mark",
-        Verb::Delete(_) => "delete",
+    let (action, pod) = match &step.verb {
+        Verb::Bind { pod, .. } => ("bind", pod),
+        Verb::Read(pod) => ("read", pod),
+        Verb::MarkForEviction(pod, _) => ("mark", pod),
+        Verb::Delete(pod, _) => ("delete", pod),
+        Verb::Provide { provision, .. } => {
+            return log_claim_failure("get a volume for", &provision.claim, error);
+        }
+        Verb::Withdraw(provision) => {
+            return log_claim_failure("take back the volume of", &provision.claim, error);
+        }
+        Verb::Claim(write) => return log_claim_failure("write the devices of", &write.claim, error),
     };
     tracing::warn!(
         namespace = &*pod.namespace,
@@ -304,4 +308,8 @@ fn log_failure(Step { pod, verb, .. }: &Step, outcome: &Outcome) {
         error = &**error,
         "cannot {action} the pod"
     );
+}
+
+fn log_claim_failure(action: &str, (namespace, claim): &ObjectKey, error: &str) {
+    tracing::warn!(namespace = &**namespace, claim = &**claim, error, "cannot {action} the claim");
 }

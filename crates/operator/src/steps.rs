@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_cluster::ApiError;
-use muster_engine::{Outcome, Step, Time, Verb};
+use muster_engine::{Outcome, PodRef, Step, Time, Verb};
 use muster_translate::{
     DISRUPTION_TARGET, Seal, card_annotations, claim_patch, eviction_reason, message, timestamp, uid_text,
     wire,
@@ -15,10 +15,9 @@ use crate::provisions;
 
 const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 
-pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
-    let uid = uid_text(pod.uid);
+pub fn call(Step { verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
     match verb {
-        Verb::Bind { node, stamp, next_member, cards, dry_run } => {
+        Verb::Bind { pod, node, stamp, next_member, cards, dry_run } => {
             let cards = cards.iter().flat_map(|it| card_annotations(&it.0, it.1));
             let annotations = Value::from_iter(
                 cards.chain([(muster_api::keys::RUN, seal.write(pod.uid, stamp, *next_member))]),
@@ -26,12 +25,12 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
             let binding = json!({
                 "apiVersion": "v1",
                 "kind": "Binding",
-                "metadata": {"name": *pod.name, "uid": uid, "annotations": annotations},
+                "metadata": {"name": *pod.name, "uid": uid_text(pod.uid), "annotations": annotations},
                 "target": {"kind": "Node", "name": **node},
             });
             Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding).dry_run(*dry_run)
         }
-        Verb::Read => Call::get("pods", pod_path(pod)),
+        Verb::Read(pod) => Call::get("pods", pod_path(pod)),
         Verb::Provide { provision, version } => provisions::provide(provision, version),
         Verb::Withdraw(provision) => provisions::withdraw(provision),
         Verb::Claim(write) => {
@@ -42,7 +41,7 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
                 false => Call::strategic_merge("resourceclaims", path, patch),
             }
         }
-        Verb::MarkForEviction(cause) => {
+        Verb::MarkForEviction(pod, cause) => {
             let condition = json!({
                 "type": DISRUPTION_TARGET,
                 "status": "True",
@@ -50,17 +49,17 @@ pub fn call(Step { pod, verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
                 "message": message::eviction(*cause),
                 "lastTransitionTime": timestamp(now),
             });
-            Call::set_pod_condition(pod, json!({"uid": uid}), condition)
+            Call::set_pod_condition(pod, json!({"uid": uid_text(pod.uid)}), condition)
         }
-        Verb::Delete(_) => Call::delete("pods", pod_path(pod), json!({"uid": uid})),
+        Verb::Delete(pod, _) => Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})),
     }
 }
 
 pub fn outcome(step: &Step, answer: Answer) -> Outcome {
-    let error = match answer {
-        Ok(body) if step.verb == Verb::Read => return found(step, &body),
-        Ok(_) => return Outcome::Done,
-        Err(error) => error,
+    let error = match (answer, &step.verb) {
+        (Ok(body), Verb::Read(pod)) => return found(pod, &body),
+        (Ok(_), _) => return Outcome::Done,
+        (Err(error), _) => error,
     };
     let words = error.to_string().into();
     match (&step.verb, &error) {
@@ -82,9 +81,9 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
     }
 }
 
-fn found(step: &Step, body: &[u8]) -> Outcome {
+fn found(asked: &PodRef, body: &[u8]) -> Outcome {
     match serde_json::from_slice::<wire::Pod>(body) {
-        Ok(pod) if pod.metadata.uid != uid_text(step.pod.uid) => Outcome::Gone,
+        Ok(pod) if pod.metadata.uid != uid_text(asked.uid) => Outcome::Gone,
         Ok(pod) => Outcome::Found {
             node: pod.spec.node_name.filter(|name| !name.is_empty()).map(Into::into),
             terminating: pod.metadata.deletion_timestamp.is_some(),

@@ -51,8 +51,8 @@ enum Write {
 impl Observer for Writes {
     fn changed(&mut self, _: &Fact, by: Option<&Step>, _: Time) {
         match by {
-            Some(Step { pod, verb: Verb::Bind { .. }, .. }) => self.0.push((pod.uid, Write::Bound)),
-            Some(Step { pod, verb: Verb::Delete(_), .. }) => self.0.push((pod.uid, Write::Deleted)),
+            Some(Step { verb: Verb::Bind { pod, .. }, .. }) => self.0.push((pod.uid, Write::Bound)),
+            Some(Step { verb: Verb::Delete(pod, _), .. }) => self.0.push((pod.uid, Write::Deleted)),
             _ => {}
         }
     }

@@ -47,7 +47,8 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
         cluster.settle(refresh - HEAD_START)?;
     }
     for index in 0..jobs.len() {
-        let blocker = cluster.waiting_pod(index).and_then(|uid| cluster.testbed.engine.why_waiting(uid));
+        let blocker =
+            cluster.waiting_pod(index).and_then(|uid| cluster.testbed.engine.view().why_waiting(uid));
         cluster.fates[index].stuck = blocker.map(|(_, it)| (message::reason(&it), message::explain(&it)));
     }
     let fates = cluster.fates;
@@ -57,7 +58,7 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
 /// Some faults show only once the engine has all the queues.
 fn check_queues(engine: &Engine, queues: &Queues) -> Result<()> {
     for name in queues.specs().keys() {
-        if let Some(QueueState::Invalid(problem)) = engine.queue(name).map(|view| view.state) {
+        if let Some(QueueState::Invalid(problem)) = engine.view().queue(name).map(|view| view.state) {
             bail!("Queue {name:?}: {problem}");
         }
     }

@@ -50,7 +50,10 @@ impl Server {
             Verb::Provide { provision, version } => self.provide(provision, version),
             Verb::Withdraw(provision) => self.withdraw(provision),
             Verb::Claim(write) => self.write_claim(write),
-            verb => self.write_pod(step.pod.uid, verb, now),
+            verb @ (Verb::Bind { pod, .. }
+            | Verb::Read(pod)
+            | Verb::MarkForEviction(pod, _)
+            | Verb::Delete(pod, _)) => self.write_pod(pod.uid, verb, now),
         }
     }
 
@@ -65,7 +68,7 @@ impl Server {
         let mut pod = pod.clone();
         match verb {
             Verb::Bind { .. } if pod.node.is_some() || pod.terminating => return Err(conflict()),
-            Verb::Bind { node, stamp, next_member, cards, dry_run } => {
+            Verb::Bind { node, stamp, next_member, cards, dry_run, .. } => {
                 check_policy(Refused::Bind)?;
                 if *dry_run {
                     return Err(Outcome::Done);
@@ -78,11 +81,11 @@ impl Server {
                     pod.phase = PodPhase::Ready;
                 }
             }
-            Verb::MarkForEviction(cause) => {
+            Verb::MarkForEviction(_, cause) => {
                 check_policy(Refused::Mark)?;
                 pod.eviction_mark = Some(*cause);
             }
-            Verb::Delete(_) => {
+            Verb::Delete(..) => {
                 check_policy(Refused::Delete)?;
                 if self.kubelets == Kubelets::Instant {
                     return Ok(Fact::Pod(uid, None));

@@ -79,6 +79,7 @@ pub trait Observer {
 
 impl Observer for () {}
 
+#[derive(Clone)]
 pub struct Testbed<O = ()> {
     pub engine: Engine,
     pub server: Server,
@@ -261,9 +262,10 @@ impl<O: Observer> Testbed<O> {
 fn statuses(engine: &Engine, Server { objects, .. }: &Server) -> Statuses {
     let mut ids = BTreeSet::from_iter(objects.groups.keys().cloned());
     ids.extend(objects.pods.values().filter_map(|pod| pod.group()));
-    let accounts = |name: &Name| engine.queue(name).map(|view| (name.clone(), (view.overall, view.pools)));
+    let accounts =
+        |name: &Name| engine.view().queue(name).map(|view| (name.clone(), (view.overall, view.pools)));
     Statuses {
-        groups: ids.into_iter().filter_map(|id| engine.group(&id).map(|view| (id, view))).collect(),
+        groups: ids.into_iter().filter_map(|id| engine.view().group(&id).map(|view| (id, view))).collect(),
         queues: objects.queues.keys().filter_map(accounts).collect(),
     }
 }

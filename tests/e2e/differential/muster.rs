@@ -92,7 +92,8 @@ impl Facts {
         let now = pod.created;
         engine.apply(Fact::Pod(pod.uid, Some(Box::new(pod))));
         engine.decide(now);
-        let mut assumed = engine.charges().into_iter().filter(|charge| charge.kind == ChargeKind::Assumed);
+        let mut assumed =
+            engine.view().charges().into_iter().filter(|charge| charge.kind == ChargeKind::Assumed);
         assumed.find_map(|charge| charge.node).map(|node| node.to_string())
     }
 }

@@ -56,7 +56,7 @@ impl Driver {
         for queue in 0..QUEUES {
             driver.put_queue(
                 &format!("q{queue}"),
-                QueueSpec { quota: vec![(gpu(), 1_000_000)], ..QueueSpec::default() },
+                QueueSpec { quota: vec![(Meter::overall(&gpu()), 1_000_000)], ..QueueSpec::default() },
             );
         }
         driver

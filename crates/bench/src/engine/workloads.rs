@@ -170,5 +170,5 @@ fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
 }
 
 fn guaranteed(gpus: Amount) -> QueueSpec {
-    QueueSpec { guaranteed: vec![(gpu(), gpus)], ..QueueSpec::default() }
+    QueueSpec { guaranteed: vec![(Meter::overall(&gpu()), gpus)], ..QueueSpec::default() }
 }

@@ -1,16 +1,15 @@
 //! Takes in the objects of Dynamic Resource Allocation, and works out which nodes and pods they concern.
 
 use super::Engine;
-use crate::lifecycle::devices;
 use crate::model::{DeviceFact, Name};
 
 impl Engine {
     pub(super) fn put_devices(&mut self, fact: DeviceFact) {
-        let known = self.world.ledger.devices();
+        let known = self.world.ledger().devices();
         let (claim, nodes): (_, Vec<Option<Name>>) = match &fact {
             DeviceFact::Claim(key, _) => (Some(key.clone()), Vec::new()),
             DeviceFact::Class(..) => {
-                self.world.claim_book.reevaluate_all();
+                self.world.device_claims().note_class();
                 (None, vec![None])
             }
             // A new generation outdates the pool's other slices.
@@ -25,28 +24,18 @@ impl Engine {
                 )
             }
         };
-        if self.world.ledger.put_devices(fact) {
+        if self.world.ledger_mut().put_devices(fact) {
             self.shifts.device_nodes.extend(nodes);
         }
-        claim.into_iter().for_each(|key| devices::note_claim(&mut self.world, &key));
+        claim.into_iter().for_each(|key| self.world.device_claims().note_claim(&key));
     }
 
     pub(super) fn recount_devices(&mut self) {
-        let (changed, nodes) = (std::mem::take(&mut self.shifts.device_nodes), self.world.ledger.nodes());
+        let (changed, nodes) = (std::mem::take(&mut self.shifts.device_nodes), self.world.ledger().nodes());
         let names: Vec<Name> = match changed.contains(&None) {
             true => nodes.ids().filter_map(|id| nodes.name(id).cloned()).collect(),
             false => changed.into_iter().flatten().collect(),
         };
         names.iter().for_each(|name| self.reevaluate_node(name));
-    }
-
-    /// Looks again at the pods whose claims have changed. Returns whether there were any such claims.
-    pub(super) fn reevaluate_device_users(&mut self) -> bool {
-        let claims = std::mem::take(&mut self.world.claim_book.to_reevaluate);
-        let pods = std::collections::BTreeSet::from_iter(
-            claims.iter().flat_map(|claim| self.world.claim_book.users_of(claim)),
-        );
-        pods.into_iter().for_each(|pod| self.reevaluate_pod(pod));
-        !claims.is_empty()
     }
 }

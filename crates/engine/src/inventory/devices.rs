@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Devices {
     slices: FxHashMap<Name, Box<Slice>>,
     by_pool: BTreeSet<((Name, Name), Name)>,

@@ -82,7 +82,7 @@ fn widest_first<'a, 'n>(nodes: impl Iterator<Item = &'n Node> + Clone, keys: &'a
 }
 
 /// By the required and the preferred labels. Its owner must clear it when any node's labels change.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DomainCache(FxHashMap<[Vec<Name>; 2], Arc<Domains>>);
 
 impl DomainCache {

@@ -14,7 +14,7 @@ use crate::model::{Constraints, Node, Shared};
 const MAX_CACHED: usize = 1024;
 
 /// The nodes that a pod may use, whatever runs on them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Eligible {
     pub all: FixedBitSet,
     /// The same nodes, the most preferred first.
@@ -34,7 +34,7 @@ impl Eligible {
 }
 
 /// Judges the nodes once for each set of constraints, and again only as they change.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Eligibility(FxHashMap<Shared<Constraints>, Eligible>);
 
 impl Eligibility {

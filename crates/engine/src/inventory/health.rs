@@ -9,6 +9,7 @@ pub const STRIKES: u32 = 3;
 /// Strikes are forgotten, and an avoided node is tried again, this long after the last one.
 pub const MEMORY: Duration = Duration::from_secs(600);
 
+#[derive(Clone)]
 struct Record {
     strikes: u32,
     until: Time,
@@ -16,7 +17,7 @@ struct Record {
     version: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NodeHealth(BTreeMap<Name, Record>);
 
 impl NodeHealth {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::VolumeBackoffs;
 use crate::model::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Storage {
     pub backoffs: VolumeBackoffs,
     claims: FxHashMap<ObjectKey, Box<VolumeClaim>>,

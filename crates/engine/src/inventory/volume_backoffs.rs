@@ -11,14 +11,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE_WHEN_OVERDUE: Duration = Duration::from_secs(3600);
 const MAX_SHUNNED: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct VolumeBackoff {
     count: u32,
     pause: Option<(Time, ClaimTrouble)>,
     shunned: Vec<Name>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct VolumeBackoffs {
     claims: BTreeMap<ObjectKey, VolumeBackoff>,
     ends: BTreeSet<(Time, ObjectKey)>,

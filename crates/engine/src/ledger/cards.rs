@@ -1,6 +1,6 @@
 //! What the charges on one node have taken of each of its shared cards.
 
-use super::{Charge, ChargeKind};
+use super::{Charge, ChargeState};
 use crate::model::{CardSet, CardShare, Cards};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,13 +50,13 @@ impl FreeCard {
 impl CardAccounts {
     pub(super) fn count(&mut self, charge: &Charge, sign: i32) {
         let asked = charge.shape.cards.as_ref().map(|cards| cards.each);
-        if asked.is_some() && charge.cards.is_empty() && charge.kind == ChargeKind::Bound {
+        if asked.is_some() && charge.cards.is_empty() && charge.state == ChargeState::Bound {
             self.unknown += sign;
         }
         for index in charge.cards.indexes() {
             self.used.resize(self.used.len().max(index + 1), Use::default());
             let (card, asked) = (&mut self.used[index], asked.unwrap_or_default());
-            if charge.kind == ChargeKind::Reserved {
+            if charge.is_reserved() {
                 card.reservations += sign;
                 continue;
             }

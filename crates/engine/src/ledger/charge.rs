@@ -1,4 +1,9 @@
-use super::NodeId;
+//! A charge: the room, quota and devices that one pod or one hold takes.
+
+use std::sync::Arc;
+
+use super::hold::Hold;
+use crate::inventory::NodeId;
 use crate::model::{
     Allocation, CardSet, GroupId, Identity, Name, ObjectKey, Provision, Resources, Shape, Shared, Time, Uid,
 };
@@ -6,26 +11,35 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChargeId(pub(super) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ChargeKind {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ChargeState {
     /// A pod is on the node.
     Bound,
     /// A pod is being bound to the node.
     Assumed,
-    /// Kept for a member that a running group expects.
-    Held,
-    /// Idle, and kept for a group that waits. It is no part of its queue's use.
-    Reserved,
+    Held(Arc<Hold>),
+}
+
+impl ChargeState {
+    /// Whether the charge's pod exists, as opposed to being expected.
+    pub fn is_pod(&self) -> bool {
+        !matches!(self, Self::Held(_))
+    }
+}
+
+impl From<Hold> for ChargeState {
+    fn from(hold: Hold) -> Self {
+        Self::Held(Arc::new(hold))
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Charge {
     pub shape: Shared<Shape>,
-    /// `None` when only quota is taken.
     pub node: Option<NodeId>,
-    /// `None` for another scheduler's pod.
+    /// `None` if no queue pays, as for another scheduler's pod.
     pub queue: Option<Name>,
-    pub kind: ChargeKind,
+    pub state: ChargeState,
     pub occupant: Occupant,
     /// The volumes that its pod's claims are to get, until they have them.
     pub provisions: Box<[Provision]>,
@@ -42,13 +56,13 @@ pub struct Allotment {
 }
 
 impl Charge {
-    /// It has no node yet.
-    pub fn new(shape: Shared<Shape>, queue: Option<Name>, kind: ChargeKind, occupant: Occupant) -> Self {
+    /// The charge has no node yet.
+    pub fn new(shape: Shared<Shape>, queue: Option<Name>, state: ChargeState, occupant: Occupant) -> Self {
         Self {
             shape,
             node: None,
             queue,
-            kind,
+            state,
             occupant,
             provisions: Box::default(),
             cards: CardSet::default(),
@@ -56,24 +70,22 @@ impl Charge {
         }
     }
 
-    /// Its requests, with the devices that its own claims got beyond their least.
-    pub(super) fn own_use(&self) -> Resources {
-        let (mut amounts, mut devices) = (self.shape.requests.clone(), Resources::default());
-        self.allotments
-            .iter()
-            .filter(|it| it.shared.is_none())
-            .for_each(|it| devices.add(&it.allocation.by_class(), 1));
-        amounts.raise_to(&devices);
-        amounts
+    /// A hold that is on no node, and for no pod in particular.
+    pub fn unplaced(requests: Resources, queue: Option<&Name>, hold: Hold) -> Self {
+        let shape = Shared::new(Shape { requests, ..Shape::default() });
+        Self::new(shape, queue.cloned(), hold.into(), Occupant::default())
     }
 
-    pub(super) fn shared_allocations(&self) -> impl Iterator<Item = &Allocation> {
-        self.allotments.iter().filter(|it| it.shared.is_some()).map(|it| &*it.allocation)
+    pub fn hold(&self) -> Option<&Hold> {
+        if let ChargeState::Held(hold) = &self.state { Some(hold) } else { None }
     }
 
-    /// Its pod exists, as opposed to being expected.
     pub fn is_pod(&self) -> bool {
-        matches!(self.kind, ChargeKind::Bound | ChargeKind::Assumed)
+        self.state.is_pod()
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.hold().is_some_and(Hold::is_reserved)
     }
 }
 
@@ -90,7 +102,7 @@ pub struct Occupant {
 }
 
 impl Occupant {
-    /// Whoever takes its place, who may bring other claims.
+    /// The occupant's replacement, which may bring other claims.
     pub fn successor(&self) -> Self {
         let mut identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
         identity.device_claims.iter_mut().for_each(|claims| claims.own.clear());

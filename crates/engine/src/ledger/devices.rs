@@ -4,11 +4,11 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Allotment, Charge, ChargeKind};
+use super::{Allotment, Charge};
 use crate::inventory;
 use crate::model::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Devices {
     pub(super) objects: inventory::Devices,
     taken: FxHashMap<Shared<DeviceId>, u32>,
@@ -51,7 +51,7 @@ impl Devices {
     }
 
     pub(super) fn count(&mut self, charge: &Charge, present: bool) {
-        let is_reserved = charge.kind == ChargeKind::Reserved;
+        let is_reserved = charge.is_reserved();
         for allotment in &charge.allotments {
             let counts = if is_reserved { &mut self.reserved } else { &mut self.taken };
             allotment.allocation.picks.iter().for_each(|pick| count(counts, pick.device.clone(), present));

@@ -35,7 +35,7 @@ pub fn narrow(amount: Amount) -> i64 {
     amount.clamp(0, i64::MAX.into()) as i64
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mix {
     counts: BTreeMap<Size, i64>,
     total: u64,

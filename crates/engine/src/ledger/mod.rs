@@ -3,23 +3,31 @@
 //! Invariant: a node's free room, a queue's use and the rules' indexes are sums over the charges, and
 //! change only here.
 
+mod accounts;
+mod audit;
 mod cards;
 mod charge;
 mod devices;
+mod hold;
+mod holders;
+mod holds;
+mod leaving;
 mod mix;
 mod nodes;
 mod peers;
 mod room_index;
 mod storage;
-mod usage;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 
+use accounts::Accounts;
 pub use cards::{FreeCard, pods_on};
-pub use charge::{Allotment, Charge, ChargeId, ChargeKind, Occupant};
+pub use charge::{Allotment, Charge, ChargeId, ChargeState, Occupant};
 pub use devices::Devices;
 use fixedbitset::FixedBitSet;
+pub use hold::{Applicant, Hold, HoldScope, Precedence, Purpose, Seat};
+use holders::Holders;
 use mix::Mix;
 pub use mix::{Size, narrow};
 pub use nodes::{NodeEntry, Nodes};
@@ -27,31 +35,33 @@ use peers::Peers;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 pub use storage::Storage;
-use usage::Usage;
 
 pub use crate::inventory::NodeId;
 use crate::inventory::VolumeBackoffs;
-use crate::model::{Amount, CardSet, DeviceFact, Name, Node, Resource, Resources, Selector, StorageFact};
+use crate::model::{
+    Amount, Bill, CardSet, DeviceFact, Meter, Name, Node, Resource, Resources, Selector, StorageFact,
+};
 
 /// What has been committed since it was last taken.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Changes {
     /// Room came free, or a node changed.
     pub room: bool,
     /// Something changed that no placement or reservation did, so the reservations may be out of date.
-    pub upset: bool,
-    /// The nodes on which it did.
+    pub is_external: bool,
+    /// The nodes on which such a change happened.
     pub nodes: FixedBitSet,
     /// Queues whose use changed.
     pub queues: BTreeSet<Name>,
 }
 
+#[derive(Clone)]
 enum Entry {
     Added(ChargeId),
     Released(ChargeId),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ledger {
     nodes: Nodes,
     storage: Storage,
@@ -59,7 +69,8 @@ pub struct Ledger {
     mix: Mix,
     peers: Peers,
     charges: Slab<Charge>,
-    usage: Usage,
+    accounts: Accounts,
+    holders: Holders,
     leaving: BTreeSet<ChargeId>,
     unplaced: Resources,
     reserved_anywhere: Resources,
@@ -70,6 +81,7 @@ pub struct Ledger {
     version: u64,
     external_changes: u64,
     epoch: u64,
+    audited_at: u64,
 }
 
 impl Ledger {
@@ -94,11 +106,9 @@ impl Ledger {
         &self.mix
     }
 
-    /// All that the charge adds to its queue's use, were it the only one with its shared claims.
-    pub fn billed(&self, charge: &Charge) -> Resources {
-        let mut amounts = charge.own_use();
-        charge.shared_allocations().for_each(|it| amounts.add(&it.by_class(), 1));
-        amounts.also_in(pools_under(&self.nodes, charge))
+    /// What the charges would add to their queue's use if it had no others.
+    pub fn bill<'a>(&'a self, charges: impl IntoIterator<Item = &'a Charge>) -> Bill {
+        accounts::bill_all(charges.into_iter().map(|charge| (charge, pool_meters_of(&self.nodes, charge))))
     }
 
     pub fn backoffs_mut(&mut self) -> &mut VolumeBackoffs {
@@ -116,8 +126,9 @@ impl Ledger {
         let indexed = self.peers.candidates(selector, all().map(|id| (id, &self.charges[id.0 as usize])));
         let ids = indexed.unwrap_or_else(|| all().collect());
         for charge in ids.into_iter().map(|id| self.get(id)) {
-            let node = charge.node.and_then(|node| self.nodes.check(node));
-            if let Some(node) = node.filter(|_| selector.matches(&charge.occupant.identity.labels)) {
+            if let Some(node) = charge.node.and_then(|node| self.nodes.check(node))
+                && selector.matches(&charge.occupant.identity.labels)
+            {
                 visit(charge, node);
             }
         }
@@ -141,38 +152,41 @@ impl Ledger {
         self.charges.iter().map(|(id, _)| ChargeId(id as u32))
     }
 
-    pub fn used(&self, queue: &str) -> &Resources {
-        self.usage.used.get(queue).unwrap_or(Resources::NONE)
+    /// The queue's use, with that of the queues below it.
+    pub fn used(&self, queue: &str) -> &Bill {
+        self.accounts.used.get(queue).unwrap_or(Bill::NONE)
     }
 
-    pub fn held(&self, queue: &str) -> &Resources {
-        self.usage.held.get(queue).unwrap_or(Resources::NONE)
+    /// The quota that is kept for waiting groups in and below the queue.
+    pub fn reserved(&self, queue: &str) -> &Bill {
+        self.accounts.reserved.get(queue).unwrap_or(Bill::NONE)
     }
 
-    pub fn reserved(&self, queue: &str) -> &Resources {
-        self.usage.reserved.get(queue).unwrap_or(Resources::NONE)
+    /// The part of that which is kept for claimants.
+    pub fn claimed(&self, queue: &str) -> &Bill {
+        self.accounts.claimed.get(queue).unwrap_or(Bill::NONE)
     }
 
     /// The queue, then its ancestors.
     pub fn lineage<'a>(&'a self, queue: &'a Name) -> impl Iterator<Item = &'a Name> {
-        self.usage.lineage(queue)
+        self.accounts.lineage(queue)
     }
 
-    /// Counts all use again, for this tree of queues and these pools' resources.
-    pub fn set_tree(&mut self, parents: FxHashMap<Name, Name>, pools: Vec<Resource>) {
-        self.nodes.set_pools(pools);
-        self.usage = Usage::under(parents);
-        self.charges
-            .iter()
-            .for_each(|(_, charge)| self.usage.count(charge, pools_under(&self.nodes, charge), 1));
+    /// Whether the charge counts toward the queue's use.
+    pub fn is_under(&self, charge: &Charge, queue: &Name) -> bool {
+        charge.queue.as_ref().is_some_and(|own| self.lineage(own).any(|name| name == queue))
     }
 
-    /// The charges of pods that are terminating or being evicted.
-    pub fn leaving(&self) -> impl Iterator<Item = ChargeId> {
-        self.leaving.iter().copied()
+    /// Bills all charges again, for this tree of queues and these pools.
+    pub fn set_tree(&mut self, parents: FxHashMap<Name, Name>, pool_meters: Vec<Meter>) {
+        self.nodes.set_pool_meters(pool_meters);
+        self.accounts = Accounts::under(parents);
+        for (_, charge) in &self.charges {
+            self.accounts.count(charge, pool_meters_of(&self.nodes, charge), 1);
+        }
     }
 
-    /// Rises when a group that could never have fitted may have come to.
+    /// Rises with each change to what Muster's pods could ever have: to the hardware, or to other schedulers' pods.
     pub fn epoch(&self) -> u64 {
         self.epoch
     }
@@ -187,15 +201,16 @@ impl Ledger {
         &self.reserved_anywhere
     }
 
-    /// What is free on the uncordoned nodes beyond that. Negative if less is free.
+    /// What is free on the uncordoned nodes, beyond what is reserved anywhere. Negative if less is free.
     pub fn spare(&self, resource: &Resource) -> Amount {
         self.nodes.uncordoned_free().get(resource) - self.reserved_anywhere.get(resource)
     }
 
     /// The most that would be spare if all of Muster's pods ended.
     pub fn spare_at_best(&self, resource: &Resource) -> Amount {
-        let roots = self.usage.used.iter().filter(|(queue, _)| !self.usage.parents.contains_key(*queue));
-        self.spare(resource) + roots.map(|(_, used)| used.get(resource)).sum::<Amount>()
+        let roots =
+            self.accounts.used.iter().filter(|(queue, _)| !self.accounts.parents.contains_key(*queue));
+        self.spare(resource) + roots.map(|(_, used)| used.get(&Meter::overall(resource))).sum::<Amount>()
             - self.unplaced.get(resource)
     }
 
@@ -213,7 +228,7 @@ impl Ledger {
     pub fn note_external_change(&mut self) {
         self.external_changes += 1;
         self.version += 1;
-        self.changes.upset = true;
+        self.changes.is_external = true;
     }
 
     /// Returns whether anything changed.
@@ -243,17 +258,18 @@ impl Ledger {
 
     /// Returns whether anything changed.
     pub fn put_node(&mut self, name: &Name, node: Option<Node>) -> bool {
-        let before = self.nodes.find(name).map(|id| self.nodes.get(id).pools.clone()).unwrap_or_default();
+        let before =
+            self.nodes.find(name).map(|id| self.nodes.get(id).pool_meters.clone()).unwrap_or_default();
         let changed = self.nodes.put(name, node);
         if let Some(entry) =
-            self.nodes.find(name).map(|id| self.nodes.get(id)).filter(|it| it.pools != before)
+            self.nodes.find(name).map(|id| self.nodes.get(id)).filter(|it| it.pool_meters != before)
         {
             for charge in entry.charges.iter().map(|id| &self.charges[id.0 as usize]) {
-                self.usage.count(charge, &before, -1);
-                self.usage.count(charge, &entry.pools, 1);
+                self.accounts.count(charge, &before, -1);
+                self.accounts.count(charge, &entry.pool_meters, 1);
                 self.changes
                     .queues
-                    .extend(charge.queue.iter().flat_map(|it| self.usage.lineage(it)).cloned());
+                    .extend(charge.queue.iter().flat_map(|it| self.accounts.lineage(it)).cloned());
             }
         }
         if changed {
@@ -295,6 +311,10 @@ impl Ledger {
         self.record(Entry::Released(id));
     }
 
+    pub fn release_all(&mut self, ids: &[ChargeId]) {
+        ids.iter().for_each(|id| self.release(*id));
+    }
+
     /// The charge's pod is on its node, and so has its volumes, and these cards and devices.
     pub fn set_bound(&mut self, id: ChargeId, cards: CardSet, allotments: Box<[Allotment]>) {
         let charge = self.get(id);
@@ -302,20 +322,20 @@ impl Ledger {
         if has_moved || !charge.provisions.is_empty() {
             self.count(id, -1);
             let charge = &mut self.charges[id.0 as usize];
-            (charge.kind, charge.provisions, charge.cards, charge.allotments) =
-                (ChargeKind::Bound, Box::default(), cards, allotments);
+            (charge.state, charge.provisions, charge.cards, charge.allotments) =
+                (ChargeState::Bound, Box::default(), cards, allotments);
             self.count(id, 1);
         }
-        self.charges[id.0 as usize].kind = ChargeKind::Bound;
+        self.charges[id.0 as usize].state = ChargeState::Bound;
         if has_moved {
-            let queues = self.charges[id.0 as usize].queue.iter().flat_map(|it| self.usage.lineage(it));
+            let queues = self.charges[id.0 as usize].queue.iter().flat_map(|it| self.accounts.lineage(it));
             self.changes.queues.extend(queues.cloned());
             (self.changes.room, self.squeezed) = (true, true);
             self.note_external_change();
         }
     }
 
-    /// Returns whether it is another.
+    /// Returns whether the occupant has changed.
     pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) -> bool {
         let differs = self.get(id).occupant != occupant;
         if differs {
@@ -370,17 +390,19 @@ impl Ledger {
         }
         for entry in std::mem::take(&mut self.log) {
             let (Entry::Added(id) | Entry::Released(id)) = entry;
-            let Charge { queue, kind, node, shape, .. } = &self.charges[id.0 as usize];
-            if node.is_some() && *kind != ChargeKind::Reserved {
-                self.mix.count(shape, if matches!(entry, Entry::Added(_)) { 1 } else { -1 });
+            let (charge, is_added) = (&self.charges[id.0 as usize], matches!(entry, Entry::Added(_)));
+            let (node, is_reserved) = (charge.node, charge.is_reserved());
+            self.holders.list(id, charge, is_added);
+            if node.is_some() && !is_reserved {
+                self.mix.count(&charge.shape, if is_added { 1 } else { -1 });
             }
-            self.changes.queues.extend(queue.iter().flat_map(|queue| self.usage.lineage(queue)).cloned());
+            self.changes.queues.extend(charge.queue.iter().flat_map(|it| self.accounts.lineage(it)).cloned());
             self.version += 1;
-            if matches!(entry, Entry::Released(_)) {
+            self.epoch += u64::from(charge.queue.is_none() && !is_reserved);
+            if !is_added {
                 self.changes.room = true;
-                if *kind != ChargeKind::Reserved {
-                    self.epoch += u64::from(queue.is_none());
-                    self.touch(*node);
+                if !is_reserved {
+                    self.touch(node);
                 }
                 self.discard(id);
             }
@@ -388,7 +410,7 @@ impl Ledger {
     }
 
     fn touch(&mut self, node: Option<NodeId>) {
-        self.changes.upset = true;
+        self.changes.is_external = true;
         self.changes.nodes.extend(node.map(|node| node.0));
     }
 
@@ -413,37 +435,34 @@ impl Ledger {
     fn count(&mut self, id: ChargeId, sign: Amount) {
         self.index(id, sign > 0);
         let charge = &self.charges[id.0 as usize];
-        let is_reserved = charge.kind == ChargeKind::Reserved;
         match charge.node {
-            Some(node) => self.nodes.shift(node, &charge.shape.requests, -sign, !is_reserved),
-            None if is_reserved && charge.queue.is_none() => {
-                self.reserved_anywhere.add(&charge.shape.requests, sign)
-            }
-            None if is_reserved => {}
+            Some(node) => self.nodes.shift(node, &charge.shape.requests, -sign, !charge.is_reserved()),
+            None if charge.is_reserved() => self.reserved_anywhere.add(&charge.shape.requests, sign),
             None => self.unplaced.add(&charge.shape.requests, sign),
         }
-        self.usage.count(charge, pools_under(&self.nodes, charge), sign);
+        self.accounts.count(charge, pool_meters_of(&self.nodes, charge), sign);
     }
 }
 
-fn pools_under<'a>(nodes: &'a Nodes, charge: &Charge) -> &'a [Resource] {
-    charge.node.map_or(&[], |node| &nodes.get(node).pools)
+fn pool_meters_of<'a>(nodes: &'a Nodes, charge: &Charge) -> &'a [Meter] {
+    charge.node.map_or(&[], |node| &nodes.get(node).pool_meters)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Resource, Shape, Shared};
+    use crate::model::{GroupKey, Resource, Shape, Shared};
 
     #[test]
     fn an_inner_failure_keeps_the_outer_work_and_an_outer_failure_keeps_nothing() {
         let shape =
             Shared::new(Shape { requests: [(Resource::Cpu, 1)].into_iter().collect(), ..Shape::default() });
         let add = |ledger: &mut Ledger| {
-            let charge = Charge::new(shape.clone(), Some("q".into()), ChargeKind::Bound, Occupant::default());
+            let charge =
+                Charge::new(shape.clone(), Some("q".into()), ChargeState::Bound, Occupant::default());
             ledger.add_on(Some(&"n".into()), charge)
         };
-        let used = |ledger: &Ledger| ledger.used("q").get(&Resource::Cpu);
+        let used = |ledger: &Ledger| ledger.used("q").get(&Meter::overall(&Resource::Cpu));
         let mut ledger = Ledger::default();
         let first = add(&mut ledger);
         let version = ledger.version();
@@ -460,5 +479,16 @@ mod tests {
 
         assert_eq!((outer, used(&ledger), ledger.version()), (Err(()), 1, version));
         assert_eq!(ledger.ids().collect::<Vec<_>>(), [first]);
+    }
+
+    #[test]
+    #[should_panic = "the queues' accounts differ from their charges"]
+    fn the_audit_finds_a_total_that_has_drifted() {
+        let mut ledger = Ledger::default();
+        let (requests, group) = ([(Resource::Cpu, 1)].into_iter().collect(), GroupKey::named("ns", "g"));
+        let hold = Hold::new(&group, Purpose::MinResources, HoldScope::Anywhere);
+        ledger.add(Charge::unplaced(requests, Some(&"q".into()), hold));
+        ledger.accounts.used.clear();
+        ledger.audit();
     }
 }

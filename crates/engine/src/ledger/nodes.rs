@@ -14,9 +14,9 @@ use super::cards::{CardAccounts, FreeCard, pods_on};
 use super::room_index::RoomIndex;
 use super::{Charge, ChargeId};
 use crate::inventory::{DomainCache, Domains, Eligibility, Eligible, NodeId, node_rules};
-use crate::model::{Amount, Cards, Constraints, Name, Node, Resource, Resources, Shape, Shared};
+use crate::model::{Amount, Cards, Constraints, Meter, Name, Node, Resource, Resources, Shape, Shared};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NodeEntry {
     pub name: Name,
     /// `None` while pods name a node that does not exist.
@@ -27,8 +27,8 @@ pub struct NodeEntry {
     pub accelerator: Option<Resource>,
     pub charges: Vec<ChargeId>,
     pub cards: CardAccounts,
-    /// Each resource that a pool limits, for the pools that it is in.
-    pub pools: Box<[Resource]>,
+    /// The meters of the pools that the node is in.
+    pub pool_meters: Box<[Meter]>,
     pins: u32,
 }
 
@@ -54,7 +54,7 @@ impl NodeEntry {
 }
 
 /// The nodes, their free room, and the indexes over both.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Nodes {
     entries: Slab<NodeEntry>,
     by_name: FxHashMap<Name, NodeId>,
@@ -63,7 +63,7 @@ pub struct Nodes {
     domains: DomainCache,
     with_accelerators: FixedBitSet,
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
-    pools: Vec<Resource>,
+    pool_meters: Vec<Meter>,
     allocatable: Resources,
     uncordoned_free: Resources,
     revision: u64,
@@ -86,6 +86,10 @@ impl Nodes {
     /// The nodes that exist.
     pub fn ids(&self) -> impl Iterator<Item = NodeId> {
         self.entries.iter().filter(|(_, entry)| entry.node.is_some()).map(|(id, _)| NodeId(id))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
     }
 
     pub(super) fn charges(&self) -> impl Iterator<Item = ChargeId> {
@@ -142,19 +146,35 @@ impl Nodes {
                 || entry.shared_cards().is_some_and(|all| entry.cards.can_carry(all, *cards)))
     }
 
+    /// The largest fraction, in billionths, that the amounts are of any of the cluster's resources, and which that is.
+    pub fn dominant_share<'a>(&self, amounts: &'a Resources) -> (Amount, Option<&'a Resource>) {
+        let share = |(resource, amount): (&'a Resource, Amount)| {
+            Some((
+                amount.saturating_mul(1_000_000_000).checked_div(self.allocatable.get(resource))?,
+                Some(resource),
+            ))
+        };
+        amounts.iter().filter_map(share).max().unwrap_or_default()
+    }
+
+    /// What a pod is scarce in: its GPUs, or else the resource of which it asks the largest share.
+    pub fn main_resource<'a>(&self, requests: &'a Resources) -> Option<&'a Resource> {
+        requests.accelerator().or_else(|| self.dominant_share(requests).1)
+    }
+
     /// The kind of GPU that pods without one keep away from.
     pub fn first_accelerator(&self) -> Option<&Resource> {
         self.by_accelerator.iter().find(|(_, nodes)| !nodes.is_clear()).map(|(kind, _)| kind)
     }
 
-    /// Each resource that some pool limits.
-    pub fn pools(&self) -> &[Resource] {
-        &self.pools
+    /// Each meter of a pool that some queue limits.
+    pub fn pool_meters(&self) -> &[Meter] {
+        &self.pool_meters
     }
 
-    pub(super) fn set_pools(&mut self, pools: Vec<Resource>) {
-        self.entries.iter_mut().for_each(|(_, entry)| entry.pools = pools_of(&pools, entry.node.as_ref()));
-        self.pools = pools;
+    pub(super) fn set_pool_meters(&mut self, meters: Vec<Meter>) {
+        self.entries.iter_mut().for_each(|(_, it)| it.pool_meters = meters_of(&meters, it.node.as_ref()));
+        self.pool_meters = meters;
     }
 
     /// Every node that can take the shape, and a few that just miss.
@@ -201,7 +221,7 @@ impl Nodes {
         self.eligibility.update(id.0, node.as_ref());
         let entry = &mut self.entries[id.0];
         entry.accelerator = node.iter().flat_map(accelerators).next().cloned();
-        entry.pools = pools_of(&self.pools, node.as_ref());
+        entry.pool_meters = meters_of(&self.pool_meters, node.as_ref());
         entry.node = node;
         self.with_accelerators.grow(id.0 + 1);
         self.with_accelerators.set(id.0, entry.accelerator.is_some());
@@ -284,8 +304,8 @@ fn accelerators(node: &Node) -> impl Iterator<Item = &Resource> {
     node.cards.iter().map(|cards| &cards.kind).chain(plain)
 }
 
-fn pools_of(all: &[Resource], node: Option<&Node>) -> Box<[Resource]> {
+fn meters_of(all: &[Meter], node: Option<&Node>) -> Box<[Meter]> {
     let is_in =
-        |pooled: &&Resource| pooled.pool().zip(node).is_some_and(|(pool, node)| pool.matches(&node.labels));
+        |meter: &&Meter| meter.pool.as_ref().zip(node).is_some_and(|(pool, node)| pool.matches(&node.labels));
     all.iter().filter(is_in).cloned().collect()
 }

@@ -14,7 +14,7 @@ const MAX_INDEXED_KEYS: usize = 32;
 pub type AntiAffinityTerm = (PodTerm, Name);
 
 /// Finds the charges that a selector may match, and the anti-affinity terms that may match a pod.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Peers {
     /// Only keys that a selector has asked about are indexed.
     keys: Vec<Name>,

@@ -9,7 +9,7 @@ use crate::model::{Amount, Resource};
 /// For each resource and level, the set of nodes that have at least that much free.
 ///
 /// A query is a few word-wise ANDs, so it barely slows as the cluster grows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RoomIndex {
     /// Entry `l` holds the nodes whose level is above `l`.
     above: BTreeMap<Resource, Vec<FixedBitSet>>,

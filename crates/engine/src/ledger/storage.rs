@@ -8,7 +8,7 @@ use super::Charge;
 use crate::inventory;
 use crate::model::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Storage {
     pub(super) objects: inventory::Storage,
     users: FxHashMap<ObjectKey, u32>,

@@ -73,7 +73,7 @@ pub enum Blocker {
     },
     Quota {
         queue: Name,
-        /// Its name, if the resource is that of a pool.
+        /// Set if the limit is a pool's.
         pool: Option<Name>,
         limit: Limit,
         resource: Resource,
@@ -102,6 +102,11 @@ pub enum Blocker {
     /// The run has failed at this time limit.
     TimedOut(Cause),
     BindRefused {
+        pod: Name,
+        message: Name,
+    },
+    /// The group is being evicted, and the API server does not let this pod go.
+    EvictionRefused {
         pod: Name,
         message: Name,
     },

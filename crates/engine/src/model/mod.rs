@@ -1,5 +1,6 @@
 //! The engine's vocabulary: small values with exact integers, and no state.
 
+mod bill;
 mod blocker;
 mod cards;
 mod cause;
@@ -11,6 +12,7 @@ mod node;
 mod notices;
 mod pod;
 mod queue;
+mod rank;
 mod relations;
 mod resources;
 mod run;
@@ -20,8 +22,10 @@ mod shared;
 mod spec;
 mod steps;
 mod storage;
+mod terms;
 mod time;
 
+pub use bill::*;
 pub use blocker::*;
 pub use cards::*;
 pub use cause::*;
@@ -33,6 +37,7 @@ pub use node::*;
 pub use notices::*;
 pub use pod::*;
 pub use queue::*;
+pub(crate) use rank::*;
 pub use relations::*;
 pub use resources::*;
 pub use run::*;
@@ -42,4 +47,5 @@ pub use shared::*;
 pub use spec::*;
 pub use steps::*;
 pub use storage::*;
+pub use terms::*;
 pub use time::*;

@@ -8,12 +8,7 @@ use super::{Cause, GroupId, Name, PodRef, Uid};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
     /// The group's minimum is bound.
-    Started {
-        group: GroupId,
-        queue: Name,
-        size: u32,
-        waited: Duration,
-    },
+    Started { group: GroupId, queue: Name, size: u32, waited: Duration },
     Evicting {
         group: GroupId,
         cause: Cause,
@@ -21,25 +16,12 @@ pub enum Notice {
         /// The group that they make room for. A new leader that finishes an eviction does not know it.
         claimant: Option<GroupId>,
     },
-    Evicted {
-        pod: PodRef,
-        queue: Name,
-        cause: Cause,
-    },
+    /// Muster has deleted the pod.
+    Evicted { pod: PodRef, queue: Name, cause: Cause },
     /// The node's kubelet has rejected so many pods that it gets none for a while.
-    NodeAvoided {
-        node: Name,
-        rejections: u32,
-        period: Duration,
-    },
+    NodeAvoided { node: Name, rejections: u32, period: Duration },
     /// The pod does not say soundly which of the node's shared cards it is on, so none is handed out.
-    CardsInDoubt {
-        pod: PodRef,
-        node: Name,
-    },
+    CardsInDoubt { pod: PodRef, node: Name },
     /// A new pod has a group's label and names another scheduler.
-    WrongScheduler {
-        pod: PodRef,
-        scheduler: Name,
-    },
+    WrongScheduler { pod: PodRef, scheduler: Name },
 }

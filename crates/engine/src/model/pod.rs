@@ -39,14 +39,20 @@ pub struct Pod {
 }
 
 impl Pod {
-    /// `None` for a pod that only takes up room.
+    /// `None` for a pod that only takes up room. A pod stays in the group that it was bound in, whatever its labels
+    /// say later, or it could shed its terms.
     pub fn group(&self) -> Option<GroupId> {
-        let Template { namespace, group, other_scheduler, .. } = &*self.template;
-        let (name, lone) = match group {
-            Some(name) => (name, None),
-            None if other_scheduler.is_none() => (&self.name, Some(self.uid)),
-            None => return None,
+        let Template { namespace, group: labelled, other_scheduler, .. } = &*self.template;
+        let (name, is_lone) = match (&self.stamp, labelled) {
+            (Some(stamp), _) if stamp.terms.is_unrecorded() => {
+                (&stamp.group, stamp.group == self.name && labelled.as_ref() != Some(&self.name))
+            }
+            (Some(stamp), _) => (&stamp.group, stamp.is_lone),
+            (None, Some(name)) => (name, false),
+            (None, None) if other_scheduler.is_none() => (&self.name, true),
+            (None, None) => return None,
         };
+        let lone = is_lone.then_some(self.uid);
         Some(Arc::new(GroupKey { namespace: namespace.clone(), name: name.clone(), lone }))
     }
 

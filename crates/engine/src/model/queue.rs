@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Amount, Labels, Name, Resource, Selector, Shared, Time};
+use super::{Labels, Limits, Name, Pool, Selector, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QueueSpec {
-    /// A list, because a ceiling of zero differs from none.
-    pub quota: Vec<(Resource, Amount)>,
-    pub guaranteed: Vec<(Resource, Amount)>,
-    /// Their limits are in the two lists above, under [`Resource::InPool`].
-    pub pools: Vec<(Name, Shared<Selector>)>,
+    pub quota: Limits,
+    pub guaranteed: Limits,
+    /// The pools' limits are among those above.
+    pub pools: Vec<(Name, Pool)>,
     pub parent: Option<Name>,
     /// Zero counts as one.
     pub weight: u32,
@@ -20,11 +19,6 @@ pub struct QueueSpec {
     pub min_runtime: Duration,
     pub namespaces: Selector,
     pub state: QueueState,
-}
-
-/// `None` if the list does not name the resource.
-pub fn amount_in(list: &[(Resource, Amount)], resource: &Resource) -> Option<Amount> {
-    list.iter().find(|(named, _)| named == resource).map(|(_, amount)| *amount)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

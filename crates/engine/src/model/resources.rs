@@ -1,6 +1,6 @@
 //! Resources and exact amounts of them.
 
-use super::{Name, Selector, Shared};
+use super::Name;
 
 /// As a ResourceQuota names the devices of a class.
 const CLASS_SUFFIX: &str = ".deviceclass.resource.k8s.io/devices";
@@ -17,8 +17,6 @@ pub enum Resource {
     /// Hugepages and ephemeral storage.
     Other(Name),
     Pods,
-    /// The part of a resource that is on the nodes of a pool. Only queues count it.
-    InPool(Shared<(Shared<Selector>, Resource)>),
 }
 
 impl Resource {
@@ -40,19 +38,6 @@ impl Resource {
         matches!(self, Self::Extended(name) if name.ends_with(CLASS_SUFFIX))
     }
 
-    pub fn in_pool(self, pool: &Shared<Selector>) -> Self {
-        Self::InPool(Shared::new((pool.clone(), self)))
-    }
-
-    pub fn pool(&self) -> Option<&Shared<Selector>> {
-        if let Self::InPool(pooled) = self { Some(&pooled.0) } else { None }
-    }
-
-    /// The same resource, whatever its pool.
-    pub fn anywhere(&self) -> &Self {
-        if let Self::InPool(pooled) = self { &pooled.1 } else { self }
-    }
-
     /// A GPU or its like, as opposed to a device that serves one, such as a network card.
     pub fn is_accelerator(&self) -> bool {
         const MARKS: [&str; 6] = ["gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "/Ascend"];
@@ -65,78 +50,83 @@ impl Resource {
             Self::Memory => "memory",
             Self::Pods => "pods",
             Self::Extended(name) | Self::Other(name) => name,
-            Self::InPool(pooled) => pooled.1.name(),
         }
     }
 }
 
-/// Amounts by resource, sorted. Zeros are left out, so equal amounts compare equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Resources(Vec<(Resource, Amount)>);
+/// Amounts by key, sorted. Zeros are left out, so equal amounts compare equal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Amounts<K>(Vec<(K, Amount)>);
 
-impl Resources {
-    pub const NONE: &'static Resources = &Resources(Vec::new());
+pub type Resources = Amounts<Resource>;
 
-    pub fn get(&self, resource: &Resource) -> Amount {
-        self.0.iter().find(|(known, _)| known == resource).map_or(0, |(_, amount)| *amount)
+impl<K> Default for Amounts<K> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K: Clone + Ord + 'static> Amounts<K> {
+    pub const NONE: &'static Self = &Self(Vec::new());
+
+    pub fn get(&self, key: &K) -> Amount {
+        self.0.iter().find(|(known, _)| known == key).map_or(0, |(_, amount)| *amount)
     }
 
-    pub fn set(&mut self, resource: &Resource, amount: Amount) {
-        match (self.0.binary_search_by(|(known, _)| known.cmp(resource)), amount) {
+    pub fn set(&mut self, key: &K, amount: Amount) {
+        self.update(key, |_| amount);
+    }
+
+    pub fn add_one(&mut self, key: &K, amount: Amount) {
+        self.update(key, |known| known + amount);
+    }
+
+    fn update(&mut self, key: &K, change: impl FnOnce(Amount) -> Amount) {
+        let found = self.0.binary_search_by(|(known, _)| known.cmp(key));
+        match (found, change(found.map_or(0, |index| self.0[index].1))) {
             (Ok(index), 0) => drop(self.0.remove(index)),
-            (Ok(index), _) => self.0[index].1 = amount,
+            (Ok(index), amount) => self.0[index].1 = amount,
             (Err(_), 0) => {}
-            (Err(index), _) => self.0.insert(index, (resource.clone(), amount)),
+            (Err(index), amount) => self.0.insert(index, (key.clone(), amount)),
         }
-    }
-
-    pub fn add_one(&mut self, resource: &Resource, amount: Amount) {
-        self.set(resource, self.get(resource) + amount);
     }
 
     /// Adds `other` so many times; a negative count subtracts.
-    pub fn add(&mut self, other: &Resources, times: Amount) {
-        for (resource, amount) in other.iter() {
-            self.add_one(resource, amount * times);
-        }
+    pub fn add(&mut self, other: &Self, times: Amount) {
+        other.iter().for_each(|(key, amount)| self.add_one(key, amount * times));
+    }
+
+    pub fn times(&self, count: u32) -> Self {
+        self.iter().map(|(key, amount)| (key.clone(), amount * Amount::from(count))).collect()
     }
 
     /// Raises each amount to at least that of `other`.
-    pub fn raise_to(&mut self, other: &Resources) {
-        for (resource, amount) in other.iter() {
-            self.set(resource, self.get(resource).max(amount));
-        }
+    pub fn raise_to(&mut self, other: &Self) {
+        other.iter().for_each(|(key, amount)| self.update(key, |known| known.max(amount)));
     }
 
     /// What is left after taking `other` away, and never less than zero.
-    pub fn less(&self, other: &Resources) -> Resources {
-        self.iter()
-            .map(|(resource, amount)| (resource.clone(), (amount - other.get(resource)).max(0)))
-            .collect()
-    }
-
-    /// These amounts, and each again under those of `pools` that are of its resource.
-    pub(crate) fn also_in<'a>(mut self, pools: impl IntoIterator<Item = &'a Resource>) -> Self {
-        pools.into_iter().for_each(|pooled| self.set(pooled, self.get(pooled.anywhere())));
-        self
+    pub fn less(&self, other: &Self) -> Self {
+        self.iter().map(|(key, amount)| (key.clone(), (amount - other.get(key)).max(0))).collect()
     }
 
     /// How many times `request` fits in these amounts.
-    pub fn holds(&self, request: &Resources) -> u32 {
-        let times = request.iter().map(|(resource, amount)| times_in(self.get(resource), amount));
-        times.min().unwrap_or(u32::MAX)
+    pub fn holds(&self, request: &Self) -> u32 {
+        request.iter().map(|(key, amount)| times_in(self.get(key), amount)).min().unwrap_or(u32::MAX)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&Resource, Amount)> {
-        self.0.iter().map(|(resource, amount)| (resource, *amount))
-    }
-
-    pub fn accelerator(&self) -> Option<&Resource> {
-        self.0.iter().map(|(resource, _)| resource).find(|resource| resource.is_accelerator())
+    pub fn iter(&self) -> impl Iterator<Item = (&K, Amount)> {
+        self.0.iter().map(|(key, amount)| (key, *amount))
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+impl Resources {
+    pub fn accelerator(&self) -> Option<&Resource> {
+        self.0.iter().map(|(resource, _)| resource).find(|resource| resource.is_accelerator())
     }
 }
 
@@ -145,12 +135,10 @@ pub(crate) fn times_in(room: Amount, part: Amount) -> u32 {
     if room < part { 0 } else { u32::try_from(room / part.max(1)).unwrap_or(u32::MAX) }
 }
 
-impl FromIterator<(Resource, Amount)> for Resources {
-    fn from_iter<I: IntoIterator<Item = (Resource, Amount)>>(amounts: I) -> Self {
+impl<K: Clone + Ord + 'static> FromIterator<(K, Amount)> for Amounts<K> {
+    fn from_iter<I: IntoIterator<Item = (K, Amount)>>(amounts: I) -> Self {
         let mut sum = Self::default();
-        for (resource, amount) in amounts {
-            sum.add_one(&resource, amount);
-        }
+        amounts.into_iter().for_each(|(key, amount)| sum.add_one(&key, amount));
         sum
     }
 }

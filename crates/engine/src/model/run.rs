@@ -1,16 +1,20 @@
 //! What is stored of a run, on its pods and in its PodGroup's status. A restart has nothing else.
 
-use super::{Cause, Name, Resources, Time};
+use std::sync::Arc;
+
+use super::{Cause, Name, Resources, Terms, Time};
 
 /// What a Binding records on its pod, so that a restart can rebuild the run and its charges.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stamp {
     pub run: Name,
     pub group: Name,
+    /// The pod was admitted as a group of one, which has no PodGroup.
+    pub is_lone: bool,
     pub admitted_at: Time,
     /// How many pods were admitted together. Zero for a pod that joined a gang already whole.
     pub size: u32,
-    pub queue: Name,
+    pub terms: Arc<Terms>,
 }
 
 /// What a PodGroup's status keeps of a run: the things that its pods cannot tell.
@@ -30,6 +34,8 @@ pub struct RunRecord {
     /// The late roles that have come, or whose time is up.
     pub late_over: Vec<Name>,
     pub lost_at: Option<Time>,
+    pub seniority: Seniority,
+    /// Since when it has waited for pods that were evicted for it.
     pub preempted_at: Option<Time>,
     /// The nodes on which those evictions make room for it.
     pub planned_nodes: Vec<Name>,
@@ -40,7 +46,17 @@ pub struct RunRecord {
     /// There were too many to list them all.
     pub more_holds: bool,
     /// What is left of `minResources`.
-    pub reserve: Resources,
+    pub held_quota: Resources,
+}
+
+/// What has stood idle for a waiting group. That would be lost if the group yielded, so from then on it yields only
+/// to a higher tier, to work within a guarantee, and to priority inside its queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Seniority {
+    /// When room on nodes first stood idle for the group, or a younger group of its queue took its turn.
+    pub since: Option<Time>,
+    /// Quota has stood idle for the group.
+    pub in_quota: bool,
 }
 
 /// A time limit has ended the run.
@@ -51,14 +67,16 @@ pub struct Failure {
     pub spec: u64,
 }
 
+impl Failure {
+    /// The value of `spec` when the limit was one of the run's terms that its spec no longer had.
+    pub(crate) const OF_EARLIER_SPEC: u64 = 0;
+}
+
 /// An admission of a group's minimum.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Start {
     pub at: Time,
-    pub queue: Name,
-    pub min_member: u32,
-    /// A fingerprint of the minimums, the roles' included, that the gang has met.
-    pub minimums: u64,
+    pub terms: Arc<Terms>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

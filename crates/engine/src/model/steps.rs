@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CardSet, Cards, Cause, ClaimWrite, Name, PodRef, Provision, Shared, Stamp, Uid};
+use super::{CardSet, Cards, Cause, ClaimWrite, Name, ObjectKey, PodRef, Provision, Shared, Stamp, Uid};
 
 /// The API server must abandon a step after this long, so that it cannot land much later.
 pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -11,20 +11,17 @@ pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
     pub ticket: Ticket,
-    pub pod: PodRef,
     pub verb: Verb,
 }
 
 /// Ties an [`Outcome`] to its step. Outcomes may be lost, late or repeated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket {
-    pub(crate) serial: u64,
-    pub(crate) pod: Uid,
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub(crate) u64);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verb {
     Bind {
+        pod: PodRef,
         node: Name,
         stamp: Shared<Stamp>,
         next_member: Uid,
@@ -32,18 +29,55 @@ pub enum Verb {
         cards: Option<Box<(Cards, CardSet)>>,
         dry_run: bool,
     },
-    Read,
+    Read(PodRef),
     /// Keep the volume for the claim, or ask for a new one, if the object written to still has this version.
     Provide {
         provision: Box<Provision>,
         version: Name,
     },
-    /// Take that back, unless it has had its effect.
+    /// Take back what [`Verb::Provide`] wrote, unless it has had its effect.
     Withdraw(Box<Provision>),
     Claim(Box<ClaimWrite>),
     /// Mark the pod as about to be deleted.
-    MarkForEviction(Cause),
-    Delete(Cause),
+    MarkForEviction(PodRef, Cause),
+    Delete(PodRef, Cause),
+}
+
+/// The object that a step is about. Each has one step at a time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Pod(Uid),
+    VolumeClaim(ObjectKey),
+    DeviceClaim(ObjectKey),
+}
+
+impl Verb {
+    pub fn pod(&self) -> Option<&PodRef> {
+        match self {
+            Self::Bind { pod, .. }
+            | Self::Read(pod)
+            | Self::MarkForEviction(pod, _)
+            | Self::Delete(pod, _) => Some(pod),
+            Self::Provide { .. } | Self::Withdraw(_) | Self::Claim(_) => None,
+        }
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        match self {
+            Self::Bind { pod, .. }
+            | Self::Read(pod)
+            | Self::MarkForEviction(pod, _)
+            | Self::Delete(pod, _) => Target::Pod(pod.uid),
+            Self::Provide { provision, .. } | Self::Withdraw(provision) => {
+                Target::VolumeClaim(provision.claim.clone())
+            }
+            Self::Claim(write) => Target::DeviceClaim(write.claim.clone()),
+        }
+    }
+
+    pub(crate) fn is_eviction(&self) -> bool {
+        matches!(self, Self::MarkForEviction(..) | Self::Delete(..))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ pub struct Time(pub i64);
 
 impl Time {
     pub const NEVER: Time = Time(i64::MAX);
+    pub(crate) const LONG_AGO: Time = Time(i64::MIN);
 
     /// Zero if `earlier` is not earlier.
     pub fn since(self, earlier: Time) -> Duration {
@@ -26,4 +27,9 @@ impl Add<Duration> for Time {
     fn add(self, duration: Duration) -> Time {
         Time(self.0.saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
     }
+}
+
+/// The pause after so many failures in a row: a second, doubling up to a minute.
+pub(crate) fn backoff_after(failures: u32) -> Duration {
+    Duration::from_secs((1 << failures.saturating_sub(1).min(6)).min(60))
 }

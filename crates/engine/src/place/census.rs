@@ -13,7 +13,7 @@ use crate::model::{Census, Lack, Name, Node, Rejection, Shape, Shared, Shortage}
 use crate::rules::Fit;
 
 /// Remembers censuses while the nodes stand still, so a backlog of like groups pays for one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Censuses {
     revision: u64,
     by_shape: FxHashMap<Shared<Shape>, Census>,

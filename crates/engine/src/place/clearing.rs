@@ -11,7 +11,7 @@ use super::card_plan::CardPlan;
 use super::{Gang, PodSet, Slots, fill, packing, place};
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Name, Shape};
-use crate::rules::{self, allowance};
+use crate::rules::{self, PoolChoice};
 
 pub trait Clearing {
     type Price: Copy + Ord + Default + Add<Output = Self::Price>;
@@ -57,14 +57,10 @@ pub fn make_room<C: Clearing>(
     for set in &merged {
         let mut usable = ledger.nodes_mut().eligible(&set.shape.constraints).all.clone();
         gang.within.iter().for_each(|within| usable.intersect_with(within));
-        if !gang.model.is_empty() && set.shape.requests.accelerator().is_some() {
-            let is_of_model = |id: &usize| {
-                ledger
-                    .nodes()
-                    .check(NodeId(*id))
-                    .is_some_and(|node| allowance::is_of_model(node, &gang.model))
-            };
-            usable = usable.ones().filter(is_of_model).collect();
+        if gang.pools != PoolChoice::ANY && set.shape.requests.accelerator().is_some() {
+            let is_chosen =
+                |id: &usize| ledger.nodes().check(NodeId(*id)).is_some_and(|it| gang.pools.allows(it));
+            usable = usable.ones().filter(is_chosen).collect();
         }
         all.union_with(&usable);
         domain.iter().for_each(|domain| usable.intersect_with(domain));

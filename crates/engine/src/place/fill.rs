@@ -50,7 +50,7 @@ pub fn charge_on(ledger: &mut Ledger, gang: &Gang, set: &PodSet, node: NodeId) -
     let charge = Charge {
         node: Some(node),
         provisions: volume_binding::provisions(ledger, &set.occupant.identity, node).into(),
-        ..Charge::new(set.shape.clone(), Some(gang.queue.clone()), set.kind, set.occupant.clone())
+        ..Charge::new(set.shape.clone(), Some(gang.queue.clone()), set.state.clone(), set.occupant.clone())
     };
     ledger.add(with_devices(ledger, gang, charge))
 }
@@ -58,7 +58,7 @@ pub fn charge_on(ledger: &mut Ledger, gang: &Gang, set: &PodSet, node: NodeId) -
 /// The charge with the cards and devices that it would get on its node.
 pub fn with_devices(ledger: &Ledger, gang: &Gang, charge: Charge) -> Charge {
     let Some(node) = charge.node else { return charge };
-    let incoming = gang.incoming_like(&charge.shape, &charge.occupant, charge.kind);
+    let incoming = gang.incoming_like(&charge.shape, &charge.occupant, &charge.state);
     let allotments = device_claims::allotments(ledger, &incoming, node).into();
     Charge { cards: fragmentation::cards_on(ledger, node, &charge.shape), allotments, ..charge }
 }

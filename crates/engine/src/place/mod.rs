@@ -26,17 +26,17 @@ pub use packing::{packed_by, room_for};
 use rustc_hash::FxHashMap;
 use topology::Among;
 
-use crate::ledger::{ChargeId, ChargeKind, Ledger, NodeId, Occupant};
-use crate::model::{Layout, Name, Namespace, Shape, Shared};
-use crate::rules::allowance::{Model, Quota};
-use crate::rules::{self, Fit, IncomingPod};
+use crate::ledger::{ChargeId, ChargeState, Ledger, NodeId, Occupant};
+use crate::model::{Layout, Name, Namespace, Shape, Shared, Terms};
+use crate::quota::Allowance;
+use crate::rules::{self, Fit, IncomingPod, PoolChoice};
 
 /// Pods that no rule tells apart.
 #[derive(Clone, Debug)]
 pub struct PodSet {
     pub shape: Shared<Shape>,
     pub count: u32,
-    pub kind: ChargeKind,
+    pub state: ChargeState,
     pub occupant: Occupant,
 }
 
@@ -55,11 +55,33 @@ pub struct Gang<'a> {
     /// Nodes to use before others, if the layout has no preference.
     pub favoured: Option<FixedBitSet>,
     /// `None` to leave out of account the quota whose use depends on the node.
-    pub quota: Option<&'a dyn Quota>,
-    /// The kind of node that its GPU pods must go to.
-    pub model: Model,
+    pub allowance: Option<&'a Allowance<'a>>,
+    pub pools: PoolChoice,
     /// The shapes of held room whose affinity is to a member, so that it must go after that one.
     pub followers: Vec<Shared<Shape>>,
+}
+
+impl<'a> Gang<'a> {
+    /// A gang that has no members on nodes, may go anywhere, and is not held to the quota of pools.
+    pub fn new(terms: &'a Terms, namespaces: &'a FxHashMap<Name, Namespace>) -> Self {
+        Self {
+            queue: &terms.queue,
+            layout: &terms.layout,
+            namespaces,
+            occupied: Vec::new(),
+            waiting: 0,
+            within: None,
+            favoured: None,
+            allowance: None,
+            pools: PoolChoice::ANY,
+            followers: Vec::new(),
+        }
+    }
+
+    /// The same gang, held to the allowance wherever it goes.
+    pub fn spending(&self, allowance: &'a Allowance) -> Self {
+        Self { queue: allowance.payer(), allowance: Some(allowance), ..self.clone() }
+    }
 }
 
 impl Gang<'_> {
@@ -69,31 +91,31 @@ impl Gang<'_> {
             let (terms, incoming) = (&held.shape.relations.affinity, self.incoming(held));
             let is_peer =
                 |it: &PodSet| terms.iter().all(|term| incoming.selects(term, &it.occupant.identity));
-            !terms.is_empty() && sets.iter().any(|it| it.kind != ChargeKind::Held && is_peer(it))
+            !terms.is_empty() && sets.iter().any(|it| it.state.is_pod() && is_peer(it))
         };
-        let held = sets.iter().filter(|set| set.kind == ChargeKind::Held);
+        let held = sets.iter().filter(|set| !set.state.is_pod());
         let followers = Vec::from_iter(held.filter(follows).map(|set| set.shape.clone()));
         (!followers.is_empty()).then(|| Self { followers, ..self.clone() })
     }
 
     fn incoming<'a>(&'a self, set: &'a PodSet) -> IncomingPod<'a> {
-        self.incoming_like(&set.shape, &set.occupant, set.kind)
+        self.incoming_like(&set.shape, &set.occupant, &set.state)
     }
 
     fn incoming_like<'a>(
         &'a self,
         shape: &'a Shape,
         occupant: &'a Occupant,
-        kind: ChargeKind,
+        state: &ChargeState,
     ) -> IncomingPod<'a> {
         IncomingPod {
             shape,
             occupant,
-            is_expected: kind == ChargeKind::Held && !self.followers.iter().any(|it| **it == *shape),
+            is_expected: !state.is_pod() && !self.followers.iter().any(|it| **it == *shape),
             layout: self.layout,
             namespaces: self.namespaces,
-            quota: self.quota,
-            model: &self.model,
+            allowance: self.allowance,
+            pools: &self.pools,
         }
     }
 }
@@ -143,7 +165,7 @@ pub fn place_some(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> Vec<ChargeI
 pub fn still_fits(ledger: &mut Ledger, gang: &Gang, id: ChargeId) -> bool {
     let charge = ledger.get(id).clone();
     let Some(node) = charge.node else { return false };
-    let set = PodSet { shape: charge.shape, count: 1, kind: charge.kind, occupant: charge.occupant };
+    let set = PodSet { shape: charge.shape, count: 1, state: charge.state, occupant: charge.occupant };
     ledger.suppose(|ledger| {
         ledger.release(id);
         Fit::by_lasting_rules(ledger, &gang.incoming(&set)).room(ledger, node) > 0

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::allowance::Allowance;
 use crate::ledger::Devices;
 use crate::model::*;
+use crate::quota::Balance;
 
 /// Kubernetes' limit for one claim.
 const MAX_DEVICES: usize = 32;
@@ -14,10 +14,10 @@ const BUDGET: u32 = 4096;
 pub struct Offer<'a> {
     devices: &'a Devices,
     node: &'a Node,
-    pools: &'a [Resource],
+    pool_meters: &'a [Meter],
     all: Vec<(&'a Slice, &'a Shared<Device>)>,
     is_free: Vec<bool>,
-    pub allowance: Allowance,
+    pub balance: Balance,
 }
 
 impl<'a> Offer<'a> {
@@ -25,9 +25,9 @@ impl<'a> Offer<'a> {
     pub fn new(
         devices: &'a Devices,
         node: &'a Node,
-        pools: &'a [Resource],
+        pool_meters: &'a [Meter],
         given_out: &FxHashSet<Shared<DeviceId>>,
-        allowance: Allowance,
+        balance: Balance,
     ) -> Self {
         let mut listed = FxHashSet::default();
         let all = devices
@@ -36,7 +36,7 @@ impl<'a> Offer<'a> {
         let all: Vec<_> = all.filter(|(_, device)| listed.insert(&device.id)).collect();
         let is_free =
             all.iter().map(|(_, it)| devices.is_free(&it.id) && !given_out.contains(&it.id)).collect();
-        Self { devices, node, pools, all, is_free, allowance }
+        Self { devices, node, pool_meters, all, is_free, balance }
     }
 
     /// Takes devices for all the claims, or for none.
@@ -130,16 +130,16 @@ impl<'s> Search<'s, '_, '_> {
             }
             let (amount, before) = (
                 Resources::from_iter([(Resource::of_class(&choice.class), count as Amount)]),
-                self.offer.allowance.clone(),
+                self.offer.balance.clone(),
             );
-            if before.holds(&amount, self.offer.pools) == 0 {
+            if before.holds(&amount, self.offer.pool_meters) == 0 {
                 continue;
             }
-            self.offer.allowance.spend(&amount, self.offer.pools, 1);
+            self.offer.balance.spend(&amount, self.offer.pool_meters, 1);
             if self.pick((claim, request), choice, &candidates, count)? {
                 return Ok(true);
             }
-            self.offer.allowance = before;
+            self.offer.balance = before;
         }
         Ok(false)
     }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::allocator::Offer;
-use super::allowance::Allowance;
 use super::fit::{IncomingPod, Rule, Site};
 use crate::ledger::{Allotment, Devices, Ledger, NodeId};
 use crate::model::*;
+use crate::quota::Balance;
 
 /// No more pods are counted on one node than the kubelet takes by default.
 const MOST_PER_NODE: u32 = 110;
@@ -22,7 +22,7 @@ struct ClaimToServe {
 struct DeviceClaims {
     claims: Vec<ClaimToServe>,
     given_out: FxHashSet<Shared<DeviceId>>,
-    allowance: Allowance,
+    balance: Balance,
     /// A claim's devices have been given to another too, by a write that landed late.
     clashes: bool,
 }
@@ -49,16 +49,17 @@ impl DeviceClaims {
             claims.iter().filter(|claim| claim.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
         let mut picks = unheld.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
         let clashes = picks.any(|pick| devices.takers(&pick.device) > 1);
-        Some(Self {
-            claims,
-            given_out: FxHashSet::default(),
-            allowance: Allowance::of(ledger, incoming),
-            clashes,
-        })
+        Some(Self { claims, given_out: FxHashSet::default(), balance: incoming.balance(ledger), clashes })
     }
 
     fn offer<'a>(&self, site: &'a Site) -> Offer<'a> {
-        Offer::new(site.ledger.devices(), site.node, site.pools(), &self.given_out, self.allowance.clone())
+        Offer::new(
+            site.ledger.devices(),
+            site.node,
+            site.pool_meters(),
+            &self.given_out,
+            self.balance.clone(),
+        )
     }
 }
 
@@ -109,7 +110,7 @@ impl Rule for DeviceClaims {
         {
             self.given_out.extend(allotment.allocation.picks.iter().map(|pick| pick.device.clone()));
         }
-        self.allowance = offer.allowance;
+        self.balance = offer.balance;
     }
 }
 

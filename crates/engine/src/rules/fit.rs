@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::allowance::{Model, Quota};
 use super::{LASTING_RULES, RELENTING_RULES};
 use crate::ledger::{Charge, Ledger, NodeId, Occupant};
-use crate::model::{Layout, Name, Namespace, Node, Rejection, Resource, Shape};
+use crate::model::{Layout, Meter, Name, Namespace, Node, Pool, Rejection, Shape};
+use crate::quota::{Allowance, Balance};
 
 /// A pod to be placed, and its like.
 #[derive(Clone, Copy)]
@@ -16,8 +16,30 @@ pub struct IncomingPod<'a> {
     pub is_expected: bool,
     pub layout: &'a Layout,
     pub namespaces: &'a FxHashMap<Name, Namespace>,
-    pub quota: Option<&'a dyn Quota>,
-    pub model: &'a Model,
+    pub allowance: Option<&'a Allowance<'a>>,
+    pub pools: &'a PoolChoice,
+}
+
+impl IncomingPod<'_> {
+    pub(super) fn balance(&self, ledger: &Ledger) -> Balance {
+        self.allowance.map(|allowance| allowance.balance(ledger)).unwrap_or_default()
+    }
+}
+
+/// The kind of node that a gang's GPU pods must go to: for each of some pools, whether the node is in it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct PoolChoice(pub Vec<(Pool, bool)>);
+
+impl PoolChoice {
+    pub const ANY: Self = Self(Vec::new());
+
+    pub fn only(pool: &Pool) -> Self {
+        Self(vec![(pool.clone(), true)])
+    }
+
+    pub fn allows(&self, node: &Node) -> bool {
+        self.0.iter().all(|(pool, is_in)| pool.matches(&node.labels) == *is_in)
+    }
 }
 
 /// A node, as a rule sees it.
@@ -30,8 +52,8 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
-    pub fn pools(&self) -> &[Resource] {
-        &self.ledger.nodes().get(self.id).pools
+    pub fn pool_meters(&self) -> &[Meter] {
+        &self.ledger.nodes().get(self.id).pool_meters
     }
 
     pub fn charges(&self) -> impl Iterator<Item = &Charge> {

@@ -4,7 +4,6 @@
 
 mod affinity;
 mod allocator;
-pub mod allowance;
 mod anti_affinity;
 mod attach_limits;
 pub mod claims;
@@ -14,13 +13,14 @@ mod fit;
 mod host_ports;
 pub mod peers;
 mod pods_per_node;
+mod pools;
 pub mod spread;
 pub mod volume_binding;
 mod volume_reach;
 
 pub use affinity::keys_without_peers;
 pub use anti_affinity::most_apart;
-pub use fit::{Fit, IncomingPod};
+pub use fit::{Fit, IncomingPod, PoolChoice};
 
 use crate::ledger::Ledger;
 
@@ -29,7 +29,7 @@ type SetUp = fn(&mut Ledger, &IncomingPod) -> Option<Box<dyn fit::Rule>>;
 
 /// A node that these close stays closed, however many more pods are placed.
 const LASTING_RULES: [SetUp; 9] = [
-    allowance::set_up,
+    pools::set_up,
     exclusive_claims::set_up,
     host_ports::set_up,
     pods_per_node::set_up,

@@ -24,11 +24,11 @@ pub struct Shortfall {
 pub fn tightest(picture: &Picture, queue: &str, demand: &Resources) -> Option<Shortfall> {
     let shortfalls = picture.lineage(queue).flat_map(|(queue, spec)| {
         let used = picture.used(queue);
-        spec.quota.iter().filter_map(move |(resource, quota)| {
-            let (used, needed) = (used.get(resource), demand.get(resource));
+        spec.quota.iter().filter(|(meter, _)| meter.pool.is_none()).filter_map(move |(meter, quota)| {
+            let (used, needed) = (used.get(meter), demand.get(&meter.resource));
             let shortfall = Shortfall {
                 queue: queue.clone(),
-                resource: resource.clone(),
+                resource: meter.resource.clone(),
                 free: (quota - used).max(0),
                 enough: used + needed,
             };
@@ -69,7 +69,7 @@ pub fn of(it: &Explanation, survey: &Survey, id: &GroupId, demand: &Resources) -
     {
         let has_room = |other: &&Name| {
             ***other != *queue
-                && survey.access.takes_groups(other, &id.namespace)
+                && survey.access.view().takes_groups(other, &id.namespace)
                 && tightest(picture, other, demand).is_none()
         };
         let others: Vec<_> =
@@ -105,7 +105,9 @@ fn usual_cure(reason: &str) -> Option<&'static str> {
         reasons::WAITING_FOR_VOLUMES | reasons::WAITING_FOR_DEVICES => {
             "see the claim that is named, with kubectl describe"
         }
-        reasons::BIND_REFUSED => "ask an admin about the policy that refused it; Muster goes on trying",
+        reasons::BIND_REFUSED | reasons::EVICTION_REFUSED => {
+            "ask an admin about the policy that refused it; Muster goes on trying"
+        }
         reasons::UNSUPPORTED | reasons::INVALID_SPEC => "change the field that is named, and submit it again",
         reasons::TIMED_OUT => "raise the time limit, or submit the job anew",
         reasons::POD_GROUP_NOT_FOUND => "create what is named, or ask an admin to let Muster read it",

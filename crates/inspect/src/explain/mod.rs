@@ -110,8 +110,9 @@ async fn of_pod(it: &mut Explanation, reader: &Reader, survey: &Survey, id: &Gro
         ));
     }
     let declared = || pod.template.declaration.as_ref()?.spec.as_ref().ok()?.queue.as_ref();
-    let queue = pod.stamp.as_ref().map(|stamp| stamp.queue.clone());
-    it.queue = Some(queue.unwrap_or_else(|| survey.access.queue_for(&id.namespace, declared())).to_string());
+    let queue = pod.stamp.as_ref().map(|stamp| stamp.terms.queue.clone());
+    it.queue =
+        Some(queue.unwrap_or_else(|| survey.access.view().queue_for(&id.namespace, declared())).to_string());
 }
 
 /// Of the oldest pods that make up the minimum.

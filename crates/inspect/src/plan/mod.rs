@@ -141,13 +141,17 @@ impl Rehearsal {
     }
 
     fn verdict(&self, id: &GroupId) -> Verdict {
-        let (mut nodes, view) = (BTreeMap::new(), self.0.engine.group(id));
-        self.0.engine.nodes_of(id).for_each(|node: &Name| *nodes.entry(node.to_string()).or_default() += 1);
+        let (mut nodes, view) = (BTreeMap::new(), self.0.engine.view().group(id));
+        self.0
+            .engine
+            .view()
+            .nodes_of(id)
+            .for_each(|node: &Name| *nodes.entry(node.to_string()).or_default() += 1);
         let blocker = view.as_ref().and_then(|view| view.blocker.as_ref());
         Verdict {
             namespace: id.namespace.to_string(),
             name: id.name.to_string(),
-            queue: self.0.engine.queue_of(id).map(|queue| queue.to_string()).unwrap_or_default(),
+            queue: self.0.engine.view().queue_of(id).map(|queue| queue.to_string()).unwrap_or_default(),
             starts_now: !nodes.is_empty(),
             nodes,
             reason: blocker.map(message::reason),

@@ -35,7 +35,7 @@ impl PodConditions {
                 return Some(write);
             }
             let group = self.groups.pop(due_by)?;
-            for uid in engine.waiting_pods(&group).filter(|uid| outdated(engine, *uid).is_some()) {
+            for uid in engine.view().waiting_pods(&group).filter(|uid| outdated(engine, *uid).is_some()) {
                 self.pods.add(uid, due_by);
             }
         }
@@ -49,6 +49,7 @@ impl PodConditions {
 /// Only a new reason is worth a write: the numbers in a message change with every node.
 fn outdated(engine: &Engine, uid: Uid) -> Option<(&Pod, Blocker)> {
     engine
+        .view()
         .why_waiting(uid)
         .filter(|(pod, blocker)| pod.shown_reason.as_deref() != Some(message::pod_reason(blocker)))
 }

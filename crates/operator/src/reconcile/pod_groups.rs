@@ -66,7 +66,7 @@ impl PodGroups {
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         let mut lingering = Vec::new();
         let write = self.backlog.next(due_by, |id| {
-            let view = engine.group(id)?;
+            let view = engine.view().group(id)?;
             let about_object = |call| Write { call, subject: Subject::Group(id.clone(), None), event: None };
             let Some(known) = self.known.get_mut(id) else {
                 return view

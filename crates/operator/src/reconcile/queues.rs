@@ -46,7 +46,7 @@ impl Queues {
 
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         self.backlog.next(due_by, |name| {
-            let Some((view, stored)) = engine.queue(name).zip(self.known.get(name)) else {
+            let Some((view, stored)) = engine.view().queue(name).zip(self.known.get(name)) else {
                 let subject = Subject::Queue(name.clone(), None);
                 return (self.creates_default && **name == *keys::DEFAULT_QUEUE).then(|| Write {
                     call: create_default(),

@@ -70,7 +70,7 @@ pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) -> ShownUse {
     for (queue, (overall, pools)) in &moment.statuses.queues {
         let spec = &moment.cluster.objects.queues[queue];
         let pods = Vec::from_iter(moment.cluster.charged_to(queue));
-        let groups = Vec::from_iter(moment.groups_under(queue));
+        let groups = Vec::from_iter(moment.keepers_under(queue));
         let resources = resources_in_use(moment, pods.iter().copied(), &overall.used);
         let in_pools =
             quotas(spec).chain(guarantees(spec)).map(|(item, _)| item).filter(|item| item.0.is_some());

@@ -150,7 +150,7 @@ pub fn group_of(pod: &Pod) -> Option<GroupId> {
 }
 
 pub fn queue_of(pod: &Pod) -> Option<&Name> {
-    pod.stamp.as_ref().map(|stamp| &stamp.queue)
+    pod.stamp.as_ref().map(|stamp| &stamp.terms.queue)
 }
 
 pub fn takes_room(pod: &Pod) -> bool {
@@ -181,11 +181,11 @@ pub fn is_late(spec: &GroupSpec, role: &Option<Name>) -> bool {
 }
 
 pub fn quotas(queue: &QueueSpec) -> impl Iterator<Item = (Item, Amount)> {
-    queue.quota.iter().map(|(it, amount)| ((it.pool().cloned(), it.anywhere().clone()), *amount))
+    queue.quota.iter().map(|(it, amount)| ((it.pool.clone(), it.resource.clone()), *amount))
 }
 
 pub fn guarantees(queue: &QueueSpec) -> impl Iterator<Item = (Item, Amount)> {
-    queue.guaranteed.iter().map(|(it, amount)| ((it.pool().cloned(), it.anywhere().clone()), *amount))
+    queue.guaranteed.iter().map(|(it, amount)| ((it.pool.clone(), it.resource.clone()), *amount))
 }
 
 pub fn guarantee_of(queue: &QueueSpec, item: &Item) -> Option<Amount> {

@@ -101,12 +101,12 @@ impl Evictions {
 
     /// A mark or a deletion is about to land on the pod.
     pub fn judge_write(&mut self, cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
-        let (Verb::MarkForEviction(cause) | Verb::Delete(cause)) = verb else { return };
+        let (Verb::MarkForEviction(_, cause) | Verb::Delete(_, cause)) = verb else { return };
         let announced = self.announced.get(&pod.uid);
         verdicts.require(TrueReasons, "announced", announced.is_some_and(|(it, _)| it == cause), || {
             format!("{} got {verb:?}, and no Event said so", pod.name)
         });
-        if let (Verb::Delete(_), Some((_, victims))) = (verb, announced) {
+        if let (Verb::Delete(..), Some((_, victims))) = (verb, announced) {
             let victims = victims.iter().filter_map(|uid| cluster.objects.pods.get(uid));
             let mut present = victims.filter(|pod| is_live(pod) || is_waiting(pod));
             verdicts.require(
@@ -131,7 +131,9 @@ impl Evictions {
 
 /// No pod outlives the time limit that it was admitted on, or a shorter one that its spec now has.
 pub fn judge_time_limits(moment: &Moment, verdicts: &Verdicts) {
-    for (id, history) in moment.histories.iter().filter(|(_, history)| !history.has_had_eviction_refused) {
+    for (id, history) in
+        moment.histories.iter().filter(|(_, history)| history.eviction_rests_until <= moment.now)
+    {
         let starts = moment.cluster.live(id).filter_map(start_of);
         let Some(admitted_at) = starts.map(|(_, at)| at).max() else { continue };
         let has_run_out = |spec: &GroupSpec| has_passed(admitted_at, spec.max_runtime, moment.now);

@@ -70,7 +70,7 @@ pub fn judge_at_rest(
     if is_whole && !is_undermined && history.start(pod).is_some_and(|start| !start.is_undermined) {
         note_whole(history, pod);
     }
-    let is_undo_refused = history.has_had_eviction_refused;
+    let is_undo_refused = now < history.eviction_rests_until;
     let Some(start) = history.start_mut(pod) else { return };
     start.is_undermined |= is_undermined;
     // With a member gone, a bind that landed whole, or that a new leader finds, looks like a later loss.

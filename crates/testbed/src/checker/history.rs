@@ -23,7 +23,8 @@ pub struct GroupHistory {
     pub shown: Vec<(Time, GroupSpec)>,
     pub first_pod_at: Option<Time>,
     pub has_had_bind_refused: bool,
-    pub has_had_eviction_refused: bool,
+    /// A request to evict a member has failed, and Muster may wait until then before it tries again.
+    pub eviction_rests_until: Time,
     pub successes: Vec<Pod>,
     pub starts: BTreeMap<StartId, StartHistory>,
 }

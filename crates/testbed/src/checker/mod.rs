@@ -42,6 +42,8 @@ use crate::testbed::{Observer, Statuses};
 /// The manual's figures for a node whose kubelet keeps rejecting pods.
 const REJECTIONS_TO_AVOID: usize = 3;
 const AVOIDED_FOR: Duration = Duration::from_secs(600);
+/// The longest back-off, after the longest wait for an answer.
+const EVICTION_RETRIED_WITHIN: Duration = Duration::from_secs(75);
 const CLAIM_WRITES_SETTLE_WITHIN: Duration = Duration::from_secs(35);
 
 #[derive(Clone, Default)]
@@ -87,7 +89,7 @@ impl Memory {
         let avoided =
             self.rejections.iter().filter(|(_, times)| is_avoided(times)).map(|(node, _)| node).collect();
         let Self { histories, classes, .. } = self;
-        Moment {
+        let mut moment = Moment {
             cluster,
             statuses,
             histories,
@@ -95,8 +97,11 @@ impl Memory {
             avoided,
             devices_are_in_doubt: now < self.devices_in_doubt_until,
             announced: BTreeSet::new(),
+            keepers: Vec::new(),
             now,
-        }
+        };
+        moment.keepers = cluster.groups.keys().filter(|id| moment.keeps_room(id)).collect();
+        moment
     }
 
     /// Notes a change by someone other than Muster. `before` does not have it yet.
@@ -141,6 +146,7 @@ impl Memory {
 impl Checker {
     /// Judges a moment at which nothing is left to deliver, send or answer.
     pub fn judge_quiet_point(&mut self, statuses: Statuses, now: Time) {
+        self.record_statuses(&statuses, now);
         let Self { objects, memory, changes, verdicts, .. } = self;
         let cluster = Cluster::of(objects);
         for id in cluster.groups.keys() {
@@ -163,7 +169,6 @@ impl Checker {
                 start.size.raise_to(&requests_of(cluster.live(id)));
             }
         }
-        self.record_statuses(&statuses, now);
         let any_reserves = statuses.groups.values().any(|status| status.reservation.is_some());
         self.last_quiet = any_reserves.then(|| (self.objects.clone(), statuses, now));
         self.changes = Changes::default();
@@ -181,6 +186,11 @@ impl Checker {
         if matches!(step.verb, Verb::Claim(_)) {
             self.memory.devices_in_doubt_until = now + CLAIM_WRITES_SETTLE_WITHIN;
             self.open_plans.excuse(|_| true);
+        }
+        if let Verb::MarkForEviction(pod, _) | Verb::Delete(pod, _) = &step.verb
+            && let Some(id) = self.objects.pods.get(&pod.uid).and_then(|pod| group_of(pod))
+        {
+            self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
         }
     }
 
@@ -271,11 +281,11 @@ impl Observer for Checker {
             }
             return self.objects.apply(fact.clone());
         };
-        match (&step.verb, self.objects.pods.get(&step.pod.uid)) {
+        match (&step.verb, step.verb.pod().and_then(|pod| self.objects.pods.get(&pod.uid))) {
             (Verb::Claim(write), _) => {
                 placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts)
             }
-            (verb @ (Verb::MarkForEviction(_) | Verb::Delete(_)), Some(pod)) => {
+            (verb @ (Verb::MarkForEviction(..) | Verb::Delete(..)), Some(pod)) => {
                 self.evictions.judge_write(&Cluster::of(&self.objects), pod, verb, &self.verdicts);
                 group_of(pod).iter().for_each(|id| self.changes.undermine(id));
             }
@@ -285,22 +295,26 @@ impl Observer for Checker {
         if matches!(fact, Fact::Pod(..)) {
             self.show(fact.clone(), true);
         }
-        if matches!(step.verb, Verb::Bind { .. }) {
-            self.judge_binding(step.pod.uid, now);
+        if let Verb::Bind { pod, .. } = &step.verb {
+            self.judge_binding(pod.uid, now);
         }
     }
 
     fn refused(&mut self, step: &Step, now: Time) {
-        self.record(now, || {
-            format!("refused: {:?} of {}", std::mem::discriminant(&step.verb), step.pod.name)
-        });
-        let Some(id) = self.objects.pods.get(&step.pod.uid).and_then(|pod| group_of(pod)) else { return };
-        match step.verb {
-            Verb::MarkForEviction(_) | Verb::Delete(_) => {
-                self.memory.of(&id).has_had_eviction_refused = true;
-                self.open_plans.excuse(|_| true);
+        let is_concerned = |pod: &&Pod| match &step.verb {
+            Verb::Provide { provision, .. } | Verb::Withdraw(provision) => {
+                pod.identity.mounts.iter().any(|it| it.claim == provision.claim.1)
             }
-            _ => {
+            Verb::Claim(write) => pod.identity.device_claims().any(|key| key == write.claim),
+            verb => verb.pod().is_some_and(|it| it.uid == pod.uid),
+        };
+        let pods = self.objects.pods.values().map(Box::as_ref).filter(is_concerned);
+        for (pod, id) in Vec::from_iter(pods.filter_map(|pod| Some((pod.name.clone(), group_of(pod)?)))) {
+            self.record(now, || format!("refused: {:?} of {pod}", std::mem::discriminant(&step.verb)));
+            if matches!(step.verb, Verb::MarkForEviction(..) | Verb::Delete(..)) {
+                self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
+                self.open_plans.excuse(|_| true);
+            } else {
                 self.memory.of(&id).has_had_bind_refused = true;
                 self.open_plans.excuse(|claimant| *claimant == id);
                 self.changes.disturbed.insert(id);

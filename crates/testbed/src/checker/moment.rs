@@ -21,10 +21,24 @@ pub struct Moment<'a> {
     pub devices_are_in_doubt: bool,
     /// The victims of the evictions that Muster has just announced, and not yet marked.
     pub announced: BTreeSet<Uid>,
+    /// The groups that [`Moment::keeps_room`]. Most do not, so checks that sum over all groups need only these.
+    pub keepers: Vec<&'a GroupId>,
     pub now: Time,
 }
 
 impl<'a> Moment<'a> {
+    /// Whether the group has room or quota beyond that of its bound pods.
+    pub fn keeps_room(&self, id: &GroupId) -> bool {
+        self.is_being_admitted(id)
+            || !self.holds_of(id).is_empty()
+            || !self.held_quota_of(id).is_empty()
+            || self.statuses.groups.get(id).is_some_and(|status| status.reservation.is_some())
+    }
+
+    pub fn keepers_under(&self, queue: &Name) -> impl Iterator<Item = &'a GroupId> {
+        self.keepers.iter().copied().filter(move |id| self.cluster.is_under(self.queue_of(id), queue))
+    }
+
     pub fn holds_of(&self, id: &GroupId) -> &'a [HoldRecord] {
         self.statuses.groups.get(id).and_then(|status| status.run.as_ref()).map_or(&[], |run| &run.holds)
     }
@@ -34,7 +48,7 @@ impl<'a> Moment<'a> {
             .groups
             .get(id)
             .and_then(|it| it.run.as_ref())
-            .map_or(Resources::NONE, |run| &run.reserve)
+            .map_or(Resources::NONE, |run| &run.held_quota)
     }
 
     /// What the group's status lists as held, of the item.
@@ -111,7 +125,7 @@ impl<'a> Moment<'a> {
             let status = self.statuses.groups.get(other)?;
             status.reservation.as_ref().filter(|_| other != id && ahead(other))
         };
-        for other in self.cluster.groups.keys() {
+        for other in self.keepers.iter().copied() {
             room.unplaced.add(self.held_quota_of(other), 1);
             for hold in self.holds_of(other).iter().filter(|hold| other != id || hold.until.is_none()) {
                 let mut requests = Resources::default();
@@ -134,7 +148,7 @@ impl<'a> Moment<'a> {
                 self.charged_beyond_pods(other, &item)
                     + reservation(other).map_or(0, |it| it.demand.get(&item.1))
             };
-            let left = limit - used - self.groups_under(queue).map(beyond).sum::<Amount>();
+            let left = limit - used - self.keepers_under(queue).map(beyond).sum::<Amount>();
             room.quota.push((item, left));
         }
         room
@@ -253,7 +267,7 @@ impl<'a> Moment<'a> {
             && !history.may_have_timed_out(self.now)
             && !self.is_being_admitted(id)
             && active.all(|pod| pod.eviction_mark.is_none() && Some(&pod.template.owner) == owner)
-            && !(history.has_had_eviction_refused && self.cluster.live(id).next().is_some())
+            && !(self.now < history.eviction_rests_until && self.cluster.live(id).next().is_some())
     }
 
     /// The priority of a group that waits to start.

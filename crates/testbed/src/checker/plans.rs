@@ -68,16 +68,18 @@ impl Plan<'_> {
         self.require("rights", specs.clone().any(|spec| !spec.protected), || {
             format!("{name} is not preemptible")
         });
-        let is_of_age =
-            cluster.lineage(&stamp.queue).all(|(_, it)| stamp.admitted_at + it.min_runtime <= moment.now);
+        let is_of_age = cluster
+            .lineage(&stamp.terms.queue)
+            .all(|(_, it)| stamp.admitted_at + it.min_runtime <= moment.now);
         self.require("rights", is_of_age, || format!("{name} has not had its minRuntimeSeconds"));
         let may_preempt = cluster.waiting(self.claimant).all(|pod| !pod.template.never_preempts);
         self.require("rights", may_preempt, || "its preemptionPolicy is Never".into());
 
         if eviction.cause == Cause::Reclaimed {
-            let is_owed = stamp.queue != *own_queue && self.is_owed_by(own_queue, &stamp.queue, eviction);
+            let is_owed =
+                stamp.terms.queue != *own_queue && self.is_owed_by(own_queue, &stamp.terms.queue, eviction);
             return self.require("reclaimed", is_owed, || {
-                format!("queue {} owes it nothing of {name}", stamp.queue)
+                format!("queue {} owes it nothing of {name}", stamp.terms.queue)
             });
         }
         let of_pods = cluster.members(eviction.id).map(|pod| pod.template.priority);
@@ -88,8 +90,8 @@ impl Plan<'_> {
             spec.priority_class.as_ref().map_or(of_pods, |it| moment.classes.get(it).copied())
         };
         let outranks = specs.filter_map(priority).min() < moment.highest_priority_of(self.claimant);
-        let preempts =
-            stamp.queue == *own_queue && cluster.objects.queues.get(own_queue).is_some_and(|it| it.preempts);
+        let preempts = stamp.terms.queue == *own_queue
+            && cluster.objects.queues.get(own_queue).is_some_and(|it| it.preempts);
         self.require("preempted", preempts && outranks, || format!("it may not preempt {name}"));
     }
 
@@ -150,7 +152,7 @@ impl Plan<'_> {
                 + reservation.filter(|_| is_about_to_start).map_or(0, |it| it.demand.get(&item.1))
         };
         let used = cluster.use_of(cluster.charged_to(queue), item)
-            + moment.groups_under(queue).map(beyond).sum::<Amount>();
+            + moment.keepers_under(queue).map(beyond).sum::<Amount>();
         let of_queue = |it: &&&Eviction| queue_of(it.pods[0]) == Some(queue);
         let taken =
             self.evictions.iter().filter(of_queue).map(|it| cluster.use_of(it.pods.iter().copied(), item));
@@ -185,7 +187,10 @@ impl OpenPlans {
                 || !moment.holds_of(id).is_empty()
                 || !moment.held_quota_of(id).is_empty()
         };
-        let expects_other_room = moment.cluster.on_nodes().any(is_other_leaver)
+        // A group that may not borrow also evicts to get within its guarantee, which needs no pod to have gone yet.
+        let may_lack_guarantee = moment.cluster.spec(plan.claimant).is_some_and(|spec| spec.protected);
+        let expects_other_room = may_lack_guarantee
+            || moment.cluster.on_nodes().any(is_other_leaver)
             || moment.cluster.groups.keys().any(keeps_room)
             || plan.evictions.iter().any(|it| plan.may_have_holds(it));
         self.0.values_mut().for_each(|other| other.expects_other_room = true);

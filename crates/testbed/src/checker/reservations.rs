@@ -124,18 +124,20 @@ impl Interval<'_> {
         {
             return false;
         }
-        if before.queue_of(holder) == Some(&stamp.queue) {
-            return before.rank_of(holder).is_some_and(|(priority, _)| {
-                after.highest_priority_of(id).is_some_and(|own| own <= priority.0)
-            });
+        if before.queue_of(holder) == Some(&stamp.terms.queue) {
+            // A job that starts again keeps the place of its first start.
+            let queued_at = after.statuses.groups.get(id).and_then(|it| Some(it.run.as_ref()?.queued_at));
+            let rank = after.highest_priority_of(id).map(std::cmp::Reverse).zip(queued_at);
+            return before.rank_of(holder).zip(rank).is_some_and(|(holder, own)| holder < own);
         }
         // Another queue goes first if its guarantee covers it, or if nothing has been idle for the holder yet.
         let has_no_guarantee = after
             .cluster
-            .lineage(&stamp.queue)
+            .lineage(&stamp.terms.queue)
             .all(|(_, spec)| guarantees(spec).all(|(_, amount)| amount == 0));
-        let has_no_older_claim =
-            before.groups_under(&stamp.queue).all(|other| before.cluster.waiting(other).next().is_none());
+        let has_no_older_claim = before
+            .groups_under(&stamp.terms.queue)
+            .all(|other| before.cluster.waiting(other).next().is_none());
         let gpu = before.needed_pods(holder).requests().accelerator().cloned();
         let room = Room::new(before.cluster, |_| true);
         let is_idle = |node| {

@@ -45,7 +45,7 @@ fn of_pod(pod: &Pod) -> String {
     ]);
     let selector = Vec::from_iter(constraints.node_selector.0.iter().map(|it| &it.test));
     let (cards, devices) = (cards.as_ref().map(|it| (it.count, it.each, pod.cards)), devices.len());
-    let start = pod.stamp.as_ref().map(|it| (it.admitted_at.0, it.size, &it.queue));
+    let start = pod.stamp.as_ref().map(|it| (it.admitted_at.0, it.size, &it.terms.queue));
     format!(
         "pod {} of {group:?} {role:?} {:?} on {:?} {start:?}: {} priority {priority}{marks} {selector:?} {cards:?} {devices}",
         pod.name,

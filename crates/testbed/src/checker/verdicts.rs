@@ -4,21 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// The checks that the engine does not pass yet. This list may only shrink.
-const KNOWN_FAULTS: &[&str] = &[
-    "counted",
-    "groups' charges",
-    "holds",
-    "needed victims",
-    "promised starts",
-    "queues' charges",
-    "reasons",
-    "reservations",
-    "room used",
-    "time limits",
-    "waiting gangs",
-];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Promise {
     WholeOrNothing,
@@ -60,7 +45,7 @@ impl Verdicts {
         words: impl FnOnce() -> String,
     ) {
         *self.coverage.borrow_mut().entry(check).or_default() += 1;
-        if is_kept || KNOWN_FAULTS.contains(&check) {
+        if is_kept {
             return;
         }
         let violation = Violation { promise, check, words: words() };

@@ -27,7 +27,7 @@ impl Game {
             let picks = claims.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
             ChargeView {
                 node: pod.node.clone(),
-                queue: pod.stamp.as_ref().map(|stamp| stamp.queue.clone()),
+                queue: pod.stamp.as_ref().map(|stamp| stamp.terms.queue.clone()),
                 kind: ChargeKind::Bound,
                 requests: pod.template.shape.requests.clone(),
                 cards: pod.cards,
@@ -64,8 +64,8 @@ impl Game {
         pods.into_iter().for_each(|uid| self.cluster.remove_pod(uid));
         self.cluster.wait(3600);
         let (engine, verdicts) = (&self.cluster.engine, &self.cluster.observer.verdicts);
-        verdicts.require(QuotaHolds, "ledgers", engine.charges().is_empty(), || {
-            differences(&engine.charges(), &[])
+        verdicts.require(QuotaHolds, "ledgers", engine.view().charges().is_empty(), || {
+            differences(&engine.view().charges(), &[])
         });
         verdicts
             .require(SafeToKill, "idle clusters", engine.deadline().is_none(), || "a timer is left".into());
@@ -73,7 +73,7 @@ impl Game {
 }
 
 fn unreserved(engine: &Engine) -> Vec<ChargeView> {
-    Vec::from_iter(engine.charges().into_iter().filter(|charge| charge.kind != ChargeKind::Reserved))
+    Vec::from_iter(engine.view().charges().into_iter().filter(|charge| charge.kind != ChargeKind::Reserved))
 }
 
 /// What a restart must keep. A hold's record names its node, but no card or device.

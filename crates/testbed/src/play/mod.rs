@@ -21,6 +21,8 @@ use crate::checker::Violation;
 use crate::scenario::Scenario;
 
 pub const EVENTS_PER_SEED: u64 = 1000;
+/// Shrinking stops once it has played so many events.
+const SHRINKING_EFFORT: usize = 20_000;
 
 #[derive(Clone)]
 pub struct Script {
@@ -92,12 +94,13 @@ impl Script {
     pub fn shrunk(mut self) -> Self {
         let Played { failure: Some((check, _)), events, .. } = self.play() else { return self };
         self.events.truncate(events);
-        let mut stride = self.events.len();
+        let (mut stride, mut effort) = (self.events.len(), 0);
         while stride > 0 {
             let (mut start, before) = (0, self.events.len());
-            while start < self.events.len() {
+            while start < self.events.len() && effort < SHRINKING_EFFORT {
                 let mut shorter = self.clone();
                 shorter.events.drain(start..(start + stride).min(self.events.len()));
+                effort += shorter.events.len();
                 match shorter.play() {
                     Played { failure: Some((other, _)), events, .. } if other == check => {
                         shorter.events.truncate(events);

@@ -21,6 +21,10 @@ pub use crate::server::Refused;
 use crate::testbed::Testbed;
 pub use crate::testbed::Watch;
 
+/// No run of paused steps takes so long.
+const SETTLES_WITHIN: Duration = Duration::from_secs(900);
+
+#[derive(Clone)]
 pub struct Scenario {
     testbed: Testbed<Checker>,
     /// What each object was made from, so that it can be edited or made again.
@@ -235,21 +239,23 @@ impl Scenario {
     /// Runs to a quiet point, letting time pass only for steps that pause, and checks the promises there.
     pub fn settle(&mut self) {
         let testbed = &mut self.testbed;
-        loop {
+        let limit = testbed.now + SETTLES_WITHIN;
+        while testbed.now < limit {
             testbed.settle().expect("the engine never comes to rest");
             // A group shows no status while its admission waits for a write to a ResourceClaim.
             let (statuses, mut pods) = (testbed.write_statuses(), testbed.server.objects.pods.values());
             let is_writing = pods.any(|pod| {
-                let status = || statuses.groups.get(&pod.group()?);
-                pod.node.is_none()
-                    && pod.identity.device_claims.is_some()
-                    && status().is_none_or(is_admitting)
+                let is_silent = |id| statuses.groups.get(&id).is_none_or(|status| status.blocker.is_none());
+                let waits =
+                    pod.node.is_none() && !pod.gated && !pod.terminating && pod.eviction_mark.is_none();
+                waits && pod.identity.device_claims.is_some() && pod.group().is_some_and(is_silent)
             });
             if testbed.engine.deadline().is_none() || !(testbed.engine.has_steps() || is_writing) {
                 return testbed.observer.judge_quiet_point(statuses, testbed.now);
             }
             testbed.advance_toward(Time::NEVER);
         }
+        panic!("the engine never comes to rest");
     }
 
     /// Lets so many seconds pass, settling at each of the engine's deadlines.
@@ -270,10 +276,6 @@ impl Scenario {
         templates.into_iter().filter(|pod| pod.job.is_some()).for_each(|pod| _ = self.create(pod));
         self.settle();
     }
-}
-
-fn is_admitting(status: &GroupView) -> bool {
-    status.counts.waiting > 0 && status.blocker.is_none()
 }
 
 fn remember<T>(map: &mut BTreeMap<String, T>, name: &str, value: Option<T>) {

@@ -123,11 +123,10 @@ impl TestQueue {
     pub(super) fn build(&self) -> QueueSpec {
         let pool = |model| Shared::new(of_model(model));
         let limits = |gpus: Option<i64>, others: &[TestLimit]| {
-            let others = others.iter().map(|(model, resource, amount)| match model {
-                Some(model) => (resource.clone().in_pool(&pool(model)), *amount),
-                None => (resource.clone(), *amount),
+            let others = others.iter().map(|(model, resource, amount)| {
+                (Meter { pool: model.map(pool), resource: resource.clone() }, *amount)
             });
-            gpus.map(|gpus| (gpu(), gpus.into())).into_iter().chain(others).collect()
+            gpus.map(|gpus| (Meter::overall(&gpu()), gpus.into())).into_iter().chain(others).collect()
         };
         let models = self.other_quotas.iter().chain(&self.other_guarantees).filter_map(|limit| limit.0);
         let models = std::collections::BTreeSet::from_iter(models);

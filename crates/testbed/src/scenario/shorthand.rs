@@ -77,7 +77,7 @@ impl Scenario {
     }
 
     pub fn view(&self, group: &str) -> GroupView {
-        self.engine.group(&id(group)).expect("the group is unknown or undecided")
+        self.engine.view().group(&id(group)).expect("the group is unknown or undecided")
     }
 
     pub fn blocker(&self, group: &str) -> Blocker {
@@ -87,7 +87,7 @@ impl Scenario {
     /// Why each of the group's waiting pods waits, oldest first.
     pub fn pod_blockers(&self, group: &str) -> Vec<Blocker> {
         let waiting = self.members(group).filter(|pod| pod.node.is_none());
-        waiting.map(|pod| self.engine.why_waiting(pod.uid).expect("the pod shows nothing").1).collect()
+        waiting.map(|pod| self.engine.view().why_waiting(pod.uid).expect("the pod shows nothing").1).collect()
     }
 
     pub fn shortage(&self, group: &str) -> Shortage {
@@ -99,7 +99,7 @@ impl Scenario {
 
     /// The GPUs that the queue is charged.
     pub fn used(&self, queue: &str) -> Amount {
-        self.engine.queue(queue).expect("the queue is unknown").overall.used.get(&gpu())
+        self.engine.view().queue(queue).expect("the queue is unknown").overall.used.get(&gpu())
     }
 
     /// The nodes that are reserved for the group, if anything is.
@@ -109,7 +109,7 @@ impl Scenario {
 
     /// The node of each hold for a member.
     pub fn held_nodes(&self) -> Vec<String> {
-        let holds = self.engine.charges().into_iter().filter(|charge| charge.kind == ChargeKind::Held);
+        let holds = self.engine.view().charges().into_iter().filter(|charge| charge.kind == ChargeKind::Held);
         holds.filter_map(|charge| Some(charge.node?.to_string())).collect()
     }
 }

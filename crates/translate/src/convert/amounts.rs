@@ -87,7 +87,6 @@ fn exact(resource: &Resource, amount: Amount) -> String {
 
 /// For people: byte counts that would be long are rounded.
 pub fn readable(resource: &Resource, amount: Amount) -> String {
-    let resource = resource.anywhere();
     let text = exact(resource, amount);
     let unit = BINARY_UNITS.iter().find(|(bits, _)| amount >> bits > 0);
     match (resource, unit) {

@@ -19,5 +19,6 @@ pub mod seal;
 pub mod selector;
 pub mod sharing;
 pub mod storage;
+pub mod terms;
 pub mod text;
 pub mod unsupported;

@@ -2,7 +2,7 @@
 
 use muster_api as api;
 use muster_api::limits::MAX_WEIGHT;
-use muster_engine::{Amount, Name, QueueSpec, QueueState, Resource, Selector, Shared, Time};
+use muster_engine::{Amount, Limits, Meter, Name, Pool, QueueSpec, QueueState, Resource, Shared, Time};
 
 use super::{amounts, clock, pod_group, selector};
 use crate::wire;
@@ -21,19 +21,17 @@ pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec
 
 fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, String> {
     let spec: api::QueueSpec = wire::read_spec(&queue.spec)?;
-    let [mut quota, mut guaranteed] = both_limits("spec", &spec.quota, &spec.guaranteed)?;
-    let mut pools = Vec::<(Name, Shared<Selector>)>::new();
+    let [mut quota, mut guaranteed] = both_limits("spec", None, &spec.quota, &spec.guaranteed)?;
+    let mut pools = Vec::<(Name, Pool)>::new();
     for (index, pool) in spec.pools.iter().enumerate() {
         let (field, nodes) =
             (format!("spec.pools[{index}]"), Shared::new(selector::from_map(&pool.node_selector)));
         if let Some((other, _)) = pools.iter().find(|(_, others)| *others == nodes) {
             return Err(format!("{field}.nodeSelector: is the same as that of pool {other}"));
         }
-        for (all, own) in
-            [&mut quota, &mut guaranteed].into_iter().zip(both_limits(&field, &pool.quota, &pool.guaranteed)?)
-        {
-            all.extend(own.into_iter().map(|(resource, amount)| (resource.in_pool(&nodes), amount)));
-        }
+        let [own_quota, own_guaranteed] = both_limits(&field, Some(&nodes), &pool.quota, &pool.guaranteed)?;
+        quota.extend(own_quota);
+        guaranteed.extend(own_guaranteed);
         pools.push((pod_group::name(&format!("{field}.name"), &pool.name, 63)?, nodes));
     }
     let weight = spec.weight.unwrap_or(1);
@@ -78,9 +76,10 @@ fn parent(queue: &wire::Queue) -> Option<Name> {
 
 fn both_limits(
     field: &str,
+    pool: Option<&Pool>,
     quota: &api::ResourceList,
     guaranteed: &api::ResourceList,
-) -> Result<[Vec<(Resource, Amount)>; 2], String> {
+) -> Result<[Limits; 2], String> {
     let (quota, guaranteed) =
         (limits(&format!("{field}.quota"), quota)?, limits(&format!("{field}.guaranteed"), guaranteed)?);
     let is_above_quota =
@@ -89,7 +88,10 @@ fn both_limits(
         Some((resource, _)) => {
             Err(format!("{field}.guaranteed[{}]: is above {field}.quota", resource.name()))
         }
-        None => Ok([quota, guaranteed]),
+        None => {
+            let on_meter = |(resource, amount)| (Meter { pool: pool.cloned(), resource }, amount);
+            Ok([quota, guaranteed].map(|limits| limits.into_iter().map(on_meter).collect()))
+        }
     }
 }
 

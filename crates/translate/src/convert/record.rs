@@ -2,11 +2,12 @@
 
 use muster_api as api;
 use muster_api::limits::MAX_MEMBERS;
-use muster_engine::{Failure, HoldRecord, Name, RunRecord, Start, Successes};
+use muster_engine::{Failure, HoldRecord, Name, RunRecord, Seniority, Start, Successes};
 
 use super::amounts;
 use super::clock::{from_micro_time, micro_time};
 use super::pod::{eviction_cause, eviction_reason};
+use super::terms::{self, signed, unsigned};
 
 /// Keeps a status well below the size that etcd takes.
 pub const MAX_LISTED: usize = 256;
@@ -15,10 +16,14 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     let mut run = api::Run::default();
     run.id = record.id.to_string();
     run.queued_at = Some(micro_time(record.queued_at));
-    run.admitted_at = record.start.as_ref().map(|start| micro_time(start.at));
-    run.min_member = record.start.as_ref().map(|start| signed(start.min_member));
-    run.queue = record.start.as_ref().map(|start| start.queue.to_string());
-    run.minimums_hash = record.start.as_ref().map(|start| format!("{:016x}", start.minimums));
+    if let Some(Start { at, terms }) = &record.start {
+        (run.admitted_at, run.queue) = (Some(micro_time(*at)), Some(terms.queue.to_string()));
+        run.min_member = Some(signed(terms.size.min_member));
+        run.minimums_hash = Some(format!("{:016x}", terms.size.minimums));
+        run.terms = terms::write(terms);
+    }
+    (run.reserved_since, run.reserved_quota) =
+        (record.seniority.since.map(micro_time), record.seniority.in_quota);
     run.running_at = record.running_at.map(micro_time);
     run.preempted_at = record.preempted_at.map(micro_time);
     run.lost_at = record.lost_at.map(micro_time);
@@ -37,7 +42,7 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
         run.successes.push(successes);
     }
     status.run = Some(run);
-    status.held_quota = amounts::to_list(&record.reserve);
+    status.held_quota = amounts::to_list(&record.held_quota);
 
     for HoldRecord { role, node, requests, until, count } in record.holds.iter().take(MAX_LISTED) {
         let mut hold = api::Hold::default();
@@ -53,7 +58,8 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
     let start = || {
         let at = from_micro_time(&run.admitted_at)?;
         let minimums = u64::from_str_radix(run.minimums_hash.as_ref()?, 16).ok()?;
-        Some(Start { at, queue: name(&run.queue)?, min_member: unsigned(run.min_member?), minimums })
+        let terms = terms::read(run.terms.as_ref(), name(&run.queue)?, unsigned(run.min_member?), minimums);
+        Some(Start { at, terms: terms.into() })
     };
     let successes = |successes: &api::Successes| Successes {
         role: name(&successes.role),
@@ -74,41 +80,30 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
             spec: u64::from_str_radix(&failure.spec_hash, 16).ok()?,
         })
     };
+    // A claimant's planned nodes are written as the reservation that its status shows.
+    let planned_nodes =
+        run.preempted_at.as_ref().and(status.reservation.as_ref()).into_iter().flat_map(|it| &it.nodes);
     Some(RunRecord {
         id: run.id.as_str().into(),
         queued_at: from_micro_time(&run.queued_at)?,
         start: start(),
         running_at: from_micro_time(&run.running_at),
         preempted_at: from_micro_time(&run.preempted_at),
-        // They are written as the reservation that the status shows.
-        planned_nodes: status
-            .reservation
-            .iter()
-            .filter(|_| run.preempted_at.is_some())
-            .flat_map(|it| &it.nodes)
-            .map(|node| node.as_str().into())
-            .collect(),
+        planned_nodes: planned_nodes.map(|node| node.as_str().into()).collect(),
+        seniority: Seniority { since: from_micro_time(&run.reserved_since), in_quota: run.reserved_quota },
         lost_at: from_micro_time(&run.lost_at),
         owners: run.owners.iter().map(|uid| uid.as_str().into()).collect(),
         successes: run.successes.iter().map(successes).collect(),
         refused: run.refused,
         holds: holds.collect(),
         more_holds: status.holds.len() >= MAX_LISTED,
-        reserve: resources(&status.held_quota),
+        held_quota: resources(&status.held_quota),
         has_started: run.started,
         overdue: run.overdue,
         failure: run.failure.as_ref().and_then(failure),
         ready_at: from_micro_time(&run.ready_at),
         late_over: run.settled_roles.iter().map(|role| role.as_str().into()).collect(),
     })
-}
-
-pub fn signed(count: u32) -> i32 {
-    i32::try_from(count).unwrap_or(i32::MAX)
-}
-
-fn unsigned(count: i32) -> u32 {
-    u32::try_from(count).unwrap_or(0)
 }
 
 fn text(name: &Option<Name>) -> Option<String> {
@@ -123,7 +118,7 @@ fn name(text: &Option<String>) -> Option<Name> {
 mod tests {
     use super::*;
 
-    /// As this release stores it. Later ones must read it the same.
+    /// As 0.1.0 stores it. Later ones must read it the same.
     const STORED: &str = r#"{
         "waiting": 0, "bound": 0, "running": 0, "ready": 0, "succeeded": 0, "failed": 0,
         "heldQuota": {"cpu": "1500m", "memory": "3Gi"},
@@ -142,12 +137,27 @@ mod tests {
         }
     }"#;
 
-    #[test]
-    fn a_stored_run_is_read_whole() {
-        let stored: serde_json::Value = serde_json::from_str(STORED).unwrap();
+    fn assert_is_read_whole(stored: serde_json::Value) {
         let record = read(&serde_json::from_value(stored.clone()).unwrap()).unwrap();
         let mut status = api::PodGroupStatus::default();
         write(&record, &mut status);
         assert_eq!(serde_json::json!(status), stored);
+    }
+
+    #[test]
+    fn a_stored_run_is_read_whole() {
+        assert_is_read_whole(serde_json::from_str(STORED).unwrap());
+    }
+
+    #[test]
+    fn a_run_with_terms_and_seniority_is_read_whole() {
+        let mut stored: serde_json::Value = serde_json::from_str(STORED).unwrap();
+        stored["run"]["terms"] = serde_json::json!({
+            "priority": -5, "preemptible": true, "maxRuntimeSeconds": 600, "podsPerNode": 2,
+            "rolePodsPerNode": {"ps": 1}, "requiredTopology": ["rack"], "requests": {"cpu": "1500m", "pods": "6"},
+        });
+        stored["run"]["reservedSince"] = "2026-01-01T00:00:30.000000Z".into();
+        stored["run"]["reservedQuota"] = true.into();
+        assert_is_read_whole(stored);
     }
 }

@@ -35,10 +35,11 @@ impl Mirror {
     pub fn wanted(&self, engine: &Engine, has_written: bool) -> Map<String, Value> {
         let status = match (&self.of, &self.wording) {
             (Reflected::Group(id), Wording::Group(dialect)) => {
-                (dialect.status)(engine.group(id).as_ref(), &self.status)
+                (dialect.status)(engine.view().group(id).as_ref(), &self.status)
             }
             (Reflected::Queue(name), Wording::Queue { dialect, only_if_used }) => {
                 let view = engine
+                    .view()
                     .queue(name)
                     .filter(|view| !only_if_used || has_written || !view.overall.used.is_empty());
                 view.map(|view| (dialect.status)(&view, &self.status)).unwrap_or_default()

@@ -7,7 +7,7 @@ use super::fields::Fields;
 use super::late_roles::{self, LateRoles};
 use super::{Membership, Outcome};
 use crate::convert::group_names::{name_after, of_stage};
-use crate::convert::record::signed;
+use crate::convert::terms::signed;
 use crate::dialects;
 use crate::lookup::{Clues, Lineage, Lookup, Problem};
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use muster_api::{PodGroupSpec, Role};
 use muster_engine::Name;
 
-use crate::convert::record::signed;
+use crate::convert::terms::signed;
 use crate::lookup::{Clues, Lineage, Lookup};
 use crate::workloads::Part;
 

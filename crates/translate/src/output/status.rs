@@ -6,8 +6,8 @@ use muster_engine::{Account, Blocker, GroupView, Phase, Progress, QueueState, Qu
 
 use super::message;
 use super::stored::{StoredGroup, StoredQueue};
-use crate::convert::record::{self, signed};
-use crate::convert::{amounts, clock};
+use crate::convert::terms::signed;
+use crate::convert::{amounts, clock, record};
 
 pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupStatus {
     let mut status = PodGroupStatus::default();
@@ -27,6 +27,7 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         && let Some(blocker) = &view.blocker
     {
         let context = match view.progress {
+            _ if matches!(blocker, Blocker::EvictionRefused { .. }) => "",
             Progress::Whole => "some members wait: ",
             Progress::Short => "below its minimum: ",
             _ if view.overdue => "past maxWaitSeconds: ",
@@ -34,7 +35,7 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         };
         status.reason = Some(message::reason(blocker).into());
         status.leeway = leeway(blocker, view.min_member);
-        let stuck = view.stuck_victim.as_ref().map(|(pod, node)| message::stuck_victim(pod.as_deref(), node));
+        let stuck = view.stuck_victim.as_ref().map(message::stuck_victim);
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
     }
     let failure = match &view.end {
@@ -42,7 +43,8 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         _ => None,
     };
     let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
-    let words: Vec<_> = [status.message.take(), failure, trouble].into_iter().flatten().collect();
+    let refusal = view.refused_eviction.as_ref().map(|(pod, words)| message::refused_eviction(pod, words));
+    let words: Vec<_> = [status.message.take(), failure, refusal, trouble].into_iter().flatten().collect();
     status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
     status.position = view.position.map(signed);
     if let Some(reserved) = &view.reservation {

@@ -39,7 +39,7 @@ fn devices_of(cluster: &Scenario, group: &str) -> Vec<String> {
 }
 
 fn used_of(cluster: &Scenario, queue: &str, class: &str) -> Amount {
-    cluster.engine.queue(queue).unwrap().overall.used.get(&Resource::of_class(class))
+    cluster.engine.view().queue(queue).unwrap().overall.used.get(&Resource::of_class(class))
 }
 
 #[test]
@@ -217,7 +217,9 @@ fn a_device_goes_to_nobody_else_while_a_write_may_yet_allocate_it() {
         let pods = queue_up(&mut cluster, "default", "g", 2, devices("gpu", 1));
         let (slow, now) = (cluster.run_until(is_reserve).unwrap(), cluster.now);
         cluster.observer.note_unsettled(&slow, now);
-        pods.into_iter().filter(|uid| *uid != slow.pod.uid).for_each(|uid| cluster.remove_pod(uid));
+        let Verb::Claim(write) = &slow.verb else { unreachable!() };
+        let ClaimChange::Reserve { pods: first, .. } = &write.change else { unreachable!() };
+        pods.into_iter().filter(|uid| *uid != first[0].uid).for_each(|uid| cluster.remove_pod(uid));
         queue_up(&mut cluster, "default", "next", 1, devices("gpu", 2));
         cluster.settle();
         if lands {
@@ -234,7 +236,7 @@ fn a_device_that_another_scheduler_takes_first_is_given_up() {
     cluster.claim_controller_is_down = true;
     queue_up(&mut cluster, "default", "g", 1, devices("gpu", 1));
     let protect = cluster.run_until(|_| true).unwrap();
-    let device = cluster.engine.charges()[0].devices[0].clone();
+    let device = cluster.engine.view().charges()[0].devices[0].clone();
     let picks = vec![Pick { request: "gpu".into(), class: "gpu".into(), device }];
     let allocation = Some(Shared::new(Allocation { picks, reach: None }));
     cluster.put_device_claim("theirs", DeviceClaim { allocation, ..DeviceClaim::default() });
@@ -255,4 +257,13 @@ fn a_failing_selector_stops_only_its_group_and_shows_the_error() {
     start(&mut cluster, "good", 1, devices("gpu", 1));
     assert_eq!(rejections(&cluster, "bad"), [(Rejection::DeviceSelector("no such key".into()), 1)]);
     assert_eq!(cluster.live(["good"]), [1]);
+}
+
+#[test]
+fn a_group_and_its_queue_are_both_charged_once_for_a_shared_claim() {
+    let mut cluster = cluster(&[("gpu", 4)]);
+    cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
+    start(&mut cluster, "g", 2, sharing("s", TestPod::default()));
+    let (class, queue) = (Resource::of_class("gpu"), cluster.engine.view().queue("default").unwrap());
+    assert_eq!((cluster.view("g").charged.get(&class), queue.overall.used.get(&class)), (2, 2));
 }

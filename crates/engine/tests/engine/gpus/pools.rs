@@ -22,7 +22,7 @@ fn models_of(cluster: &Scenario, group: &str) -> String {
 }
 
 fn used_by_pool(cluster: &Scenario, queue: &str) -> Vec<Amount> {
-    cluster.engine.queue(queue).unwrap().pools.iter().map(|(_, it)| it.used.get(&gpu())).collect()
+    cluster.engine.view().queue(queue).unwrap().pools.iter().map(|(_, it)| it.used.get(&gpu())).collect()
 }
 
 #[test]
@@ -109,4 +109,25 @@ fn a_relabelled_node_takes_its_use_to_the_other_pool() {
     cluster.put_node(&node, Some(TestNode { model: "t4", gpus: 2, ..TestNode::with_gpus(0) }));
     cluster.wait(2);
     assert_eq!((used_by_pool(&cluster, "q"), cluster.live(["first", "second"])), (vec![2, 2], [1, 1]));
+}
+
+#[test]
+fn a_wait_for_a_pools_quota_has_an_estimate_and_backfill_as_for_plain_quota() {
+    for (pool, model) in [(None, None), (Some("h100"), Some("h100")), (Some("h100"), None)] {
+        let mut cluster = cluster(&[("h100", 8), ("h100", 8)]);
+        cluster.put_queue("default", TestQueue::limited(&[(pool, gpu(), 8)], &[]));
+        let submit = |cluster: &mut Scenario, name, gpus, max_runtime| {
+            let pod = TestPod { model, ..member(name, gpus) };
+            cluster.submit(TestSpec { max_runtime, ..TestSpec::of(1) }, vec![pod]);
+        };
+        submit(&mut cluster, "running", 4, Some(600));
+        let end = cluster.now + std::time::Duration::from_secs(600);
+        submit(&mut cluster, "big", 8, None);
+        let start = cluster.view("big").reservation.unwrap().start;
+        assert!(start.is_some_and(|start| start.0.abs_diff(end.0) < 10), "{start:?} in {pool:?}");
+
+        submit(&mut cluster, "long", 1, Some(601));
+        submit(&mut cluster, "short", 4, Some(300));
+        assert_eq!(cluster.live(["long", "short"]), [0, 1], "in {pool:?}");
+    }
 }

@@ -69,7 +69,7 @@ fn a_bind_with_no_answer_keeps_its_room_until_a_read_settles_it() {
         cluster.now.0 += 1000;
         cluster.decide();
         let read = cluster.next_step().unwrap();
-        assert_eq!((&read.verb, &read.pod, cluster.next_step()), (&Verb::Read, &bind.pod, None));
+        assert_eq!((&read.verb, cluster.next_step()), (&Verb::Read(bind.verb.pod().unwrap().clone()), None));
         let found = cluster.execute(&read);
         cluster.report(read.ticket, found);
         cluster.settle();

@@ -123,7 +123,7 @@ fn a_queue_beyond_the_limit_is_refused_until_another_is_deleted() {
     let mut cluster = Scenario::new(&[]);
     (1..=20_000).for_each(|n| cluster.put_queue(&format!("q{n}"), Some(TestQueue::default())));
     cluster.settle();
-    let state = |cluster: &Scenario, name| cluster.engine.queue(name).unwrap().state.clone();
+    let state = |cluster: &Scenario, name| cluster.engine.view().queue(name).unwrap().state.clone();
     assert_eq!(state(&cluster, "q19999"), QueueState::Open);
     assert!(matches!(state(&cluster, "q20000"), QueueState::Invalid(why) if why.contains("20000 Queues")));
     cluster.put_queue("q1", None);

@@ -12,6 +12,7 @@ mod placement;
 mod preemption;
 mod recovery;
 mod reservations;
+mod terms;
 mod topology;
 mod tree;
 mod volumes;

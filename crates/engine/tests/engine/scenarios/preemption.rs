@@ -94,7 +94,8 @@ fn a_victim_that_is_stuck_terminating_is_named_and_leads_to_a_new_plan() {
     assert_eq!(cluster.evicted(), ["v2"]);
     cluster.wait(10);
     assert_eq!(cluster.evicted(), ["v1", "v2"]);
-    assert_eq!(cluster.view("h").stuck_victim, Some((Some("v2-000002".into()), "n2".into())));
+    let stuck = cluster.view("h").stuck_victim.unwrap();
+    assert_eq!((stuck.pod, stuck.node, stuck.is_refused), (Some("v2-000002".into()), "n2".into(), false));
     cluster.remove(&[Uid(1)]);
     assert_eq!(cluster.nodes_of("h"), ["n1"]);
 }
@@ -321,4 +322,68 @@ fn a_pod_that_was_leaving_anyway_is_waited_for_until_it_is_stuck() {
     assert_eq!(cluster.evicted(), ["leaving"]);
     cluster.wait(60);
     assert_eq!(cluster.evicted(), ["leaving", "v"]);
+}
+
+#[test]
+fn a_claimant_waits_for_its_victim_and_leaves_room_that_is_reserved_ahead_of_it() {
+    let mut cluster = three_queues(&[("n1", 8), ("n2", 8)]);
+    cluster.put_queue("owed", TestQueue::owed(32));
+    cluster.put_node("n0", Some(TestNode { model: "t4", ..TestNode::with_gpus(8) }));
+    let on = |model, group| TestPod { model: Some(model), ..member(group, 8) };
+    cluster.submit(TestSpec::in_queue("spare", 1), vec![on("t4", "v")]);
+    cluster.submit(TestSpec::in_queue("owed", 1), vec![on("h100", "x")]);
+    cluster.submit(TestSpec::in_queue("owed", 2), vec![on("h100", "big"); 2]);
+    reclaim(&mut cluster, "s", 1, 8);
+    cluster.wait(10);
+    assert_eq!((cluster.evicted(), cluster.blocker("s")), (vec!["v"], Blocker::Preempting));
+    cluster.reap();
+    assert_eq!(cluster.nodes_of("s"), ["n0"]);
+}
+
+/// How many of Muster's requests to evict come within so many seconds, each of which the server answers.
+fn eviction_requests(cluster: &mut Scenario, seconds: u64) -> usize {
+    let (end, mut count) = (cluster.now + std::time::Duration::from_secs(seconds), 0);
+    while cluster.now < end {
+        cluster.advance_toward(end);
+        cluster.run_until(|step| {
+            count += usize::from(matches!(step.verb, Verb::MarkForEviction(..) | Verb::Delete(..)));
+            false
+        });
+    }
+    count
+}
+
+fn counted_as_evicted(cluster: &Scenario) -> usize {
+    cluster.observer.events.iter().filter(|it| matches!(it, Notice::Evicted { .. })).count()
+}
+
+#[test]
+fn a_refused_eviction_backs_off_is_shown_is_not_counted_and_leads_to_a_new_plan() {
+    for (refused, deleted) in [(Refused::Delete, 1), (Refused::Mark, 0)] {
+        let mut cluster = three_queues(&[("n1", 8), ("n2", 8)]);
+        cluster.gang("older", 1, 8);
+        cluster.wait(100);
+        let v = cluster.gang("v", 2, 4);
+        cluster.refuse(v[0], Some(refused));
+        urgent(&mut cluster, "h", 1, 8);
+        cluster.wait(2);
+        let words = Name::from("denied by policy");
+        let pod = cluster.pod(v[0]).name.clone();
+        assert_eq!(
+            cluster.blocker("v"),
+            Blocker::EvictionRefused { pod: pod.clone(), message: words.clone() }
+        );
+        let stuck = cluster.view("h").stuck_victim.unwrap();
+        assert_eq!((stuck.is_refused, stuck.pod, stuck.refusal), (true, Some(pod), Some(words)));
+        assert_eq!((cluster.live(["older"]), counted_as_evicted(&cluster)), ([0], 1 + deleted));
+
+        cluster.reap();
+        assert_eq!(cluster.live(["h"]), [1]);
+        assert!((10..=16).contains(&eviction_requests(&mut cluster, 600)));
+        assert_eq!(counted_as_evicted(&cluster), 1 + deleted);
+
+        cluster.refuse(v[0], None);
+        cluster.wait(61);
+        assert_eq!((cluster.live(["v"]), counted_as_evicted(&cluster)), ([0], 3));
+    }
 }

@@ -119,7 +119,9 @@ fn moving_a_running_pod_to_another_group_gains_no_quota_and_no_other_queue() {
     cluster.settle();
     cluster.remove(&a[..1]);
     cluster.add(member("b", 32));
-    assert!(matches!(cluster.blocker("b"), Blocker::Quota { queue, .. } if &*queue == "q"));
+    // The pod that still runs stays in the group that it was bound in, so it is no member of the one that it names.
+    assert!(matches!(cluster.blocker("b"), Blocker::Members { present: 1, needed: 2, .. }));
+    assert_eq!((cluster.used("q"), cluster.used("default")), (16, 0));
 }
 
 #[test]
@@ -137,7 +139,7 @@ fn requeue_deletes_the_survivors_only_when_replacements_have_found_no_room_in_ti
     assert_eq!(cluster.live(["a"]), [0]);
 
     cluster.remove(&a[..1]);
-    assert_eq!(cluster.engine.charges(), [], "an eviction leaves no hold");
+    assert_eq!(cluster.engine.view().charges(), [], "an eviction leaves no hold");
     cluster.add(member("a", 1));
     cluster.put_node("n2", Some(TestNode::with_gpus(1)));
     cluster.settle();

@@ -3,7 +3,9 @@
 mod shortage;
 
 use muster_api::{keys, reasons};
-use muster_engine::{Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Limit, QueueState, Rejection};
+use muster_engine::{
+    Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Limit, QueueState, Rejection, StuckVictim,
+};
 
 use crate::convert::amounts::readable;
 use crate::convert::clock;
@@ -39,6 +41,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         }
         Blocker::TimedOut(_) => reasons::TIMED_OUT,
         Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
+        Blocker::EvictionRefused { .. } => reasons::EVICTION_REFUSED,
     }
 }
 
@@ -148,14 +151,21 @@ pub fn explain(blocker: &Blocker) -> String {
             format!("{}; no pod is bound until the spec or the pods' owner changes", eviction(*cause))
         }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
+        Blocker::EvictionRefused { pod, message } => refused_eviction(pod, message),
     })
 }
 
-pub(crate) fn stuck_victim(pod: Option<&str>, node: &str) -> String {
-    format!(
-        "; {} on node {node} was evicted for it, and is stuck terminating",
-        pod.map_or_else(|| "a pod".into(), |name| format!("pod {name}"))
-    )
+pub(crate) fn refused_eviction(pod: &str, words: &str) -> String {
+    format!("the eviction of pod {pod} was refused, and Muster goes on trying: {words}")
+}
+
+pub(crate) fn stuck_victim(StuckVictim { node, is_refused, pod, refusal }: &StuckVictim) -> String {
+    let pod = pod.as_ref().map_or_else(|| "a pod".into(), |name| format!("pod {name}"));
+    let words = refusal.as_ref().map(|words| format!(": {words}")).unwrap_or_default();
+    match is_refused {
+        true => format!("; {pod} on node {node} was to be evicted for it, and the API server refused{words}"),
+        false => format!("; {pod} on node {node} was evicted for it, and is stuck terminating"),
+    }
 }
 
 fn claim_trouble(trouble: &ClaimTrouble) -> String {

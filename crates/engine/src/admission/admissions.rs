@@ -1,0 +1,138 @@
+//! The admissions that are under way.
+//!
+//! Invariant: a group has one at most, and its assumed pods are exactly that admission's slots.
+
+use std::collections::BTreeMap;
+
+use super::attempt::{self, Attempt, Granted};
+use super::binding::Admission;
+use super::slots::Slots;
+use super::{prepare, relocate};
+use crate::group::{self, Group, Stall, World, pods};
+use crate::model::{Blocker, GroupId, Outcome, Resources, Tier, Uid, Verb};
+use crate::place::Censuses;
+
+#[derive(Clone, Default)]
+pub struct Admissions {
+    under_way: BTreeMap<GroupId, Admission>,
+    censuses: Censuses,
+}
+
+impl Admissions {
+    /// Tries to admit what the group asks for. Unless it `explains`, blockers come with no numbers.
+    pub fn attempt(&mut self, group: &mut Group, world: &mut World, explains: bool) -> Attempt {
+        relocate::holds(group, world);
+        let (ledger, catalog) = world.split();
+        let Some(demand) = group.demand() else {
+            return if relocate::misplaced(group, ledger).next().is_some() {
+                Attempt::Blocked
+            } else {
+                Attempt::Admitted
+            };
+        };
+        let awaited = self.blocker(group.id()).cloned();
+        let censuses = (explains && awaited.is_none()).then_some(&mut self.censuses);
+        match attempt::attempt((group, demand), catalog, ledger, censuses) {
+            Ok(granted) => self.begin(granted, group, world),
+            Err(blocker) => {
+                group.note_failed_try(awaited.unwrap_or(blocker), world);
+                prepare::release_stray_devices(group, world);
+                Attempt::Blocked
+            }
+        }
+    }
+
+    fn begin(
+        &mut self,
+        Granted { grant, attempt, lent_until }: Granted,
+        group: &mut Group,
+        world: &mut World,
+    ) -> Attempt {
+        let mut requests = Resources::default();
+        grant.on_nodes().for_each(|id| requests.add(&world.ledger().get(id).shape.requests, 1));
+        let Some(demand) = group.admit(grant.pods.len() as u32, requests, world.now()) else {
+            world.ledger_mut().release_all(&Vec::from_iter(grant.on_nodes()));
+            return attempt;
+        };
+        grant.pods.iter().for_each(|(pod, charge)| pods::assume(world, group, *pod, *charge));
+        let slots = Slots::new(grant.pods.into_iter().map(|(pod, _)| pod).collect(), demand.kind, lent_until);
+        let queued = world.steps().binds_queued();
+        self.under_way.insert(group.id().clone(), Admission::begin(slots, group, world));
+        if demand.rank.tier == Tier::Completion {
+            world.steps_mut().hurry(queued);
+        }
+        attempt
+    }
+
+    /// Begins an admission whose first step is to wait for the group's victims. It goes on when a try succeeds.
+    pub fn await_victims(&mut self, group: &GroupId) {
+        self.under_way.insert(group.clone(), Admission::awaiting_victims());
+    }
+
+    pub fn awaits_victims(&self, group: &GroupId) -> bool {
+        self.under_way.get(group).is_some_and(|admission| !admission.has_pods())
+    }
+
+    /// Whether a Binding has gone out, so that the admission can no longer be dropped without a trace.
+    pub fn is_binding(&self, group: &GroupId) -> bool {
+        self.under_way.get(group).is_some_and(Admission::is_binding)
+    }
+
+    /// Has the group's next review undo its admission.
+    pub fn give_up(&mut self, group: &GroupId) {
+        self.under_way.get_mut(group).into_iter().for_each(|admission| admission.give_up(None));
+    }
+
+    /// Advances the group's admission, and reviews the group.
+    pub fn review(&mut self, group: &mut Group, world: &mut World) {
+        // The pods' fate bears on the review, and whether victims are still wanted follows from it.
+        let awaits_victims = self.awaits_victims(group.id());
+        if !awaits_victims {
+            self.advance(group, world);
+        }
+        group::review(group, self.stall(group.id()), world);
+        if awaits_victims {
+            self.advance(group, world);
+        }
+        if group.demand().is_none() && (group.blocker().is_some() || !group.is_being_admitted()) {
+            prepare::release_stray_devices(group, world);
+        }
+    }
+
+    fn advance(&mut self, group: &mut Group, world: &mut World) {
+        if self.under_way.get_mut(group.id()).is_some_and(|admission| admission.advance(group, world)) {
+            self.under_way.remove(group.id());
+        }
+    }
+
+    /// Whether the pod's Binding may go out. If not, the group needs a review.
+    pub fn confirm(&mut self, pod: Uid, group: &mut Group, world: &mut World) -> bool {
+        self.under_way.get_mut(group.id()).is_some_and(|admission| admission.confirm(pod, group, world))
+    }
+
+    pub fn on_outcome(&mut self, verb: Verb, outcome: Outcome, group: &mut Group, world: &mut World) {
+        if let Some(admission) = self.under_way.get_mut(group.id()) {
+            admission.on_outcome(verb, outcome, group, world);
+        }
+    }
+
+    /// What the group's admission waits for, if that may take long.
+    fn blocker(&self, group: &GroupId) -> Option<&Blocker> {
+        self.under_way.get(group)?.step()?.blocker()
+    }
+
+    /// Set while the group's pods keep their room through a long wait.
+    pub fn stall(&self, group: &GroupId) -> Option<Stall<'_>> {
+        let step = self.under_way.get(group).filter(|admission| admission.has_pods())?.step()?;
+        Some(Stall { blocker: step.blocker()?, until: step.deadline() })
+    }
+
+    pub fn stalled(&self) -> impl Iterator<Item = &GroupId> {
+        self.under_way.keys().filter(|group| self.stall(group).is_some())
+    }
+
+    /// Whether a short prepare step is under way, so that nothing is sure yet and soon will be.
+    pub fn is_on_trial(&self, group: &GroupId) -> bool {
+        self.under_way.get(group).and_then(Admission::step).is_some_and(|step| step.blocker().is_none())
+    }
+}

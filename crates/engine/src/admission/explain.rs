@@ -1,0 +1,78 @@
+//! Says why a decision failed.
+//!
+//! The numbers are those of the cluster without its reservations, which are named only if they alone are in the way.
+
+use super::decision::Decision;
+use super::selection::{Refusal, Selection};
+use crate::group::choice;
+use crate::ledger::{Applicant, HoldScope, Ledger, Purpose};
+use crate::model::Blocker;
+use crate::place::{self, Censuses};
+
+pub fn blocker(
+    decision: &Decision,
+    applicant: &Applicant,
+    refusal: Refusal,
+    ledger: &mut Ledger,
+    censuses: &mut Censuses,
+) -> Blocker {
+    let selection =
+        decision.select(&choice::oldest(decision.group.members(), &decision.demand.shortfall), ledger);
+    let behind = reservation_in_the_way(&selection, applicant, &refusal, ledger);
+    ledger.suppose(|ledger| {
+        ledger.release_all(&ledger.all_reserved());
+        let refusal = match behind.map(|behind| (behind, ledger.suppose(|ledger| decision.make(ledger)))) {
+            Some((behind, Ok(_))) => return behind,
+            Some((_, Err(refusal))) => refusal,
+            None => refusal,
+        };
+        ledger.release_all(&selection.traded);
+        match refusal {
+            Refusal::Nodes => {
+                let shortage = place::explain(ledger, censuses, &selection.gang, &selection.sets);
+                Blocker::Capacity(Box::new(shortage.unwrap_or_default()))
+            }
+            Refusal::Other(blocker) => *blocker,
+        }
+    })
+}
+
+/// The first of the reservations that are closed to the group and keep something that it lacks.
+fn reservation_in_the_way(
+    selection: &Selection,
+    applicant: &Applicant,
+    refusal: &Refusal,
+    ledger: &mut Ledger,
+) -> Option<Blocker> {
+    ledger.waiting_holders().next()?;
+    let full_queue = match refusal {
+        Refusal::Other(blocker) => {
+            if let Blocker::Quota { queue, .. } = &**blocker {
+                Some(queue)
+            } else {
+                None
+            }
+        }
+        Refusal::Nodes => None,
+    };
+    let mut eligible = fixedbitset::FixedBitSet::new();
+    selection
+        .sets
+        .iter()
+        .for_each(|set| eligible.union_with(&ledger.nodes_mut().eligible(&set.shape.constraints).all));
+
+    let in_the_way = ledger.waiting_holders().filter_map(|holder| {
+        let mut closed = ledger.reserved_for(holder).filter(|(.., hold)| !hold.is_open_to(applicant));
+        let (.., hold) = closed.find(|(_, charge, hold)| match (full_queue, &hold.scope) {
+            (Some(queue), _) => ledger.is_under(charge, queue),
+            (None, HoldScope::Node) => charge.node.is_some_and(|node| eligible.contains(node.0)),
+            (None, scope) => *scope == HoldScope::Anywhere,
+        })?;
+        let place = if let Purpose::Reservation(seat) = &hold.purpose { Some(seat.place) } else { None };
+        Some((place, holder, hold.from))
+    });
+    let (_, holder, until) = in_the_way.min()?;
+    let queue = ledger.reserved_for(holder).find_map(|(_, charge, _)| charge.queue.clone())?;
+    let group = (holder.namespace == applicant.rank.group.namespace).then(|| holder.name.clone());
+    Some(Blocker::BehindReservation { group, queue, of_quota: full_queue.is_some(), until })
+}

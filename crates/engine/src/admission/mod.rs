@@ -1,0 +1,22 @@
+//! The one decision over quota and nodes, and all that follows it until the pods are bound.
+//!
+//! Invariant: a demand is granted whole or not at all. An admission then goes through its [`prepare`] steps, and
+//! only after the last does it send a real Binding, so until then it can be dropped without a trace.
+
+mod admissions;
+mod applicant;
+mod attempt;
+mod binding;
+mod decision;
+mod explain;
+mod pod_sets;
+mod pools;
+mod prepare;
+pub mod relocate;
+mod selection;
+mod slots;
+
+pub use admissions::Admissions;
+pub use applicant::{applicant, as_claimant};
+pub use attempt::Attempt;
+pub use selection::{Selection, added_bill, minimum_pods};

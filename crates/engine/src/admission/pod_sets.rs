@@ -1,0 +1,72 @@
+//! Puts a group's pods to placement as pod sets: runs of pods that no rule tells apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::group::{Catalog, Group, MemberSet, MemberState, pods};
+use crate::ledger::{ChargeState, Ledger, NodeId};
+use crate::model::{Name, Pod, Terms, Uid};
+use crate::place::{Gang, PodSet};
+
+/// The group as placement sees it, on these terms.
+pub fn gang<'a>(group: &Group, terms: &'a Terms, catalog: &'a Catalog, ledger: &Ledger) -> Gang<'a> {
+    let mut gang = Gang::new(terms, &catalog.namespaces);
+    gang.waiting = group.members().count(MemberState::is_waiting);
+    if !terms.layout.required.is_empty() || !terms.layout.preferred.is_empty() {
+        let placed = group.members().pods(MemberState::is_placed);
+        gang.occupied.extend(placed.filter_map(|pod| catalog.charge_of(pod, ledger)?.node));
+    }
+    gang
+}
+
+/// The node of a member that has GPUs.
+pub fn home(group: &Group, catalog: &Catalog, ledger: &Ledger) -> Option<NodeId> {
+    let mut placed = group.members().that(MemberState::is_placed);
+    let with_gpus = placed.find(|set| set.template.shape.requests.accelerator().is_some())?;
+    catalog.charge_of(with_gpus.pods.first()?.uid, ledger)?.node
+}
+
+/// So many pods of each member set, as pod sets with their pods: those that have their volumes, then the oldest.
+///
+/// Siblings differ in labels such as their index. Only labels that some selector reads set them apart.
+pub fn of(
+    group: &Group,
+    choice: &[(&MemberSet, u32)],
+    catalog: &Catalog,
+    ledger: &Ledger,
+) -> Vec<(PodSet, Vec<Uid>)> {
+    let late = group.demand().into_iter().flat_map(|demand| &demand.late).map(|(_, shape, _)| shape);
+    let shapes = group.members().with(MemberState::Waiting).map(|set| &set.template.shape).chain(late);
+    let keys: BTreeSet<&Name> =
+        shapes.flat_map(|shape| shape.relations.selectors()).flat_map(|it| it.keys()).collect();
+
+    let mut sets: Vec<(PodSet, Vec<Uid>)> = Vec::new();
+    for (members, count) in choice {
+        let mut index_of = BTreeMap::new();
+        let all = || members.pods.iter().filter_map(|member| catalog.pod(member.uid));
+        let is_ready = |pod: &&Pod| pod.identity.claims().all(|claim| ledger.storage().has_volume(&claim));
+        for pod in all().filter(is_ready).chain(all().filter(|pod| !is_ready(pod))).take(*count as usize) {
+            let identity = &pod.identity;
+            let labels: Vec<_> = keys.iter().map(|key| identity.labels.get(key)).collect();
+            let terms =
+                ledger.peers().anti_affinity_terms(&identity.labels).map(|(owned_term, _)| owned_term);
+            let repelling =
+                BTreeSet::from_iter(terms.filter(|(term, _)| term.pods.matches(&identity.labels)));
+            // Claims that are yet to be allocated, and that one pod has to itself, are alike.
+            let allocated =
+                identity.own_device_claims().filter(|key| ledger.devices().allocation(key).is_some());
+            let devices = Vec::from_iter(allocated.chain(identity.shared_device_claims()));
+            let index =
+                *index_of.entry((labels, repelling, &identity.mounts, devices)).or_insert_with(|| {
+                    let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
+                    sets.push((
+                        PodSet { shape, count: 0, state: ChargeState::Assumed, occupant },
+                        Vec::new(),
+                    ));
+                    sets.len() - 1
+                });
+            sets[index].0.count += 1;
+            sets[index].1.push(pod.uid);
+        }
+    }
+    sets
+}

@@ -1,0 +1,20 @@
+//! What must be in place before a gang's first Binding, one step to a file.
+//!
+//! Invariant: a step that fails is undone, and no pod is bound. Each step looks at the cluster afresh whenever it is
+//! advanced, so no event can be missed.
+
+mod devices;
+mod dry_run;
+mod step;
+mod victims;
+mod volumes;
+
+pub use devices::release_stray_devices;
+pub use step::{Context, Prepare, Readiness};
+pub use victims::Victims;
+
+/// A step that has nothing to do for the admission begins as `None`.
+type Begin = fn(&mut Context) -> Option<Box<dyn Prepare>>;
+
+/// The steps that follow the grant, in order. [`Victims`] comes before the grant, as only then is there room for it.
+pub const STEPS: [Begin; 3] = [volumes::begin, devices::begin, dry_run::begin];

@@ -1,0 +1,211 @@
+//! The pods that are chosen to meet a demand, with their bill.
+//!
+//! Invariant: admission, reservation and preemption all judge a demand by [`Selection::grant`].
+
+use super::{pod_sets, pools};
+use crate::group::choice::{self, Choice};
+use crate::group::{Catalog, Demand, DemandKind, Group, traded_in};
+use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
+use crate::model::{Bill, Blocker, Meter, Pool, Resources, Shape, Uid};
+use crate::place::{self, Gang, PodSet, Slots};
+use crate::quota::{Allowance, guarantee};
+use crate::rules::PoolChoice;
+
+#[derive(Clone)]
+pub struct Selection<'a> {
+    demand: &'a Demand,
+    catalog: &'a Catalog,
+    pub gang: Gang<'a>,
+    /// The pods, then the late members.
+    pub sets: Vec<PodSet>,
+    pods: Vec<Vec<Uid>>,
+    /// All that the queue is sure to be billed, wherever the pods go.
+    pub bill: Bill,
+    /// The part of `minResources` that no pod set covers.
+    pub uncovered: Resources,
+    /// The holds that the group gives up for these pods. A selection is judged with them released.
+    pub traded: Vec<ChargeId>,
+    home: Option<NodeId>,
+}
+
+/// What a decision has charged.
+#[derive(Default)]
+pub struct Grant {
+    pub pods: Vec<(Uid, ChargeId)>,
+    pub late: Vec<ChargeId>,
+}
+
+impl Grant {
+    pub fn on_nodes(&self) -> impl Iterator<Item = ChargeId> {
+        self.pods.iter().map(|(_, charge)| charge).chain(&self.late).copied()
+    }
+}
+
+pub enum Refusal {
+    /// Saying why the nodes have no room is the costly part, and is left to whoever needs it.
+    Nodes,
+    Other(Box<Blocker>),
+}
+
+impl From<Blocker> for Refusal {
+    fn from(blocker: Blocker) -> Self {
+        Self::Other(Box::new(blocker))
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// The oldest pods that meet the group's demand.
+    pub fn oldest(group: &'a Group, catalog: &'a Catalog, ledger: &Ledger) -> Option<Self> {
+        let demand = group.demand()?;
+        Some(Self::new(group, demand, &choice::oldest(group.members(), &demand.shortfall), catalog, ledger))
+    }
+
+    pub(super) fn new(
+        group: &Group,
+        demand: &'a Demand,
+        choice: &Choice,
+        catalog: &'a Catalog,
+        ledger: &Ledger,
+    ) -> Self {
+        let (mut sets, pods): (Vec<_>, _) = pod_sets::of(group, choice, catalog, ledger).into_iter().unzip();
+        sets.extend(demand.late.iter().map(|(role, shape, count)| PodSet {
+            shape: shape.clone(),
+            count: *count,
+            state: Hold::new(group.id(), Purpose::LateMember, HoldScope::Node).into(),
+            occupant: Occupant::expected(group.id(), Some(role.clone())),
+        }));
+        let traded = traded_in(group, &demand.shortfall, ledger);
+        let (bill, uncovered) = bill(demand, choice, &traded, ledger);
+        let (gang, home) =
+            (pod_sets::gang(group, &demand.terms, catalog, ledger), pod_sets::home(group, catalog, ledger));
+        Self { demand, catalog, gang, sets, pods, bill, uncovered, traded, home }
+    }
+
+    /// The bill, if all the GPU pods went to the pool.
+    pub fn bill_in(&self, ledger: &Ledger, pool: &Pool) -> Bill {
+        let (mut bill, mut there) = (self.bill.clone(), Resources::default());
+        for set in self.sets.iter().filter(|set| set.shape.requests.accelerator().is_some()) {
+            there.add(&set.shape.requests, set.count.into());
+        }
+        bill.raise_to(&Bill::of(
+            &there,
+            ledger.nodes().pool_meters().iter().filter(|it| it.pool.as_ref() == Some(pool)),
+        ));
+        bill
+    }
+
+    /// The same pods, with all that have GPUs in the pool.
+    pub fn confined(&self, ledger: &Ledger, pool: &Pool) -> Self {
+        let gang = Gang { pools: PoolChoice::only(pool), ..self.gang.clone() };
+        Self { bill: self.bill_in(ledger, pool), gang, ..self.clone() }
+    }
+
+    /// Charges the pods, the late members and the rest of `minResources`, or nothing.
+    pub fn grant(&self, ledger: &mut Ledger, allowance: &Allowance) -> Result<Grant, Refusal> {
+        allowance.check(ledger, &self.bill)?;
+        let on_nodes = |resource| self.bill.get(&Meter::overall(resource)) - self.uncovered.get(resource);
+        if ledger.reserved_anywhere().iter().any(|(it, _)| on_nodes(it) > ledger.spare(it).max(0)) {
+            return Err(Refusal::Nodes);
+        }
+        ledger.transact(|ledger| {
+            let mut slots = self.place(ledger, allowance)?.into_iter();
+            if self.demand.kind == DemandKind::Start {
+                check_free(ledger, &self.uncovered)?;
+            }
+            hold_min_resources(ledger, self.demand, self.uncovered.clone());
+            let pods = self
+                .pods
+                .iter()
+                .zip(&mut slots)
+                .flat_map(|(pods, charges)| pods.iter().copied().zip(charges));
+            Ok(Grant { pods: pods.collect(), late: slots.flatten().collect() })
+        })
+    }
+
+    /// Keeps within the limits whose use depends on where the pods go.
+    fn place(&self, ledger: &mut Ledger, allowance: &Allowance) -> Result<Slots, Refusal> {
+        if allowance.pools().is_empty() && allowance.balance(ledger).is_empty() {
+            return place::place(ledger, &self.gang, &self.sets).ok_or(Refusal::Nodes);
+        }
+        let is_owed = |ledger: &Ledger, pool: &Pool| {
+            let bill = self.bill_in(ledger, pool);
+            let in_pool = bill.iter().filter(|(meter, _)| meter.pool.as_ref() == Some(pool));
+            let in_pool = || in_pool.map(|(meter, amount)| (meter.clone(), amount)).collect();
+            guarantee::covers(&self.catalog.queues, ledger, self.gang.queue, in_pool)
+        };
+        let gang = self.gang.spending(allowance);
+        allowance
+            .spend(ledger, |ledger| pools::place(ledger, &gang, &self.sets, self.home, is_owed))
+            .ok_or_else(|| {
+                let before = ledger.used(self.gang.queue).clone();
+                let added = ledger.suppose(|ledger| {
+                    place::place(ledger, &self.gang, &self.sets)
+                        .map(|_| ledger.used(self.gang.queue).less(&before))
+                });
+                added
+                    .and_then(|added| allowance.check(ledger, &added).err())
+                    .map_or(Refusal::Nodes, Refusal::from)
+            })
+    }
+}
+
+/// Whether the nodes have this much free, beyond what other groups have been promised on no node in particular.
+fn check_free(ledger: &Ledger, uncovered: &Resources) -> Result<(), Blocker> {
+    let free = |it| (ledger.spare(it) - ledger.unplaced().get(it)).max(0);
+    match uncovered.iter().find(|(resource, needed)| free(resource) < *needed) {
+        Some((resource, needed)) => {
+            Err(Blocker::MinResources { resource: resource.clone(), needed, free: free(resource) })
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn hold_min_resources(ledger: &mut Ledger, demand: &Demand, uncovered: Resources) {
+    if !uncovered.is_empty() {
+        let hold = Hold::new(&demand.rank.group, Purpose::MinResources, HoldScope::Anywhere);
+        ledger.add(Charge::unplaced(uncovered, Some(&demand.terms.queue), hold));
+    }
+}
+
+/// All that the queue is sure to be billed, and the part of `minResources` that the pods leave uncovered.
+fn bill(demand: &Demand, choice: &Choice, traded: &[ChargeId], ledger: &Ledger) -> (Bill, Resources) {
+    let mut bill = if choice.is_empty() { Bill::default() } else { Bill::of(&demand.shared_devices, []) };
+    let pods = choice.iter().map(|(set, count)| (&set.template.shape, count));
+    for (shape, count) in pods.chain(demand.late.iter().map(|(_, shape, count)| (shape, count))) {
+        bill.add(&sure_bill(ledger, shape), (*count).into());
+    }
+    // The members' holds were counted against `minResources` already.
+    let (mut to_cover, mut new) = (&demand.min_resources, bill.part(None));
+    for charge in traded.iter().map(|id| ledger.get(*id)) {
+        match charge.hold() {
+            Some(Hold { purpose: Purpose::MinResources, .. }) => to_cover = &charge.shape.requests,
+            _ => new = new.less(&charge.shape.requests),
+        }
+    }
+    let uncovered = to_cover.less(&new);
+    bill.add(&Bill::of(&uncovered, []), 1);
+    (bill, uncovered)
+}
+
+/// The shape's requests, also in the pools that its node selector ties it to.
+fn sure_bill(ledger: &Ledger, shape: &Shape) -> Bill {
+    let is_implied = |pool: &Pool| pool.0.iter().all(|it| shape.constraints.node_selector.0.contains(it));
+    Bill::of(
+        &shape.requests,
+        ledger.nodes().pool_meters().iter().filter(|it| it.pool.as_ref().is_some_and(is_implied)),
+    )
+}
+
+/// The waiting pods that the group's minimum lacks.
+pub fn minimum_pods(group: &Group) -> Choice<'_> {
+    let demand = group.demand().filter(|demand| demand.is_for_minimum());
+    demand.map(|demand| choice::oldest(group.members(), &demand.shortfall)).unwrap_or_default()
+}
+
+/// What the group's minimum would add to its queue's use, beyond the holds that it trades in.
+pub fn added_bill(group: &Group, ledger: &Ledger) -> Bill {
+    let Some(demand) = group.demand() else { return Bill::default() };
+    let traded = traded_in(group, &demand.shortfall, ledger);
+    let (bill, _) = bill(demand, &minimum_pods(group), &traded, ledger);
+    bill.less(&ledger.bill(traded.iter().map(|id| ledger.get(*id))))
+}

@@ -1,0 +1,110 @@
+//! The pods of one admission that are not settled yet, and the Bindings for them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::group::{DemandKind, Group, World};
+use crate::model::{Blocker, Name, Outcome, Shared, Stamp, Time, Uid, Verb};
+
+/// A Binding with an unknown outcome is sent this often before it counts as refused.
+const MAX_SENDS: u32 = 8;
+/// A Binding that has been told to pause for this long in all counts as refused.
+const MAX_THROTTLED: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Default)]
+pub struct Slots {
+    /// All the pods, in the order in which they are bound.
+    order: Vec<Uid>,
+    /// Each pod that is still assumed, with the pod after it in the ring that stamps record.
+    open: BTreeMap<Uid, Uid>,
+    pub kind: DemandKind,
+    /// When the room or quota that the admission has borrowed as backfill must be free again.
+    pub lent_until: Option<Time>,
+}
+
+impl Slots {
+    pub fn new(order: Vec<Uid>, kind: DemandKind, lent_until: Option<Time>) -> Self {
+        let open = order.iter().copied().zip(order.iter().copied().cycle().skip(1)).collect();
+        Self { order, open, kind, lent_until }
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = Uid> {
+        self.order.iter().copied().filter(|pod| self.open.contains_key(pod))
+    }
+
+    pub fn len(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// Returns whether the pod had a slot.
+    pub fn close(&mut self, pod: Uid) -> bool {
+        self.open.remove(&pod).is_some()
+    }
+
+    pub fn request_binding(
+        &self,
+        uid: Uid,
+        stamp: &Shared<Stamp>,
+        dry_run: bool,
+        group: &Group,
+        world: &mut World,
+    ) {
+        let binding = || {
+            let charge = world.catalog().charge_of(uid, world.ledger())?;
+            Some(Verb::Bind {
+                pod: world.catalog().pod(uid)?.reference(),
+                node: world.ledger().nodes().name(charge.node?)?.clone(),
+                stamp: stamp.clone(),
+                next_member: *self.open.get(&uid)?,
+                cards: charge.shape.cards.clone().map(|asked| Box::new((asked, charge.cards))),
+                dry_run,
+            })
+        };
+        if let Some(binding) = binding() {
+            world.request(group.id(), binding, None);
+        }
+    }
+}
+
+/// The setbacks that one pod's Binding has had.
+#[derive(Clone, Default)]
+pub struct Tries {
+    unknown_outcomes: u32,
+    throttled_for: Duration,
+}
+
+impl Tries {
+    /// Whether an earlier request may yet land.
+    pub fn may_have_landed(&self) -> bool {
+        self.unknown_outcomes > 0
+    }
+
+    /// Counts a failed request. Returns the pause before the next, or the words with which the Binding is given up.
+    pub fn count(&mut self, outcome: Outcome) -> Result<Duration, Name> {
+        match outcome {
+            Outcome::Throttled(_) if self.throttled_for >= MAX_THROTTLED => {
+                Err("the API server keeps answering 429 Too Many Requests".into())
+            }
+            Outcome::Throttled(pause) => {
+                self.throttled_for += pause;
+                Ok(pause)
+            }
+            Outcome::Refused(words) => Err(words),
+            outcome => {
+                self.unknown_outcomes += 1;
+                match outcome {
+                    Outcome::Unknown(words) if self.unknown_outcomes >= MAX_SENDS => Err(words),
+                    _ => Ok(Duration::from_millis(50 << self.unknown_outcomes.min(6))),
+                }
+            }
+        }
+    }
+}
+
+pub fn refusal(pod: Uid, message: Name, world: &World) -> Option<Blocker> {
+    Some(Blocker::BindRefused { pod: world.catalog().pod(pod)?.name.clone(), message })
+}

@@ -1,0 +1,126 @@
+//! The room and quota that a waiting group is to have, and the holds on what is idle of it.
+//!
+//! Invariant: on a node, a waiting group holds only what is idle, so it overcommits none.
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+
+use crate::admission::{Selection, added_bill};
+use crate::group::Group;
+use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Purpose};
+use crate::model::{Amount, Bill, Cards, Resource, Resources, Shape, Shared, Time};
+use crate::place;
+
+#[derive(Clone, Default)]
+pub struct Earmark {
+    /// What the group will be charged, pod by pod. Empty if it waits only for quota.
+    pub slots: Vec<Charge>,
+    /// What its `minResources` ask beyond those, which may be on any node.
+    pub anywhere: Resources,
+    /// What it will add to its queue's use.
+    pub bill: Bill,
+    /// When all that it waits for will have ended, if that is known.
+    pub start: Option<Time>,
+}
+
+impl Earmark {
+    /// The earmark for a selection that has been given these charges, in a transaction that will be taken back.
+    pub fn of(
+        group: &Group,
+        selection: &Selection,
+        charges: impl Iterator<Item = ChargeId>,
+        ledger: &Ledger,
+    ) -> Self {
+        let slots =
+            Vec::from_iter(charges.map(|id| Charge { provisions: Box::default(), ..ledger.get(id).clone() }));
+        let mut bill = added_bill(group, ledger);
+        // The nodes settle which pools and devices it will pay for.
+        bill.raise_to(
+            &ledger.bill(&slots).less(&ledger.bill(selection.traded.iter().map(|id| ledger.get(*id)))),
+        );
+        Self { slots, anywhere: selection.uncovered.clone(), bill, start: None }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.slots.iter().filter_map(|slot| slot.node)
+    }
+
+    pub fn node_set(&self) -> FixedBitSet {
+        self.nodes().map(|node| node.0).collect()
+    }
+
+    /// Holds the quota, and what is idle of the room. What the `awaited` pods take besides the group's main resource
+    /// will come free with it, and is not kept twice.
+    pub fn hold<'a>(
+        &self,
+        group: &Group,
+        purpose: Purpose,
+        awaited: impl Iterator<Item = &'a Charge>,
+        ledger: &mut Ledger,
+    ) {
+        let hold = |scope| Hold { from: self.start, ..Hold::new(group.id(), purpose.clone(), scope) };
+        let (on_node, main) =
+            (ChargeState::from(hold(HoldScope::Node)), group.main_shape().map(|it| place::packed_by(it)));
+        let mut coming = BTreeMap::<_, Resources>::new();
+        awaited.for_each(|charge| coming.entry(charge.node).or_default().add(&charge.shape.requests, 1));
+        for slot in &self.slots {
+            let coming = coming.entry(slot.node).or_default();
+            main.into_iter().for_each(|main| coming.set(main, 0));
+            if let Some(charge) = idle_part(slot, coming, &on_node, ledger) {
+                ledger.add(charge);
+            }
+            *coming = coming.less(&slot.shape.requests);
+        }
+        ledger.add(Charge::unplaced(
+            Resources::default(),
+            Some(group.queue()),
+            hold(HoldScope::Quota(self.bill.clone())),
+        ));
+        if !self.anywhere.is_empty() {
+            ledger.add(Charge::unplaced(self.anywhere.clone(), None, hold(HoldScope::Anywhere)));
+        }
+    }
+
+    /// Whether some of the resource is idle for the group, and not all. Its own holds must have been released.
+    pub fn is_partly_idle(&self, resource: &Resource, ledger: &Ledger) -> bool {
+        let mut needed = BTreeMap::<NodeId, Amount>::new();
+        for (node, slot) in self.nodes().zip(&self.slots) {
+            *needed.entry(node).or_default() += slot.shape.requests.get(resource);
+        }
+        let idle =
+            |(node, needed): (&NodeId, &Amount)| ledger.nodes().free(*node, resource).clamp(0, *needed);
+        (1..needed.values().sum()).contains(&needed.iter().map(idle).sum())
+    }
+}
+
+/// `None` if nothing need be kept for the slot yet.
+fn idle_part(slot: &Charge, coming: &Resources, state: &ChargeState, ledger: &Ledger) -> Option<Charge> {
+    let node = ledger.nodes().get(slot.node?);
+    let needed = slot.shape.requests.less(coming);
+    let mut requests: Resources =
+        needed.iter().map(|(it, amount)| (it.clone(), amount.min(node.free.get(it).max(0)))).collect();
+    // What is idle on the node's other cards is of no use to the slot.
+    if let Some(Cards { kind, .. }) = &slot.shape.cards {
+        let free = |index| Some(node.free_cards().nth(index)?.share.compute.max(0));
+        requests.set(kind, requests.get(kind).min(slot.cards.indexes().filter_map(free).sum::<i64>().into()));
+    }
+    // Its cards, devices, ports and anti-affinity are kept for it even where nothing is idle.
+    let Shape { constraints, relations, .. } = &*slot.shape;
+    let has_devices = !slot.cards.is_empty() || !slot.allotments.is_empty();
+    if requests.is_empty()
+        && !has_devices
+        && relations.anti_affinity.is_empty()
+        && relations.host_ports.is_empty()
+    {
+        return None;
+    }
+    let shape = Shape {
+        requests,
+        constraints: constraints.clone(),
+        relations: relations.clone(),
+        ..Shape::default()
+    };
+    let charge = Charge::new(Shared::new(shape), None, state.clone(), slot.occupant.successor());
+    Some(Charge { node: slot.node, cards: slot.cards, allotments: slot.allotments.clone(), ..charge })
+}

@@ -1,0 +1,100 @@
+//! The room that each claimant is to have once its victims have gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fixedbitset::FixedBitSet;
+
+use crate::admission::{Selection, as_claimant};
+use crate::contention::earmark::Earmark;
+use crate::group::{Catalog, Group, Groups};
+use crate::ledger::{Charge, ChargeState, Ledger, Purpose};
+use crate::model::{Bill, GroupId, Name, Time, Uid};
+
+#[derive(Clone)]
+pub struct Claim {
+    /// When the victims were chosen.
+    pub since: Time,
+    /// The nodes on which they make room.
+    pub nodes: Vec<Name>,
+    pub earmark: Earmark,
+}
+
+pub type Claims = BTreeMap<GroupId, Claim>;
+
+/// Makes the claimants' holds afresh, the earliest claimant's first. Returns those that will not fit after all.
+pub fn keep_room(
+    claims: &mut Claims,
+    groups: &Groups,
+    catalog: &Catalog,
+    ledger: &mut Ledger,
+) -> Vec<GroupId> {
+    let mut claimants =
+        Vec::from_iter(claims.iter_mut().filter_map(|(id, claim)| Some((&**groups.get(id)?, claim))));
+    claimants.sort_by_key(|(_, claim)| claim.since);
+    let applicants =
+        claimants.iter().filter_map(|(group, _)| Some(as_claimant(group, group.demand()?, catalog, ledger)));
+    let open = BTreeSet::from_iter(applicants.flat_map(|applicant| ledger.reserved_open_to(&applicant)));
+    ledger.release_all(&Vec::from_iter(open));
+
+    let earmarks: Vec<_> = ledger.suppose(|ledger| {
+        ledger.release_leaving(catalog.now, |_| true);
+        claimants.iter().map(|(group, claim)| find_room(group, &claim.nodes, catalog, ledger)).collect()
+    });
+    let mut let_down = Vec::new();
+    for ((group, claim), earmark) in claimants.into_iter().zip(earmarks) {
+        let Some(earmark) = earmark else {
+            let_down.push(group.id().clone());
+            continue;
+        };
+        earmark.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
+        claim.nodes = earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect();
+        claim.earmark = earmark;
+    }
+    let_down
+}
+
+/// Charges the group's demand: on the planned nodes if they still do, or else on any.
+fn find_room(group: &Group, planned: &[Name], catalog: &Catalog, ledger: &mut Ledger) -> Option<Earmark> {
+    let mut selection = Selection::oldest(group, catalog, ledger)?;
+    let planned: FixedBitSet = planned.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
+    let granted = ledger.transact(|ledger| {
+        ledger.release_all(&selection.traded);
+        let grant = [Some(planned), None].into_iter().find_map(|within| {
+            selection.gang.within = within;
+            selection.grant(ledger, &group.allowance(catalog).for_claimant()).ok()
+        });
+        grant.ok_or(())
+    });
+    Some(Earmark::of(group, &selection, granted.ok()?.on_nodes(), ledger))
+}
+
+/// Charges the claimants as if they had started, for a plan that must leave them their room.
+pub fn fulfil(claims: &Claims, groups: &Groups, ledger: &mut Ledger) {
+    for (group, Claim { earmark, .. }) in
+        claims.iter().filter_map(|(id, claim)| Some((groups.get(id)?, claim)))
+    {
+        ledger.release_all(&Vec::from_iter(ledger.reserved_for(group.id()).map(|(id, ..)| id)));
+        earmark
+            .slots
+            .iter()
+            .for_each(|slot| _ = ledger.add(Charge { state: ChargeState::Assumed, ..slot.clone() }));
+        let rest = Earmark {
+            anywhere: earmark.anywhere.clone(),
+            bill: Bill::of(&earmark.anywhere, []),
+            ..Earmark::default()
+        };
+        rest.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
+    }
+}
+
+/// A stuck pod whose room or quota the claimant was waiting for.
+pub fn stuck_victim(claim: &Claim, queue: &Name, now: Time, ledger: &Ledger) -> Option<Uid> {
+    let stuck = ledger.leaving().filter(|(_, charge)| charge.is_stuck(now));
+    let on_nodes =
+        stuck.clone().find(|(id, _)| ledger.node_name(*id).is_some_and(|node| claim.nodes.contains(node)));
+    on_nodes
+        .or_else(|| stuck.clone().find(|(_, charge)| charge.queue.as_ref() == Some(queue)))?
+        .1
+        .occupant
+        .pod
+}

@@ -1,0 +1,12 @@
+//! Reservations: room and quota that are kept for the first blocked groups, so that smaller ones cannot starve them.
+//!
+//! Invariant: a group that could never fit reserves nothing. A reservation's start moves only for a group that is
+//! ahead of it, as backfill is lent the room only on terms that end it in time.
+
+mod contenders;
+mod reserver;
+mod round;
+mod search;
+mod waiting;
+
+pub use reserver::Reserver;

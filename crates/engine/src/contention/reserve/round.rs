@@ -1,0 +1,309 @@
+//! Makes the reservations afresh, for the first blocked group of each class, in the order in which they are served.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::contenders::{Class, Contenders};
+use super::search::{self, Found, Search};
+use super::waiting::{self, Wait};
+use crate::admission::{Selection, added_bill};
+use crate::contention::earmark::Earmark;
+use crate::group::{Catalog, Group, Groups};
+use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
+use crate::model::{Bill, GroupId, Limit, Rank, Resources, Seniority, Time};
+use crate::queueing::{gate, order};
+use crate::rules::PoolChoice;
+
+/// With so many reservations, no more are made of quota alone.
+const MAX_RESERVATIONS: usize = 256;
+/// The most classes for which one round looks for nodes among those that others have left.
+const MAX_SEARCHES: usize = 64;
+
+#[derive(Clone)]
+pub struct Reservation {
+    pub class: Class,
+    pub rank: Rank,
+    pub earmark: Earmark,
+    /// The longest wait for any one pod's room.
+    longest: Wait,
+    /// The ledger's epoch when the group was last found able to fit.
+    pub could_fit_at: Option<u64>,
+    /// The group may fit with what is reserved for it.
+    pub is_worth_a_try: bool,
+}
+
+pub struct Round<'a> {
+    pub groups: &'a Groups,
+    pub catalog: &'a Catalog,
+    pub ledger: &'a mut Ledger,
+    /// When each running group with a time limit ends.
+    pub ends: &'a BTreeSet<(Time, GroupId)>,
+    /// The reservations of the last round. Their holds have been released.
+    pub old: &'a [Reservation],
+    /// The nodes that have changed since the last round.
+    pub touched: FixedBitSet,
+    /// The nodes that claimants are to have.
+    pub claimed: FixedBitSet,
+    /// The nodes that the holders further ahead want.
+    pub spoken_for: FixedBitSet,
+    pub seniority: &'a mut FxHashMap<GroupId, Seniority>,
+    pub result: Made,
+}
+
+#[derive(Default)]
+pub struct Made {
+    pub reservations: Vec<Reservation>,
+    /// The groups that would not fit even if Muster's other pods all ended.
+    pub hopeless: Vec<GroupId>,
+    searches: usize,
+}
+
+#[derive(Clone)]
+struct Contender<'a> {
+    group: &'a Group,
+    class: &'a Class,
+    rank: &'a Rank,
+    is_owed: bool,
+    /// What its class had in the last round.
+    old: Option<&'a Reservation>,
+    seniority: Seniority,
+}
+
+impl<'a> Round<'a> {
+    pub fn reserve_for_firsts(&mut self, contenders: &'a Contenders) {
+        let mut all = Vec::new();
+        for (class, rank) in contenders.firsts() {
+            let is_claimant = self.ledger.reserved_for(&rank.group).next().is_some();
+            let (Some(group), false) = (self.groups.get(&rank.group), is_claimant) else { continue };
+            let old = self.old.iter().find(|old| old.class == *class);
+            let seniority = self.seniority_of(group, old);
+            let turn = order::turn(&class.queue, rank, self.groups, self.catalog, self.ledger);
+            let contender = Contender { group, class, rank, is_owed: !turn.precedence.1, old, seniority };
+            all.push(((turn.precedence, seniority.since.unwrap_or(Time::NEVER), turn), contender));
+        }
+        all.sort_by(|(a, _), (b, _)| a.cmp(b));
+        by_rank_inside_queues(&mut all);
+
+        for peers in all.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
+            // Quota that has been idle for a group is not for its peers to reserve, whatever their turn.
+            let kept: Vec<_> = peers.iter().map(|(_, contender)| self.keep_quota(contender)).collect();
+            for ((_, contender), kept) in peers.iter().zip(kept) {
+                self.ledger.release_all(kept.as_slice());
+                self.reserve(contender);
+            }
+        }
+    }
+
+    /// A group inherits from the last holder in its class, unless that one has started or gone.
+    fn seniority_of(&self, group: &Group, old: Option<&Reservation>) -> Seniority {
+        let of = |group| self.seniority.get(group).copied().unwrap_or_default();
+        let still_waits =
+            |old: &&Reservation| self.groups.get(&old.rank.group).is_some_and(|it| it.demand().is_some());
+        let (own, Some(old)) = (of(group.id()), old.filter(still_waits)) else { return of(group.id()) };
+        let inherited = of(&old.rank.group);
+        let idle_now =
+            || old.earmark.is_partly_idle(&old.class.resource, self.ledger).then_some(self.catalog.now);
+        Seniority {
+            since: own.since.or(inherited.since).or_else(idle_now),
+            in_quota: own.in_quota || inherited.in_quota,
+        }
+    }
+
+    fn keep_quota(&mut self, contender @ Contender { group, seniority, .. }: &Contender) -> Option<ChargeId> {
+        seniority.in_quota.then(|| {
+            let hold = Hold::new(
+                group.id(),
+                self.purpose(contender),
+                HoldScope::Quota(added_bill(group, self.ledger)),
+            );
+            self.ledger.add(Charge::unplaced(Resources::default(), Some(group.queue()), hold))
+        })
+    }
+
+    fn reserve(&mut self, contender: &Contender<'a>) {
+        let Contender { group, class, seniority, .. } = contender;
+        let (bill, allowance) = (added_bill(group, self.ledger), group.allowance(self.catalog));
+        if allowance.is_ever_passed_by(self.ledger, &bill) {
+            return self.result.hopeless.push(group.id().clone());
+        }
+        // Nodes that the group could not pay for are left to other queues.
+        if allowance.first_passed(self.ledger, &bill).is_some() {
+            return self.reserve_quota(contender, bill, PoolChoice::ANY);
+        }
+        let hardware = search::hardware(class, self.ledger);
+        let is_uncontested = hardware.is_disjoint(&self.spoken_for) && hardware.is_disjoint(&self.claimed);
+        if let Some(found) = self.beside_claimant(contender).or_else(|| self.find_nodes(contender, &hardware))
+        {
+            self.spoken_for.union_with(&found.earmark.node_set());
+            self.spoken_for.union_with(&hardware);
+            return self.reserve_nodes(contender, found);
+        }
+        if is_uncontested
+            && self.result.searches < MAX_SEARCHES
+            && !self.could_ever_fit(contender, PoolChoice::ANY)
+        {
+            return self.result.hopeless.push(group.id().clone());
+        }
+        match self.pool_to_wait_for(contender) {
+            Some((bill, pool)) => self.reserve_quota(contender, bill, pool),
+            None if seniority.in_quota => self.reserve_quota(contender, bill, PoolChoice::ANY),
+            None => {}
+        }
+    }
+
+    /// A pool whose quota alone keeps the group from the nodes that could hold it, and the group's bill there.
+    fn pool_to_wait_for(&mut self, contender: &Contender<'a>) -> Option<(Bill, PoolChoice)> {
+        let allowance = contender.group.allowance(self.catalog);
+        allowance.pools().first()?;
+        let search = self.search(contender)?;
+        let traded = self.ledger.bill(search.selection.traded.iter().map(|id| self.ledger.get(*id)));
+        search.spent_pools(self.ledger).into_iter().find_map(|pool| {
+            let (bill, pool) =
+                (search.selection.bill_in(self.ledger, pool).less(&traded), PoolChoice::only(pool));
+            let is_possible = !allowance.is_ever_passed_by(self.ledger, &bill)
+                && search.could_ever_fit(pool.clone(), self.ledger);
+            is_possible.then_some((bill, pool))
+        })
+    }
+
+    fn reserve_quota(&mut self, contender: &Contender<'a>, bill: Bill, pools: PoolChoice) {
+        let Contender { group, seniority, .. } = contender;
+        let (mut start, mut in_quota) = (None, seniority.in_quota);
+        if let Some((bound, meter, needed)) = group.allowance(self.catalog).first_passed(self.ledger, &bill) {
+            let is_taken = self.ledger.reserved(bound.queue).get(meter) > 0
+                || self.result.reservations.len() >= MAX_RESERVATIONS;
+            // To free a guarantee, the queue would have to stop borrowing altogether.
+            if bound.limit == Limit::Guarantee || (is_taken && !seniority.in_quota) {
+                return;
+            }
+            let lack = (bound.queue, meter, needed - bound.headroom());
+            start = waiting::quota_free_at(lack, self.ends, self.groups, self.catalog, self.ledger);
+            in_quota |= bound.headroom() > 0;
+        }
+        if !self.could_ever_fit(contender, pools) {
+            return self.result.hopeless.push(group.id().clone());
+        }
+        self.seniority.insert(group.id().clone(), Seniority { in_quota, ..*seniority });
+        let found = Found {
+            earmark: Earmark { bill, start, ..Earmark::default() },
+            awaited: Vec::new(),
+            longest: Wait::default(),
+        };
+        self.make(contender, found, seniority.in_quota);
+    }
+
+    fn reserve_nodes(
+        &mut self,
+        contender @ Contender { group, class, seniority, .. }: &Contender,
+        found: Found,
+    ) {
+        let idle_now =
+            || found.earmark.is_partly_idle(&class.resource, self.ledger).then_some(self.catalog.now);
+        self.seniority
+            .insert(group.id().clone(), Seniority { since: seniority.since.or_else(idle_now), ..*seniority });
+        let is_all_idle = found.awaited.is_empty();
+        self.make(contender, found, is_all_idle);
+    }
+
+    fn make(
+        &mut self,
+        contender @ Contender { group, class, rank, .. }: &Contender,
+        found: Found,
+        may_fit: bool,
+    ) {
+        let Found { earmark, awaited, longest } = found;
+        // The group's own gate cannot tell this, as it does not count the group's holds as free.
+        let is_worth_a_try = may_fit
+            || group
+                .demand()
+                .is_some_and(|it| gate::shut_gate(group, it, self.catalog, self.ledger).is_none());
+        earmark.hold(group, self.purpose(contender), awaited.iter(), self.ledger);
+        self.result.reservations.push(Reservation {
+            class: (*class).clone(),
+            rank: (*rank).clone(),
+            earmark,
+            longest,
+            could_fit_at: Some(self.ledger.epoch()),
+            is_worth_a_try,
+        });
+    }
+
+    fn purpose(&self, Contender { class, rank, is_owed, .. }: &Contender) -> Purpose {
+        let place = self.result.reservations.len();
+        Purpose::Reservation(Seat {
+            place,
+            queue: class.queue.clone(),
+            rank: (*rank).clone(),
+            is_owed: *is_owed,
+        })
+    }
+
+    fn search(&self, Contender { group, class, .. }: &Contender<'a>) -> Option<Search<'a>> {
+        let selection = Selection::oldest(group, self.catalog, self.ledger)?;
+        Some(Search { group, class, selection, groups: self.groups, catalog: self.catalog })
+    }
+
+    fn could_ever_fit(&mut self, contender: &Contender<'a>, pools: PoolChoice) -> bool {
+        contender.old.is_some_and(|old| self.is_current(old, contender))
+            || self.search(contender).is_some_and(|it| it.could_ever_fit(pools, self.ledger))
+    }
+
+    /// A reservation stays where it is while a claimant waits on one of its nodes. Were it to move, the claimant could
+    /// start in the room that it left, and the victims would have gone for nothing.
+    fn beside_claimant(&self, contender: &Contender) -> Option<Found> {
+        let old = contender.old.filter(|old| self.is_current(old, contender))?;
+        let nodes = old.earmark.node_set();
+        let stays = !nodes.is_disjoint(&self.claimed) && nodes.is_disjoint(&self.spoken_for);
+        let earmark = || Earmark { start: None, ..old.earmark.clone() };
+        stays.then(|| Found { earmark: earmark(), awaited: Vec::new(), longest: old.longest })
+    }
+
+    /// Whether the reservation is the contender's own, and neither the group nor the hardware has changed since.
+    fn is_current(&self, old: &Reservation, contender: &Contender) -> bool {
+        old.rank.group == *contender.group.id() && old.could_fit_at == Some(self.ledger.epoch())
+    }
+
+    fn find_nodes(&mut self, contender: &Contender<'a>, hardware: &FixedBitSet) -> Option<Found> {
+        let (taken, mut left) = (&self.spoken_for | &self.claimed, None);
+        if !taken.is_clear() {
+            if hardware.is_subset(&taken) || self.result.searches >= MAX_SEARCHES {
+                return None;
+            }
+            self.result.searches += 1;
+            left = Some(self.ledger.nodes().ids().map(|id| id.0).filter(|id| !taken.contains(*id)).collect());
+        }
+        let (search, group) = (self.search(contender)?, contender.group);
+        let usable = search.affordable(left, self.ledger);
+        let is_own = |old: &&Reservation| old.rank.group == *group.id() && !old.earmark.slots.is_empty();
+        let Some(old) = contender.old.filter(is_own) else { return search.among(usable, None, self.ledger) };
+        let mut near = old.earmark.node_set();
+        near.union_with(&self.touched);
+        usable.iter().for_each(|usable| near.intersect_with(usable));
+        // A node that has not changed is no better than it was when others were chosen over it.
+        let has_domain = !search.selection.gang.layout.required.is_empty();
+        let found = if has_domain { None } else { search.among(Some(near.clone()), None, self.ledger) };
+        let found = found
+            .filter(|it| it.longest <= old.longest)
+            .or_else(|| search.among(usable, None, self.ledger))?;
+        // The search is greedy, so it may wait for more pods than it must. A start that was promised is kept if it can be.
+        match old.earmark.start {
+            Some(promised) if found.earmark.start.is_none_or(|start| start > promised) => {
+                search.among(Some(near), Some(promised), self.ledger).or(Some(found))
+            }
+            _ => Some(found),
+        }
+    }
+}
+
+/// Each queue keeps its turns, and gives them to its classes in the order of their ranks.
+fn by_rank_inside_queues<K>(all: &mut [(K, Contender)]) {
+    let mut by_queue = BTreeMap::<_, Vec<_>>::new();
+    all.iter().for_each(|(_, it)| by_queue.entry(&it.class.queue).or_default().push(it.clone()));
+    by_queue.values_mut().for_each(|classes| classes.sort_by_key(|it| Reverse(it.rank)));
+    for (_, contender) in all {
+        *contender = by_queue.get_mut(&contender.class.queue).and_then(Vec::pop).unwrap_or(contender.clone());
+    }
+}

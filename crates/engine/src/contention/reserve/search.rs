@@ -1,0 +1,109 @@
+//! Finds the room for one blocked group that should come free soonest.
+
+use fixedbitset::FixedBitSet;
+
+use super::contenders::Class;
+use super::waiting::{Wait, Waiting};
+use crate::admission::Selection;
+use crate::contention::earmark::Earmark;
+use crate::group::{Catalog, Group, Groups};
+use crate::ledger::{Charge, Ledger, NodeId};
+use crate::model::{Meter, Pool, Time};
+use crate::place::{self, Gang};
+use crate::rules::PoolChoice;
+
+pub struct Search<'a> {
+    pub group: &'a Group,
+    pub class: &'a Class,
+    pub selection: Selection<'a>,
+    pub groups: &'a Groups,
+    pub catalog: &'a Catalog,
+}
+
+pub struct Found {
+    pub earmark: Earmark,
+    /// The charges on its nodes that must go first.
+    pub awaited: Vec<Charge>,
+    /// The longest wait for any one pod's room.
+    pub longest: Wait,
+}
+
+impl Search<'_> {
+    /// Looks beside the other reservations, on these nodes or on all. With `by`, it waits only for what ends by then.
+    pub fn among(&self, within: Option<FixedBitSet>, by: Option<Time>, ledger: &mut Ledger) -> Option<Found> {
+        ledger.suppose(|ledger| self.find(&Gang { within, ..self.selection.gang.clone() }, by, ledger))
+    }
+
+    /// Whether the group would fit, in these pools, if all of Muster's other pods and holds were gone.
+    pub fn could_ever_fit(&self, pools: PoolChoice, ledger: &mut Ledger) -> bool {
+        let allowance = self.group.allowance(self.catalog).if_alone();
+        ledger.suppose(|ledger| {
+            ledger.release_all(&ledger.all_reserved());
+            self.find(&Gang { pools, ..self.selection.gang.spending(&allowance) }, None, ledger).is_some()
+        })
+    }
+
+    /// The pools whose quota cannot take the whole gang now.
+    pub fn spent_pools(&self, ledger: &Ledger) -> Vec<&Pool> {
+        let allowance = self.group.allowance(self.catalog);
+        let is_spent =
+            |pool: &&Pool| allowance.first_passed(ledger, &self.selection.bill_in(ledger, pool)).is_some();
+        allowance.pools().into_iter().filter(is_spent).collect()
+    }
+
+    /// Leaves the nodes of the spent pools out of `nodes`.
+    pub fn affordable(&self, nodes: Option<FixedBitSet>, ledger: &Ledger) -> Option<FixedBitSet> {
+        let spent = self.spent_pools(ledger);
+        if spent.is_empty() {
+            return nodes;
+        }
+        let all = ledger.nodes().ids().filter(|id| nodes.as_ref().is_none_or(|nodes| nodes.contains(id.0)));
+        let is_affordable = |id: &NodeId| {
+            ledger.nodes().check(*id).is_some_and(|node| spent.iter().all(|pool| !pool.matches(&node.labels)))
+        };
+        Some(all.filter(is_affordable).map(|id| id.0).collect())
+    }
+
+    fn find(&self, gang: &Gang, by: Option<Time>, ledger: &mut Ledger) -> Option<Found> {
+        let Self { group, class, selection, groups, catalog } = self;
+        let is_too_much = |(it, _)| selection.bill.get(&Meter::overall(it)) > ledger.spare_at_best(it);
+        if selection.uncovered.iter().any(is_too_much) {
+            return None;
+        }
+        ledger.release_all(&selection.traded);
+        // Claims that have outlived their pods are on no node, so clearing nodes never comes to them.
+        ledger.release_leaving(catalog.now, |charge| charge.node.is_none());
+        let mut waiting = Waiting {
+            groups,
+            waiter: group.id(),
+            resource: &class.resource,
+            now: catalog.now,
+            by,
+            awaited: Vec::new(),
+        };
+        let (slots, longest) = match place::place(ledger, gang, &selection.sets) {
+            Some(slots) => (slots, Wait::default()),
+            None => place::make_room(ledger, gang, &selection.sets, &mut waiting)?,
+        };
+        let mut earmark = Earmark::of(group, selection, slots.into_iter().flatten(), ledger);
+        let nodes = earmark.node_set();
+        let awaited =
+            waiting.awaited.into_iter().filter(|(it, _)| it.node.is_some_and(|node| nodes.contains(node.0)));
+        let (awaited, waits): (Vec<_>, Vec<_>) = awaited.unzip();
+        if earmark.anywhere.is_empty() {
+            earmark.start = waits.into_iter().reduce(|sum, wait| sum + wait).and_then(Wait::end);
+        }
+        Some(Found { earmark, awaited, longest })
+    }
+}
+
+/// The nodes that a class wants. Those behind it reserve only elsewhere.
+pub fn hardware(class: &Class, ledger: &mut Ledger) -> FixedBitSet {
+    let mut nodes = ledger.nodes_mut().eligible(&class.constraints).all.clone();
+    if class.resource.is_accelerator() {
+        nodes.intersect_with(&ledger.nodes().having(&class.resource));
+    } else if !nodes.is_subset(ledger.nodes().with_accelerators()) {
+        nodes.difference_with(ledger.nodes().with_accelerators());
+    }
+    nodes
+}

@@ -1,0 +1,216 @@
+//! Derives what a group asks for, or why it may not ask yet.
+//!
+//! Invariant: pods have the precedence of [`Tier::Completion`] only for as much as their gang has lost.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::demand::{Demand, DemandKind};
+use super::members::{Headcount, MemberState};
+use super::shortfall::Shortfall;
+use super::state::Group;
+use super::world::World;
+use super::{choice, holds, late, pods};
+use crate::model::{Blocker, GroupSpec, Phase, Rank, Resources, Terms, Tier};
+use crate::quota::access;
+
+/// `None` if the group has nothing to ask for.
+pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Option<Demand>, Blocker> {
+    if let Some(failure) = group.current_run().and_then(|run| run.failure) {
+        return Err(Blocker::TimedOut(failure.cause));
+    }
+    let members = &group.members;
+    // Some jobs keep a cluster running after their end, so pods that still wait are placed.
+    let is_over =
+        matches!(group.phase, Phase::Succeeded | Phase::Failed) && !members.any(MemberState::is_pending);
+    if group.is_being_admitted() || is_over {
+        return Ok(None);
+    }
+    let absent = late::absent(group, spec);
+    let covered = group.covered().plus(&absent);
+    let shortfall = Shortfall::of(spec, &covered);
+    let kind = match (members.any(MemberState::is_live) && group.start().is_some(), shortfall.is_met()) {
+        (true, true) if members.any(MemberState::is_waiting) => DemandKind::Extend,
+        (true, true) => return blocker_of(group, MemberState::Hindered, world).map_or(Ok(None), Err),
+        (true, false) => DemandKind::Restore,
+        (false, _) => DemandKind::Start,
+    };
+    let shortfall = if shortfall.is_met() { Shortfall::any(1) } else { shortfall };
+    let replaces = if kind == DemandKind::Restore { replaced(group, spec, &shortfall, world) } else { None };
+    let tier = match kind {
+        DemandKind::Extend => Tier::Extra,
+        _ if replaces.is_some() => Tier::Completion,
+        _ => Tier::Minimum,
+    };
+
+    check_backoff(group, world)?;
+    let may_preempt = may_preempt(group, spec, kind, world)?;
+    if tier != Tier::Completion {
+        check_queue(group, world)?;
+    }
+    check_members(group, spec, covered, absent.total(), world)?;
+    // A surplus that the server does not let go must not keep the rest of the gang from its replacements.
+    if group.is_being_ended() || (group.is_being_evicted() && group.refused_eviction().is_none()) {
+        return Ok(None);
+    }
+
+    let (is_start, queued_at) = (kind == DemandKind::Start, group.queued_at().unwrap_or(world.now()));
+    // The last few pods of a Job do not need all that its first ones did.
+    let is_from_nothing = is_start && group.covered().total() == 0;
+    let takes_all = members.count(MemberState::is_waiting) == shortfall.total();
+    let is_after_loss = kind == DemandKind::Restore && group.is_short() && holds::is_entitled(group, spec);
+    let mut terms = group.terms.clone();
+    if terms.layout != spec.layout {
+        terms = Arc::new(Terms { layout: spec.layout.clone(), ..(*terms).clone() });
+    }
+    Ok(Some(Demand {
+        kind,
+        shortfall,
+        late: if is_start { late::placeholders(spec, &absent) } else { Vec::new() },
+        min_resources: if is_from_nothing { spec.min_resources.clone() } else { Resources::default() },
+        shared_devices: if takes_all { shared_devices(group, world) } else { Resources::default() },
+        rank: Rank { tier, priority: Reverse(terms.priority), queued_at, group: group.id.clone() },
+        terms,
+        replaces: replaces.unwrap_or_default(),
+        requeue_after: if is_after_loss { spec.recovery.requeue_after } else { None },
+        may_preempt,
+    }))
+}
+
+/// What the gang has lost, if the pods that would restore it ask for no more than that, on the terms that it has.
+fn replaced(group: &Group, spec: &GroupSpec, shortfall: &Shortfall, world: &World) -> Option<Resources> {
+    if !holds::is_entitled(group, spec) || spec.layout.also_within(&group.terms.layout) != spec.layout {
+        return None;
+    }
+    let (ledger, members) = (&world.ledger, &group.members);
+    let chosen = choice::oldest(members, shortfall);
+    let mut lost = group.terms.size.requests.less(&members.requests(MemberState::is_live));
+    if group.terms.size.requests.is_empty() {
+        // The size was never stored. A cut bind is completed as it was begun; otherwise siblings are the measure.
+        let mut largest = Resources::default();
+        members.that(MemberState::is_live).for_each(|set| largest.raise_to(&set.template.shape.requests));
+        lost = if group.is_cut() { choice::requests(&chosen) } else { largest.times(shortfall.total()) };
+    }
+    let (traded, mut held) =
+        (BTreeSet::from_iter(holds::traded_in(group, shortfall, ledger)), Resources::default());
+    for (id, charge, _) in ledger.held_for(&group.id) {
+        match traded.contains(&id) {
+            true => held.add(&charge.shape.requests, 1),
+            false => lost = lost.less(&charge.shape.requests),
+        }
+    }
+    lost.raise_to(&held);
+    // A late role's description seldom lists all that its pods ask for, so only their main resource is judged.
+    let awaited = late::awaited(group, spec);
+    for (set, count) in chosen.iter().filter(|(set, _)| awaited.get(&set.template.role) > 0) {
+        let requests = &set.template.shape.requests;
+        let mut others = requests.times(*count);
+        ledger.nodes().main_resource(requests).into_iter().for_each(|main| others.set(main, 0));
+        lost.add(&others, 1);
+    }
+    choice::requests(&chosen).less(&lost).is_empty().then_some(lost)
+}
+
+fn check_backoff(group: &Group, world: &mut World) -> Result<(), Blocker> {
+    let Some(backoff) = &group.backoff else { return Ok(()) };
+    if backoff.until > world.now() {
+        world.wake(&group.id, backoff.until);
+    } else if !group.is_being_ended() {
+        return Ok(());
+    }
+    Err(backoff.blocker.clone())
+}
+
+/// Only a start needs its PriorityClass to exist. A running gang has its priority in its terms.
+fn may_preempt(group: &Group, spec: &GroupSpec, kind: DemandKind, world: &World) -> Result<bool, Blocker> {
+    let mut members = group.members.that(|state| state.is_waiting() || state.is_placed());
+    let by_class = match spec.priority_class.as_ref().map(|name| (name, world.catalog.priorities.get(name))) {
+        Some((_, Some(class))) => !class.never_preempts,
+        Some((name, None)) if kind == DemandKind::Start => {
+            return Err(Blocker::PriorityClassNotFound { class: name.clone() });
+        }
+        // The class that is gone may have forbidden it.
+        Some((_, None)) => false,
+        None => true,
+    };
+    Ok(by_class && members.all(|set| !set.template.never_preempts))
+}
+
+fn check_queue(group: &Group, world: &World) -> Result<(), Blocker> {
+    let (queues, queue, namespace) = (&world.catalog.queues, group.queue(), &group.id.namespace);
+    queues.get(queue).ok_or_else(|| Blocker::QueueNotFound { queue: queue.clone() })?;
+    access::may_use(queues, queue, world.catalog.namespaces.get(namespace)).map_err(|denial| {
+        Blocker::QueueNotAllowed { queue: queue.clone(), namespace: namespace.clone(), denial }
+    })?;
+    access::is_open(queues, queue, group.queued_at().unwrap_or(world.now()))
+}
+
+/// What stops a member in this state, whatever its group does.
+fn blocker_of(group: &Group, state: MemberState, world: &World) -> Option<Blocker> {
+    group.members.with(state).find_map(|set| pods::blocker(world, set.pods.first()?.uid))
+}
+
+/// Whether enough pods wait to meet the minimums. `covered` includes so many `late` members that do not exist.
+fn check_members(
+    group: &Group,
+    spec: &GroupSpec,
+    covered: Headcount,
+    late: u32,
+    world: &World,
+) -> Result<(), Blocker> {
+    let waiting = Headcount::of(group.members.with(MemberState::Waiting));
+    let present = covered.plus(&waiting);
+    let short = Shortfall::of(spec, &present);
+    if short.is_met() && waiting.total() > 0 {
+        return check_no_earlier_job(group);
+    }
+    if let Some(blocker) =
+        [MemberState::Hindered, MemberState::Foreign].into_iter().find_map(|it| blocker_of(group, it, world))
+    {
+        return Err(blocker);
+    }
+    let gated = Headcount::of(group.members.with(MemberState::Gated));
+    Err(match spec.roles.iter().find(|role| Some(&role.name) == short.short_role()) {
+        Some(short_role) if present.total() > late => {
+            let role = Some(short_role.name.clone());
+            Blocker::Members {
+                present: present.get(&role),
+                needed: short_role.min_member,
+                gated: gated.get(&role),
+                role,
+            }
+        }
+        _ if short.is_met() => Blocker::Members { role: None, present: 0, needed: 1, gated: gated.total() },
+        _ => {
+            let (present, needed) = (present.total() - late, spec.min_member - late);
+            Blocker::Members { role: None, present, needed, gated: gated.total() }
+        }
+    })
+}
+
+/// Pods of a job that was deleted and made again must not pass for replacements in the old one.
+fn check_no_earlier_job(group: &Group) -> Result<(), Blocker> {
+    let owners = |test| group.members.that(test).filter_map(|set| set.template.owner.as_ref());
+    let live = BTreeMap::from_iter(owners(MemberState::is_live).map(|it| ((&it.kind, &it.name), &it.uid)));
+    match owners(MemberState::is_waiting)
+        .find(|it| live.get(&(&it.kind, &it.name)).is_some_and(|uid| **uid != it.uid))
+    {
+        Some(owner) => Err(Blocker::EarlierJob { kind: owner.kind.clone(), name: owner.name.clone() }),
+        None => Ok(()),
+    }
+}
+
+/// The least that the shared claims of the waiting pods will add to their queue's use.
+fn shared_devices(group: &Group, world: &World) -> Resources {
+    let (devices, mut sum) = (world.ledger.devices(), Resources::default());
+    if world.claim_book.is_empty() {
+        return sum;
+    }
+    let pods = group.members.pods(MemberState::is_waiting).filter_map(|uid| world.catalog.pod(uid));
+    let keys = BTreeSet::from_iter(pods.flat_map(|pod| pod.identity.shared_device_claims()));
+    for claim in keys.iter().filter(|key| !devices.is_promised(key)).filter_map(|key| devices.claim(key)) {
+        sum.add(&claim.spec.least(), 1);
+    }
+    sum
+}

@@ -1,0 +1,65 @@
+//! The state of one group's eviction.
+//!
+//! Invariant: all victims are marked before the first is deleted. The marks tell controllers that the pods did not
+//! fail, and tell a restart to finish the job.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{Cause, Name, Time, Uid};
+
+#[derive(Clone)]
+pub struct Eviction {
+    pub cause: Cause,
+    /// Only members beyond the gang's minimum go.
+    pub is_of_surplus: bool,
+    /// A victim that has not been deleted by then is as good as stuck.
+    pub due: Time,
+    pub stage: Stage,
+    /// The victims that have not begun to terminate.
+    pub victims: BTreeSet<Uid>,
+    /// The victims whose last request failed.
+    pub failures: BTreeMap<Uid, Failures>,
+}
+
+#[derive(Clone)]
+pub enum Stage {
+    /// Holds the victims that have no mark yet.
+    Marking(BTreeSet<Uid>),
+    Deleting,
+}
+
+#[derive(Clone, Default)]
+pub struct Failures {
+    pub count: u32,
+    /// `None` while the next request is under way.
+    pub retry_at: Option<Time>,
+    /// The server's words, once it is clear that the server does not let the pod go.
+    pub refusal: Option<Name>,
+    /// A deletion had no sure outcome.
+    pub may_be_deleted: bool,
+}
+
+impl Eviction {
+    /// When the pod should have been deleted, if it is a victim that has not been.
+    pub fn due(&self, pod: Uid) -> Option<Time> {
+        let is_held_up = match self.stage {
+            Stage::Marking(_) => self.refusal().is_some(),
+            Stage::Deleting => self.failures.get(&pod).is_some_and(|it| it.refusal.is_some()),
+        };
+        self.victims.contains(&pod).then_some(if is_held_up { Time::LONG_AGO } else { self.due })
+    }
+
+    /// A victim that the server does not let go, and the server's words.
+    pub fn refusal(&self) -> Option<(Uid, &Name)> {
+        self.failures.iter().find_map(|(pod, failures)| Some((*pod, failures.refusal.as_ref()?)))
+    }
+
+    /// The pod is ending, by this eviction or without it. Returns whether an earlier deletion of it may have landed.
+    pub fn strike_off(&mut self, pod: Uid) -> bool {
+        if let Stage::Marking(unmarked) = &mut self.stage {
+            unmarked.remove(&pod);
+        }
+        self.victims.remove(&pod);
+        self.failures.remove(&pod).is_some_and(|failures| failures.may_be_deleted)
+    }
+}

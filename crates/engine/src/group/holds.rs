@@ -1,0 +1,161 @@
+//! The holds of a running gang: for the members that it has lost, for late ones, and for `minResources`.
+//!
+//! Invariant: a hold comes only from an admission or from room that a member has left, so no edit to the spec can
+//! turn into more room or quota.
+
+use std::time::Duration;
+
+use super::late;
+use super::limits::UNDO_AFTER;
+use super::members::MemberState;
+use super::run::RunState;
+use super::shortfall::Shortfall;
+use super::state::{Group, Origin, Vacancy};
+use super::world::{Catalog, World};
+use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Purpose};
+use crate::model::{GroupId, GroupSpec, Name, Time};
+use crate::place::{self, Gang};
+
+/// How long `minResources` is held once the members are Ready.
+const MIN_RESOURCES_HELD_FOR: Duration = Duration::from_secs(600);
+
+/// The holds for members that a group may have.
+#[derive(Default)]
+pub struct Entitlement {
+    pub late: Shortfall,
+    pub lost: Shortfall,
+}
+
+impl Entitlement {
+    pub fn of(group: &Group, spec: &GroupSpec) -> Self {
+        if !is_entitled(group, spec) {
+            return Self::default();
+        }
+        let awaited = late::awaited(group, spec);
+        Self {
+            late: Shortfall::by_role(&awaited),
+            lost: Shortfall::of(spec, &group.covered().plus(&awaited)),
+        }
+    }
+
+    /// Counts so many members against it, for whom room is accounted for in another way.
+    pub fn spend(&mut self, role: &Option<Name>, count: u32) {
+        let late = self.late.fill(role, count);
+        self.lost.fill(role, count - late);
+    }
+
+    /// Counts one hold against it. `until` is when that hold would end as a lost member's.
+    fn grant(
+        &mut self,
+        group: &GroupId,
+        role: &Option<Name>,
+        until: Option<Time>,
+        now: Time,
+    ) -> Option<Hold> {
+        if self.late.fill(role, 1) == 1 {
+            return Some(Hold::new(group, Purpose::LateMember, HoldScope::Node));
+        }
+        let is_due = until.is_some_and(|until| until > now) && self.lost.fill(role, 1) == 1;
+        is_due.then(|| Hold { until, ..Hold::new(group, Purpose::LostMember, HoldScope::Node) })
+    }
+}
+
+/// Whether the members that the group lacks were admitted once, and so need not queue again.
+///
+/// A change to the minimums is a new request, not a loss.
+pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
+    let admitted = group.run.as_ref().filter(|run| run.failure.is_none()).and_then(|run| run.start());
+    admitted.is_some_and(|start| spec.minimums() == start.terms.size.minimums)
+        && group.members.any(MemberState::is_placed)
+        && !group.is_being_ended()
+        && group.end().is_none()
+}
+
+/// Turns vacancies into holds, and ends the holds that are over or no longer needed.
+pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
+    let World { ledger, catalog, .. } = world;
+    let mut holds = Vec::from_iter(ledger.held_for(&group.id).map(|(id, _, hold)| (hold.until, id)));
+    if holds.is_empty() && group.vacancies.is_empty() {
+        return;
+    }
+    let mut entitlement = spec.map(|spec| Entitlement::of(group, spec)).unwrap_or_default();
+    // Late members' holds count first: a lost member's can turn into one, but not the other way.
+    holds.sort();
+    for (until, id) in holds {
+        let charge = ledger.get(id);
+        let renewed = match charge.hold() {
+            Some(hold) if hold.purpose == Purpose::MinResources => {
+                spec.and(renew_min_resources(group, hold, catalog.now))
+            }
+            _ => entitlement.grant(&group.id, &charge.occupant.role, until, catalog.now),
+        };
+        match renewed {
+            Some(hold) if charge.hold() == Some(&hold) => {}
+            Some(hold) => ledger.amend_hold(id, hold),
+            None => ledger.release(id),
+        }
+    }
+
+    let mut vacancies = std::mem::take(&mut group.vacancies);
+    vacancies.sort_by_key(|vacancy| vacancy.origin != Origin::Recorded(None));
+    if let Some(spec) = spec {
+        vacancies
+            .into_iter()
+            .for_each(|vacancy| hold_vacancy(group, spec, vacancy, &mut entitlement, ledger, catalog));
+    }
+    if let Some(first) = ledger.held_for(&group.id).filter_map(|(.., hold)| hold.until).min() {
+        world.wake(&group.id, first);
+    }
+}
+
+fn renew_min_resources(group: &Group, hold: &Hold, now: Time) -> Option<Hold> {
+    let until = group.milestones().and_then(|it| it.late_since()).map(|since| since + MIN_RESOURCES_HELD_FOR);
+    let is_running = group.members.any(MemberState::is_placed) && !group.is_being_ended();
+    (is_running && until.is_none_or(|until| until > now)).then(|| Hold { until, ..hold.clone() })
+}
+
+fn hold_vacancy(
+    group: &Group,
+    spec: &GroupSpec,
+    Vacancy { occupant, shape, node, devices, origin }: Vacancy,
+    entitlement: &mut Entitlement,
+    ledger: &mut Ledger,
+    catalog: &Catalog,
+) {
+    let now = catalog.now;
+    let until = match (origin, group.run.as_ref().map(|run| &run.state)) {
+        (Origin::Recorded(until), _) => until,
+        (_, Some(RunState::Binding(_, binding))) => Some(binding.undo_at.unwrap_or(now + UNDO_AFTER)),
+        (Origin::Unbound, Some(RunState::Started(_, it))) => {
+            Some(it.lost_at.unwrap_or(now) + spec.recovery.hold)
+        }
+        _ => Some(now + spec.recovery.hold),
+    };
+    if origin == Origin::Presumed && group.allowance(catalog).room_for(ledger, &shape.requests) == 0 {
+        return;
+    }
+    let Some(hold) = entitlement.grant(&group.id, &occupant.role, until, now) else { return };
+    let charge = Charge::new(shape, Some(group.queue().clone()), hold.into(), occupant);
+    let charge = match devices {
+        Some((cards, allotments)) => Charge { cards, allotments, ..charge },
+        None => {
+            let node = node.as_ref().and_then(|name| ledger.nodes().find(name));
+            place::with_devices(
+                ledger,
+                &Gang::new(&group.terms, &catalog.namespaces),
+                Charge { node, ..charge },
+            )
+        }
+    };
+    ledger.add_on(node.as_ref(), charge);
+}
+
+/// The holds that a group gives up for pods that make up this shortfall. Those of late roles that have not come stay.
+pub fn traded_in(group: &Group, shortfall: &Shortfall, ledger: &Ledger) -> Vec<ChargeId> {
+    let mut arriving = shortfall.of_roles_only();
+    let holds = ledger.held_for(&group.id);
+    let traded = holds.filter(|(_, charge, hold)| {
+        hold.purpose != Purpose::LateMember || arriving.fill(&charge.occupant.role, 1) == 1
+    });
+    traded.map(|(id, ..)| id).collect()
+}

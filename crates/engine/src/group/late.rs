@@ -1,0 +1,71 @@
+//! Roles whose pods are created only after the others run, such as Spark's executors.
+//!
+//! Until they come or their time is up, they count as present, and room is held for them.
+
+use std::cell::LazyCell;
+
+use super::members::{Headcount, MemberState};
+use super::run::Run;
+use super::shortfall::Shortfall;
+use super::state::Group;
+use super::world::World;
+use crate::model::{GroupSpec, Late, Name, Shape, Shared};
+
+/// The late members that have not been bound, of the roles that are still expected.
+pub fn awaited(group: &Group, spec: &GroupSpec) -> Headcount {
+    lacking(group, spec, &Headcount::default())
+}
+
+/// Those of the awaited members that do not exist yet.
+pub fn absent(group: &Group, spec: &GroupSpec) -> Headcount {
+    lacking(group, spec, &Headcount::of(group.members.with(MemberState::Waiting)))
+}
+
+fn lacking(group: &Group, spec: &GroupSpec, besides: &Headcount) -> Headcount {
+    // Each start of the minimum expects them afresh.
+    let is_over = |role| {
+        group.members.any(MemberState::is_placed)
+            && group.milestones().is_some_and(|it| it.late_over.contains(role))
+    };
+    let (covered, mut count) = (LazyCell::new(|| group.covered()), Headcount::default());
+    for (name, minimum, _) in roles(spec).filter(|(name, ..)| !is_over(*name)) {
+        let role = Some(name.clone());
+        count.add(&role, minimum.saturating_sub(covered.get(&role) + besides.get(&role)));
+    }
+    count
+}
+
+/// The role, shape and number of the members to hold room for.
+pub fn placeholders(spec: &GroupSpec, count: &Headcount) -> Vec<(Name, Shared<Shape>, u32)> {
+    let all =
+        roles(spec).map(|(name, _, late)| (name.clone(), late.shape.clone(), count.get(&Some(name.clone()))));
+    all.filter(|(.., count)| *count > 0).collect()
+}
+
+/// Stops expecting the roles that have come, and those whose time is up.
+pub fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
+    let expects_more = roles(spec).next().is_some()
+        || !spec.min_resources.is_empty()
+        || world.ledger.held_for(&group.id).next().is_some();
+    if !expects_more || group.is_being_admitted() || !group.members.any(MemberState::is_live) {
+        return;
+    }
+    let awaited = awaited(group, spec);
+    let ready = Headcount::of(group.members.with(MemberState::Ready)).plus(&group.successes());
+    let Some(milestones) = group.run.as_mut().and_then(Run::milestones_mut) else { return };
+    if Shortfall::of(spec, &ready.plus(&awaited)).is_met() {
+        milestones.ready_at.get_or_insert(world.now());
+    }
+    for (name, _, late) in roles(spec) {
+        let end = milestones.late_since().map(|since| since + late.hold);
+        if awaited.get(&Some(name.clone())) == 0 || end.is_some_and(|end| end <= world.now()) {
+            milestones.late_over.insert(name.clone());
+        } else if let Some(end) = end {
+            world.wake(&group.id, end);
+        }
+    }
+}
+
+pub fn roles(spec: &GroupSpec) -> impl Iterator<Item = (&Name, u32, &Late)> {
+    spec.roles.iter().filter_map(|role| Some((&role.name, role.min_member, role.late.as_ref()?)))
+}

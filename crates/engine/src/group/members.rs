@@ -1,0 +1,222 @@
+//! A group's pods, and what each is to the group.
+//!
+//! Invariant: pods that are alike form one set, so counting 20,000 workers costs the same as counting two.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::ledger::ChargeId;
+use crate::model::{Name, Pod, Resources, Shared, Stamp, Template, Time, Uid};
+
+/// All pods that the engine knows, those of other schedulers included.
+pub type Pods = FxHashMap<Uid, Box<PodEntry>>;
+
+#[derive(Clone)]
+pub struct PodEntry {
+    pub pod: Pod,
+    pub state: MemberState,
+    /// Present while the pod is bound and has not ended, and while it is assumed.
+    pub charge: Option<ChargeId>,
+    /// The ledger's version when this engine gave the pod a node.
+    pub(super) placed_at: Option<u64>,
+}
+
+impl PodEntry {
+    pub(super) fn likeness(&self) -> Likeness {
+        let Pod { template, stamp, trouble, .. } = &self.pod;
+        Likeness {
+            state: self.state,
+            template: template.clone(),
+            stamp: stamp.clone(),
+            trouble: trouble.clone(),
+        }
+    }
+}
+
+/// What a pod is to its group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MemberState {
+    Waiting,
+    Gated,
+    /// A field or a claim of its own keeps it from every node.
+    Hindered,
+    /// It names another scheduler.
+    Foreign,
+    /// It has a node in the ledger, and its Binding is on the way.
+    Assumed,
+    Bound,
+    Running,
+    Ready,
+    /// Terminating, and still taking up room.
+    Leaving,
+    Succeeded,
+    Failed,
+    /// Deleted before it could succeed or fail, and taking up no room.
+    Withdrawn,
+}
+
+impl MemberState {
+    pub fn is_waiting(self) -> bool {
+        self == Self::Waiting
+    }
+
+    /// The pod has no node, and would like one.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Waiting | Self::Gated | Self::Hindered)
+    }
+
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Bound | Self::Running | Self::Ready)
+    }
+
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Running | Self::Ready)
+    }
+
+    /// The pod is live, or about to be.
+    pub fn is_placed(self) -> bool {
+        self.is_live() || self == Self::Assumed
+    }
+
+    pub fn is_over(self) -> bool {
+        self >= Self::Leaving
+    }
+}
+
+/// What makes members alike for every purpose.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Likeness {
+    pub state: MemberState,
+    pub template: Shared<Template>,
+    pub stamp: Option<Shared<Stamp>>,
+    pub trouble: Option<Name>,
+}
+
+/// Orders pods by age.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Member {
+    pub created: Time,
+    pub name: Name,
+    pub uid: Uid,
+}
+
+impl Member {
+    pub fn of(pod: &Pod) -> Self {
+        Self { created: pod.created, name: pod.name.clone(), uid: pod.uid }
+    }
+}
+
+/// Members that are alike. Never empty.
+#[derive(Clone)]
+pub struct MemberSet {
+    likeness: Likeness,
+    pub pods: BTreeSet<Member>,
+}
+
+impl std::ops::Deref for MemberSet {
+    type Target = Likeness;
+
+    fn deref(&self) -> &Likeness {
+        &self.likeness
+    }
+}
+
+impl MemberSet {
+    pub fn size(&self) -> u32 {
+        self.pods.len() as u32
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Members(Vec<MemberSet>);
+
+impl Members {
+    pub(super) fn insert(&mut self, likeness: Likeness, member: Member) {
+        match self.0.binary_search_by(|set| set.likeness.cmp(&likeness)) {
+            Ok(index) => drop(self.0[index].pods.insert(member)),
+            Err(index) => self.0.insert(index, MemberSet { likeness, pods: BTreeSet::from([member]) }),
+        }
+    }
+
+    pub(super) fn remove(&mut self, likeness: &Likeness, member: &Member) {
+        let Ok(index) = self.0.binary_search_by(|set| set.likeness.cmp(likeness)) else { return };
+        self.0[index].pods.remove(member);
+        if self.0[index].pods.is_empty() {
+            self.0.remove(index);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = &MemberSet> + Clone {
+        self.0.iter()
+    }
+
+    pub fn that(&self, test: fn(MemberState) -> bool) -> impl Iterator<Item = &MemberSet> + Clone {
+        self.sets().filter(move |set| test(set.state))
+    }
+
+    pub fn with(&self, state: MemberState) -> impl Iterator<Item = &MemberSet> + Clone {
+        self.sets().filter(move |set| set.state == state)
+    }
+
+    pub fn any(&self, test: fn(MemberState) -> bool) -> bool {
+        self.that(test).next().is_some()
+    }
+
+    pub fn count(&self, test: fn(MemberState) -> bool) -> u32 {
+        self.that(test).map(MemberSet::size).sum()
+    }
+
+    pub fn pods(&self, test: fn(MemberState) -> bool) -> impl Iterator<Item = Uid> + Clone {
+        self.that(test).flat_map(|set| &set.pods).map(|member| member.uid)
+    }
+
+    pub fn requests(&self, test: fn(MemberState) -> bool) -> Resources {
+        let mut sum = Resources::default();
+        self.that(test).for_each(|set| sum.add(&set.template.shape.requests, set.size().into()));
+        sum
+    }
+
+    /// When the youngest waiting member was made.
+    pub fn newest_waiting(&self) -> Option<Time> {
+        self.with(MemberState::Waiting).filter_map(|set| Some(set.pods.last()?.created)).max()
+    }
+}
+
+/// Numbers of members by role.
+#[derive(Clone, Debug, Default)]
+pub struct Headcount(BTreeMap<Option<Name>, u32>);
+
+impl Headcount {
+    pub fn of<'a>(sets: impl Iterator<Item = &'a MemberSet>) -> Self {
+        let mut count = Self::default();
+        sets.for_each(|set| count.add(&set.template.role, set.size()));
+        count
+    }
+
+    pub fn add(&mut self, role: &Option<Name>, count: u32) {
+        let sum = self.0.entry(role.clone()).or_default();
+        *sum = sum.saturating_add(count);
+    }
+
+    pub fn plus(mut self, other: &Headcount) -> Self {
+        other.iter().for_each(|(role, count)| self.add(role, count));
+        self
+    }
+
+    pub fn get(&self, role: &Option<Name>) -> u32 {
+        self.0.get(role).copied().unwrap_or(0)
+    }
+
+    pub fn total(&self) -> u32 {
+        self.0.values().fold(0, |sum, count| sum.saturating_add(*count))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Option<Name>, u32)> {
+        self.0.iter().map(|(role, count)| (role, *count))
+    }
+}

@@ -1,0 +1,40 @@
+//! A group's life, from its first pod to its last: its members, its run and terms, its holds, and its demand.
+//!
+//! Invariant: events only record what happened. [`review`] then derives what the group needs from its present state,
+//! so a restart, which sees that state without the events, comes to the same answer. The fields of [`Group`] and
+//! [`World`] change only inside this module.
+
+pub mod choice;
+mod demand;
+mod derive;
+mod device_claims;
+pub mod evict;
+mod eviction;
+mod holds;
+mod late;
+mod limits;
+mod members;
+pub mod pods;
+mod progress;
+mod restore;
+mod restore_holds;
+mod review;
+mod run;
+mod shortfall;
+mod state;
+mod steps;
+mod surplus;
+mod terms;
+mod timers;
+mod world;
+
+pub use demand::{Demand, DemandKind};
+pub use holds::traded_in;
+pub use late::awaited as awaited_members;
+pub use members::{Headcount, Member, MemberSet, MemberState};
+pub use review::{Stall, review};
+pub use shortfall::Shortfall;
+pub use state::{Group, Groups};
+pub use surplus::Surplus;
+pub use timers::Timer;
+pub use world::{Catalog, World};

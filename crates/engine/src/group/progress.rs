@@ -1,0 +1,171 @@
+//! How a run begins, is admitted, becomes whole and reaches its milestones.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxBuildHasher;
+
+use super::demand::{Demand, DemandKind};
+use super::late;
+use super::members::{Headcount, MemberState, Members};
+use super::run::{Binding, Milestones, Run, RunState};
+use super::shortfall::Shortfall;
+use super::state::{Backoff, Group, Outlook};
+use super::world::World;
+use crate::model::*;
+
+/// How long a group that never started keeps its place in line with no pods at all.
+const PLACE_KEPT_FOR: Duration = Duration::from_secs(600);
+
+/// Begins a run once the members, late ones aside, are all present.
+pub fn begin_run(group: &mut Group, spec: &GroupSpec, world: &World) {
+    if group.current_run().is_some() {
+        return;
+    }
+    let present = Headcount::of(group.members.that(|state| state.is_placed() || state.is_waiting()));
+    if present.total() == 0 || !Shortfall::of(spec, &present.plus(&late::absent(group, spec))).is_met() {
+        return;
+    }
+    // Pods found at start-up have been waiting since the last of them was made. That is known only to the
+    // second, whose end is taken so that they pass no group whose exact time is recorded.
+    let complete_at = match group.members.newest_waiting() {
+        Some(newest) if !world.is_loaded() => (newest + Duration::from_millis(999)).min(world.now()),
+        _ => world.now(),
+    };
+    let queued_at =
+        group.run.as_ref().map_or(complete_at, |last| complete_at.max(last.latest().just_after()));
+    let id =
+        format!("{:016x}", FxBuildHasher.hash_one((group.members.pods(|_| true).next(), queued_at))).into();
+    let owners = owners(&group.members, |state| !state.is_over()).collect();
+    (group.run, group.backoff) = (Some(Run { id, queued_at, owners, ..Run::default() }), None);
+}
+
+/// Keeps the run's owners, size and milestones.
+pub fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
+    if group.current_run().is_none() {
+        return;
+    }
+    let (awaited, covered) = (late::awaited(group, spec), group.covered());
+    let is_at_rest =
+        group.members.any(MemberState::is_live) && !group.is_being_admitted() && !group.is_being_ended();
+    // Only members that are really there can meet minimums other than those admitted.
+    if is_at_rest && Shortfall::of(spec, &covered).is_met() {
+        note_size(group, spec, world);
+    }
+    let (Some(run), members) = (&mut group.run, &group.members) else { return };
+
+    // Once it has begun to bind, a pod that waits may belong to the job's next incarnation.
+    let has_begun = run.start().is_some() || run.failure.is_some();
+    run.owners
+        .extend(owners(members, if has_begun { MemberState::is_placed } else { MemberState::is_pending }));
+
+    let is_whole = Shortfall::of(spec, &covered.plus(&awaited)).is_met();
+    if is_at_rest && is_whole {
+        run.complete();
+    }
+    let running =
+        Headcount::of(members.that(MemberState::is_running)).plus(&awaited).plus(&run.successes(members));
+    if let RunState::Started(_, milestones) = &mut run.state {
+        run.has_started = true;
+        if is_at_rest {
+            milestones.lost_at = if is_whole { None } else { milestones.lost_at.or(Some(world.now())) };
+        }
+        if Shortfall::of(spec, &running).is_met() {
+            milestones.running_at.get_or_insert(world.now());
+        }
+    }
+
+    if run.has_started || run.failure.is_some() || !members.is_empty() || run.deleted_successes.total() > 0 {
+        run.forget_at = None;
+        return;
+    }
+    match *run.forget_at.get_or_insert(world.now() + PLACE_KEPT_FOR) {
+        time if time <= world.now() => group.run = None,
+        time => world.wake(&group.id, time),
+    }
+}
+
+/// The gang meets its minimums, so its present size is what it may have back after a loss.
+fn note_size(group: &mut Group, spec: &GroupSpec, world: &World) {
+    let requests = group.members.requests(MemberState::is_live);
+    let size = GangSize { min_member: spec.min_member, minimums: spec.minimums(), requests };
+    let Some(run) = &group.run else { return };
+    // Pods that were never admitted as this gang go on in the queue that they are charged to.
+    let found = run.start().is_none().then(|| {
+        let queue = group.charged_queue(&world.catalog, &world.ledger).cloned().unwrap_or_default();
+        Start { at: run.queued_at, terms: Arc::new(Terms { queue, ..(*group.terms).clone() }) }
+    });
+    let Some(run) = &mut group.run else { return };
+    if let Some(start) = found {
+        run.state = RunState::Started(start, Milestones::default());
+    }
+    if let Some(start) = run.start_mut().filter(|start| start.terms.size != size) {
+        Arc::make_mut(&mut start.terms).size = size;
+    }
+}
+
+fn owners(members: &Members, test: fn(MemberState) -> bool) -> impl Iterator<Item = Name> {
+    members.that(test).filter_map(|set| Some(set.template.owner.as_ref()?.uid.clone()))
+}
+
+impl Group {
+    /// Records that the demand has been granted to so many pods, which with the late members ask for `requests`.
+    pub fn admit(&mut self, pods: u32, requests: Resources, now: Time) -> Option<Box<Demand>> {
+        let Outlook::InLine(demand, _) = std::mem::replace(&mut self.outlook, Outlook::Nothing) else {
+            return None;
+        };
+        let run = self.run.as_mut()?;
+        if demand.kind == DemandKind::Start {
+            let mut start = Start { at: now.max(run.latest().just_after()), terms: demand.terms.clone() };
+            Arc::make_mut(&mut start.terms).size.requests = requests;
+            run.state = RunState::Binding(start, Binding { size: pods, ..Binding::default() });
+        } else if let Some(start) = run.start_mut().filter(|start| start.terms.layout != demand.terms.layout)
+        {
+            Arc::make_mut(&mut start.terms).layout = demand.terms.layout.clone();
+        }
+        Some(demand)
+    }
+
+    /// The time limit of a start that has had to wait counts from `now`.
+    pub fn postpone_start(&mut self, now: Time) {
+        if let Some(start) = self.run.as_mut().and_then(Run::start_mut) {
+            start.at = start.at.max(now);
+        }
+    }
+
+    /// What the Bindings of the admission under way record on their pods.
+    pub fn stamp(&self) -> Option<Shared<Stamp>> {
+        let (run, start) = (self.run.as_ref()?, self.start()?);
+        let (mut terms, mut size) = (start.terms.clone(), 0);
+        match &run.state {
+            RunState::Binding(_, binding) => size = binding.size,
+            // Pods that join one by one would otherwise each get another stamp, and so a member set of their own.
+            _ => Arc::make_mut(&mut terms).size.requests = Resources::default(),
+        }
+        let (group, is_lone) = (self.id.name.clone(), self.id.lone.is_some());
+        Some(Shared::new(Stamp { run: run.id.clone(), group, is_lone, admitted_at: start.at, size, terms }))
+    }
+
+    /// Every pod of the admission is bound.
+    pub fn note_all_bound(&mut self, world: &mut World) {
+        self.backoff = None;
+        let Some(run) = &mut self.run else { return };
+        if let RunState::Binding(start, Binding { size, .. }) = &run.state {
+            let (queue, waited) = (start.terms.queue.clone(), world.now().since(run.queued_at));
+            world.announce(Notice::Started { group: self.id.clone(), queue, size: *size, waited });
+            run.complete();
+        }
+    }
+
+    /// The admission has ended on the API server's refusal.
+    pub fn note_refusal(&mut self, blocker: Blocker, now: Time) {
+        let Some(run) = &mut self.run else { return };
+        run.was_refused = true;
+        if let RunState::Binding(_, binding) = &mut run.state {
+            binding.refusals += 1;
+        }
+        let refusals = self.backoff.as_ref().map_or(0, |backoff| backoff.refusals).saturating_add(1);
+        self.backoff = Some(Box::new(Backoff { until: now + backoff_after(refusals), blocker, refusals }));
+    }
+}

@@ -1,0 +1,180 @@
+//! Rebuilds a run from what the API server holds, and says what it must hold: the pods' stamps, and the PodGroup's
+//! status.
+//!
+//! Invariant: the status is written after the stamps, so a stamp wins where it is newer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::members::MemberSet;
+use super::restore_holds::RecordedHolds;
+use super::run::{Binding, Milestones, Run, RunState, WaitState};
+use super::state::Group;
+use super::surplus::Surplus;
+use super::world::World;
+use super::{evict, limits};
+use crate::ledger::{Ledger, Purpose};
+use crate::model::*;
+
+/// Takes up what an earlier leader did. The holds come back at start-up, and can be judged only once the run is known.
+pub fn run(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) -> Option<RecordedHolds> {
+    if world.is_loaded() {
+        from_stamps(group, spec, world);
+        return None;
+    }
+    let holds = from_record(group);
+    from_stamps(group, spec, world);
+    resume_eviction(group, world);
+    Some(holds)
+}
+
+fn from_record(group: &mut Group) -> RecordedHolds {
+    let Some(record) = group.object.as_mut().and_then(|object| object.record.take()) else {
+        return RecordedHolds::default();
+    };
+    let RunRecord { running_at, ready_at, lost_at, .. } = *record;
+    let late_over = record.late_over.into_iter().collect();
+    let milestones = Milestones { running_at, ready_at, late_over, lost_at, no_room_since: None };
+    let mut run = Run {
+        id: record.id,
+        queued_at: record.queued_at,
+        state: record.start.clone().map_or(RunState::Queued, |start| RunState::Started(start, milestones)),
+        has_started: record.has_started,
+        wait: if record.overdue { WaitState::Overdue } else { WaitState::InTime },
+        failure: record.failure,
+        owners: record.owners.into_iter().collect(),
+        was_refused: record.refused,
+        ..Run::default()
+    };
+
+    // Succeeded pods may have been deleted, or others have succeeded, since the status was written.
+    let present = run.successes(&group.members);
+    for recorded in record.successes {
+        let deleted = recorded.deleted.max(recorded.count.saturating_sub(present.get(&recorded.role)));
+        run.deleted_successes.add(&recorded.role, deleted);
+    }
+    group.run = Some(run);
+    let RunRecord { start, holds, more_holds, held_quota, .. } = *record;
+    RecordedHolds { started_at: start.map(|start| start.at), holds, more_holds, held_quota }
+}
+
+/// Takes up a start that the pods show and the status does not.
+fn from_stamps(group: &mut Group, spec: Option<&GroupSpec>, world: &World) {
+    let stamps = group.members.sets().filter_map(|set| set.stamp.as_ref());
+    let Some(stamp) = stamps.max_by_key(|stamp| (stamp.admitted_at, stamp.size)).cloned() else { return };
+    let is_known =
+        |run: &Run| stamp.admitted_at <= run.latest() && (run.start().is_some() || run.id != stamp.run);
+    if group.run.as_ref().is_some_and(is_known) || group.is_being_admitted() {
+        return;
+    }
+    let mut run = group.run.take().filter(|run| run.id == stamp.run).unwrap_or_else(|| {
+        group.vacancies.clear();
+        Run { id: stamp.run.clone(), queued_at: stamp.admitted_at, ..Run::default() }
+    });
+    let mut terms = stamp.terms.clone();
+    if terms.is_unrecorded() {
+        // The spec may have been edited since. It counts as admitted only if the stamps account for all of it.
+        let accounted = stamp.size + run.successes(&group.members).total();
+        let admitted = spec.filter(|spec| spec.min_member <= accounted + spec.late_members());
+        let (min_member, minimums) =
+            admitted.map_or((stamp.size.max(1), 0), |it| (it.min_member, it.minimums()));
+        Arc::make_mut(&mut terms).size = GangSize { min_member, minimums, ..GangSize::default() };
+    }
+    let binding = Binding { size: stamp.size, ..Binding::default() };
+    run.state = RunState::Binding(Start { at: stamp.admitted_at, terms }, binding);
+
+    let bound: Vec<&MemberSet> = group.members.sets().filter(|set| run.started_with(set)).collect();
+    run.owners.extend(bound.iter().filter_map(|set| Some(set.template.owner.as_ref()?.uid.clone())));
+    let any_joined_later = bound.iter().any(|set| set.stamp.as_ref().is_some_and(|stamp| stamp.size == 0));
+    // A missing pod may have been bound and deleted. Only one left behind proves that the bind was cut.
+    let next = |uid| world.catalog.pod(world.catalog.pod(uid)?.next_member?);
+    let mut members = bound.iter().flat_map(|set| &set.pods);
+    if any_joined_later || !members.any(|member| next(member.uid).is_some_and(|next| next.node.is_none())) {
+        run.complete();
+    }
+    group.run = Some(run);
+}
+
+/// A marked victim means that some of its siblings may be gone already.
+fn resume_eviction(group: &mut Group, world: &mut World) {
+    let pods = group.members.pods(|state| !state.is_over()).filter_map(|uid| world.catalog.pod(uid));
+    let marked = Vec::from_iter(pods.filter(|pod| pod.eviction_mark.is_some()));
+    let (Some(cause), Some(_)) = (marked.first().and_then(|pod| pod.eviction_mark), &group.run) else {
+        return;
+    };
+    if cause.is_time_limit() {
+        limits::fail(group, cause);
+    }
+    // Members beyond the minimum are taken alone. If the whole gang was meant, the rest is planned for again.
+    let mut surplus = Surplus::of(group);
+    if matches!(cause, Cause::Preempted | Cause::Reclaimed)
+        && marked.iter().all(|pod| surplus.take(&pod.template.role))
+    {
+        let victims = marked.iter().map(|pod| pod.uid).collect();
+        evict::begin(group, world, cause, victims, None);
+    } else {
+        evict::whole_gang(group, world, cause);
+    }
+}
+
+impl Group {
+    /// What the PodGroup's status must keep of the run and its holds. Its place among other groups is left blank.
+    pub fn record(&self, ledger: &Ledger) -> Option<RunRecord> {
+        let run = self.run.as_ref()?;
+        let (mut counts, mut held_quota) = (BTreeMap::new(), Resources::default());
+        for (id, charge, hold) in ledger.held_for(&self.id) {
+            match hold.purpose {
+                Purpose::MinResources => held_quota.add(&charge.shape.requests, 1),
+                _ => {
+                    *counts
+                        .entry((
+                            &charge.occupant.role,
+                            ledger.node_name(id),
+                            &charge.shape.requests,
+                            hold.until,
+                        ))
+                        .or_insert(0) += 1
+                }
+            }
+        }
+        let holds = counts.into_iter().map(|((role, node, requests, until), count)| HoldRecord {
+            role: role.clone(),
+            node: node.cloned(),
+            requests: requests.clone(),
+            until,
+            count,
+        });
+        let success = |(role, count): (&Option<Name>, u32)| Successes {
+            role: role.clone(),
+            count,
+            deleted: run.deleted_successes.get(role),
+        };
+        let (start, Milestones { running_at, ready_at, late_over, lost_at, .. }) = match &run.state {
+            RunState::Started(start, milestones) => (Some(start.clone()), milestones.clone()),
+            _ => Default::default(),
+        };
+        Some(RunRecord {
+            id: run.id.clone(),
+            queued_at: run.queued_at,
+            start,
+            has_started: run.has_started,
+            overdue: run.wait == WaitState::Overdue,
+            failure: run.failure,
+            running_at,
+            ready_at,
+            late_over: late_over.into_iter().collect(),
+            lost_at,
+            owners: run.owners.iter().cloned().collect(),
+            successes: run
+                .successes(&self.members)
+                .iter()
+                .filter(|(_, count)| *count > 0)
+                .map(success)
+                .collect(),
+            refused: run.was_refused,
+            holds: holds.collect(),
+            held_quota,
+            ..RunRecord::default()
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Brings a group's run, terms and holds up to date, and derives what it asks for or what blocks it.
+
+use super::members::MemberState;
+use super::run::Run;
+use super::state::{Group, Outlook};
+use super::world::World;
+use super::{derive, evict, holds, late, limits, progress, restore, restore_holds, terms};
+use crate::model::{Blocker, GroupSpec, Phase, Time};
+
+/// An admission that waits for something slow, and so keeps the group's room for a while.
+pub struct Stall<'a> {
+    pub blocker: &'a Blocker,
+    /// The admission will have gone on, or have been given up, by then.
+    pub until: Time,
+}
+
+pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
+    let declaration = group.declaration().cloned();
+    let written = declaration.as_ref().map_err(Blocker::clone).and_then(|declaration| {
+        declaration.spec.as_ref().map_err(|problem| Blocker::InvalidSpec { problem: problem.clone() })
+    });
+    if let Ok(written) = written {
+        group.late_roles = late::roles(written).map(|(name, ..)| name.clone()).collect();
+    }
+    let recorded_holds = restore::run(group, written.as_ref().ok().copied(), world);
+    evict::advance(group, world);
+
+    let spec = written.map(|written| {
+        progress::begin_run(group, written, world);
+        limits::lift_failure(group, world.now());
+        limits::watch_wait(group, written, world);
+        group.in_force(written)
+    });
+    terms::settle(group, spec.as_deref().ok(), &world.catalog);
+    if let Ok(spec) = &spec {
+        if let Some(recorded) = recorded_holds {
+            restore_holds::settle(group, spec, recorded, world);
+        }
+        settle_run(group, spec, world);
+    }
+    let is_due_for_eviction = evict_if_due(group, spec.as_deref().ok(), stall.is_some(), world);
+    holds::settle(group, spec.as_deref().ok(), world);
+    group.phase = phase(group);
+    group.ends = ends(group, stall.as_ref());
+
+    let demand = match (refusal(group, world), stall) {
+        (Some(blocker), _) => Err(blocker),
+        (None, Some(stall)) => Err(stall.blocker.clone()),
+        (None, None) => spec.and_then(|spec| derive::demand(group, &spec, world)),
+    };
+    group.outlook = match (demand, std::mem::replace(&mut group.outlook, Outlook::Nothing)) {
+        (_, Outlook::Eviction) if is_due_for_eviction => Outlook::Eviction,
+        _ if is_due_for_eviction => {
+            // The next review begins with the admission, which then gives way.
+            world.wake(&group.id, world.now());
+            Outlook::Eviction
+        }
+        // The last try's blocker stands until the next try.
+        (Ok(Some(demand)), Outlook::InLine(_, blocker)) => Outlook::InLine(Box::new(demand), blocker),
+        (Ok(Some(demand)), _) => Outlook::InLine(Box::new(demand), None),
+        (Ok(None), _) => Outlook::Nothing,
+        (Err(blocker), _) => Outlook::Blocked(Box::new(blocker)),
+    };
+    if group.demand().is_none_or(|demand| demand.requeue_after.is_none())
+        && let Some(milestones) = group.run.as_mut().and_then(Run::milestones_mut)
+    {
+        milestones.no_room_since = None;
+    }
+    if group.blocker().is_some() {
+        group.note_blocked(world);
+    }
+}
+
+fn settle_run(group: &mut Group, spec: &GroupSpec, world: &mut World) {
+    late::settle(group, spec, world);
+    let was_short = group.milestones().map(|it| it.lost_at.is_some());
+    progress::settle(group, spec, world);
+    // A late role whose time is up is a loss. A loss, or a start, in turn sets the other late roles' time going.
+    if group.milestones().map(|it| it.lost_at.is_some()) != was_short {
+        late::settle(group, spec, world);
+    }
+    if let (Some(start), true) = (group.start(), group.members.any(MemberState::is_placed)) {
+        group.terms = start.terms.clone();
+    }
+}
+
+/// Returns whether an eviction is due, and has to wait for the admission to end.
+fn evict_if_due(group: &mut Group, spec: Option<&GroupSpec>, is_stalled: bool, world: &mut World) -> bool {
+    let is_being_admitted = group.is_being_admitted();
+    match limits::due_eviction(group, spec, is_being_admitted && !is_stalled, world) {
+        Some(_) if group.is_being_ended() => false,
+        Some(_) if is_being_admitted => true,
+        Some(cause) => {
+            evict::whole_gang(group, world, cause);
+            false
+        }
+        None => false,
+    }
+}
+
+/// A gang whose eviction is held up gets no further pods, so that is what they wait for.
+fn refusal(group: &Group, world: &World) -> Option<Blocker> {
+    let (pod, words) = if group.is_being_ended() { group.refused_eviction()? } else { return None };
+    Some(Blocker::EvictionRefused { pod: world.catalog.pod(pod)?.name.clone(), message: words.clone() })
+}
+
+/// A start whose admission is stalled has not begun to use its time, so the latest that it may do so counts.
+fn ends(group: &Group, stall: Option<&Stall>) -> Option<Time> {
+    let start = if group.members.any(MemberState::is_placed) { group.start()? } else { return None };
+    let begins = match stall {
+        Some(stall) if !group.members.any(MemberState::is_live) => stall.until.max(start.at),
+        _ => start.at,
+    };
+    Some(begins + start.terms.max_runtime?)
+}
+
+fn phase(group: &Group) -> Phase {
+    match (phase_by_members(group), group.end()) {
+        _ if group.current_run().is_some_and(|run| run.failure.is_some()) => Phase::Failed,
+        // An early stage of a job has succeeded, whatever becomes of the later ones.
+        (phase, None) | (phase @ Phase::Succeeded, _) => phase,
+        (_, Some(end)) if end.succeeded => Phase::Succeeded,
+        (_, Some(_)) => Phase::Failed,
+    }
+}
+
+fn phase_by_members(group: &Group) -> Phase {
+    let members = &group.members;
+    let (Some(run), Some(start), Some(milestones)) = (&group.run, group.start(), group.milestones()) else {
+        return Phase::Pending;
+    };
+    if members.any(MemberState::is_live) {
+        if milestones.running_at.is_some() { Phase::Running } else { Phase::Scheduled }
+    } else if members.any(|state| !state.is_over()) {
+        Phase::Pending
+    } else if run.successes(members).total() >= start.terms.size.min_member {
+        Phase::Succeeded
+    } else if members.with(MemberState::Failed).any(|set| run.started_with(set)) {
+        Phase::Failed
+    } else {
+        Phase::Pending
+    }
+}

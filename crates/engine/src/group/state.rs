@@ -1,0 +1,356 @@
+//! A group's state, and the questions and changes that other layers may put to it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::demand::Demand;
+use super::eviction::Eviction;
+use super::members::{Headcount, MemberSet, MemberState, Members};
+use super::run::{Milestones, Run, RunState, WaitState};
+use super::world::Catalog;
+use crate::ledger::{Allotment, Ledger, Occupant};
+use crate::model::*;
+use crate::quota::Allowance;
+
+pub type Groups = FxHashMap<GroupId, Box<Group>>;
+
+#[derive(Clone)]
+pub struct Group {
+    pub(super) id: GroupId,
+    pub(super) object: Option<GroupObject>,
+    pub(super) members: Members,
+    pub(super) run: Option<Run>,
+    pub(super) eviction: Option<Box<Eviction>>,
+    pub(super) backoff: Option<Box<Backoff>>,
+    /// The room that members have left since the last review, which may become holds.
+    pub(super) vacancies: Vec<Vacancy>,
+    /// The pods that have ceased to be assumed since their admission last looked, and whether each was bound.
+    pub(super) settled: Vec<(Uid, bool)>,
+
+    // Each review derives the rest anew.
+    /// The terms that the group runs on or, if it does not run, those that it asks for.
+    pub(super) terms: Arc<Terms>,
+    pub(super) late_roles: Vec<Name>,
+    pub(super) phase: Phase,
+    pub(super) ends: Option<Time>,
+    pub(super) outlook: Outlook,
+}
+
+/// What the group waits for.
+#[derive(Clone)]
+pub(super) enum Outlook {
+    Nothing,
+    /// It is to be evicted as soon as its admission has ended.
+    Eviction,
+    /// It may not ask for room.
+    Blocked(Box<Blocker>),
+    /// It asks for room, and its last try, if any, met this blocker.
+    InLine(Box<Demand>, Option<Box<Blocker>>),
+}
+
+/// The pause after an admission that the API server refused.
+#[derive(Clone)]
+pub(super) struct Backoff {
+    pub until: Time,
+    pub blocker: Blocker,
+    pub refusals: u32,
+}
+
+/// Room that a member no longer takes.
+#[derive(Clone)]
+pub(super) struct Vacancy {
+    pub occupant: Occupant,
+    pub shape: Shared<Shape>,
+    pub node: Option<Name>,
+    /// `None` where they are not known, so that any free ones will do.
+    pub devices: Option<(CardSet, Box<[Allotment]>)>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// A bound member has gone.
+    Lost,
+    /// A pod that had room was not bound. It starts no new period, or refusals would hold room for ever.
+    Unbound,
+    /// A hold from before a restart, and when it ends.
+    Recorded(Option<Time>),
+    /// A restart finds a member missing and no hold recorded. Its quota is not taken for granted.
+    Presumed,
+}
+
+impl Group {
+    pub fn new(id: GroupId) -> Self {
+        Self {
+            id,
+            object: None,
+            members: Members::default(),
+            run: None,
+            eviction: None,
+            backoff: None,
+            vacancies: Vec::new(),
+            settled: Vec::new(),
+            terms: Arc::default(),
+            late_roles: Vec::new(),
+            phase: Phase::Pending,
+            ends: None,
+            outlook: Outlook::Nothing,
+        }
+    }
+
+    pub fn id(&self) -> &GroupId {
+        &self.id
+    }
+
+    pub fn object(&self) -> Option<&GroupObject> {
+        self.object.as_ref()
+    }
+
+    /// Returns whether the group needs a review. The stored run counts only while the cluster `is_loading`.
+    pub fn put_object(&mut self, mut object: Option<GroupObject>, is_loading: bool) -> bool {
+        if let Some(object) = &mut object {
+            let earlier = || self.object.as_mut()?.record.take();
+            object.record = if is_loading { object.record.take().or_else(earlier) } else { None };
+        }
+        let has_changed = self.object != object || object.is_none();
+        self.object = object;
+        self.forget_run_if_void();
+        has_changed
+    }
+
+    /// A PodGroup that is made again under the same name starts afresh, however soon it comes.
+    pub(super) fn forget_run_if_void(&mut self) {
+        if self.is_void() {
+            (self.run, self.backoff) = (None, None);
+        }
+    }
+
+    /// Whether nothing in the cluster refers to the group any more.
+    pub fn is_void(&self) -> bool {
+        self.object.is_none() && self.members.is_empty()
+    }
+
+    pub fn members(&self) -> &Members {
+        &self.members
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    pub fn queue(&self) -> &Name {
+        &self.terms.queue
+    }
+
+    pub fn allowance<'a>(&'a self, catalog: &'a Catalog) -> Allowance<'a> {
+        Allowance::for_plan(&catalog.queues, &self.terms.queue, self.terms.preemptible)
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// When its time limit will have ended the group, while it has members on nodes.
+    pub fn ends(&self) -> Option<Time> {
+        self.ends
+    }
+
+    pub fn demand(&self) -> Option<&Demand> {
+        if let Outlook::InLine(demand, _) = &self.outlook { Some(demand) } else { None }
+    }
+
+    pub fn blocker(&self) -> Option<&Blocker> {
+        match &self.outlook {
+            Outlook::Blocked(blocker) | Outlook::InLine(_, Some(blocker)) => Some(blocker),
+            _ => None,
+        }
+    }
+
+    /// Whether the group has pods that it would like placed, or a reason why they are not.
+    pub fn waits(&self) -> bool {
+        matches!(self.outlook, Outlook::Blocked(_) | Outlook::InLine(..))
+    }
+
+    /// Whether its last try failed for want of nodes.
+    pub fn lacks_nodes(&self) -> bool {
+        matches!(&self.outlook, Outlook::InLine(_, Some(blocker)) if blocker.wants_nodes())
+    }
+
+    /// The shape that the group waits for most: one with GPUs before any other, and then the most numerous.
+    pub fn main_shape(&self) -> Option<&Shared<Shape>> {
+        let pods = self.members.with(MemberState::Waiting).map(|set| (&set.template.shape, set.size()));
+        let shapes = pods.chain(self.demand()?.late.iter().map(|(_, shape, count)| (shape, *count)));
+        shapes.max_by_key(|(shape, count)| (shape.requests.accelerator().is_some(), *count)).map(|it| it.0)
+    }
+
+    /// The member sets that declare this group's spec. A pod that was relabelled after its bind declares another's.
+    pub fn declaring(&self) -> impl Iterator<Item = (&MemberSet, &Shared<Declaration>)> + Clone {
+        let own_name = self.id.lone.is_none().then_some(&self.id.name);
+        let own = self.members.sets().filter(move |set| set.template.group.as_ref() == own_name);
+        own.filter_map(|set| Some((set, set.template.declaration.as_ref()?)))
+    }
+
+    /// A PodGroup that someone wrote; else what the pods declare; else what they once declared.
+    pub fn declaration(&self) -> Result<&Shared<Declaration>, Blocker> {
+        if let Some(object) = self.object.as_ref().filter(|object| !object.generated) {
+            return Ok(&object.declaration);
+        }
+        let present = self.declaring().filter(|(set, _)| !set.state.is_over());
+        let snapshots = present.clone().filter(|(set, _)| set.template.is_snapshot);
+        let mut declared = present
+            .filter(|(set, _)| !set.template.is_snapshot)
+            .chain(snapshots.max_by_key(|(set, _)| set.pods.last()))
+            .filter_map(|(set, declaration)| Some((declaration, &set.pods.first()?.name)));
+        if let Some((declaration, pod)) = declared.next() {
+            return match declared.find(|(other, _)| *other != declaration) {
+                None => Ok(declaration),
+                Some((other, other_pod)) => Err(Blocker::Disagreement {
+                    pods: [pod.clone(), other_pod.clone()],
+                    specs: [declaration.source.clone(), other.source.clone()],
+                }),
+            };
+        }
+        let by_ended_pod = || self.declaring().next().map(|(_, declaration)| declaration);
+        let earlier = self.object.as_ref().map(|object| &object.declaration).or_else(by_ended_pod);
+        earlier.ok_or_else(|| Blocker::GroupNotFound { group: self.id.name.clone() })
+    }
+
+    /// The spec as it applies now. `None` while the group has no usable one.
+    pub fn spec(&self) -> Option<Cow<'_, GroupSpec>> {
+        Some(self.in_force(self.declaration().ok()?.spec.as_ref().ok()?))
+    }
+
+    /// A group that `onMaxWait` has relaxed is no longer a gang.
+    pub(super) fn in_force<'a>(&self, spec: &'a GroupSpec) -> Cow<'a, GroupSpec> {
+        if spec.on_max_wait == OnMaxWait::Relax
+            && self.current_run().is_some_and(|it| it.wait == WaitState::Overdue)
+        {
+            let (roles, min_resources) = Default::default();
+            return Cow::Owned(GroupSpec { min_member: 1, roles, min_resources, ..spec.clone() });
+        }
+        Cow::Borrowed(spec)
+    }
+
+    /// The job's own word on how it ended, unless pods wait that may be of its next incarnation.
+    pub fn end(&self) -> Option<&End> {
+        let end = self.object.as_ref()?.end.as_ref()?;
+        let any_waits = self.members.any(|state| state.is_pending() || state == MemberState::Assumed);
+        (!any_waits || self.current_run().is_some_and(|run| run.has_started)).then_some(end)
+    }
+
+    /// The run, unless the pods now waiting would start another.
+    pub(super) fn current_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.continues_with(&self.members, &self.late_roles))
+    }
+
+    pub(super) fn milestones(&self) -> Option<&Milestones> {
+        self.run.as_ref()?.milestones()
+    }
+
+    /// When the members of the current run were first all present.
+    pub fn queued_at(&self) -> Option<Time> {
+        self.current_run().map(|run| run.queued_at)
+    }
+
+    /// The latest admission of the minimum.
+    pub fn start(&self) -> Option<&Start> {
+        self.run.as_ref()?.start()
+    }
+
+    /// The queue that a live member is charged to.
+    pub(super) fn charged_queue<'l>(&self, catalog: &Catalog, ledger: &'l Ledger) -> Option<&'l Name> {
+        catalog.charge_of(self.members.pods(MemberState::is_live).next()?, ledger)?.queue.as_ref()
+    }
+
+    /// The queue that pays for the live members, and since when they have run. Pods with no valid seal may have been
+    /// moved here from another group, so the age of the oldest counts for them.
+    pub fn running_since<'a>(&'a self, catalog: &Catalog, ledger: &'a Ledger) -> Option<(&'a Name, Time)> {
+        let live = self.members.that(MemberState::is_live);
+        match self.start() {
+            Some(start) if live.clone().any(|set| set.stamp.is_some()) => {
+                Some((&start.terms.queue, start.at))
+            }
+            _ => self
+                .charged_queue(catalog, ledger)
+                .zip(live.filter_map(|set| Some(set.pods.first()?.created)).min()),
+        }
+    }
+
+    pub fn successes(&self) -> Headcount {
+        self.current_run().map(|run| run.successes(&self.members)).unwrap_or_default()
+    }
+
+    /// The members that have failed in the current run.
+    pub fn failures(&self) -> impl Iterator<Item = &MemberSet> {
+        let run = self.current_run();
+        self.members.with(MemberState::Failed).filter(move |set| run.is_some_and(|run| run.includes(set)))
+    }
+
+    /// The members that count toward the minimum.
+    pub fn covered(&self) -> Headcount {
+        Headcount::of(self.members.that(MemberState::is_placed)).plus(&self.successes())
+    }
+
+    /// Whether the group has waited longer than `maxWaitSeconds`, and has never started.
+    pub fn is_overdue(&self) -> bool {
+        self.current_run().is_some_and(|run| run.wait == WaitState::Overdue && !run.has_started)
+    }
+
+    /// Whether the group has a run whose latest start, if any, was never whole.
+    pub fn has_unstarted_run(&self) -> bool {
+        self.run.is_some() && self.milestones().is_none()
+    }
+
+    /// Whether some members are bound, and the gang was never whole.
+    pub fn is_cut(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| {
+            matches!(run.state, RunState::Binding(..))
+                && self.members.that(MemberState::is_live).any(|set| run.started_with(set))
+        })
+    }
+
+    /// Whether the gang started whole, and now runs below its minimum.
+    pub fn is_short(&self) -> bool {
+        matches!(self.phase, Phase::Scheduled | Phase::Running)
+            && self.milestones().is_some_and(|it| it.lost_at.is_some())
+    }
+
+    pub fn is_being_admitted(&self) -> bool {
+        self.members.any(|state| state == MemberState::Assumed)
+    }
+
+    pub fn is_being_evicted(&self) -> bool {
+        self.eviction.is_some()
+    }
+
+    /// Whether all its members are being deleted, as opposed to some beyond its minimum.
+    pub(super) fn is_being_ended(&self) -> bool {
+        self.eviction.as_ref().is_some_and(|eviction| !eviction.is_of_surplus)
+    }
+
+    /// Whether an eviction waits for the admission to end.
+    pub fn is_due_for_eviction(&self) -> bool {
+        matches!(self.outlook, Outlook::Eviction)
+    }
+
+    /// A victim that the API server does not let go, and the server's words.
+    pub fn refused_eviction(&self) -> Option<(Uid, &Name)> {
+        self.eviction.as_ref()?.refusal()
+    }
+
+    /// Whether the API server refused the group's last admission.
+    pub fn is_backing_off(&self) -> bool {
+        self.backoff.is_some()
+    }
+
+    /// Whether a Binding has been refused at any time in this run.
+    pub fn was_ever_refused(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.was_refused)
+    }
+
+    pub fn take_settled(&mut self) -> Vec<(Uid, bool)> {
+        std::mem::take(&mut self.settled)
+    }
+}

@@ -1,0 +1,110 @@
+//! The requests that are to be made, and those that await an outcome.
+//!
+//! Invariant: each target has one step at a time. Steps go out in the order of their requests, so that few gangs
+//! are half bound at any moment.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::timers::{Timer, Timers};
+use crate::model::{GroupId, STEP_TIMEOUT, Step, Target, Ticket, Time, Verb};
+
+/// A step with no outcome after this long counts as unknown.
+const LOST_AFTER: Duration = STEP_TIMEOUT.saturating_mul(3);
+
+#[derive(Clone)]
+pub struct Pending {
+    pub verb: Verb,
+    /// The group that gets the outcome.
+    pub group: GroupId,
+    pub state: StepState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StepState {
+    Paused,
+    Queued,
+    Sent,
+}
+
+#[derive(Clone, Default)]
+pub struct Steps {
+    serial: u64,
+    pending: FxHashMap<Ticket, Pending>,
+    by_target: FxHashMap<Target, Ticket>,
+    binds: VecDeque<Ticket>,
+    evictions: VecDeque<Ticket>,
+}
+
+impl Steps {
+    /// Replaces any earlier step for the target, whose outcome will then be ignored.
+    pub(super) fn request(
+        &mut self,
+        group: &GroupId,
+        verb: Verb,
+        not_before: Option<Time>,
+        timers: &mut Timers,
+    ) {
+        self.cancel(&verb.target(), timers);
+        self.serial += 1;
+        let ticket = Ticket(self.serial);
+        self.by_target.insert(verb.target(), ticket);
+        self.pending.insert(ticket, Pending { verb, group: group.clone(), state: StepState::Paused });
+        match not_before {
+            Some(_) => timers.set(Timer::Step(ticket), not_before),
+            None => _ = self.end_pause(ticket),
+        }
+    }
+
+    pub(super) fn cancel(&mut self, target: &Target, timers: &mut Timers) -> Option<Pending> {
+        self.settle(*self.by_target.get(target)?, timers)
+    }
+
+    /// Ends the step. Returns `None` for an outcome that is late or repeated.
+    pub(super) fn settle(&mut self, ticket: Ticket, timers: &mut Timers) -> Option<Pending> {
+        let pending = self.pending.remove(&ticket)?;
+        self.by_target.remove(&pending.verb.target());
+        timers.set(Timer::Step(ticket), None);
+        Some(pending)
+    }
+
+    /// Hands out the next step. Binds, and the writes that prepare them, go before evictions.
+    pub(super) fn send(&mut self, now: Time, timers: &mut Timers) -> Option<(Step, GroupId)> {
+        loop {
+            let ticket = self.binds.pop_front().or_else(|| self.evictions.pop_front())?;
+            let Some(pending) = self.pending.get_mut(&ticket) else { continue };
+            pending.state = StepState::Sent;
+            timers.set(Timer::Step(ticket), Some(now + LOST_AFTER));
+            return Some((Step { ticket, verb: pending.verb.clone() }, pending.group.clone()));
+        }
+    }
+
+    /// Queues the step. Returns false if it was not paused.
+    pub fn end_pause(&mut self, ticket: Ticket) -> bool {
+        let Some(pending) = self.pending.get_mut(&ticket).filter(|it| it.state == StepState::Paused) else {
+            return false;
+        };
+        pending.state = StepState::Queued;
+        if pending.verb.is_eviction() { &mut self.evictions } else { &mut self.binds }.push_back(ticket);
+        true
+    }
+
+    /// Moves the steps requested since `queued` was read from [`Steps::binds_queued`] to the front.
+    pub fn hurry(&mut self, queued: usize) {
+        self.binds.rotate_right(self.binds.len().saturating_sub(queued));
+    }
+
+    pub fn pending_for(&self, target: &Target) -> Option<&Pending> {
+        self.pending.get(self.by_target.get(target)?)
+    }
+
+    pub fn binds_queued(&self) -> usize {
+        self.binds.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+}

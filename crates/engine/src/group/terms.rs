@@ -1,0 +1,60 @@
+//! Works out the terms that a group asks for, and holds a running group to those that it was granted.
+
+use std::sync::Arc;
+
+use super::members::MemberState;
+use super::run::Run;
+use super::state::Group;
+use super::world::Catalog;
+use crate::model::{GangSize, GroupSpec, Terms};
+use crate::quota::access;
+
+/// Tightens the terms of a running start by the spec, and sets the group's terms.
+pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, catalog: &Catalog) {
+    let is_placed = group.members.any(MemberState::is_placed);
+    let is_under_way = is_placed || !group.members.any(MemberState::is_pending);
+    let asked = asked(group, spec, catalog);
+    match group.run.as_mut().and_then(Run::start_mut) {
+        Some(start) if is_under_way => {
+            // With no spec there is no edit. Only terms that were never stored then fall to the defaults.
+            if is_placed && (spec.is_some() || start.terms.is_unrecorded()) {
+                let tighter = start.terms.tightened(&asked);
+                set(&mut start.terms, tighter);
+            }
+            group.terms = start.terms.clone();
+        }
+        _ => set(&mut group.terms, asked),
+    }
+}
+
+fn set(known: &mut Arc<Terms>, terms: Terms) {
+    if **known != terms {
+        *known = Arc::new(terms);
+    }
+}
+
+fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) -> Terms {
+    let default = GroupSpec::default();
+    let (spec, members) = (spec.unwrap_or(&default), &group.members);
+    // A pod that merely waits beside a running gang does not lower the gang's priority.
+    let lowest = |test| members.that(test).map(|set| set.template.priority).min();
+    let priority = match &spec.priority_class {
+        None => [MemberState::is_live, MemberState::is_placed, MemberState::is_waiting]
+            .into_iter()
+            .find_map(lowest),
+        Some(class) => catalog.priorities.get(class).map(|class| class.value),
+    };
+    // A PriorityClass that has been deleted changes nothing for a gang that runs.
+    let granted =
+        group.start().filter(|start| !start.terms.is_unrecorded()).map(|start| start.terms.priority);
+    // Pods that run with no valid seal and no stored run were granted nothing, whatever they say now.
+    let is_unvouched = group.start().is_none() && members.any(MemberState::is_live);
+    Terms {
+        queue: access::queue_for(spec.queue.as_ref(), catalog.namespaces.get(&group.id.namespace)),
+        priority: priority.or(granted).unwrap_or(0),
+        preemptible: !spec.protected || is_unvouched,
+        max_runtime: spec.max_runtime,
+        layout: spec.layout.clone(),
+        size: GangSize { min_member: spec.min_member, minimums: spec.minimums(), ..GangSize::default() },
+    }
+}

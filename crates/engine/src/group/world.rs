@@ -1,0 +1,215 @@
+//! Everything that a group's decisions read and change, apart from the groups themselves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::device_claims::{ClaimBook, Claims};
+use super::members::Pods;
+use super::steps::{StepState, Steps};
+use super::timers::{Timer, Timers};
+use crate::ledger::{Charge, Ledger};
+use crate::model::*;
+use crate::quota::Queues;
+
+/// The time, and the objects that the ledger does not keep. Other layers can only read it.
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub now: Time,
+    pub pods: Pods,
+    pub queues: Queues,
+    pub namespaces: FxHashMap<Name, Namespace>,
+    pub priorities: FxHashMap<Name, PriorityClass>,
+    pub budgets: BTreeMap<ObjectKey, DisruptionBudget>,
+}
+
+impl Catalog {
+    pub fn pod(&self, uid: Uid) -> Option<&Pod> {
+        self.pods.get(&uid).map(|entry| &entry.pod)
+    }
+
+    /// `None` unless the pod is bound or assumed.
+    pub fn charge_of<'l>(&self, uid: Uid, ledger: &'l Ledger) -> Option<&'l Charge> {
+        Some(ledger.get(self.pods.get(&uid)?.charge?))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct World {
+    pub(super) catalog: Catalog,
+    pub(super) ledger: Ledger,
+    pub(super) timers: Timers,
+    pub(super) steps: Steps,
+    pub(super) notices: Vec<Notice>,
+    pub(super) claim_book: ClaimBook,
+    /// Muster's pods that have no node yet, by the PersistentVolumeClaims that they mount.
+    pub(super) volume_users: BTreeSet<(ObjectKey, Uid)>,
+    /// The PersistentVolumeClaims whose pods may have become ready to be placed, or ceased to be.
+    changed_volume_claims: BTreeSet<ObjectKey>,
+    /// False until the first decision has reviewed every group.
+    is_loaded: bool,
+    /// No admission begins, and none is given up for taking too long.
+    is_paused: bool,
+}
+
+impl World {
+    pub fn now(&self) -> Time {
+        self.catalog.now
+    }
+
+    /// The engine's clock never goes back.
+    pub fn advance_to(&mut self, now: Time) {
+        self.catalog.now = self.catalog.now.max(now);
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.is_loaded
+    }
+
+    pub fn set_loaded(&mut self) {
+        self.is_loaded = true;
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    /// For a decision, which changes the ledger while it reads the rest.
+    pub fn split(&mut self) -> (&mut Ledger, &Catalog) {
+        (&mut self.ledger, &self.catalog)
+    }
+
+    pub fn queues_mut(&mut self) -> &mut Queues {
+        &mut self.catalog.queues
+    }
+
+    /// Returns whether the namespace has changed.
+    pub fn put_namespace(&mut self, name: &Name, namespace: Option<Namespace>) -> bool {
+        put(&mut self.catalog.namespaces, name, namespace)
+    }
+
+    /// Returns whether the class has changed.
+    pub fn put_priority_class(&mut self, name: &Name, class: Option<PriorityClass>) -> bool {
+        put(&mut self.catalog.priorities, name, class)
+    }
+
+    pub fn put_budget(&mut self, key: ObjectKey, budget: Option<DisruptionBudget>) {
+        self.catalog.budgets.remove(&key);
+        self.catalog.budgets.extend(budget.map(|budget| (key, budget)));
+    }
+
+    /// Counts evictions against the budget, as its own status will lag behind them.
+    pub fn spend_budget(&mut self, key: &ObjectKey, pods: u32) {
+        if let Some(budget) = self.catalog.budgets.get_mut(key) {
+            budget.allowed = budget.allowed.saturating_sub(pods);
+        }
+    }
+
+    pub fn timers(&self) -> &Timers {
+        &self.timers
+    }
+
+    pub fn timers_mut(&mut self) -> &mut Timers {
+        &mut self.timers
+    }
+
+    /// Has the group reviewed no later than `time`. Each review starts with no such wish.
+    pub fn wake(&mut self, group: &GroupId, time: Time) {
+        self.timers.set_no_later(Timer::Review(group.clone()), time);
+    }
+
+    pub fn announce(&mut self, notice: Notice) {
+        self.notices.push(notice);
+    }
+
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices)
+    }
+
+    pub fn steps(&self) -> &Steps {
+        &self.steps
+    }
+
+    pub fn steps_mut(&mut self) -> &mut Steps {
+        &mut self.steps
+    }
+
+    /// Asks for a step, whose outcome goes to the group. It replaces any earlier step for the same target.
+    pub fn request(&mut self, group: &GroupId, verb: Verb, not_before: Option<Time>) {
+        self.steps.request(group, verb, not_before, &mut self.timers);
+    }
+
+    /// Drops the group's step for the target, unless it has gone out.
+    pub fn recall_step(&mut self, group: &GroupId, target: &Target) {
+        if self.steps.pending_for(target).is_some_and(|it| it.group == *group && it.state != StepState::Sent)
+        {
+            self.steps.cancel(target, &mut self.timers);
+        }
+    }
+
+    pub fn send_step(&mut self) -> Option<(Step, GroupId)> {
+        self.steps.send(self.catalog.now, &mut self.timers)
+    }
+
+    /// Returns `None` for an outcome that is late or repeated.
+    pub fn settle_step(&mut self, ticket: Ticket) -> Option<(Verb, GroupId)> {
+        self.steps.settle(ticket, &mut self.timers).map(|pending| (pending.verb, pending.group))
+    }
+
+    pub fn claim_book(&self) -> &ClaimBook {
+        &self.claim_book
+    }
+
+    pub fn device_claims(&mut self) -> Claims<'_> {
+        let Catalog { pods, now, .. } = &self.catalog;
+        Claims {
+            book: &mut self.claim_book,
+            ledger: &mut self.ledger,
+            timers: &mut self.timers,
+            pods,
+            now: *now,
+        }
+    }
+
+    /// The PersistentVolumeClaims that some unbound pod mounts, once for each pod.
+    pub fn awaited_volume_claims(&self) -> impl Iterator<Item = &ObjectKey> {
+        self.volume_users.iter().map(|(claim, _)| claim)
+    }
+
+    /// Has the claim's pods looked at again. Call it after a change to the claim or to its back-off.
+    pub fn note_volume_claim(&mut self, claim: ObjectKey) {
+        self.changed_volume_claims.insert(claim);
+        self.timers.set(Timer::VolumeBackoff, self.ledger.storage().backoffs.deadline());
+    }
+
+    pub fn has_changed_claims(&self) -> bool {
+        !self.changed_volume_claims.is_empty() || !self.claim_book.changed.is_empty()
+    }
+
+    /// The pods whose volume claims or device claims have changed since the last call.
+    pub fn take_pods_of_changed_claims(&mut self) -> BTreeSet<Uid> {
+        let users_of = |users: &BTreeSet<(ObjectKey, Uid)>, claims: BTreeSet<ObjectKey>| {
+            let ranges = claims.into_iter().map(|claim| (claim.clone(), Uid(0))..=(claim, Uid(u128::MAX)));
+            BTreeSet::from_iter(ranges.flat_map(|range| users.range(range)).map(|(_, pod)| *pod))
+        };
+        let mut pods = users_of(&self.volume_users, std::mem::take(&mut self.changed_volume_claims));
+        pods.extend(users_of(&self.claim_book.users, std::mem::take(&mut self.claim_book.changed)));
+        pods
+    }
+}

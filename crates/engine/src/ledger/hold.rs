@@ -1,0 +1,118 @@
+//! Room or quota that is kept for someone, and that no pod uses yet.
+//!
+//! Invariant: [`Hold::is_open_to`] alone says who may use it.
+
+use crate::model::{Bill, GroupId, Name, Rank, Time};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hold {
+    /// `None` for a ResourceClaim's own hold.
+    pub holder: Option<GroupId>,
+    pub purpose: Purpose,
+    pub scope: HoldScope,
+    /// The holder has no use for it before this time. `None` if it may need it at any moment.
+    pub from: Option<Time>,
+    /// `None` while its end is not known.
+    pub until: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// For the replacement of a member that a running gang has lost.
+    LostMember,
+    /// For a member that is created only once the others run.
+    LateMember,
+    /// For the part of `minResources` that a running gang's pods do not cover yet.
+    MinResources,
+    /// For a waiting group, so that smaller ones cannot starve it.
+    Reservation(Seat),
+    /// For a waiting group that has had pods evicted.
+    Preemption,
+    /// For a ResourceClaim that has devices, or may get them, and no pod on a node.
+    DeviceClaim,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HoldScope {
+    /// The charge's requests and devices, on its node. A running gang's hold may have lost its node.
+    Node,
+    /// The charge's requests and devices, wherever they are.
+    Anywhere,
+    /// No room, but this much of the charge's queue's quota.
+    Quota(Bill),
+}
+
+/// Where a reservation's holder stands among the groups that wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Seat {
+    /// Its place among all reservations. The least comes first.
+    pub place: usize,
+    pub queue: Name,
+    pub rank: Rank,
+    /// A guarantee covers what it asks for.
+    pub is_owed: bool,
+}
+
+/// A group that would like to use holds.
+pub struct Applicant<'a> {
+    pub queue: &'a Name,
+    pub rank: &'a Rank,
+    /// When its time limit would end it, were it to start now.
+    pub ends: Option<Time>,
+    pub precedence: Precedence,
+}
+
+/// What puts a group ahead of reservations, besides its rank in its own queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Precedence {
+    None,
+    /// It has a reservation itself, in this place.
+    Holder(usize),
+    /// It evicts pods to make its room, and `is_owed` says whether a guarantee covers it.
+    Claimant {
+        is_owed: bool,
+    },
+    /// It takes only what it was admitted with earlier.
+    Completion,
+}
+
+impl Hold {
+    pub fn new(holder: &GroupId, purpose: Purpose, scope: HoldScope) -> Self {
+        Self { holder: Some(holder.clone()), purpose, scope, from: None, until: None }
+    }
+
+    /// Whether the holder still waits to be admitted. Such a hold is no part of its queue's use.
+    pub fn is_reserved(&self) -> bool {
+        matches!(self.purpose, Purpose::Reservation(_) | Purpose::Preemption)
+    }
+
+    pub fn is_open_to(&self, applicant: &Applicant) -> bool {
+        let will_be_back = applicant.ends.zip(self.from).is_some_and(|(end, from)| end <= from);
+        will_be_back || self.yields_to(applicant)
+    }
+
+    /// Whether the applicant may take it for good, as opposed to borrowing it as backfill.
+    pub fn yields_to(&self, applicant: &Applicant) -> bool {
+        let is_own = self.holder.as_ref() == Some(&applicant.rank.group);
+        let Purpose::Reservation(seat) = &self.purpose else { return is_own };
+        is_own
+            || (seat.queue == *applicant.queue && *applicant.rank < seat.rank)
+            || match applicant.precedence {
+                Precedence::None => false,
+                Precedence::Holder(place) => place < seat.place,
+                // What others wait for on no node in particular is no cause to evict more.
+                Precedence::Claimant { .. } => {
+                    self.scope != HoldScope::Node || self.is_outranked_by(applicant)
+                }
+                Precedence::Completion => true,
+            }
+    }
+
+    /// Whether this is another queue's reservation, which no guarantee covers, and the claimant's does.
+    pub fn is_outranked_by(&self, applicant: &Applicant) -> bool {
+        let Purpose::Reservation(seat) = &self.purpose else { return false };
+        applicant.precedence == Precedence::Claimant { is_owed: true }
+            && !seat.is_owed
+            && seat.queue != *applicant.queue
+    }
+}

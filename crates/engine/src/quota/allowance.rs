@@ -1,0 +1,173 @@
+//! What one decision may spend of its queue's quota, and of its ancestors'.
+
+use super::balance::Balance;
+use super::tree::Queues;
+use crate::ledger::Ledger;
+use crate::model::{
+    Amount, Bill, Blocker, Limit, Meter, Name, Pool, QueueState, Resources, limit_on, times_in,
+};
+
+pub struct Allowance<'a> {
+    queue: &'a Name,
+    queues: &'a Queues,
+    /// A group that is not preemptible may not borrow, so its nearest guarantee limits it too.
+    may_borrow: bool,
+    basis: Basis,
+}
+
+/// The use that the limits are held against.
+enum Basis {
+    Present,
+    /// Holds each level's use before the decision. That much may be used whatever the limit, as a group that
+    /// trades its holds for pods takes nothing new, even if the quota has since been cut.
+    Before(Vec<Bill>),
+    /// Only what is charged to this stand-in for the queue.
+    Alone(Name),
+}
+
+/// One limit on one meter.
+pub struct Bound<'a> {
+    pub queue: &'a Name,
+    pub limit: Limit,
+    amount: Amount,
+    used: Amount,
+    reserved: Amount,
+    used_before: Amount,
+}
+
+impl Bound<'_> {
+    /// Negative if the limit is passed.
+    pub fn headroom(&self) -> Amount {
+        (self.amount - self.used - self.reserved).max(self.used_before - self.used)
+    }
+}
+
+impl<'a> Allowance<'a> {
+    /// In a plan others' pods go, and what they leave above the quota is not to be had.
+    pub fn for_plan(queues: &'a Queues, queue: &'a Name, may_borrow: bool) -> Self {
+        Self { queue, queues, may_borrow, basis: Basis::Present }
+    }
+
+    /// The allowance for what is charged now. Make it before the group's holds are traded in.
+    pub fn for_admission(self, ledger: &Ledger) -> Self {
+        let ancestors = self.queues.lineage(self.queue).skip(1).map(|(name, _)| name);
+        let used = [self.queue].into_iter().chain(ancestors).map(|name| ledger.used(name).clone());
+        Self { basis: Basis::Before(used.collect()), ..self }
+    }
+
+    /// A claimant was within its guarantee when its victims were chosen, and other groups that may not borrow leave it
+    /// that part. Whoever has started since is the one that borrows.
+    pub fn for_claimant(self) -> Self {
+        Self { may_borrow: true, ..self }
+    }
+
+    /// The allowance that the group would have if nothing else ran in its queues.
+    pub fn if_alone(self) -> Self {
+        Self { basis: Basis::Alone(Name::default()), ..self }
+    }
+
+    /// The queue to which whatever is placed under this allowance must be charged.
+    pub fn payer(&self) -> &Name {
+        if let Basis::Alone(stand_in) = &self.basis { stand_in } else { self.queue }
+    }
+
+    pub fn check(&self, ledger: &Ledger, bill: &Bill) -> Result<(), Blocker> {
+        let Some((bound, meter, needed)) = self.first_passed(ledger, bill) else { return Ok(()) };
+        let Bound { limit, amount: quota, used, reserved: ahead, .. } = bound;
+        let queue = bound.queue.clone();
+        let Some(spec) = self.queues.get(&queue) else { return Err(Blocker::QueueNotFound { queue }) };
+        if let state @ QueueState::Invalid(_) = self.queues.state(&queue, spec) {
+            return Err(Blocker::QueueNotOpen { queue, state: state.clone() });
+        }
+        let pool = spec.pools.iter().find(|(_, pool)| Some(pool) == meter.pool.as_ref());
+        let (pool, resource) = (pool.map(|(name, _)| name.clone()), meter.resource.clone());
+        Err(Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead })
+    }
+
+    /// The first bound that the bill would pass, with the meter and the bill's amount on it.
+    pub fn first_passed<'b>(
+        &self,
+        ledger: &Ledger,
+        bill: &'b Bill,
+    ) -> Option<(Bound<'a>, &'b Meter, Amount)> {
+        bill.iter().find_map(|(meter, needed)| {
+            Some((self.bounds(ledger, meter).find(|bound| needed > bound.headroom())?, meter, needed))
+        })
+    }
+
+    /// Whether the bill would pass a bound even if nothing else were charged.
+    pub fn is_ever_passed_by(&self, ledger: &Ledger, bill: &Bill) -> bool {
+        bill.iter().any(|(meter, needed)| self.bounds(ledger, meter).any(|bound| needed > bound.amount))
+    }
+
+    /// Runs `charge`, and takes back all that it did unless the queue is within every limit that it has added to.
+    pub fn spend<T>(&self, ledger: &mut Ledger, charge: impl FnOnce(&mut Ledger) -> Option<T>) -> Option<T> {
+        let before = ledger.used(self.payer()).clone();
+        let spent = ledger.transact(|ledger| {
+            let result = charge(ledger).ok_or(())?;
+            let added = ledger.used(self.payer()).less(&before);
+            let is_passed =
+                added.iter().any(|(meter, _)| self.bounds(ledger, meter).any(|it| it.headroom() < 0));
+            if is_passed { Err(()) } else { Ok(result) }
+        });
+        spent.ok()
+    }
+
+    /// How many more pods with these requests the overall limits allow.
+    pub fn room_for(&self, ledger: &Ledger, requests: &Resources) -> u32 {
+        let times =
+            |(resource, amount)| Some(times_in(self.headroom(ledger, &Meter::overall(resource))?, amount));
+        requests.iter().filter_map(times).min().unwrap_or(u32::MAX)
+    }
+
+    /// What is left of the limits whose use depends on where pods go.
+    pub fn balance(&self, ledger: &Ledger) -> Balance {
+        let limits =
+            self.queues.lineage(self.queue).flat_map(|(_, it)| it.quota.iter().chain(&it.guaranteed));
+        let meters =
+            limits.map(|(meter, _)| meter).filter(|it| it.pool.is_some() || it.resource.is_of_class());
+        Balance(meters.filter_map(|meter| Some((meter.clone(), self.headroom(ledger, meter)?))).collect())
+    }
+
+    /// The pools of the queue and its ancestors.
+    pub fn pools(&self) -> Vec<&'a Pool> {
+        let mut pools = Vec::new();
+        for (_, pool) in self.queues.lineage(self.queue).flat_map(|(_, spec)| &spec.pools) {
+            if !pools.contains(&pool) {
+                pools.push(pool);
+            }
+        }
+        pools
+    }
+
+    /// `None` if nothing limits the meter.
+    fn headroom(&self, ledger: &Ledger, meter: &Meter) -> Option<Amount> {
+        self.bounds(ledger, meter).map(|bound| bound.headroom()).min()
+    }
+
+    /// The queue's own bounds come first. A queue that is missing or invalid allows nothing.
+    pub fn bounds(&self, ledger: &Ledger, meter: &Meter) -> impl Iterator<Item = Bound<'a>> {
+        let queues = self.queues;
+        let bound = move |level: usize, queue: &'a Name, limit, amount| {
+            let (account, used_before) = match &self.basis {
+                Basis::Present => (queue, 0),
+                Basis::Before(used) => (queue, used.get(level).map_or(0, |used| used.get(meter))),
+                Basis::Alone(stand_in) => (stand_in, 0),
+            };
+            let reserved =
+                if limit == Limit::Quota { ledger.reserved(account) } else { ledger.claimed(account) }
+                    .get(meter);
+            Bound { queue, limit, amount, used: ledger.used(account).get(meter), reserved, used_before }
+        };
+        let lineage = queues.lineage(self.queue).enumerate();
+        let missing = queues.get(self.queue).is_none().then(|| bound(0, self.queue, Limit::Quota, 0));
+        let quotas = lineage.clone().filter_map(move |(level, (name, spec))| {
+            let is_invalid = matches!(queues.state(name, spec), QueueState::Invalid(_));
+            Some(bound(level, name, Limit::Quota, if is_invalid { 0 } else { limit_on(&spec.quota, meter)? }))
+        });
+        let guarantees = lineage.filter_map(move |(level, (name, spec))| {
+            Some(bound(level, name, Limit::Guarantee, limit_on(&spec.guaranteed, meter)?))
+        });
+        missing.into_iter().chain(quotas).chain(guarantees.take(if self.may_borrow { 0 } else { 1 }))
+    }
+}

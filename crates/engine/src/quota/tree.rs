@@ -1,0 +1,109 @@
+//! The queues, and the tree that their parents make.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Meter, Name, QueueSpec, QueueState};
+
+const MAX_DEPTH: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct Queues {
+    pub specs: FxHashMap<Name, QueueSpec>,
+    shape: TreeShape,
+    /// Some queue may evict.
+    pub any_evicts: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+struct TreeShape {
+    /// Only of queues that have no fault.
+    parents: FxHashMap<Name, Name>,
+    inner: FxHashSet<Name>,
+    faults: BTreeMap<Name, QueueState>,
+    pool_meters: BTreeSet<Meter>,
+}
+
+impl Queues {
+    pub fn get(&self, name: &str) -> Option<&QueueSpec> {
+        self.specs.get(name)
+    }
+
+    /// The queue, then its ancestors. Empty if it does not exist.
+    pub fn lineage<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a Name, &'a QueueSpec)> + Clone + use<'a> {
+        let parent = |(name, _): &(&Name, _)| self.specs.get_key_value(self.shape.parents.get(*name)?);
+        std::iter::successors(self.specs.get_key_value(name), parent)
+    }
+
+    /// As written, unless the queue has no place in the tree.
+    pub fn state<'a>(&'a self, name: &str, spec: &'a QueueSpec) -> &'a QueueState {
+        self.shape.faults.get(name).unwrap_or(&spec.state)
+    }
+
+    pub fn is_inner(&self, name: &str) -> bool {
+        self.shape.inner.contains(name)
+    }
+
+    pub fn has_quota(&self, name: &str) -> bool {
+        self.lineage(name).any(|(_, spec)| !spec.quota.is_empty())
+    }
+
+    pub fn has_guarantee(&self, name: &str) -> bool {
+        self.lineage(name).any(|(_, spec)| !spec.guaranteed.is_empty())
+    }
+
+    pub fn parents(&self) -> &FxHashMap<Name, Name> {
+        &self.shape.parents
+    }
+
+    /// Each meter of a pool that some queue limits.
+    pub fn pool_meters(&self) -> Vec<Meter> {
+        self.shape.pool_meters.iter().cloned().collect()
+    }
+
+    /// Call it after the specs have changed. Returns whether the tree has.
+    pub fn rebuild(&mut self) -> bool {
+        self.any_evicts = self.specs.values().any(|spec| spec.preempts || !spec.guaranteed.is_empty());
+        let limited = self
+            .specs
+            .values()
+            .filter(|spec| !spec.pools.is_empty())
+            .flat_map(|spec| spec.quota.iter().chain(&spec.guaranteed));
+        let pool_meters = limited.map(|(meter, _)| meter).filter(|it| it.pool.is_some()).cloned().collect();
+        let mut shape = TreeShape { pool_meters, ..TreeShape::default() };
+        let children = self.specs.iter().filter_map(|(name, spec)| Some((name, spec.parent.as_ref()?)));
+        for (name, parent) in BTreeMap::from_iter(children) {
+            match self.find_root(name) {
+                Ok(()) => {
+                    shape.parents.insert(name.clone(), parent.clone());
+                    shape.inner.insert(parent.clone());
+                }
+                Err(why) => drop(
+                    shape
+                        .faults
+                        .insert(name.clone(), QueueState::Invalid(format!("spec.parent: {why}").into())),
+                ),
+            }
+        }
+        std::mem::replace(&mut self.shape, shape) != self.shape
+    }
+
+    fn find_root(&self, name: &Name) -> Result<(), String> {
+        let mut path: Vec<&str> = vec![name];
+        while path.len() <= MAX_DEPTH {
+            let last = path[path.len() - 1];
+            let spec = self.get(last).ok_or_else(|| format!("Queue {last} does not exist"))?;
+            let Some(parent) = spec.parent.as_deref() else { return Ok(()) };
+            let is_cycle = path.contains(&parent);
+            path.push(parent);
+            if is_cycle {
+                return Err(format!("the parents form a cycle, {}", path.join(" > ")));
+            }
+        }
+        Err(format!("the tree is more than {MAX_DEPTH} queues deep"))
+    }
+}

@@ -1,0 +1,31 @@
+//! What the engine shows of its state. Status, metrics and messages are pure functions of these views.
+//!
+//! Invariant: no decision reads anything here.
+
+mod groups;
+mod positions;
+mod queues;
+mod scale_up;
+mod shown;
+mod tallies;
+mod types;
+
+pub use shown::Shown;
+pub use tallies::Tally;
+pub use types::*;
+
+use crate::admission::Admissions;
+use crate::contention::preempt::Preemptor;
+use crate::contention::reserve::Reserver;
+use crate::group::{Groups, World};
+
+/// A look at the whole engine.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) groups: &'a Groups,
+    pub(crate) admissions: &'a Admissions,
+    pub(crate) reserver: &'a Reserver,
+    pub(crate) preemptor: &'a Preemptor,
+    pub(crate) shown: &'a Shown,
+}

@@ -1,0 +1,73 @@
+//! The views of queues, and of the ledger.
+
+use super::View;
+use super::types::{Account, ChargeKind, ChargeView, QueueView};
+use crate::ledger::ChargeState;
+use crate::model::{Limits, Name, Pool};
+use crate::quota::{access, guarantee};
+
+impl<'a> View<'a> {
+    pub fn queue(self, name: &str) -> Option<QueueView<'a>> {
+        let (queues, ledger) = (&self.world.catalog().queues, self.world.ledger());
+        let (spec, used) = (queues.get(name)?, ledger.used(name));
+        let borrowed = guarantee::borrowed(spec, used);
+        let account = |pool: Option<&Pool>| {
+            let part = |limits: &Limits| {
+                let within = limits.iter().filter(|(meter, _)| meter.pool.as_ref() == pool);
+                within.map(|(meter, amount)| (meter.resource.clone(), *amount)).collect()
+            };
+            Account {
+                quota: part(&spec.quota),
+                guaranteed: part(&spec.guaranteed),
+                used: used.part(pool),
+                borrowed: borrowed.part(pool),
+            }
+        };
+        Some(QueueView {
+            idle: ledger.idle_for(name),
+            oldest_wait: self.shown.tallies.oldest_wait(name),
+            state: queues.state(name, spec),
+            is_inner: queues.is_inner(name),
+            overall: account(None),
+            pools: spec.pools.iter().map(|(name, pool)| (name.clone(), account(Some(pool)))).collect(),
+            groups: self.shown.tallies.of(name),
+        })
+    }
+
+    /// The queue of a group of the namespace that names this one, or none.
+    pub fn queue_for(self, namespace: &str, named: Option<&Name>) -> Name {
+        access::queue_for(named, self.world.catalog().namespaces.get(namespace))
+    }
+
+    /// Whether the queue is open to new groups of the namespace.
+    pub fn takes_groups(self, queue: &Name, namespace: &str) -> bool {
+        let catalog = self.world.catalog();
+        access::may_use(&catalog.queues, queue, catalog.namespaces.get(namespace)).is_ok()
+            && access::is_open(&catalog.queues, queue, catalog.now).is_ok()
+    }
+
+    /// The whole ledger, sorted.
+    pub fn charges(self) -> Vec<ChargeView> {
+        let ledger = self.world.ledger();
+        let mut charges = Vec::from_iter(ledger.ids().map(|id| {
+            let charge = ledger.get(id);
+            let kind = match &charge.state {
+                ChargeState::Bound => ChargeKind::Bound,
+                ChargeState::Assumed => ChargeKind::Assumed,
+                ChargeState::Held(hold) if hold.is_reserved() => ChargeKind::Reserved,
+                ChargeState::Held(_) => ChargeKind::Held,
+            };
+            let picks = charge.allotments.iter().flat_map(|it| &it.allocation.picks);
+            ChargeView {
+                node: ledger.node_name(id).cloned(),
+                queue: charge.queue.clone(),
+                kind,
+                requests: charge.shape.requests.clone(),
+                cards: charge.cards,
+                devices: picks.map(|pick| pick.device.clone()).collect(),
+            }
+        }));
+        charges.sort();
+        charges
+    }
+}

@@ -1,0 +1,74 @@
+//! What is kept only to be shown, and which views may have changed.
+
+use std::collections::BTreeSet;
+
+use super::positions::Positions;
+use super::scale_up::ScaleUp;
+use super::tallies::Tallies;
+use crate::group::{Group, Groups, World};
+use crate::model::{GroupId, Name};
+use crate::queueing::Line;
+
+#[derive(Clone, Default)]
+pub struct Shown {
+    /// Nobody reads the views, so no time is spent on their numbers.
+    is_terse: bool,
+    pub(super) tallies: Tallies,
+    pub(super) positions: Positions,
+    pub(super) scale_up: ScaleUp,
+    pub changed_groups: BTreeSet<GroupId>,
+    pub changed_queues: BTreeSet<Name>,
+    /// The groups whose reservation may have changed. That happens often, so they are reported at the next refresh.
+    due_at_refresh: BTreeSet<GroupId>,
+}
+
+impl Shown {
+    pub fn is_explaining(&self) -> bool {
+        !self.is_terse
+    }
+
+    pub fn set_explaining(&mut self, is_explaining: bool) {
+        self.is_terse = !is_explaining;
+    }
+
+    pub fn note_review(&mut self, group: &Group) {
+        self.changed_groups.insert(group.id().clone());
+        self.changed_queues.extend(self.tallies.update(group));
+        if group.demand().is_none_or(|demand| !demand.is_for_minimum()) {
+            self.positions.forget(group.id());
+        }
+        if group.demand().is_none() {
+            self.scale_up.forget(group.id());
+        }
+    }
+
+    /// Returns whether a refresh is due, as the group has come to lack nodes or ceased to.
+    pub fn note_failed_try(&mut self, group: &Group, lacked_nodes: bool, line: &Line) -> bool {
+        self.changed_groups.insert(group.id().clone());
+        if self.is_explaining() {
+            self.positions.note_arrival(group.id(), line);
+        }
+        if group.lacks_nodes() != lacked_nodes {
+            self.scale_up.forget(group.id());
+        }
+        group.lacks_nodes() != lacked_nodes
+    }
+
+    pub fn report_at_refresh(&mut self, groups: impl Iterator<Item = GroupId>) {
+        if self.is_explaining() {
+            self.due_at_refresh.extend(groups);
+        }
+    }
+
+    pub fn awaits_refresh(&self) -> bool {
+        !self.due_at_refresh.is_empty()
+    }
+
+    pub fn refresh(&mut self, line: &Line, groups: &Groups, world: &mut World) {
+        if self.is_explaining() {
+            self.changed_groups.extend(self.scale_up.judge(line, groups, world));
+            self.changed_groups.extend(self.positions.update(line));
+            self.changed_groups.append(&mut self.due_at_refresh);
+        }
+    }
+}

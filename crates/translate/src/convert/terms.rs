@@ -1,0 +1,54 @@
+//! A start's terms as a status and a seal store them. The two directions must stay each other's inverse.
+//!
+//! The preferred topology binds nobody and is not stored. The queue and the minimums are stored beside the terms.
+
+use std::time::Duration;
+
+use muster_api as api;
+use muster_engine::{GangSize, Layout, Name, Terms};
+
+use super::amounts;
+
+/// `None` for terms that were never stored, and have not been settled since.
+pub fn write(terms: &Terms) -> Option<api::Terms> {
+    let Terms { priority, preemptible, max_runtime, layout, size, .. } = terms;
+    let mut stored = api::Terms::default();
+    (stored.priority, stored.preemptible) = (*priority, *preemptible);
+    stored.max_runtime_seconds = max_runtime.map(|limit| i64::try_from(limit.as_secs()).unwrap_or(i64::MAX));
+    stored.pods_per_node = layout.pods_per_node.map(signed);
+    stored.role_pods_per_node =
+        layout.role_pods_per_node.iter().map(|(role, most)| (role.to_string(), signed(*most))).collect();
+    stored.required_topology = layout.required.iter().map(Name::to_string).collect();
+    stored.requests = amounts::to_list(&size.requests);
+    (!terms.is_unrecorded()).then_some(stored)
+}
+
+pub fn read(stored: Option<&api::Terms>, queue: Name, min_member: u32, minimums: u64) -> Terms {
+    let size = GangSize { min_member, minimums, ..GangSize::default() };
+    let Some(stored) = stored else { return Terms::unrecorded(queue, size) };
+    let by_role =
+        stored.role_pods_per_node.iter().map(|(role, most)| (role.as_str().into(), unsigned(*most)));
+    Terms {
+        queue,
+        priority: stored.priority,
+        preemptible: stored.preemptible,
+        max_runtime: stored
+            .max_runtime_seconds
+            .map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs())),
+        layout: Layout {
+            pods_per_node: stored.pods_per_node.map(unsigned),
+            role_pods_per_node: by_role.collect(),
+            required: stored.required_topology.iter().map(|key| key.as_str().into()).collect(),
+            preferred: Vec::new(),
+        },
+        size: GangSize { requests: amounts::resources_in(&stored.requests), ..size },
+    }
+}
+
+pub fn signed(count: u32) -> i32 {
+    i32::try_from(count).unwrap_or(i32::MAX)
+}
+
+pub fn unsigned(count: i32) -> u32 {
+    u32::try_from(count).unwrap_or(0)
+}
