@@ -1,3 +1,5 @@
+//! The CustomResourceDefinitions, as made from the types.
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 

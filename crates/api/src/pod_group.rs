@@ -1,3 +1,5 @@
+//! The PodGroup kind, and its spec.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Affinity, Toleration};

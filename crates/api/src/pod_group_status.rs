@@ -1,3 +1,5 @@
+//! A PodGroup's status.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime, Time};

@@ -1,3 +1,5 @@
+//! Quantities as manifests write them, and their schema.
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;

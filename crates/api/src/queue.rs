@@ -1,3 +1,5 @@
+//! The Queue kind, with its spec and status.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector, MicroTime};

@@ -1,3 +1,5 @@
+//! The median and range of repeated measurements.
+
 /// Repeated measurements of one figure.
 #[derive(Clone, Default)]
 pub struct Samples(Vec<f64>);

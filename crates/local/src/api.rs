@@ -1,3 +1,5 @@
+//! A plain client for a local control plane.
+
 use std::path::Path;
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! Starts and stops etcd, kube-apiserver and the controllers, on loopback.
+
 use std::fs;
 use std::net::Ipv4Addr;
 use std::os::unix::fs::PermissionsExt;

@@ -1,3 +1,5 @@
+//! Child processes that never outlive their parent.
+
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;

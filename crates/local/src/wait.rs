@@ -1,3 +1,5 @@
+//! Waits on a condition, so that nothing need sleep for a fixed time.
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};

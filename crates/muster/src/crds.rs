@@ -1,3 +1,5 @@
+//! The command `muster crds`.
+
 use std::io::{self, Write};
 
 pub fn main() -> anyhow::Result<()> {

@@ -1,3 +1,5 @@
+//! The command `muster run`, and its flags.
+
 use std::io::{IsTerminal, stderr};
 use std::net::SocketAddr;
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! Turns signals into an orderly stop.
+
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 

@@ -1,3 +1,5 @@
+//! The objects whose status may need a write, and their back-off.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! The problems that `/readyz` reports.
+
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

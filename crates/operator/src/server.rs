@@ -1,3 +1,5 @@
+//! Serves `/metrics`, `/healthz` and `/readyz`.
+
 use std::sync::Arc;
 
 use axum::Router;

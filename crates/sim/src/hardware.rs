@@ -1,3 +1,5 @@
+//! The nodes of a simulated cluster.
+
 use anyhow::{Result, ensure};
 
 use crate::Job;

@@ -1,3 +1,5 @@
+//! One job of a trace.
+
 use muster_engine::Name;
 
 /// A length of time, or a moment on the trace's clock.

@@ -1,3 +1,5 @@
+//! Reads an input file as text.
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;

@@ -50,6 +50,16 @@ impl Earmark {
         self.nodes().map(|node| node.0).collect()
     }
 
+    /// Charges the slots as if the group had started. Call it inside a transaction.
+    pub fn charge(&self, ledger: &mut Ledger) -> Vec<ChargeId> {
+        let slots = self
+            .slots
+            .iter()
+            .filter(|slot| slot.node.is_some_and(|node| ledger.nodes().name(node).is_some()));
+        let slots = Vec::from_iter(slots.map(|slot| Charge { state: ChargeState::Assumed, ..slot.clone() }));
+        slots.into_iter().map(|slot| ledger.add(slot)).collect()
+    }
+
     /// Holds the quota, and what is idle of the room. What the `awaited` pods take besides the group's main resource
     /// will come free with it, and is not kept twice.
     pub fn hold<'a>(

@@ -182,7 +182,7 @@ impl Engine {
         {
             self.reserver.restore(id, record.seniority);
             if let Some(since) = record.preempted_at {
-                self.preemptor.claim(id, since, record.planned_nodes.clone(), &mut self.admissions);
+                self.preemptor.restore(id, since, record.planned_nodes.clone(), &mut self.admissions);
             }
         }
     }

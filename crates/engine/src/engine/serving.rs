@@ -107,7 +107,7 @@ impl Engine {
             return;
         }
         if attempt == Attempt::AdmittedOverReservations {
-            self.reserver.invalidate();
+            self.reserver.note_admission_over_reservations();
         }
         self.review(id);
         if let Some((queue, rank)) = asked {
@@ -170,7 +170,7 @@ impl Engine {
     fn note_ledger_changes(&mut self) {
         let changes = self.world.ledger_mut().take_changes();
         if changes.is_external {
-            self.reserver.note_external_change(&changes.nodes);
+            self.reserver.note_external_change(&changes);
             if self.world.ledger().waiting_holders().next().is_some() {
                 self.reserver.invalidate();
             }

@@ -10,7 +10,7 @@ use super::limits::UNDO_AFTER;
 use super::members::MemberState;
 use super::run::RunState;
 use super::shortfall::Shortfall;
-use super::state::{Group, Origin, Vacancy};
+use super::state::{Group, Groups, Origin, Vacancy};
 use super::world::{Catalog, World};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Purpose};
 use crate::model::{GroupId, GroupSpec, Name, Time};
@@ -69,6 +69,23 @@ pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
         && group.members.any(MemberState::is_placed)
         && !group.is_being_ended()
         && group.end().is_none()
+}
+
+/// Whether the room of a leaving pod will be held for its replacement, so that nobody else can count on it.
+pub fn will_be_held(charge: &Charge, groups: &Groups, catalog: &Catalog) -> bool {
+    let is_held = || {
+        let (group, pod) = (groups.get(charge.occupant.group.as_ref()?)?, catalog.pod(charge.occupant.pod?)?);
+        let spec = group.spec().filter(|spec| !spec.recovery.hold.is_zero())?;
+        let is_lost = pod.terminating && pod.eviction_mark.is_none();
+        let hold = Entitlement::of(group, &spec).grant(
+            &group.id,
+            &pod.template.role,
+            Some(Time::NEVER),
+            catalog.now,
+        );
+        Some(is_lost && hold.is_some())
+    };
+    is_held() == Some(true)
 }
 
 /// Turns vacancies into holds, and ends the holds that are over or no longer needed.

@@ -29,7 +29,7 @@ mod timers;
 mod world;
 
 pub use demand::{Demand, DemandKind};
-pub use holds::traded_in;
+pub use holds::{traded_in, will_be_held};
 pub use late::awaited as awaited_members;
 pub use members::{Headcount, Member, MemberSet, MemberState};
 pub use review::{Stall, review};

@@ -13,6 +13,8 @@ pub struct Devices {
     pub(super) objects: inventory::Devices,
     taken: FxHashMap<Shared<DeviceId>, u32>,
     reserved: FxHashMap<Shared<DeviceId>, u32>,
+    /// How many of the waiting groups' holds name each shared claim.
+    reserved_claims: FxHashMap<ObjectKey, u32>,
     /// What the charges hold for each shared claim, and how many do.
     promised: FxHashMap<ObjectKey, (Shared<Allocation>, u32)>,
 }
@@ -46,6 +48,15 @@ impl Devices {
         allocation.picks.iter().any(|pick| self.takers(&pick.device) > own)
     }
 
+    /// Whether a waiting group is to have the shared claim's devices, once the pods that now name it have gone.
+    pub fn is_awaited(&self, claim: &ObjectKey, allocation: &Allocation) -> bool {
+        let sharers = self.reserved_claims.get(claim).copied().unwrap_or(0);
+        allocation
+            .picks
+            .iter()
+            .any(|pick| self.reserved.get(&pick.device).is_some_and(|holds| *holds > sharers))
+    }
+
     pub fn is_free(&self, device: &Shared<DeviceId>) -> bool {
         !self.taken.contains_key(device) && !self.reserved.contains_key(device)
     }
@@ -55,7 +66,11 @@ impl Devices {
         for allotment in &charge.allotments {
             let counts = if is_reserved { &mut self.reserved } else { &mut self.taken };
             allotment.allocation.picks.iter().for_each(|pick| count(counts, pick.device.clone(), present));
-            let (Some(key), false) = (&allotment.shared, is_reserved) else { continue };
+            let Some(key) = &allotment.shared else { continue };
+            if is_reserved {
+                count(&mut self.reserved_claims, key.clone(), present);
+                continue;
+            }
             let (_, charges) = self.promised.entry(key.clone()).or_insert((allotment.allocation.clone(), 0));
             *charges = if present { *charges + 1 } else { charges.saturating_sub(1) };
             if *charges == 0 {

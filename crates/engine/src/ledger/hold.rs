@@ -100,9 +100,10 @@ impl Hold {
             || match applicant.precedence {
                 Precedence::None => false,
                 Precedence::Holder(place) => place < seat.place,
-                // What others wait for on no node in particular is no cause to evict more.
+                // What another queue waits for on no node in particular is no cause to evict more.
                 Precedence::Claimant { .. } => {
-                    self.scope != HoldScope::Node || self.is_outranked_by(applicant)
+                    (self.scope != HoldScope::Node && seat.queue != *applicant.queue)
+                        || self.is_outranked_by(applicant)
                 }
                 Precedence::Completion => true,
             }

@@ -21,7 +21,7 @@ impl Ledger {
     }
 
     /// Releases those of the leaving charges that pass the test and are not stuck. Call it inside a transaction.
-    pub fn release_leaving(&mut self, now: Time, test: fn(&Charge) -> bool) {
+    pub fn release_leaving(&mut self, now: Time, test: impl Fn(&Charge) -> bool) {
         let going = self.leaving().filter(|(_, charge)| test(charge) && !charge.is_stuck(now));
         self.release_all(&Vec::from_iter(going.map(|(id, _)| id)));
     }

@@ -47,6 +47,8 @@ use crate::model::{
 pub struct Changes {
     /// Room came free, or a node changed.
     pub room: bool,
+    /// A pod or a running gang has given up room, as opposed to a waiting group.
+    pub has_freed_room: bool,
     /// Something changed that no placement or reservation did, so the reservations may be out of date.
     pub is_external: bool,
     /// The nodes on which such a change happened.
@@ -402,6 +404,7 @@ impl Ledger {
             if !is_added {
                 self.changes.room = true;
                 if !is_reserved {
+                    self.changes.has_freed_room = true;
                     self.touch(node);
                 }
                 self.discard(id);

@@ -23,7 +23,7 @@ struct DeviceClaims {
     claims: Vec<ClaimToServe>,
     given_out: FxHashSet<Shared<DeviceId>>,
     balance: Balance,
-    /// A claim's devices have been given to another too, by a write that landed late.
+    /// A claim's devices have been given to another too, by a write that landed late, or a waiting group is to have them.
     clashes: bool,
 }
 
@@ -48,7 +48,9 @@ impl DeviceClaims {
         let unheld =
             claims.iter().filter(|claim| claim.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
         let mut picks = unheld.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
-        let clashes = picks.any(|pick| devices.takers(&pick.device) > 1);
+        let mut allocated = claims.iter().filter_map(|it| it.shared.as_ref().zip(it.allocation.as_ref()));
+        let clashes = picks.any(|pick| devices.takers(&pick.device) > 1)
+            || allocated.any(|(claim, allocation)| devices.is_awaited(claim, allocation));
         Some(Self { claims, given_out: FxHashSet::default(), balance: incoming.balance(ledger), clashes })
     }
 

@@ -169,9 +169,8 @@ impl<T> Default for ByNodeLabel<T> {
 impl<T: Clone> ByNodeLabel<T> {
     /// Files the item for the nodes that may match any of the selectors. With none, for all nodes.
     fn insert(&mut self, any: &[Selector], item: T) {
-        match any.iter().map(Selector::anchor).collect::<Option<Vec<_>>>().filter(|_| !any.is_empty()) {
-            None => self.anywhere.push(item),
-            Some(anchors) => {
+        match any.iter().map(Selector::anchor).collect::<Option<Vec<_>>>() {
+            Some(anchors) if !anchors.is_empty() => {
                 for (key, values) in anchors {
                     let by_value = self.by_label.entry(key.clone()).or_default();
                     values
@@ -179,6 +178,7 @@ impl<T: Clone> ByNodeLabel<T> {
                         .for_each(|value| by_value.entry(value.clone()).or_default().push(item.clone()));
                 }
             }
+            _ => self.anywhere.push(item),
         }
     }
 

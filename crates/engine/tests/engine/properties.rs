@@ -1,13 +1,66 @@
-//! Seeded runs of the testbed under the checker, and proof that the checker can fail.
+//! Seeded runs of the testbed under the checker.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
 use muster_testbed::play::{EVENTS_PER_SEED, Script};
+use muster_testbed::scenario::*;
+
+const DEFAULT_EVENTS: u64 = 200_000;
 
 /// Each of these must have had something to judge.
-const CHECKS: [&str; 2] = ["placements", "quotas"];
+const CHECKS: &[&str] = &[
+    "allocations",
+    "announced",
+    "cards",
+    "claims",
+    "complete plans",
+    "counted",
+    "cut binds",
+    "devices",
+    "domains",
+    "gangs' claims",
+    "gates",
+    "groups' charges",
+    "holds",
+    "idle clusters",
+    "ledgers",
+    "loops",
+    "marked first",
+    "needed victims",
+    "neighbours",
+    "over runtime",
+    "over wait",
+    "placements",
+    "pods per node",
+    "pool quotas",
+    "preempted",
+    "promised starts",
+    "queues' charges",
+    "quotas",
+    "reasons",
+    "reclaimed",
+    "releases",
+    "replacements",
+    "requeued",
+    "reservations",
+    "reservations honoured",
+    "restarts",
+    "resumed",
+    "retries",
+    "rights",
+    "room kept",
+    "room used",
+    "starvation",
+    "surplus evicted",
+    "time limits",
+    "undone",
+    "victims",
+    "volumes",
+    "waiting gangs",
+    "whole gangs",
+];
 
 fn from_env(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("not a number"))
@@ -40,7 +93,7 @@ fn the_promises_hold_under_random_faults() {
         println!("{}", script.trace().join("\n"));
         return assert_eq!(script.play().failure, None, "after {} events", script.event_count());
     }
-    let seeds = from_env("MUSTER_SIM_EVENTS").unwrap_or(30_000).div_ceil(EVENTS_PER_SEED);
+    let seeds = from_env("MUSTER_SIM_EVENTS").unwrap_or(DEFAULT_EVENTS).div_ceil(EVENTS_PER_SEED);
     let first = from_env("MUSTER_SIM_FIRST_SEED").unwrap_or(0);
     let (mut coverage, mut failures) = (BTreeMap::<_, u64>::new(), Vec::new());
     for (seed, judged, failure) in play_all(first..first + seeds) {
@@ -53,11 +106,11 @@ fn the_promises_hold_under_random_faults() {
         "these fail; each variable shrinks one and prints it\n{}",
         failures.join("\n")
     );
-    for check in CHECKS {
-        assert!(
-            seeds < 300 || coverage.get(check).is_some_and(|count| *count >= 5),
-            "hardly any {check} were judged"
-        );
+    if seeds * EVENTS_PER_SEED >= DEFAULT_EVENTS {
+        let idle =
+            Vec::from_iter(CHECKS.iter().filter(|check| coverage.get(**check).is_none_or(|it| *it < 5)));
+        assert!(idle.is_empty(), "these checks judged hardly anything: {idle:?}");
+        assert!(coverage.keys().all(|check| CHECKS.contains(check)), "a check is not listed");
     }
 }
 
@@ -66,4 +119,24 @@ fn the_same_seed_gives_the_same_decisions() {
     let [first, second] = [(); 2].map(|()| Script::of(7).trace());
     assert!(first.iter().any(|line| line.contains("has started")));
     assert_eq!(first, second);
+}
+
+#[test]
+fn a_clone_of_the_engine_decides_as_the_original_does() {
+    let mut original = Scenario::new(&[("n1", 8), ("n2", 8)]);
+    original.put_queue("default", Some(TestQueue { preempts: true, ..TestQueue::default() }));
+    original.submit(TestSpec { max_runtime: Some(600), ..TestSpec::of(2) }, vec![member("low", 8); 2]);
+    original.gang("next", 2, 8);
+    original.submit(TestSpec::of(1), vec![TestPod { priority: 1, ..member("high", 8) }]);
+    original.wait(2);
+
+    let mut clone = original.clone();
+    let play_on = |cluster: &mut Scenario| {
+        assert_eq!(cluster.live(["high"]), [0]);
+        cluster.reap_and_recreate();
+        cluster.wait(60);
+        assert_eq!(cluster.live(["high"]), [1]);
+        (cluster.engine.view().charges(), cluster.observer.events.clone())
+    };
+    assert_eq!(play_on(&mut clone), play_on(&mut original));
 }

@@ -1,3 +1,5 @@
+//! The dashboard's style sheet.
+
 pub const SHEET: &str = r"
 :root { color-scheme: light dark; --ink: #1c2430; --soft: #5d6878; --page: #f6f7f9; --card: #fff; --line: #dde1e8; --free: #e9ecf1; }
 @media (prefers-color-scheme: dark) {

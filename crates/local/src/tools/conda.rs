@@ -1,3 +1,5 @@
+//! Installs Kubernetes' programs from conda-forge.
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};

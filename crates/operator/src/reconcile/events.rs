@@ -1,3 +1,5 @@
+//! Queues Events, and drops them when the queue is full.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! The file that `--jobs-out` writes.
+
 use std::io::Write;
 
 use anyhow::Result;

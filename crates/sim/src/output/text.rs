@@ -1,3 +1,5 @@
+//! The report, as text for a terminal.
+
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::{Figures, Report};

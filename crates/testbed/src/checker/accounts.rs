@@ -22,7 +22,7 @@ pub fn judge_binding(
     Binding { cluster, pod, id, history, changes, verdicts }: &Binding,
     when_quiet: &ShownUse,
 ) {
-    let Some(queue) = queue_of(pod).filter(|_| !changes.policy) else { return };
+    let (Some(queue), false) = (queue_of(pod), changes.policy) else { return };
     for (queue, spec) in cluster.lineage(queue) {
         for (item, quota) in quotas(spec).filter(|(item, _)| item.0.is_none() || !changes.hardware) {
             if cluster.use_of([*pod], &item) == 0 {

@@ -14,7 +14,7 @@ use super::verdicts::Verdicts;
 const UNDO_WITHIN: Duration = Duration::from_secs(30);
 
 /// Whether these live members meet the spec. Successes count within one start, and across the starts of a run for
-/// pods of the same Job.
+/// pods of the run's own controllers.
 pub fn is_whole(spec: Option<&GroupSpec>, history: &GroupHistory, live: &[&Pod], now: Time) -> bool {
     let Some(spec) = spec else { return false };
     // Late pods alone begin no run, whoever made them, so they go on from the last one's successes.
@@ -24,7 +24,8 @@ pub fn is_whole(spec: Option<&GroupSpec>, history: &GroupHistory, live: &[&Pod],
     let counts = |done: &&Pod| {
         live.iter().any(|pod| {
             let same_run = start_of(pod).map(|id| id.0) == start_of(done).map(|id| id.0);
-            let same_job = pod.template.owner.is_some() && pod.template.owner == done.template.owner;
+            let owners = pod.template.owner.as_ref().zip(history.start(done));
+            let same_job = owners.is_some_and(|(owner, start)| start.owners.contains(owner));
             start_of(pod) == start_of(done) || same_run && (same_job || is_of_minimum(pod) && minimum_is_late)
         })
     };

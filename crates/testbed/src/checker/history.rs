@@ -34,6 +34,8 @@ pub struct StartHistory {
     pub pods_bound: u32,
     /// The priorities of the members that the group had when any of its pods was bound.
     pub pod_priorities: BTreeSet<i32>,
+    /// The controllers of those members.
+    pub owners: BTreeSet<Owner>,
     /// At least what the start was admitted with, or has since been seen to use.
     pub size: Resources,
     /// It was whole with nothing in its way, so it must never be undone.

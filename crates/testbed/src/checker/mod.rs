@@ -204,6 +204,7 @@ impl Checker {
         let specs = Vec::from_iter(history.specs_at(admitted_at).cloned());
         if let Some(start) = history.start_mut(pod) {
             start.pod_priorities.extend(cluster.members(id).map(|pod| pod.template.priority));
+            start.owners.extend(cluster.members(id).filter_map(|pod| pod.template.owner.clone()));
             start.pods_bound += 1;
             if start.pods_bound == 1 {
                 start.size = requests_of(cluster.members(id));

@@ -123,7 +123,7 @@ impl<'a> Moment<'a> {
         }
         let reservation = |other: &GroupId| {
             let status = self.statuses.groups.get(other)?;
-            status.reservation.as_ref().filter(|_| other != id && ahead(other))
+            if other != id && ahead(other) { status.reservation.as_ref() } else { None }
         };
         for other in self.keepers.iter().copied() {
             room.unplaced.add(self.held_quota_of(other), 1);
@@ -133,7 +133,10 @@ impl<'a> Moment<'a> {
                 self.keep_for(other, &requests, hold.node.iter(), &mut room);
             }
             if let Some(reservation) = reservation(other) {
-                self.keep_for(other, &reservation.demand, reservation.nodes.iter(), &mut room);
+                // The status shows a reservation less the holds that it will replace, which may be on other nodes.
+                let mut amounts = reservation.demand.clone();
+                self.holds_of(other).iter().for_each(|hold| amounts.add(&hold.requests, hold.count.into()));
+                self.keep_for(other, &amounts, reservation.nodes.iter(), &mut room);
             }
             if other != id && self.is_being_admitted(other) {
                 let unbound = requests_of(self.cluster.members(other).filter(|pod| pod.node.is_none()));
@@ -209,7 +212,7 @@ impl<'a> Moment<'a> {
             all.filter(|pod| pod.template.role.as_ref() == Some(&role.name)).count() as u32
         };
         for role in spec.roles.iter().filter(|role| of_role(role) < role.min_member) {
-            let late = role.late.as_ref().filter(|_| live.is_empty())?;
+            let late = if live.is_empty() { role.late.as_ref()? } else { return None };
             let template = Template {
                 shape: late.shape.clone(),
                 role: Some(role.name.clone()),

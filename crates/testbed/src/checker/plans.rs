@@ -147,9 +147,9 @@ impl Plan<'_> {
         }
         let beyond = |id: &GroupId| {
             let reservation = moment.statuses.groups.get(id).and_then(|status| status.reservation.as_ref());
-            let is_about_to_start = moment.is_preempting(id);
-            moment.charged_beyond_pods(id, item)
-                + reservation.filter(|_| is_about_to_start).map_or(0, |it| it.demand.get(&item.1))
+            let claimed =
+                if moment.is_preempting(id) { reservation.map_or(0, |it| it.demand.get(&item.1)) } else { 0 };
+            moment.charged_beyond_pods(id, item) + claimed
         };
         let used = cluster.use_of(cluster.charged_to(queue), item)
             + moment.keepers_under(queue).map(beyond).sum::<Amount>();
@@ -174,6 +174,8 @@ struct OpenPlan {
     changes: Changes,
     /// When it made the plan, other room was about to come free too.
     expects_other_room: bool,
+    /// The victims' nodes that another group has reserved too. There it is all one who gets which room.
+    shared_nodes: BTreeSet<Name>,
 }
 
 impl OpenPlans {
@@ -193,10 +195,15 @@ impl OpenPlans {
             || moment.cluster.on_nodes().any(is_other_leaver)
             || moment.cluster.groups.keys().any(keeps_room)
             || plan.evictions.iter().any(|it| plan.may_have_holds(it));
+        let others = moment.statuses.groups.iter().filter(|(id, _)| *id != plan.claimant);
+        let reserved =
+            BTreeSet::from_iter(others.flat_map(|(_, it)| &it.reservation).flat_map(|it| &it.nodes));
+        let nodes = plan.evictions.iter().flat_map(|it| &it.pods).flat_map(|pod| &pod.node);
+        let shared_nodes = nodes.filter(|node| reserved.contains(node)).cloned().collect();
         self.0.values_mut().for_each(|other| other.expects_other_room = true);
         self.0.insert(
             plan.claimant.clone(),
-            OpenPlan { victims, changes: Changes::default(), expects_other_room },
+            OpenPlan { victims, changes: Changes::default(), expects_other_room, shared_nodes },
         );
     }
 
@@ -212,14 +219,19 @@ impl OpenPlans {
 
     /// A claimant that starts while all its victims are still there, and nothing else has changed, had no need of them.
     pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId, verdicts: &Verdicts) {
-        let Some(OpenPlan { victims, changes, expects_other_room }) = self.0.remove(claimant) else { return };
+        let Some(OpenPlan { victims, changes, expects_other_room, shared_nodes }) = self.0.remove(claimant)
+        else {
+            return;
+        };
         let is_gone = |uid: &Uid| shown.objects.pods.get(uid).is_none_or(|pod| !takes_room(pod));
         let has_changed = changes.hardware
             || changes.policy
             || !changes.undermined.is_empty()
             || !changes.departed.is_subset(&victims)
             || changes.touched.contains(claimant);
-        if !has_changed && !expects_other_room {
+        let is_in_place =
+            shown.live(claimant).flat_map(|pod| &pod.node).any(|node| shared_nodes.contains(node));
+        if !has_changed && !expects_other_room && !is_in_place {
             verdicts.require(RunningWorkIsSafe, "room used", victims.iter().any(is_gone), || {
                 format!("{} started elsewhere, and {victims:?} were evicted for nothing", claimant.name)
             });

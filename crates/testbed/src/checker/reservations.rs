@@ -212,17 +212,16 @@ impl Interval<'_> {
         let (Some(first), true) = (gang.pods.first(), self.is_still() && gang.is_of_like_pods()) else {
             return;
         };
-        let Some(gpu) =
-            first.template.shape.requests.accelerator().filter(|_| first.template.shape.cards.is_none())
-        else {
-            return;
-        };
+        let Some(gpu) = first.template.shape.requests.accelerator() else { return };
         let has_late_members =
             before.cluster.spec(holder).is_none_or(|spec| spec.roles.iter().any(|role| role.late.is_some()));
         let is_uniform =
             before.cluster.waiting(holder).all(|pod| pod.template == first.template) && !has_late_members;
+        if !is_uniform || first.template.shape.cards.is_some() {
+            return;
+        }
         let [was_free, is_free] = [before, after].map(|moment| Room::new(moment.cluster, |_| true));
-        for node in reservation.nodes.iter().filter(|_| is_uniform) {
+        for node in &reservation.nodes {
             let [was_free, is_free] = [&was_free, &is_free].map(|room| room.sites[node].free.get(gpu));
             require(is_free >= was_free.min(first.template.shape.requests.get(gpu)));
         }
@@ -239,8 +238,10 @@ impl Interval<'_> {
         let Self { before, after, changes } = self;
         let Some(promised) = reservation.start else { return };
         let is_calm = |moment: &Moment| {
+            let is_at_rest =
+                |id| !moment.is_being_admitted(id) && moment.histories[id].eviction_rests_until <= moment.now;
             moment.cluster.on_nodes().all(|pod| !is_leaving(pod))
-                && moment.cluster.groups.keys().all(|id| !moment.is_being_admitted(id))
+                && moment.cluster.groups.keys().all(is_at_rest)
         };
         let has_rival = self.holders(before).any(|id| id != holder) || self.has_new_holder();
         let gang = before.needed_pods(holder);

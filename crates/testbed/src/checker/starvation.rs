@@ -3,7 +3,6 @@
 //! Time alone proves nothing, as running pods need never end. So a wait is measured in *generations*: one has passed
 //! when every pod that ran at its beginning has gone.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
@@ -47,21 +46,24 @@ impl Starvation {
                 && !changes.touched.contains(id)
                 && !bound.iter().any(outranks)
         });
-        let is_large = |id: &&&GroupId| {
+        let is_large = |id: &GroupId| {
             let requests = requests_of(cluster.waiting(id));
             requests.get(&Resource::Pods) > 1
                 || requests.iter().any(|(it, amount)| it.is_accelerator() && amount > 1)
         };
-        // A large group may need a generation to itself, and small ones share theirs.
-        let allowed = LazyCell::new(|| {
-            let (large, places) =
-                (waiting.iter().filter(is_large).count(), cluster.on_nodes().count().max(1));
-            GENERATIONS_FOR_ITSELF + large + (waiting.len() - large) / places
-        });
+        // A large group may need a generation to itself, and small ones share theirs. Fair sharing may give a queue
+        // just one turn in a generation, so each group that is ahead in the same queue may need one too.
+        let allowed = |id: &GroupId| {
+            let is_ahead = |it: &GroupId| {
+                moment.queue_of(it) == moment.queue_of(id) && moment.rank_of(it) < moment.rank_of(id)
+            };
+            let alone = waiting.iter().filter(|it| is_large(it) || is_ahead(it)).count();
+            GENERATIONS_FOR_ITSELF + alone + (waiting.len() - alone) / cluster.on_nodes().count().max(1)
+        };
         for id in &waiting {
             let wait = self.0.entry((*id).clone()).or_insert_with(|| Wait {
                 generations: 0,
-                allowed: *allowed,
+                allowed: allowed(id),
                 running: running(),
             });
             let has_gone = |uid: &Uid| cluster.objects.pods.get(uid).is_none_or(|pod| !takes_room(pod));
@@ -87,7 +89,7 @@ impl Starvation {
 /// Whether the group fits in an empty cluster, even beside all that other queues are guaranteed. Work within a
 /// guarantee goes first for as long as it comes.
 fn could_start(moment: &Moment, id: &GroupId) -> bool {
-    let Some(gang) = moment.enough_pods(id).filter(|_| moment.waits_only_for_room(id)) else { return false };
+    let (Some(gang), true) = (moment.enough_pods(id), moment.waits_only_for_room(id)) else { return false };
     let cluster = moment.cluster;
     if cluster.spec(id).is_none_or(|spec| spec.protected) {
         return false;

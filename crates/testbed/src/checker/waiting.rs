@@ -48,7 +48,7 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
 
 /// A group that fits starts at once, unless that takes room that is reserved for one ahead of it.
 fn judge_idleness(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
-    let Some(gang) = moment.enough_pods(id).filter(|_| moment.waits_only_for_room(id)) else { return };
+    let (Some(gang), true) = (moment.enough_pods(id), moment.waits_only_for_room(id)) else { return };
     let (rank, queue) = (moment.rank_of(id), moment.queue_of(id));
     let is_ahead = |other: &GroupId| {
         let is_behind = moment.queue_of(other) == queue

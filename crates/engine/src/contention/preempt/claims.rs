@@ -6,8 +6,8 @@ use fixedbitset::FixedBitSet;
 
 use crate::admission::{Selection, as_claimant};
 use crate::contention::earmark::Earmark;
-use crate::group::{Catalog, Group, Groups};
-use crate::ledger::{Charge, ChargeState, Ledger, Purpose};
+use crate::group::{Catalog, Group, Groups, will_be_held};
+use crate::ledger::{Ledger, Purpose};
 use crate::model::{Bill, GroupId, Name, Time, Uid};
 
 #[derive(Clone)]
@@ -17,6 +17,16 @@ pub struct Claim {
     /// The nodes on which they make room.
     pub nodes: Vec<Name>,
     pub earmark: Earmark,
+}
+
+impl Claim {
+    pub fn new(since: Time, earmark: Earmark, ledger: &Ledger) -> Self {
+        Self {
+            since,
+            nodes: earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect(),
+            earmark,
+        }
+    }
 }
 
 pub type Claims = BTreeMap<GroupId, Claim>;
@@ -37,8 +47,14 @@ pub fn keep_room(
     ledger.release_all(&Vec::from_iter(open));
 
     let earmarks: Vec<_> = ledger.suppose(|ledger| {
-        ledger.release_leaving(catalog.now, |_| true);
-        claimants.iter().map(|(group, claim)| find_room(group, &claim.nodes, catalog, ledger)).collect()
+        ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
+        // A claimant that moves must not come onto the room that another's victims leave.
+        let planned = Vec::from_iter(claimants.iter().map(|(_, claim)| claim.earmark.charge(ledger)));
+        let find_again = |((group, claim), planned): (&(&Group, &mut Claim), Vec<_>)| {
+            ledger.release_all(&planned);
+            find_room(group, &claim.nodes, catalog, ledger)
+        };
+        claimants.iter().zip(planned).map(find_again).collect()
     });
     let mut let_down = Vec::new();
     for ((group, claim), earmark) in claimants.into_iter().zip(earmarks) {
@@ -47,8 +63,7 @@ pub fn keep_room(
             continue;
         };
         earmark.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
-        claim.nodes = earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect();
-        claim.earmark = earmark;
+        *claim = Claim::new(claim.since, earmark, ledger);
     }
     let_down
 }
@@ -74,10 +89,7 @@ pub fn fulfil(claims: &Claims, groups: &Groups, ledger: &mut Ledger) {
         claims.iter().filter_map(|(id, claim)| Some((groups.get(id)?, claim)))
     {
         ledger.release_all(&Vec::from_iter(ledger.reserved_for(group.id()).map(|(id, ..)| id)));
-        earmark
-            .slots
-            .iter()
-            .for_each(|slot| _ = ledger.add(Charge { state: ChargeState::Assumed, ..slot.clone() }));
+        earmark.charge(ledger);
         let rest = Earmark {
             anywhere: earmark.anywhere.clone(),
             bill: Bill::of(&earmark.anywhere, []),

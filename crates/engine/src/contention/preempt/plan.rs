@@ -9,16 +9,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::claims::{self, Claims};
 use super::victims::{self, Candidates, Claimant, Loss, Victim, Victims};
 use crate::admission::{Selection, as_claimant};
-use crate::group::{Catalog, Group, Groups};
+use crate::contention::Earmark;
+use crate::group::{Catalog, Group, Groups, will_be_held};
 use crate::ledger::Ledger;
-use crate::model::{Cause, GroupId, Name, ObjectKey, Time, Uid};
+use crate::model::{Cause, GroupId, ObjectKey, Time, Uid};
 use crate::place::{self, Clearing};
 use crate::quota::{Allowance, guarantee};
 
 pub struct Plan {
     /// The pods to evict, by group. None if a reservation that must yield is all that is in the way.
     pub victims: BTreeMap<GroupId, (Cause, BTreeSet<Uid>)>,
-    pub nodes: Vec<Name>,
+    pub earmark: Earmark,
     /// How many of the victims each PodDisruptionBudget selects.
     pub disrupted: Vec<(ObjectKey, u32)>,
 }
@@ -40,25 +41,26 @@ pub fn plan(
     let queues = catalog.queues.specs.iter();
     let borrowers = queues.filter(|(name, spec)| !guarantee::borrowed(spec, ledger.used(name)).is_empty());
     let borrowers = &borrowers.map(|(name, _)| name).collect();
-    let (taken, nodes) = ledger.suppose(|ledger| {
+    let (taken, earmark) = ledger.suppose(|ledger| {
         claims::fulfil(claims, groups, ledger);
         ledger.release_all(&open);
         ledger.release_all(&selection.traded);
-        ledger.release_leaving(catalog.now, |_| true);
-        if let Some(nodes) = (Goal { selection: &selection, allowance: &allowance }).nodes(ledger) {
-            return displaces.then(|| (Vec::new(), nodes)).ok_or(None);
+        ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
+        let goal = Goal { group, selection: &selection, allowance: &allowance };
+        if let Some(earmark) = goal.earmark(ledger) {
+            return displaces.then(|| (Vec::new(), earmark)).ok_or(None);
         }
         let mut retry_at = None;
         // A pool's guarantee and quota can be judged only for a gang that goes there whole.
         for pool in allowance.pools().into_iter().map(Some).chain([None]) {
             let confined = pool.map(|pool| selection.confined(ledger, pool));
-            let goal = Goal { selection: confined.as_ref().unwrap_or(&selection), allowance: &allowance };
-            if allowance.is_ever_passed_by(ledger, &goal.selection.bill) {
+            let aim = confined.as_ref().unwrap_or(&selection);
+            if allowance.is_ever_passed_by(ledger, &aim.bill) {
                 continue;
             }
-            let claimant = Claimant { group, bill: &goal.selection.bill, borrowers };
-            let candidates = Candidates::find(&claimant, groups, catalog, ledger);
-            if let Some(found) = goal.cheapest(ledger, &candidates) {
+            let candidates =
+                Candidates::find(&Claimant { group, bill: &aim.bill, borrowers }, groups, catalog, ledger);
+            if let Some(found) = goal.cheapest(aim, ledger, &candidates) {
                 return Ok(found);
             }
             retry_at = retry_at.into_iter().chain(candidates.next_of_age).min();
@@ -72,7 +74,7 @@ pub fn plan(
         taken.iter().flat_map(|it| &it.charges).filter(|it| it.is_pod()),
     );
     let disrupted = disrupted.into_iter().map(|(key, count)| (key.clone(), count)).collect();
-    let mut plan = Plan { victims: BTreeMap::new(), nodes, disrupted };
+    let mut plan = Plan { victims: BTreeMap::new(), earmark, disrupted };
     for Victim { group, cause, charges, .. } in taken {
         plan.victims
             .entry(group)
@@ -83,7 +85,9 @@ pub fn plan(
     Ok(plan)
 }
 
+/// That the group's whole demand is granted, wherever that is.
 struct Goal<'a> {
+    group: &'a Group,
     selection: &'a Selection<'a>,
     allowance: &'a Allowance<'a>,
 }
@@ -95,21 +99,26 @@ impl Goal<'_> {
     }
 
     /// Where the demand would be granted.
-    fn nodes(&self, ledger: &mut Ledger) -> Option<Vec<Name>> {
+    fn earmark(&self, ledger: &mut Ledger) -> Option<Earmark> {
         ledger.suppose(|ledger| {
             let grant = self.selection.grant(ledger, self.allowance).ok()?;
-            Some(grant.on_nodes().filter_map(|id| ledger.node_name(id).cloned()).collect())
+            Some(Earmark::of(self.group, self.selection, grant.on_nodes(), ledger))
         })
     }
 
-    /// The victims whose loss is least, and the nodes. A disruption budget is broken only if there is no other way.
-    fn cheapest(&self, ledger: &mut Ledger, candidates: &Candidates) -> Option<(Vec<Victim>, Vec<Name>)> {
+    /// The victims whose loss is least, and the room that they make. A disruption budget is broken only if there is no other way.
+    fn cheapest(
+        &self,
+        aim: &Selection,
+        ledger: &mut Ledger,
+        candidates: &Candidates,
+    ) -> Option<(Vec<Victim>, Earmark)> {
         let mut cheapest = |may_break_budgets| {
             let variants =
                 [false, true].map(|pro_rata| Victims::new(candidates, may_break_budgets, pro_rata));
             let plans = variants
                 .into_iter()
-                .filter_map(|victims| ledger.suppose(|ledger| self.reach(ledger, candidates, victims)));
+                .filter_map(|victims| ledger.suppose(|ledger| self.reach(aim, ledger, candidates, victims)));
             plans.min_by_key(|(taken, _)| taken.iter().fold(Loss::default(), |sum, victim| sum + victim.loss))
         };
         if candidates.is_empty() {
@@ -119,13 +128,15 @@ impl Goal<'_> {
         found.filter(|(taken, _)| !taken.is_empty())
     }
 
+    /// Clears room for the `aim`, and then spares every victim that the goal does not need.
     fn reach(
         &self,
+        aim: &Selection,
         ledger: &mut Ledger,
         candidates: &Candidates,
         mut victims: Victims,
-    ) -> Option<(Vec<Victim>, Vec<Name>)> {
-        let Selection { gang, sets, bill, .. } = self.selection;
+    ) -> Option<(Vec<Victim>, Earmark)> {
+        let Selection { gang, sets, bill, .. } = aim;
         let lacks_quota = self.allowance.first_passed(ledger, bill).is_some();
         let cheapest_first = |ledger: &Ledger, victims: &Victims| {
             let priced = candidates
@@ -155,7 +166,7 @@ impl Goal<'_> {
         let (with_gangs, alone): (Vec<_>, Vec<_>) =
             pods.into_iter().partition(|victim| going.contains(&victim.group));
         let taken = gangs.into_iter().chain(with_gangs).chain(self.spare(ledger, alone)).collect();
-        Some((taken, self.nodes(ledger)?))
+        Some((taken, self.earmark(ledger)?))
     }
 
     /// Puts back the victims that are not needed, the dearest first, and returns the others.

@@ -48,7 +48,7 @@ impl Preemptor {
             return Vec::new();
         };
         let (ledger, catalog) = world.split();
-        let Plan { victims, nodes, disrupted } =
+        let Plan { victims, earmark, disrupted } =
             match plan::plan(group, &self.claims, groups, catalog, ledger) {
                 Ok(plan) => plan,
                 Err(retry_at) => {
@@ -67,12 +67,13 @@ impl Preemptor {
                 evict::begin(victim, world, cause, pods, Some(claimant.clone()));
             }
         }
-        self.claim(&claimant, world.now(), nodes, admissions);
+        self.claims.insert(claimant.clone(), Claim::new(world.now(), earmark, world.ledger()));
+        admissions.await_victims(&claimant);
         concerned
     }
 
-    /// Has the group wait for the victims on these nodes, which this leader or an earlier one chose.
-    pub fn claim(&mut self, group: &GroupId, since: Time, nodes: Vec<Name>, admissions: &mut Admissions) {
+    /// Has the group wait for the victims on these nodes, which an earlier leader chose.
+    pub fn restore(&mut self, group: &GroupId, since: Time, nodes: Vec<Name>, admissions: &mut Admissions) {
         self.claims.insert(group.clone(), Claim { since, nodes, earmark: Earmark::default() });
         admissions.await_victims(group);
     }

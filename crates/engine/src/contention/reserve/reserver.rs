@@ -9,7 +9,7 @@ use super::contenders::{Class, Contenders};
 use super::round::{Made, Reservation, Round};
 use crate::contention::earmark::Earmark;
 use crate::group::{Group, Groups, World};
-use crate::ledger::{ChargeId, Ledger, Purpose};
+use crate::ledger::{Changes, ChargeId, Ledger, Purpose};
 use crate::model::{GroupId, Name, Rank, Seniority, Time};
 use crate::queueing::{Line, gate};
 
@@ -27,6 +27,7 @@ pub struct Reserver {
     end_of: FxHashMap<GroupId, Time>,
     /// The nodes that have changed since the last round.
     touched: FixedBitSet,
+    has_room_moved: bool,
     is_stale: bool,
 }
 
@@ -40,9 +41,15 @@ impl Reserver {
         self.is_stale = true;
     }
 
-    /// Something other than a placement has changed these nodes, or what the rules read.
-    pub fn note_external_change(&mut self, nodes: &FixedBitSet) {
-        self.touched.union_with(nodes);
+    /// A group has started, and the reservations that were open to it have been released.
+    pub fn note_admission_over_reservations(&mut self) {
+        (self.has_room_moved, self.is_stale) = (true, true);
+    }
+
+    /// Something other than a placement has changed some nodes, or what the rules read.
+    pub fn note_external_change(&mut self, changes: &Changes) {
+        self.touched.union_with(&changes.nodes);
+        self.has_room_moved |= changes.has_freed_room;
         self.is_stale |= self.contenders.firsts().next().is_some() || !self.reservations.is_empty();
     }
 
@@ -68,8 +75,11 @@ impl Reserver {
 
     /// Call it after each try that failed.
     pub fn note_try(&mut self, group: &Group) {
-        // While nobody is blocked, new groups go straight to their try.
-        let contends = group.blocker().is_some() || self.contenders.firsts().next().is_some();
+        // While nobody is blocked, new groups go straight to their try. A new leader knows of blocked ones only by
+        // their seniority, and must reserve for them before it tries anyone.
+        let contends = group.blocker().is_some()
+            || self.contenders.firsts().next().is_some()
+            || !self.seniority.is_empty();
         self.is_stale |=
             self.contenders.put(group.id(), if contends { Class::and_rank_of(group) } else { None });
     }
@@ -88,7 +98,9 @@ impl Reserver {
 
     /// Takes up what an earlier leader stored.
     pub fn restore(&mut self, group: &GroupId, seniority: Seniority) {
-        self.seniority.insert(group.clone(), seniority);
+        if seniority != Seniority::default() {
+            self.seniority.insert(group.clone(), seniority);
+        }
     }
 
     pub fn seniority(&self, group: &GroupId) -> Seniority {
@@ -96,7 +108,7 @@ impl Reserver {
     }
 
     pub fn earmark(&self, group: &GroupId) -> Option<&Earmark> {
-        self.reservations.iter().find(|it| it.rank.group == *group).map(|it| &it.earmark)
+        self.reservations.iter().find(|it| it.rank.group == *group).map(|it| &it.found.earmark)
     }
 
     pub fn holders(&self) -> impl Iterator<Item = &GroupId> {
@@ -109,7 +121,7 @@ impl Reserver {
         let due = self
             .reservations
             .iter()
-            .filter(move |it| it.is_worth_a_try || (has_rivals && !it.earmark.slots.is_empty()));
+            .filter(move |it| it.is_worth_a_try || (has_rivals && !it.found.earmark.slots.is_empty()));
         due.map(|it| &it.rank.group)
     }
 
@@ -129,7 +141,11 @@ impl Reserver {
         is_due
     }
 
-    pub fn release_holds(&self, ledger: &mut Ledger) {
+    pub fn release_holds(&mut self, ledger: &mut Ledger) {
+        // A reservation that has lost its holds has had to yield to a claimant, and must find other room.
+        let displaced =
+            self.reservations.iter_mut().filter(|it| ledger.reserved_for(&it.rank.group).next().is_none());
+        displaced.for_each(|it| it.could_fit_at = None);
         ledger.release_all(&holds_of(self.reservations.iter(), ledger));
     }
 
@@ -143,6 +159,7 @@ impl Reserver {
             ends: &self.ends,
             old: &old,
             touched: std::mem::take(&mut self.touched),
+            has_room_moved: std::mem::take(&mut self.has_room_moved),
             claimed,
             spoken_for: FixedBitSet::new(),
             seniority: &mut self.seniority,
@@ -150,7 +167,10 @@ impl Reserver {
         };
         round.reserve_for_firsts(&self.contenders);
         let Made { reservations, hopeless, .. } = round.result;
-        hopeless.iter().for_each(|group| self.contenders.park(group, ledger.epoch()));
+        for group in &hopeless {
+            self.contenders.park(group, ledger.epoch());
+            self.seniority.remove(group);
+        }
         // The next groups of those classes now have their turn.
         (self.reservations, self.is_stale) = (reservations, !hopeless.is_empty());
     }
@@ -163,13 +183,15 @@ impl Reserver {
 
     fn offer_as_backfill(&self, line: &mut Line, groups: &Groups, world: &mut World) {
         let (ledger, catalog) = world.split();
-        let Some(latest) = self.reservations.iter().filter_map(|it| it.earmark.start).max() else { return };
+        let Some(latest) = self.reservations.iter().filter_map(|it| it.found.earmark.start).max() else {
+            return;
+        };
         let short =
             Vec::from_iter(line.ending_within(latest.since(catalog.now)).filter_map(|id| groups.get(id)));
         if short.is_empty() {
             return;
         }
-        let lent = holds_of(self.reservations.iter().filter(|it| it.earmark.start.is_some()), ledger);
+        let lent = holds_of(self.reservations.iter().filter(|it| it.found.earmark.start.is_some()), ledger);
         ledger.suppose(|ledger| {
             ledger.release_all(&lent);
             let may_fit = |it: &&Group| {

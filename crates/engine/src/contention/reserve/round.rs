@@ -26,9 +26,7 @@ const MAX_SEARCHES: usize = 64;
 pub struct Reservation {
     pub class: Class,
     pub rank: Rank,
-    pub earmark: Earmark,
-    /// The longest wait for any one pod's room.
-    longest: Wait,
+    pub found: Found,
     /// The ledger's epoch when the group was last found able to fit.
     pub could_fit_at: Option<u64>,
     /// The group may fit with what is reserved for it.
@@ -45,6 +43,8 @@ pub struct Round<'a> {
     pub old: &'a [Reservation],
     /// The nodes that have changed since the last round.
     pub touched: FixedBitSet,
+    /// Since the last round, room has come free, or a group has started in reserved room.
+    pub has_room_moved: bool,
     /// The nodes that claimants are to have.
     pub claimed: FixedBitSet,
     /// The nodes that the holders further ahead want.
@@ -105,7 +105,7 @@ impl<'a> Round<'a> {
         let (own, Some(old)) = (of(group.id()), old.filter(still_waits)) else { return of(group.id()) };
         let inherited = of(&old.rank.group);
         let idle_now =
-            || old.earmark.is_partly_idle(&old.class.resource, self.ledger).then_some(self.catalog.now);
+            || old.found.earmark.is_partly_idle(&old.class.resource, self.ledger).then_some(self.catalog.now);
         Seniority {
             since: own.since.or(inherited.since).or_else(idle_now),
             in_quota: own.in_quota || inherited.in_quota,
@@ -129,14 +129,14 @@ impl<'a> Round<'a> {
         if allowance.is_ever_passed_by(self.ledger, &bill) {
             return self.result.hopeless.push(group.id().clone());
         }
+        let kept = self.kept_in_place(contender);
         // Nodes that the group could not pay for are left to other queues.
-        if allowance.first_passed(self.ledger, &bill).is_some() {
+        if kept.is_none() && allowance.first_passed(self.ledger, &bill).is_some() {
             return self.reserve_quota(contender, bill, PoolChoice::ANY);
         }
         let hardware = search::hardware(class, self.ledger);
         let is_uncontested = hardware.is_disjoint(&self.spoken_for) && hardware.is_disjoint(&self.claimed);
-        if let Some(found) = self.beside_claimant(contender).or_else(|| self.find_nodes(contender, &hardware))
-        {
+        if let Some(found) = kept.or_else(|| self.find_nodes(contender, &hardware)) {
             self.spoken_for.union_with(&found.earmark.node_set());
             self.spoken_for.union_with(&hardware);
             return self.reserve_nodes(contender, found);
@@ -214,18 +214,16 @@ impl<'a> Round<'a> {
         found: Found,
         may_fit: bool,
     ) {
-        let Found { earmark, awaited, longest } = found;
         // The group's own gate cannot tell this, as it does not count the group's holds as free.
         let is_worth_a_try = may_fit
             || group
                 .demand()
                 .is_some_and(|it| gate::shut_gate(group, it, self.catalog, self.ledger).is_none());
-        earmark.hold(group, self.purpose(contender), awaited.iter(), self.ledger);
+        found.earmark.hold(group, self.purpose(contender), found.awaited.iter(), self.ledger);
         self.result.reservations.push(Reservation {
             class: (*class).clone(),
             rank: (*rank).clone(),
-            earmark,
-            longest,
+            found,
             could_fit_at: Some(self.ledger.epoch()),
             is_worth_a_try,
         });
@@ -251,14 +249,20 @@ impl<'a> Round<'a> {
             || self.search(contender).is_some_and(|it| it.could_ever_fit(pools, self.ledger))
     }
 
-    /// A reservation stays where it is while a claimant waits on one of its nodes. Were it to move, the claimant could
-    /// start in the room that it left, and the victims would have gone for nothing.
-    fn beside_claimant(&self, contender: &Contender) -> Option<Found> {
-        let old = contender.old.filter(|old| self.is_current(old, contender))?;
-        let nodes = old.earmark.node_set();
-        let stays = !nodes.is_disjoint(&self.claimed) && nodes.is_disjoint(&self.spoken_for);
-        let earmark = || Earmark { start: None, ..old.earmark.clone() };
-        stays.then(|| Found { earmark: earmark(), awaited: Vec::new(), longest: old.longest })
+    /// While a claimant waits, a reservation moves only for room that has come free, and not off a claimant's node.
+    /// Otherwise the claimant could start in the room that it left, and the victims would have gone for nothing.
+    fn kept_in_place(&self, contender: &Contender) -> Option<Found> {
+        let old = contender.old.filter(|old| !self.claimed.is_clear() && self.is_current(old, contender))?;
+        let nodes = old.found.earmark.node_set();
+        let is_shared = !nodes.is_disjoint(&self.claimed);
+        if nodes.is_clear() || !nodes.is_disjoint(&self.spoken_for) || (self.has_room_moved && !is_shared) {
+            return None;
+        }
+        let mut found = old.found.clone();
+        if is_shared {
+            found.earmark.start = None;
+        }
+        Some(found)
     }
 
     /// Whether the reservation is the contender's own, and neither the group nor the hardware has changed since.
@@ -277,19 +281,20 @@ impl<'a> Round<'a> {
         }
         let (search, group) = (self.search(contender)?, contender.group);
         let usable = search.affordable(left, self.ledger);
-        let is_own = |old: &&Reservation| old.rank.group == *group.id() && !old.earmark.slots.is_empty();
+        let is_own =
+            |old: &&Reservation| old.rank.group == *group.id() && !old.found.earmark.slots.is_empty();
         let Some(old) = contender.old.filter(is_own) else { return search.among(usable, None, self.ledger) };
-        let mut near = old.earmark.node_set();
+        let mut near = old.found.earmark.node_set();
         near.union_with(&self.touched);
         usable.iter().for_each(|usable| near.intersect_with(usable));
         // A node that has not changed is no better than it was when others were chosen over it.
         let has_domain = !search.selection.gang.layout.required.is_empty();
         let found = if has_domain { None } else { search.among(Some(near.clone()), None, self.ledger) };
         let found = found
-            .filter(|it| it.longest <= old.longest)
+            .filter(|it| it.longest <= old.found.longest)
             .or_else(|| search.among(usable, None, self.ledger))?;
         // The search is greedy, so it may wait for more pods than it must. A start that was promised is kept if it can be.
-        match old.earmark.start {
+        match old.found.earmark.start {
             Some(promised) if found.earmark.start.is_none_or(|start| start > promised) => {
                 search.among(Some(near), Some(promised), self.ledger).or(Some(found))
             }

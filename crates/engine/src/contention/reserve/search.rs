@@ -20,6 +20,7 @@ pub struct Search<'a> {
     pub catalog: &'a Catalog,
 }
 
+#[derive(Clone)]
 pub struct Found {
     pub earmark: Earmark,
     /// The charges on its nodes that must go first.
@@ -31,7 +32,14 @@ pub struct Found {
 impl Search<'_> {
     /// Looks beside the other reservations, on these nodes or on all. With `by`, it waits only for what ends by then.
     pub fn among(&self, within: Option<FixedBitSet>, by: Option<Time>, ledger: &mut Ledger) -> Option<Found> {
-        ledger.suppose(|ledger| self.find(&Gang { within, ..self.selection.gang.clone() }, by, ledger))
+        let (gang, allowance) =
+            (Gang { within, ..self.selection.gang.clone() }, self.group.allowance(self.catalog));
+        let found = ledger.suppose(|ledger| self.find(&gang, by, ledger))?;
+        // The nodes settle what a claim for all devices costs, and which pools pay.
+        if allowance.is_ever_passed_by(ledger, &found.earmark.bill) {
+            return ledger.suppose(|ledger| self.find(&gang.spending(&allowance.if_alone()), by, ledger));
+        }
+        Some(found)
     }
 
     /// Whether the group would fit, in these pools, if all of Muster's other pods and holds were gone.
@@ -77,7 +85,7 @@ impl Search<'_> {
             groups,
             waiter: group.id(),
             resource: &class.resource,
-            now: catalog.now,
+            catalog,
             by,
             awaited: Vec::new(),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::group::{Catalog, Groups, MemberState};
+use crate::group::{Catalog, Groups, MemberState, will_be_held};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
 use crate::model::{Amount, GroupId, Meter, Name, Resource, Time};
 use crate::place::Clearing;
@@ -42,7 +42,7 @@ pub struct Waiting<'a> {
     pub groups: &'a Groups,
     pub waiter: &'a GroupId,
     pub resource: &'a Resource,
-    pub now: Time,
+    pub catalog: &'a Catalog,
     /// Only what will have ended by then is waited for.
     pub by: Option<Time>,
     pub awaited: Vec<(Charge, Wait)>,
@@ -53,11 +53,16 @@ impl Waiting<'_> {
     fn wait_for(&self, ledger: &Ledger, id: ChargeId) -> Option<Wait> {
         let charge = Some(ledger.get(id)).filter(|charge| !charge.is_reserved())?;
         let wait = Wait { amount: charge.shape.requests.get(self.resource), ..Wait::default() };
-        if charge.is_stuck(self.now) {
+        if charge.is_stuck(self.catalog.now) {
             return Some(Wait { lasting: 1, open_ended: 1, ..wait });
         }
-        if let Some(gone_by) = charge.occupant.gone_by {
-            return Some(Wait { until: if gone_by == Time::NEVER { self.now } else { gone_by }, ..wait });
+        if let Some(gone_by) = charge.occupant.gone_by
+            && !will_be_held(charge, self.groups, self.catalog)
+        {
+            return Some(Wait {
+                until: if gone_by == Time::NEVER { self.catalog.now } else { gone_by },
+                ..wait
+            });
         }
         let id = charge.occupant.group.as_ref().filter(|id| charge.queue.is_some() && *id != self.waiter)?;
         let group = self.groups.get(id)?;
