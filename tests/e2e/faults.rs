@@ -138,3 +138,44 @@ async fn a_restart_of_the_api_server_is_survived_even_when_it_costs_the_lease() 
     cluster.finish("a").await?;
     cluster.bound("b", 2).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_gang_whose_deletion_is_refused_stays_whole_until_it_is_allowed() -> Result<()> {
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    let owed = |name, gpus: u32| queue(name, json!({"guaranteed": {GPU: gpus}}));
+    cluster.api.create_all(QUEUES, [owed("own", 4), owed("borrower", 0)]).await?;
+    cluster.gang_in("borrower", "kept", 2, 2).await?;
+    cluster.bound("kept", 2).await?;
+    let notebook = json!({"minMember": 1, "preemptible": false});
+    cluster.gang_with("notebook", notebook, 1, |pod| pod, 4).await?;
+    cluster.bound("notebook", 1).await?;
+    deny_deletion_of(&cluster, "kept-1").await?;
+
+    cluster.gang_in("own", "claimant", 1, 4).await?;
+    for group in ["kept", "claimant"] {
+        eventually("the server's words", async || {
+            let status = cluster.status(group, json!({})).await?;
+            let message = status["message"].as_str().unwrap_or_default();
+            ensure!(message.contains("pod kept-1") && message.contains("not this one"), "it shows {status}");
+            Ok(())
+        })
+        .await?;
+    }
+    for pod in cluster.members("kept").await? {
+        assert!(pod["metadata"]["deletionTimestamp"].is_null(), "a dry run has deleted {}", name_of(&pod));
+        assert!(
+            !pod["status"].to_string().contains("DisruptionTarget"),
+            "a dry run has marked {}",
+            name_of(&pod)
+        );
+    }
+    muster.metrics_with(&[r#"muster_evictions_total{queue="borrower",reason="Reclaimed"} 0"#]).await?;
+
+    cluster
+        .api
+        .delete("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/deny")
+        .await?;
+    cluster.evicted("kept-0", "Reclaimed").await?;
+    cluster.evicted("kept-1", "Reclaimed").await?;
+    muster.metrics_with(&[r#"muster_evictions_total{queue="borrower",reason="Reclaimed"} 2"#]).await.map(drop)
+}

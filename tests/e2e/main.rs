@@ -25,4 +25,5 @@ mod rules;
 mod schemas;
 mod sharing;
 mod simulate;
+mod terms;
 mod volumes;

@@ -197,7 +197,7 @@ impl Driver {
         {
             self.steps_in_flight += 1;
             let sent = Instant::now();
-            self.outbox.send(steps::call(&step, &self.seal, now), move |answer, caller| {
+            self.outbox.send(steps::call(&step.verb, &self.seal, now), move |answer, caller| {
                 let outcome = steps::outcome(&step, answer);
                 if let Verb::Bind { dry_run: false, .. } = step.verb {
                     caller.metrics.count_bind(&outcome, sent.elapsed().as_secs_f64());
@@ -268,7 +268,17 @@ fn log(notice: &Notice) {
                 "bound"
             );
         }
-        Notice::Evicting { group, cause, victims, .. } => {
+        Notice::Chosen { group, claimant, victims, .. } => {
+            let (pods, claimant) = (victims.len(), format!("{}/{}", claimant.namespace, claimant.name));
+            tracing::info!(
+                namespace = &*group.namespace,
+                group = &*group.name,
+                pods,
+                claimant,
+                "chosen as a victim"
+            );
+        }
+        Notice::Evicting { group, cause, victims } => {
             let (why, pods) = (message::eviction(*cause), victims.len());
             tracing::warn!(namespace = &*group.namespace, group = &*group.name, pods, "deleting pods: {why}");
         }
@@ -294,6 +304,10 @@ fn log_failure(step: &Step, outcome: &Outcome) {
         Verb::Read(pod) => ("read", pod),
         Verb::MarkForEviction(pod, _) => ("mark", pod),
         Verb::Delete(pod, _) => ("delete", pod),
+        Verb::DryRun(verb) => match verb.pod() {
+            Some(pod) => ("evict", pod),
+            None => return,
+        },
         Verb::Provide { provision, .. } => {
             return log_claim_failure("get a volume for", &provision.claim, error);
         }

@@ -139,7 +139,10 @@ impl Metrics {
                 self.evictions.with_label_values(&[queue, eviction_reason(*cause)]).inc()
             }
             Notice::NodeAvoided { .. } => self.nodes_avoided.inc(),
-            Notice::CardsInDoubt { .. } | Notice::Evicting { .. } | Notice::WrongScheduler { .. } => {}
+            Notice::CardsInDoubt { .. }
+            | Notice::Chosen { .. }
+            | Notice::Evicting { .. }
+            | Notice::WrongScheduler { .. } => {}
         }
     }
 

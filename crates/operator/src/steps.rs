@@ -15,7 +15,7 @@ use crate::provisions;
 
 const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 
-pub fn call(Step { verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
+pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
     match verb {
         Verb::Bind { pod, node, stamp, next_member, cards, dry_run } => {
             let cards = cards.iter().flat_map(|it| card_annotations(&it.0, it.1));
@@ -51,6 +51,7 @@ pub fn call(Step { verb, .. }: &Step, seal: &Seal, now: Time) -> Call {
             });
             Call::set_pod_condition(pod, json!({"uid": uid_text(pod.uid)}), condition)
         }
+        Verb::DryRun(verb) => call(verb, seal, now).dry_run(true),
         Verb::Delete(pod, _) => Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})),
     }
 }

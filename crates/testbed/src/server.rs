@@ -35,6 +35,7 @@ pub enum Refused {
     BindUnlessDryRun,
     Mark,
     Delete,
+    DeleteUnlessDryRun,
 }
 
 impl Server {
@@ -50,6 +51,17 @@ impl Server {
             Verb::Provide { provision, version } => self.provide(provision, version),
             Verb::Withdraw(provision) => self.withdraw(provision),
             Verb::Claim(write) => self.write_claim(write),
+            Verb::DryRun(verb) => {
+                let pod = verb.pod().expect("only an eviction is tried so").uid;
+                match self.write_pod(pod, verb, now) {
+                    Err(Outcome::Refused(_))
+                        if self.refusals[&pod].contains(&Refused::DeleteUnlessDryRun) =>
+                    {
+                        Err(Outcome::Done)
+                    }
+                    effect => effect.and(Err(Outcome::Done)),
+                }
+            }
             verb @ (Verb::Bind { pod, .. }
             | Verb::Read(pod)
             | Verb::MarkForEviction(pod, _)
@@ -87,6 +99,7 @@ impl Server {
             }
             Verb::Delete(..) => {
                 check_policy(Refused::Delete)?;
+                check_policy(Refused::DeleteUnlessDryRun)?;
                 if self.kubelets == Kubelets::Instant {
                     return Ok(Fact::Pod(uid, None));
                 }

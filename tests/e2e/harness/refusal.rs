@@ -2,9 +2,10 @@
 
 use super::*;
 
-/// Refuses the Binding of every pod whose name ends in `-1`.
-pub async fn deny_second_members(cluster: &Cluster) -> Result<()> {
-    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/binding"], "operations": ["CREATE"]});
+/// Refuses this operation for every pod whose name ends in `-1`.
+async fn deny(cluster: &Cluster, operation: &str, resource: &str) -> Result<()> {
+    let rule =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource], "operations": [operation]});
     let validation = json!({"expression": "!request.name.endsWith('-1')", "message": "not this one"});
     for (kind, spec) in [
         (
@@ -16,6 +17,23 @@ pub async fn deny_second_members(cluster: &Cluster) -> Result<()> {
         let object = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "deny"}, "spec": spec});
         cluster.api.apply(&object).await?;
     }
+    Ok(())
+}
+
+/// Refuses the deletion of every pod whose name ends in `-1`, of which this is one.
+pub async fn deny_deletion_of(cluster: &Cluster, pod: &str) -> Result<()> {
+    deny(cluster, "DELETE", "pods").await?;
+    eventually("the policy to apply", async || {
+        let answer = cluster.kubectl(&["delete", "pod", pod, "--dry-run=server"]).await;
+        ensure!(answer.is_err_and(|error| error.to_string().contains("not this one")));
+        Ok(())
+    })
+    .await
+}
+
+/// Refuses the Binding of every pod whose name ends in `-1`.
+pub async fn deny_second_members(cluster: &Cluster) -> Result<()> {
+    deny(cluster, "CREATE", "pods/binding").await?;
     let (path, binding) = (
         format!("{PODS}/probe-1/binding?dryRun=All"),
         json!({"metadata": {"name": "probe-1"}, "target": {"name": "n1"}}),

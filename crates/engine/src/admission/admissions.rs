@@ -80,7 +80,9 @@ impl Admissions {
 
     /// Has the group's next review undo its admission.
     pub fn give_up(&mut self, group: &GroupId) {
-        self.under_way.get_mut(group).into_iter().for_each(|admission| admission.give_up(None));
+        if let Some(admission) = self.under_way.get_mut(group) {
+            admission.give_up(None);
+        }
     }
 
     /// Advances the group's admission, and reviews the group.
@@ -100,7 +102,9 @@ impl Admissions {
     }
 
     fn advance(&mut self, group: &mut Group, world: &mut World) {
-        if self.under_way.get_mut(group.id()).is_some_and(|admission| admission.advance(group, world)) {
+        let Some(admission) = self.under_way.get_mut(group.id()) else { return };
+        let has_ended = admission.advance(group, world);
+        if has_ended {
             self.under_way.remove(group.id());
         }
     }

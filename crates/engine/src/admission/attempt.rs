@@ -39,18 +39,16 @@ pub fn attempt(
         Precedence::Claimant { .. } => allowance.for_claimant(),
         _ => allowance,
     };
-    let decision =
-        |is_for_held_quota| Decision { group, demand, catalog, allowance, favoured: None, is_for_held_quota };
-    // The pods that `minResources` stood for were admitted with the gang, so they go before reservations.
+    let decision = |precedence| Decision { group, demand, catalog, allowance, favoured: None, precedence };
     if demand.kind == DemandKind::Extend && held_min_resources(group, ledger).is_some() {
-        let ahead = Applicant { precedence: Precedence::Completion, ..applicant };
-        if let Ok(granted) = make(decision(true), &ahead, ledger) {
+        let ahead = Applicant { precedence: Precedence::MinResources, ..applicant };
+        if let Ok(granted) = make(decision(ahead.precedence), &ahead, ledger) {
             return Ok(granted);
         }
     }
-    make(decision(false), &applicant, ledger).map_err(|refusal| match (refusal, censuses) {
+    make(decision(applicant.precedence), &applicant, ledger).map_err(|refusal| match (refusal, censuses) {
         (refusal, Some(censuses)) => {
-            explain::blocker(&decision(false), &applicant, refusal, ledger, censuses)
+            explain::blocker(&decision(applicant.precedence), &applicant, refusal, ledger, censuses)
         }
         (Refusal::Nodes, None) => Blocker::Capacity(Box::default()),
         (Refusal::Other(blocker), None) => *blocker,

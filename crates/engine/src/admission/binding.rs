@@ -20,10 +20,17 @@ pub struct Admission {
     slots: Slots,
     stage: Stage,
     health: Health,
-    /// The pods whose Bindings have had setbacks. With words, the Binding is given up unless a read finds it landed.
-    troubled: BTreeMap<Uid, (Tries, Option<Name>)>,
+    /// The pods whose Bindings have had setbacks.
+    troubled: BTreeMap<Uid, Trouble>,
     /// The ledger's count of external changes when the rules last allowed every slot.
     checked_at: u64,
+}
+
+#[derive(Clone, Default)]
+struct Trouble {
+    tries: Tries,
+    /// The Binding is given up with these words, unless a last read finds that it has landed.
+    last_words: Option<Name>,
 }
 
 #[derive(Clone)]
@@ -45,7 +52,7 @@ enum Health {
 impl Admission {
     /// An admission that has no pods yet, as victims must go first.
     pub fn awaiting_victims() -> Self {
-        Self::new(Slots::default(), Stage::Preparing(Box::new(prepare::Victims::default()), 0), 0)
+        Self::new(Slots::default(), Stage::Preparing(Box::new(prepare::AwaitVictims::default()), 0), 0)
     }
 
     pub fn begin(slots: Slots, group: &mut Group, world: &mut World) -> Self {
@@ -142,7 +149,7 @@ impl Admission {
                 (Stage::Binding(stamp.clone()), world.ledger().external_changes());
             return true;
         }
-        let may_have_landed = self.troubled.get(&pod).is_some_and(|(tries, _)| tries.may_have_landed());
+        let may_have_landed = self.troubled.get(&pod).is_some_and(|it| it.tries.may_have_landed());
         let is_confirmed = may_have_landed || self.still_fit([pod].into_iter(), group, world);
         if !is_confirmed {
             pods::unassume(world, group, pod);
@@ -191,7 +198,7 @@ impl Admission {
                 return;
             }
             (Verb::Read(_), Outcome::Found { node: None, terminating: false }) => {
-                return match self.troubled.get_mut(&uid).and_then(|(_, words)| words.take()) {
+                return match self.troubled.get_mut(&uid).and_then(|it| it.last_words.take()) {
                     Some(words) => self.refuse(uid, words, group, world),
                     None => self.slots.request_binding(uid, &stamp, false, group, world),
                 };
@@ -207,7 +214,7 @@ impl Admission {
             (verb @ Verb::Read(_), _) => (verb, READ_AGAIN_AFTER),
             (verb, outcome) => {
                 let Some(read) = verb.pod().cloned().map(Verb::Read) else { return };
-                let (tries, last_words) = self.troubled.entry(uid).or_default();
+                let Trouble { tries, last_words } = self.troubled.entry(uid).or_default();
                 let is_throttled = matches!(outcome, Outcome::Throttled(_));
                 match tries.count(outcome) {
                     Ok(pause) => (if is_throttled { verb } else { read }, pause),

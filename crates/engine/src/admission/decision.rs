@@ -5,9 +5,9 @@ use fixedbitset::FixedBitSet;
 use super::applicant::held_min_resources;
 use super::selection::{Grant, Refusal, Selection, hold_min_resources};
 use super::{pod_sets, pools};
-use crate::group::choice::{self, Choice};
+use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Precedence};
 use crate::model::{Amount, Resources, Shape, Tier, times_in};
 use crate::place::{self, PodSet};
 use crate::quota::Allowance;
@@ -19,8 +19,7 @@ pub struct Decision<'a> {
     pub allowance: &'a Allowance<'a>,
     /// The nodes to use before others.
     pub favoured: Option<FixedBitSet>,
-    /// Only the pods that the group's held `minResources` cover may go.
-    pub is_for_held_quota: bool,
+    pub precedence: Precedence,
 }
 
 impl Decision<'_> {
@@ -31,7 +30,7 @@ impl Decision<'_> {
         if self.demand.kind == DemandKind::Extend {
             match self.as_many_as_fit(ledger) {
                 Some(grant) => return Ok(grant),
-                None if self.is_for_held_quota => return Err(Refusal::Nodes),
+                None if self.precedence == Precedence::MinResources => return Err(Refusal::Nodes),
                 // Trying one pod finds out why none fits.
                 None => {}
             }
@@ -45,7 +44,7 @@ impl Decision<'_> {
             let by_quota = self.allowance.room_for(ledger, &shape.requests);
             place::room_for(ledger.nodes_mut(), shape, shortfall.total().min(by_quota))
         });
-        let is_allowed = |choice: &Choice| {
+        let is_allowed = |choice: &PodChoice| {
             self.demand.rank.tier != Tier::Completion
                 || choice::requests(choice).less(&self.demand.replaces).is_empty()
         };
@@ -55,7 +54,7 @@ impl Decision<'_> {
             .ok_or(refusal)
     }
 
-    pub fn select(&self, choice: &Choice, ledger: &Ledger) -> Selection<'_> {
+    pub fn select(&self, choice: &PodChoice, ledger: &Ledger) -> Selection<'_> {
         let mut selection = Selection::new(self.group, self.demand, choice, self.catalog, ledger);
         selection.gang.favoured.clone_from(&self.favoured);
         selection
@@ -97,7 +96,7 @@ impl Decision<'_> {
         let reserved = requests.iter().filter(|(resource, _)| ledger.reserved_anywhere().get(resource) > 0);
         let mut limits =
             Vec::<(Amount, Amount)>::from_iter(reserved.map(|(it, amount)| (ledger.spare(it), amount)));
-        if self.is_for_held_quota {
+        if self.precedence == Precedence::MinResources {
             let main = ledger.nodes().main_resource(requests);
             limits.push(main.map_or((0, 1), |main| (held.get(main), requests.get(main))));
         }

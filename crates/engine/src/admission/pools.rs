@@ -2,7 +2,7 @@
 
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::Pool;
-use crate::place::{self, Gang, PodSet, Slots};
+use crate::place::{self, Gang, Placement, PodSet};
 use crate::rules::PoolChoice;
 
 fn choice_like(ledger: &Ledger, node: NodeId, pools: &[&Pool]) -> PoolChoice {
@@ -23,7 +23,7 @@ pub fn place(
     sets: &[PodSet],
     home: Option<NodeId>,
     is_owed: impl Fn(&Ledger, &Pool) -> bool,
-) -> Option<Slots> {
+) -> Option<Placement> {
     let pools = pools_of(gang);
     if pools.is_empty() || gang.pools != PoolChoice::ANY {
         return place::place(ledger, gang, sets);

@@ -3,11 +3,11 @@
 //! Invariant: admission, reservation and preemption all judge a demand by [`Selection::grant`].
 
 use super::{pod_sets, pools};
-use crate::group::choice::{self, Choice};
+use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, traded_in};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Bill, Blocker, Meter, Pool, Resources, Shape, Uid};
-use crate::place::{self, Gang, PodSet, Slots};
+use crate::place::{self, Gang, Placement, PodSet};
 use crate::quota::{Allowance, guarantee};
 use crate::rules::PoolChoice;
 
@@ -63,7 +63,7 @@ impl<'a> Selection<'a> {
     pub(super) fn new(
         group: &Group,
         demand: &'a Demand,
-        choice: &Choice,
+        choice: &PodChoice,
         catalog: &'a Catalog,
         ledger: &Ledger,
     ) -> Self {
@@ -123,7 +123,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Keeps within the limits whose use depends on where the pods go.
-    fn place(&self, ledger: &mut Ledger, allowance: &Allowance) -> Result<Slots, Refusal> {
+    fn place(&self, ledger: &mut Ledger, allowance: &Allowance) -> Result<Placement, Refusal> {
         if allowance.pools().is_empty() && allowance.balance(ledger).is_empty() {
             return place::place(ledger, &self.gang, &self.sets).ok_or(Refusal::Nodes);
         }
@@ -168,7 +168,7 @@ pub(super) fn hold_min_resources(ledger: &mut Ledger, demand: &Demand, uncovered
 }
 
 /// All that the queue is sure to be billed, and the part of `minResources` that the pods leave uncovered.
-fn bill(demand: &Demand, choice: &Choice, traded: &[ChargeId], ledger: &Ledger) -> (Bill, Resources) {
+fn bill(demand: &Demand, choice: &PodChoice, traded: &[ChargeId], ledger: &Ledger) -> (Bill, Resources) {
     let mut bill = if choice.is_empty() { Bill::default() } else { Bill::of(&demand.shared_devices, []) };
     let pods = choice.iter().map(|(set, count)| (&set.template.shape, count));
     for (shape, count) in pods.chain(demand.late.iter().map(|(_, shape, count)| (shape, count))) {
@@ -197,8 +197,8 @@ fn sure_bill(ledger: &Ledger, shape: &Shape) -> Bill {
 }
 
 /// The waiting pods that the group's minimum lacks.
-pub fn minimum_pods(group: &Group) -> Choice<'_> {
-    let demand = group.demand().filter(|demand| demand.is_for_minimum());
+pub fn minimum_pods(group: &Group) -> PodChoice<'_> {
+    let demand = group.minimum_demand();
     demand.map(|demand| choice::oldest(group.members(), &demand.shortfall)).unwrap_or_default()
 }
 

@@ -76,7 +76,9 @@ impl Earmark {
         awaited.for_each(|charge| coming.entry(charge.node).or_default().add(&charge.shape.requests, 1));
         for slot in &self.slots {
             let coming = coming.entry(slot.node).or_default();
-            main.into_iter().for_each(|main| coming.set(main, 0));
+            if let Some(main) = main {
+                coming.set(main, 0);
+            }
             if let Some(charge) = idle_part(slot, coming, &on_node, ledger) {
                 ledger.add(charge);
             }
@@ -108,8 +110,12 @@ impl Earmark {
 fn idle_part(slot: &Charge, coming: &Resources, state: &ChargeState, ledger: &Ledger) -> Option<Charge> {
     let node = ledger.nodes().get(slot.node?);
     let needed = slot.shape.requests.less(coming);
-    let mut requests: Resources =
-        needed.iter().map(|(it, amount)| (it.clone(), amount.min(node.free.get(it).max(0)))).collect();
+    // What another group is to have on no node in particular is not idle.
+    let spare = |it| if ledger.reserved_anywhere().get(it) > 0 { ledger.spare(it) } else { Amount::MAX };
+    let idle = |(it, amount): (_, Amount)| {
+        (Resource::clone(it), amount.min(node.free.get(it).min(spare(it)).max(0)))
+    };
+    let mut requests: Resources = needed.iter().map(idle).collect();
     // What is idle on the node's other cards is of no use to the slot.
     if let Some(Cards { kind, .. }) = &slot.shape.cards {
         let free = |index| Some(node.free_cards().nth(index)?.share.compute.max(0));
@@ -129,6 +135,7 @@ fn idle_part(slot: &Charge, coming: &Resources, state: &ChargeState, ledger: &Le
         requests,
         constraints: constraints.clone(),
         relations: relations.clone(),
+        cards: slot.shape.cards.clone(),
         ..Shape::default()
     };
     let charge = Charge::new(Shared::new(shape), None, state.clone(), slot.occupant.successor());

@@ -1,4 +1,4 @@
-//! The one owner of state. It routes facts, outcomes and timers to the layers below, and decides nothing itself.
+//! The one owner of state. It routes facts, outcomes and timers to the layers below, and sets the order in which they work.
 //!
 //! Invariant: all reviews come before any try, so that room which a member has just left is held, not taken.
 
@@ -66,6 +66,7 @@ impl Engine {
         }
         self.serve_line();
         self.plan_evictions();
+        self.settle_trials();
         if is_refresh || is_first {
             self.shown.refresh(&self.line, &self.groups, &mut self.world);
         }
@@ -180,7 +181,7 @@ impl Engine {
         for (id, record) in
             self.groups.iter().filter_map(|(id, group)| Some((id, group.object()?.record.as_ref()?)))
         {
-            self.reserver.restore(id, record.seniority);
+            self.reserver.restore(id, record);
             if let Some(since) = record.preempted_at {
                 self.preemptor.restore(id, since, record.planned_nodes.clone(), &mut self.admissions);
             }

@@ -167,6 +167,17 @@ impl Engine {
         }
     }
 
+    pub(super) fn settle_trials(&mut self) {
+        // Nobody is evicted on facts that may be missing.
+        if !self.world.is_paused() {
+            self.to_review.extend(self.preemptor.settle_trials(
+                &mut self.groups,
+                &mut self.admissions,
+                &mut self.world,
+            ));
+        }
+    }
+
     fn note_ledger_changes(&mut self) {
         let changes = self.world.ledger_mut().take_changes();
         if changes.is_external {

@@ -9,10 +9,10 @@ use super::members::{MemberSet, MemberState, Members};
 use super::shortfall::Shortfall;
 use crate::model::{Amount, Resource, Resources, Shape};
 
-pub type Choice<'a> = Vec<(&'a MemberSet, u32)>;
+pub type PodChoice<'a> = Vec<(&'a MemberSet, u32)>;
 
 /// The oldest pods, so that rank 0 of a job is among the first to start.
-pub fn oldest<'a>(members: &'a Members, shortfall: &Shortfall) -> Choice<'a> {
+pub fn oldest<'a>(members: &'a Members, shortfall: &Shortfall) -> PodChoice<'a> {
     let mut sets: Vec<_> = members.with(MemberState::Waiting).collect();
     sets.sort_by_key(|set| set.pods.first());
     fill(sets, shortfall, |_| u32::MAX).unwrap_or_default()
@@ -23,13 +23,13 @@ pub fn smallest<'a>(
     members: &'a Members,
     shortfall: &Shortfall,
     room_for: impl FnMut(&Shape) -> u32,
-) -> Option<Choice<'a>> {
+) -> Option<PodChoice<'a>> {
     let mut sets: Vec<_> = members.with(MemberState::Waiting).collect();
     sets.sort_by_key(|set| size_key(&set.template.shape.requests));
     fill(sets, shortfall, room_for)
 }
 
-pub fn requests(choice: &Choice) -> Resources {
+pub fn requests(choice: &PodChoice) -> Resources {
     let mut sum = Resources::default();
     choice.iter().for_each(|(set, count)| sum.add(&set.template.shape.requests, (*count).into()));
     sum
@@ -44,8 +44,8 @@ fn fill<'a>(
     sets: Vec<&'a MemberSet>,
     shortfall: &Shortfall,
     mut room_for: impl FnMut(&Shape) -> u32,
-) -> Option<Choice<'a>> {
-    let (mut shortfall, mut room, mut choice) = (shortfall.clone(), BTreeMap::new(), Choice::new());
+) -> Option<PodChoice<'a>> {
+    let (mut shortfall, mut room, mut choice) = (shortfall.clone(), BTreeMap::new(), PodChoice::new());
     for set in sets {
         let shape = &set.template.shape;
         let room = room.entry(shape).or_insert_with(|| room_for(shape));

@@ -51,7 +51,7 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
     }
     check_members(group, spec, covered, absent.total(), world)?;
     // A surplus that the server does not let go must not keep the rest of the gang from its replacements.
-    if group.is_being_ended() || (group.is_being_evicted() && group.refused_eviction().is_none()) {
+    if group.is_being_ended() || group.eviction.as_ref().is_some_and(|it| it.refusal().is_none()) {
         return Ok(None);
     }
 
@@ -106,7 +106,9 @@ fn replaced(group: &Group, spec: &GroupSpec, shortfall: &Shortfall, world: &Worl
     for (set, count) in chosen.iter().filter(|(set, _)| awaited.get(&set.template.role) > 0) {
         let requests = &set.template.shape.requests;
         let mut others = requests.times(*count);
-        ledger.nodes().main_resource(requests).into_iter().for_each(|main| others.set(main, 0));
+        if let Some(main) = ledger.nodes().main_resource(requests) {
+            others.set(main, 0);
+        }
         lost.add(&others, 1);
     }
     choice::requests(&chosen).less(&lost).is_empty().then_some(lost)

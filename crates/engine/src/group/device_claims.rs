@@ -84,7 +84,7 @@ impl ClaimBook {
 }
 
 /// The book, with all that it must keep in step.
-pub struct Claims<'a> {
+pub struct ClaimSync<'a> {
     pub(super) book: &'a mut ClaimBook,
     pub(super) ledger: &'a mut Ledger,
     pub(super) timers: &'a mut Timers,
@@ -92,7 +92,7 @@ pub struct Claims<'a> {
     pub(super) now: Time,
 }
 
-impl Claims<'_> {
+impl ClaimSync<'_> {
     /// Call it when the watch shows a claim.
     pub fn note_claim(&mut self, key: &ObjectKey) {
         let version = self.ledger.devices().claim(key).map(|claim| &claim.version);

@@ -5,14 +5,16 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::eviction::{Eviction, Stage};
+use super::eviction::{Eviction, Reprieve, Stage};
 use super::members::MemberState;
 use super::pods;
 use super::state::Group;
 use super::world::World;
-use crate::model::{Cause, GroupId, Notice, Outcome, Time, Uid, Verb, backoff_after};
+use crate::model::{Cause, GroupId, Notice, Outcome, Target, Time, Uid, Verb, backoff_after};
 
 const DELETED_WITHIN: Duration = Duration::from_secs(120);
+/// A refusal is shown, and counts toward the next back-off, for so long after its reprieve has ended.
+const REPRIEVE_SHOWN_FOR: Duration = Duration::from_secs(60);
 /// So many requests in a row with no sure outcome count as a refusal, as when a webhook is down.
 const MAX_UNKNOWN_OUTCOMES: u32 = 4;
 
@@ -24,25 +26,87 @@ pub(super) fn whole_gang(group: &mut Group, world: &mut World, cause: Cause) {
     let states = if cause == Cause::WaitLimit { MemberState::is_pending } else { MemberState::is_live };
     let victims = group.members.that(states).filter(|set| is_victim(set));
     let victims = victims.flat_map(|set| &set.pods).map(|member| member.uid).collect();
-    begin(group, world, cause, victims, None);
+    begin(group, world, cause, victims);
 }
 
-/// An earlier eviction of the group's surplus gives way to this one.
-pub fn begin(
+/// Marks the victims, and then deletes them. An earlier eviction of the group's surplus gives way to this one.
+pub(super) fn begin(group: &mut Group, world: &mut World, cause: Cause, victims: BTreeSet<Uid>) {
+    if !victims.is_empty() {
+        world.announce(Notice::Evicting {
+            group: group.id.clone(),
+            cause,
+            victims: victims.iter().copied().collect(),
+        });
+        start(group, world, cause, victims, Stage::Marking);
+    }
+}
+
+/// Tries the victims' marks and deletions with dry runs. Call [`proceed`] or [`call_off`] once [`trial`] has a verdict.
+pub fn try_for(
+    claimant: &GroupId,
     group: &mut Group,
     world: &mut World,
     cause: Cause,
     victims: BTreeSet<Uid>,
-    claimant: Option<GroupId>,
 ) {
-    if victims.is_empty() {
-        return;
+    let listed = Vec::from_iter(victims.iter().copied());
+    world.announce(Notice::Chosen {
+        group: group.id.clone(),
+        cause,
+        victims: listed,
+        claimant: claimant.clone(),
+    });
+    start(group, world, cause, victims, Stage::Trying);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trial {
+    Passed,
+    UnderWay,
+    Refused,
+}
+
+/// `None` unless the group's eviction is being tried.
+pub fn trial(group: &Group) -> Option<Trial> {
+    let eviction = group.eviction.as_ref()?;
+    match &eviction.stage {
+        Stage::Trying(_) if eviction.refusal().is_some() => Some(Trial::Refused),
+        Stage::Trying(left) => Some(if left.is_empty() { Trial::Passed } else { Trial::UnderWay }),
+        _ => None,
     }
+}
+
+pub fn proceed(group: &mut Group, world: &mut World) {
+    if let Some(tried) = group.eviction.take() {
+        group.reprieve = None;
+        begin(group, world, tried.cause, tried.victims);
+    }
+}
+
+/// Leaves the victims running. A group whose dry run was refused gets a reprieve.
+pub fn call_off(group: &mut Group, world: &mut World) {
+    let Some(tried) = group.eviction.take() else { return };
+    if let Some((pod, words)) = tried.refusal() {
+        let count = group.reprieve.as_ref().map_or(0, |last| last.count).saturating_add(1);
+        let until = world.now() + backoff_after(count.saturating_add(1));
+        group.reprieve = Some(Box::new(Reprieve { pod, words: words.clone(), until, count }));
+    }
+    for pod in tried.victims {
+        world.steps.cancel(&Target::Pod(pod), &mut world.timers);
+        pods::update(world, Some(group), pod, |_| {});
+    }
+}
+
+fn start(
+    group: &mut Group,
+    world: &mut World,
+    cause: Cause,
+    victims: BTreeSet<Uid>,
+    stage: fn(BTreeSet<Uid>) -> Stage,
+) {
     let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
         && (victims.len() as u32) < group.members.count(MemberState::is_live);
-    let listed = Vec::from_iter(victims.iter().copied());
-    world.announce(Notice::Evicting { group: group.id.clone(), cause, victims: listed, claimant });
-    let (due, stage) = (world.now() + DELETED_WITHIN, Stage::Marking(victims.clone()));
+    let (due, stage) = (world.now() + DELETED_WITHIN, stage(victims.clone()));
     let eviction = Eviction { cause, is_of_surplus, due, stage, victims, failures: Default::default() };
     eviction.victims.iter().for_each(|pod| request(&group.id, &eviction, *pod, world));
     group.eviction = Some(Box::new(eviction));
@@ -59,6 +123,7 @@ fn update_charges(group: &mut Group, world: &mut World) {
 fn request(group: &GroupId, eviction: &Eviction, pod: Uid, world: &mut World) {
     let Some(pod) = world.catalog.pod(pod).map(|pod| pod.reference()) else { return };
     let verb = match eviction.stage {
+        Stage::Trying(_) => Verb::DryRun(Box::new(Verb::MarkForEviction(pod, eviction.cause))),
         Stage::Marking(_) => Verb::MarkForEviction(pod, eviction.cause),
         Stage::Deleting => Verb::Delete(pod, eviction.cause),
     };
@@ -70,6 +135,15 @@ pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Out
     let (is_deletion, was_held_up) = (matches!(verb, Verb::Delete(..)), eviction.refusal().is_some());
     match (outcome, &mut eviction.stage) {
         (Outcome::Throttled(pause), _) => world.request(&group.id, verb, Some(world.now() + pause)),
+        (Outcome::Done, Stage::Trying(untried)) => {
+            if let Verb::DryRun(tried) = verb
+                && let Verb::MarkForEviction(pod, cause) = *tried
+            {
+                world.request(&group.id, Verb::DryRun(Box::new(Verb::Delete(pod, cause))), None);
+            } else {
+                untried.remove(&uid);
+            }
+        }
         (Outcome::Done, Stage::Marking(unmarked)) => {
             unmarked.remove(&uid);
             eviction.failures.remove(&uid);
@@ -101,6 +175,12 @@ pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Out
 
 pub(super) fn advance(group: &mut Group, world: &mut World) {
     group.eviction.take_if(|eviction| eviction.victims.is_empty());
+    group
+        .reprieve
+        .take_if(|it| it.until + REPRIEVE_SHOWN_FOR <= world.now() || world.catalog.pod(it.pod).is_none());
+    if let Some(reprieve) = &group.reprieve {
+        world.wake(&group.id, reprieve.until + REPRIEVE_SHOWN_FOR);
+    }
     let Some(eviction) = &mut group.eviction else { return };
     let is_due = |retry_at: &mut Time| *retry_at <= world.now();
     let mut due = Vec::from_iter(

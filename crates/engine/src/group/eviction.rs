@@ -17,12 +17,15 @@ pub struct Eviction {
     pub stage: Stage,
     /// The victims that have not begun to terminate.
     pub victims: BTreeSet<Uid>,
-    /// The victims whose last request failed.
+    /// What has gone wrong for each victim, and whether a deletion of it may have landed.
     pub failures: BTreeMap<Uid, Failures>,
 }
 
 #[derive(Clone)]
 pub enum Stage {
+    /// Holds the victims whose dry runs have not both succeeded. Only an eviction for a claimant has this stage, and
+    /// until it ends the eviction can be called off.
+    Trying(BTreeSet<Uid>),
     /// Holds the victims that have no mark yet.
     Marking(BTreeSet<Uid>),
     Deleting,
@@ -39,11 +42,21 @@ pub struct Failures {
     pub may_be_deleted: bool,
 }
 
+/// The server has refused a dry run, so the group is no victim for a while.
+#[derive(Clone)]
+pub struct Reprieve {
+    pub pod: Uid,
+    pub words: Name,
+    pub until: Time,
+    /// How many evictions in a row have been refused.
+    pub count: u32,
+}
+
 impl Eviction {
     /// When the pod should have been deleted, if it is a victim that has not been.
     pub fn due(&self, pod: Uid) -> Option<Time> {
         let is_held_up = match self.stage {
-            Stage::Marking(_) => self.refusal().is_some(),
+            Stage::Trying(_) | Stage::Marking(_) => self.refusal().is_some(),
             Stage::Deleting => self.failures.get(&pod).is_some_and(|it| it.refusal.is_some()),
         };
         self.victims.contains(&pod).then_some(if is_held_up { Time::LONG_AGO } else { self.due })
@@ -56,8 +69,8 @@ impl Eviction {
 
     /// The pod is ending, by this eviction or without it. Returns whether an earlier deletion of it may have landed.
     pub fn strike_off(&mut self, pod: Uid) -> bool {
-        if let Stage::Marking(unmarked) = &mut self.stage {
-            unmarked.remove(&pod);
+        if let Stage::Trying(left) | Stage::Marking(left) = &mut self.stage {
+            left.remove(&pod);
         }
         self.victims.remove(&pod);
         self.failures.remove(&pod).is_some_and(|failures| failures.may_be_deleted)

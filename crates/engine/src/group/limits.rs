@@ -76,7 +76,8 @@ pub fn fail(group: &mut Group, cause: Cause) {
     }
 }
 
-/// Why the group's bound members must go now, if they must. `is_binding` says that an admission is about to end.
+/// Why the group's bound members must go now, if they must. `is_binding` says that an admission is under way
+/// and is not stalled.
 pub fn due_eviction(
     group: &mut Group,
     spec: Option<&GroupSpec>,

@@ -1,8 +1,9 @@
 //! A group's life, from its first pod to its last: its members, its run and terms, its holds, and its demand.
 //!
 //! Invariant: events only record what happened. [`review`] then derives what the group needs from its present state,
-//! so a restart, which sees that state without the events, comes to the same answer. The fields of [`Group`] and
-//! [`World`] change only inside this module.
+//! so a restart, which sees that state without the events, comes to the same answer. A [`Group`]'s fields change only
+//! inside this module. Later layers reach the ledger, the steps and the timers through [`World`], and each of those
+//! keeps its own invariants.
 
 pub mod choice;
 mod demand;

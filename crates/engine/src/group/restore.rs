@@ -111,7 +111,7 @@ fn resume_eviction(group: &mut Group, world: &mut World) {
         && marked.iter().all(|pod| surplus.take(&pod.template.role))
     {
         let victims = marked.iter().map(|pod| pod.uid).collect();
-        evict::begin(group, world, cause, victims, None);
+        evict::begin(group, world, cause, victims);
     } else {
         evict::whole_gang(group, world, cause);
     }

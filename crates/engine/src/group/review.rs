@@ -26,8 +26,8 @@ pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
     evict::advance(group, world);
 
     let spec = written.map(|written| {
-        progress::begin_run(group, written, world);
         limits::lift_failure(group, world.now());
+        progress::begin_run(group, written, world);
         limits::watch_wait(group, written, world);
         group.in_force(written)
     });
@@ -100,7 +100,8 @@ fn evict_if_due(group: &mut Group, spec: Option<&GroupSpec>, is_stalled: bool, w
 
 /// A gang whose eviction is held up gets no further pods, so that is what they wait for.
 fn refusal(group: &Group, world: &World) -> Option<Blocker> {
-    let (pod, words) = if group.is_being_ended() { group.refused_eviction()? } else { return None };
+    let (pod, words) =
+        if group.is_being_ended() { group.eviction.as_ref()?.refusal()? } else { return None };
     Some(Blocker::EvictionRefused { pod: world.catalog.pod(pod)?.name.clone(), message: words.clone() })
 }
 

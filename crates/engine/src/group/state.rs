@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::demand::Demand;
-use super::eviction::Eviction;
+use super::eviction::{Eviction, Reprieve};
 use super::members::{Headcount, MemberSet, MemberState, Members};
 use super::run::{Milestones, Run, RunState, WaitState};
 use super::world::Catalog;
@@ -23,6 +23,7 @@ pub struct Group {
     pub(super) members: Members,
     pub(super) run: Option<Run>,
     pub(super) eviction: Option<Box<Eviction>>,
+    pub(super) reprieve: Option<Box<Reprieve>>,
     pub(super) backoff: Option<Box<Backoff>>,
     /// The room that members have left since the last review, which may become holds.
     pub(super) vacancies: Vec<Vacancy>,
@@ -89,6 +90,7 @@ impl Group {
             members: Members::default(),
             run: None,
             eviction: None,
+            reprieve: None,
             backoff: None,
             vacancies: Vec::new(),
             settled: Vec::new(),
@@ -145,7 +147,7 @@ impl Group {
     }
 
     pub fn allowance<'a>(&'a self, catalog: &'a Catalog) -> Allowance<'a> {
-        Allowance::for_plan(&catalog.queues, &self.terms.queue, self.terms.preemptible)
+        Allowance::new(&catalog.queues, &self.terms.queue, self.terms.preemptible)
     }
 
     pub fn phase(&self) -> Phase {
@@ -337,7 +339,18 @@ impl Group {
 
     /// A victim that the API server does not let go, and the server's words.
     pub fn refused_eviction(&self) -> Option<(Uid, &Name)> {
-        self.eviction.as_ref()?.refusal()
+        let earlier = || self.reprieve.as_ref().map(|it| (it.pod, &it.words));
+        self.eviction.as_ref().and_then(|it| it.refusal()).or_else(earlier)
+    }
+
+    /// Until when the group is no victim, as the API server has refused to let it go.
+    pub fn reprieved_until(&self) -> Option<Time> {
+        self.reprieve.as_ref().map(|reprieve| reprieve.until)
+    }
+
+    /// The demand, if it is for the group's minimum.
+    pub fn minimum_demand(&self) -> Option<&Demand> {
+        self.demand().filter(|demand| demand.is_for_minimum())
     }
 
     /// Whether the API server refused the group's last admission.

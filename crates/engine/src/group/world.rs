@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::device_claims::{ClaimBook, Claims};
+use super::device_claims::{ClaimBook, ClaimSync};
 use super::members::Pods;
 use super::steps::{StepState, Steps};
 use super::timers::{Timer, Timers};
@@ -129,7 +129,7 @@ impl World {
         &mut self.timers
     }
 
-    /// Has the group reviewed no later than `time`. Each review starts with no such wish.
+    /// Has the group reviewed no later than `time`. Each review clears this timer first.
     pub fn wake(&mut self, group: &GroupId, time: Time) {
         self.timers.set_no_later(Timer::Review(group.clone()), time);
     }
@@ -176,9 +176,9 @@ impl World {
         &self.claim_book
     }
 
-    pub fn device_claims(&mut self) -> Claims<'_> {
+    pub fn device_claims(&mut self) -> ClaimSync<'_> {
         let Catalog { pods, now, .. } = &self.catalog;
-        Claims {
+        ClaimSync {
             book: &mut self.claim_book,
             ledger: &mut self.ledger,
             timers: &mut self.timers,

@@ -1,6 +1,6 @@
 //! What the charges on one node have taken of each of its shared cards.
 
-use super::{Charge, ChargeState};
+use super::{Charge, ChargeState, Purpose};
 use crate::model::{CardSet, CardShare, Cards};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,7 +17,10 @@ struct Use {
     pods: i32,
     /// Those of the pods that have the card to themselves.
     sole: i32,
+    /// The waiting groups that keep all that is left of the card.
     reservations: i32,
+    /// What claimants are to have of it. Several may share one card, so each keeps only its own part.
+    claimed: CardShare,
 }
 
 /// What is left of a card.
@@ -56,6 +59,11 @@ impl CardAccounts {
         for index in charge.cards.indexes() {
             self.used.resize(self.used.len().max(index + 1), Use::default());
             let (card, asked) = (&mut self.used[index], asked.unwrap_or_default());
+            if charge.hold().is_some_and(|hold| hold.purpose == Purpose::Preemption) && !asked.is_whole() {
+                card.claimed.compute += asked.compute * i64::from(sign);
+                card.claimed.memory += asked.memory * i64::from(sign);
+                continue;
+            }
             if charge.is_reserved() {
                 card.reservations += sign;
                 continue;
@@ -77,12 +85,12 @@ impl CardAccounts {
         let (count, each) = (if self.is_in_doubt(cards) { 0 } else { cards.count as usize }, cards.each);
         (0..count).map(move |index| match self.used.get(index).copied().unwrap_or_default() {
             card if card.sole > 0 || card.reservations > 0 => FreeCard::default(),
-            Use { share, pods, .. } => FreeCard {
+            Use { share, claimed, pods, .. } => FreeCard {
                 share: CardShare {
-                    compute: each.compute - share.compute,
-                    memory: each.memory - share.memory,
+                    compute: each.compute - share.compute - claimed.compute,
+                    memory: each.memory - share.memory - claimed.memory,
                 },
-                is_untouched: pods == 0,
+                is_untouched: pods == 0 && claimed == CardShare::default(),
             },
         })
     }

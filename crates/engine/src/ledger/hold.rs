@@ -1,6 +1,7 @@
 //! Room or quota that is kept for someone, and that no pod uses yet.
 //!
-//! Invariant: [`Hold::is_open_to`] alone says who may use it.
+//! Invariant: [`Hold::is_open_to`] alone says whether another group may use it. A running gang trades its own holds
+//! for the pods that they are for.
 
 use crate::model::{Bill, GroupId, Name, Rank, Time};
 
@@ -74,6 +75,8 @@ pub enum Precedence {
     },
     /// It takes only what it was admitted with earlier.
     Completion,
+    /// It adds only the pods that its held `minResources` cover, which were admitted with the gang.
+    MinResources,
 }
 
 impl Hold {
@@ -105,7 +108,7 @@ impl Hold {
                     (self.scope != HoldScope::Node && seat.queue != *applicant.queue)
                         || self.is_outranked_by(applicant)
                 }
-                Precedence::Completion => true,
+                Precedence::Completion | Precedence::MinResources => true,
             }
     }
 

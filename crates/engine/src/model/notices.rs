@@ -9,13 +9,10 @@ use super::{Cause, GroupId, Name, PodRef, Uid};
 pub enum Notice {
     /// The group's minimum is bound.
     Started { group: GroupId, queue: Name, size: u32, waited: Duration },
-    Evicting {
-        group: GroupId,
-        cause: Cause,
-        victims: Vec<Uid>,
-        /// The group that they make room for. A new leader that finishes an eviction does not know it.
-        claimant: Option<GroupId>,
-    },
+    /// A plan has chosen these victims. Nothing happens to them unless their dry runs succeed.
+    Chosen { group: GroupId, cause: Cause, victims: Vec<Uid>, claimant: GroupId },
+    /// Muster has begun to mark and delete these pods.
+    Evicting { group: GroupId, cause: Cause, victims: Vec<Uid> },
     /// Muster has deleted the pod.
     Evicted { pod: PodRef, queue: Name, cause: Cause },
     /// The node's kubelet has rejected so many pods that it gets none for a while.

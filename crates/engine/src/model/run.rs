@@ -26,7 +26,7 @@ pub struct RunRecord {
     pub start: Option<Start>,
     /// The minimum has been bound whole at some time in this run.
     pub has_started: bool,
-    /// It waited longer than its limit for that.
+    /// The run waited longer than `maxWaitSeconds` for its first start.
     pub overdue: bool,
     pub failure: Option<Failure>,
     pub running_at: Option<Time>,
@@ -43,7 +43,7 @@ pub struct RunRecord {
     pub successes: Vec<Successes>,
     pub refused: bool,
     pub holds: Vec<HoldRecord>,
-    /// There were too many to list them all.
+    /// The run has more holds than its status can list.
     pub more_holds: bool,
     /// What is left of `minResources`.
     pub held_quota: Resources,

@@ -41,6 +41,8 @@ pub enum Verb {
     /// Mark the pod as about to be deleted.
     MarkForEviction(PodRef, Cause),
     Delete(PodRef, Cause),
+    /// Ask whether the server would accept this mark or deletion, and change nothing.
+    DryRun(Box<Verb>),
 }
 
 /// The object that a step is about. Each has one step at a time.
@@ -58,6 +60,7 @@ impl Verb {
             | Self::Read(pod)
             | Self::MarkForEviction(pod, _)
             | Self::Delete(pod, _) => Some(pod),
+            Self::DryRun(verb) => verb.pod(),
             Self::Provide { .. } | Self::Withdraw(_) | Self::Claim(_) => None,
         }
     }
@@ -71,12 +74,13 @@ impl Verb {
             Self::Provide { provision, .. } | Self::Withdraw(provision) => {
                 Target::VolumeClaim(provision.claim.clone())
             }
+            Self::DryRun(verb) => verb.target(),
             Self::Claim(write) => Target::DeviceClaim(write.claim.clone()),
         }
     }
 
-    pub(crate) fn is_eviction(&self) -> bool {
-        matches!(self, Self::MarkForEviction(..) | Self::Delete(..))
+    pub fn is_eviction(&self) -> bool {
+        matches!(self, Self::MarkForEviction(..) | Self::Delete(..) | Self::DryRun(_))
     }
 }
 

@@ -1,7 +1,8 @@
 //! What an admission is granted on.
 //!
 //! Invariant: a start keeps its terms for as long as its pods run. An edit to the spec may tighten them, and only a
-//! new request can loosen them. So whatever Muster promises to other groups rests on nothing that a tenant can edit.
+//! new request can loosen them: a new start or, for the layout, further pods that wait in line like a new group. So whatever
+//! Muster promises to other groups rests on nothing that a tenant can edit.
 
 use std::time::Duration;
 

@@ -8,7 +8,7 @@ use std::ops::Add;
 use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
-use super::{Gang, PodSet, Slots, fill, packing, place};
+use super::{Gang, Placement, PodSet, fill, packing, place};
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Name, Shape};
 use crate::rules::{self, PoolChoice};
@@ -44,7 +44,7 @@ pub fn make_room<C: Clearing>(
     gang: &Gang,
     sets: &[PodSet],
     clearing: &mut C,
-) -> Option<(Slots, C::Price)> {
+) -> Option<(Placement, C::Price)> {
     let mut by_shape = BTreeMap::new();
     for set in sets {
         by_shape.entry(&set.shape).or_insert_with(|| PodSet { count: 0, ..set.clone() }).count += set.count;

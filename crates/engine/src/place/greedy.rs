@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::scope::Scope;
-use super::{Gang, PodSet, Slots, fill, packing};
+use super::{Gang, Placement, PodSet, fill, packing};
 use crate::ledger::{ChargeId, Ledger};
 use crate::model::{Shape, Shared};
 
 const MAX_ORDERS: usize = 4;
 
-pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet], scope: &Scope) -> Option<Slots> {
+pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet], scope: &Scope) -> Option<Placement> {
     let mut order = most_constrained_first(ledger, sets, scope);
     for _ in 0..MAX_ORDERS.min(sets.len().max(1)) {
         let attempt = in_order(ledger, sets, &order, |ledger, set, _| whole(ledger, gang, set, scope));
@@ -38,7 +38,7 @@ fn in_order(
     sets: &[PodSet],
     order: &[usize],
     mut charge: impl FnMut(&mut Ledger, &PodSet, &[usize]) -> Option<Vec<ChargeId>>,
-) -> Result<Slots, usize> {
+) -> Result<Placement, usize> {
     ledger.transact(|ledger| {
         let mut slots = vec![Vec::new(); sets.len()];
         for (position, &index) in order.iter().enumerate() {

@@ -121,10 +121,10 @@ impl Gang<'_> {
 }
 
 /// The charges of each pod set, in the order of the pod sets.
-pub type Slots = Vec<Vec<ChargeId>>;
+pub type Placement = Vec<Vec<ChargeId>>;
 
 /// Charges room for every pod set, or for none.
-pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Slots> {
+pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Placement> {
     if sets.len() > 1 && lacks_room(ledger, sets) {
         return None;
     }

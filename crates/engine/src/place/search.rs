@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::scope::Scope;
-use super::{Gang, PodSet, Slots, fill, greedy, packing};
+use super::{Gang, Placement, PodSet, fill, greedy, packing};
 use crate::ledger::{Ledger, NodeId};
 use crate::rules::{self, Fit};
 
@@ -25,7 +25,7 @@ pub fn place(
     sets: &[PodSet],
     scope: &Scope,
     budget: &mut u64,
-) -> Option<Slots> {
+) -> Option<Placement> {
     if *budget == 0 || greedy::short_shape(ledger, sets, scope).is_some() {
         return None;
     }
@@ -43,7 +43,7 @@ struct Search<'a> {
     gang: &'a Gang<'a>,
     sets: &'a [PodSet],
     scope: &'a Scope,
-    slots: Slots,
+    slots: Placement,
     /// Hashes of the partial placements that have been tried, in whatever order they were reached.
     seen: FxHashSet<u64>,
     budget: &'a mut u64,

@@ -24,7 +24,7 @@ pub enum Gauge {
     /// The free amount over all uncordoned nodes.
     Free(Resource),
     /// How many pods of the shape fit.
-    Slots(Shared<Shape>),
+    PodsThatFit(Shared<Shape>),
     /// What the queue leaves unused of its quota, or of its guarantee.
     Headroom(Name, Limit, Meter),
 }
@@ -77,7 +77,7 @@ pub fn shut_gate(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &mut
     let (shape, needed) = shapes
         .into_iter()
         .find(|(shape, needed)| place::room_for(ledger.nodes_mut(), shape, *needed) < *needed)?;
-    Some(Gate { gauge: Gauge::Slots(shape), threshold: needed.into() })
+    Some(Gate { gauge: Gauge::PodsThatFit(shape), threshold: needed.into() })
 }
 
 /// The least that a demand would take, whichever of the waiting pods were chosen.

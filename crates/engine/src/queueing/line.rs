@@ -167,7 +167,7 @@ impl Line {
             return;
         }
         let risen = self.waiting.keys().filter(|gauge| match gauge {
-            Gauge::Free(_) | Gauge::Slots(_) | Gauge::UrgentVersion => true,
+            Gauge::Free(_) | Gauge::PodsThatFit(_) | Gauge::UrgentVersion => true,
             Gauge::Headroom(queue, ..) => changes.queues.contains(queue),
             Gauge::Untried | Gauge::Version => false,
         });
@@ -217,12 +217,12 @@ fn level_of(
         Gauge::Version => version.into(),
         Gauge::UrgentVersion => ledger.version().into(),
         Gauge::Free(resource) => ledger.spare(resource),
-        Gauge::Slots(shape) => {
+        Gauge::PodsThatFit(shape) => {
             let highest = thresholds.keys().next_back().map_or(0, |(threshold, _)| *threshold);
             place::room_for(ledger.nodes_mut(), shape, highest as u32).into()
         }
         Gauge::Headroom(queue, limit, meter) => {
-            let allowance = Allowance::for_plan(&catalog.queues, queue, *limit == Limit::Quota);
+            let allowance = Allowance::new(&catalog.queues, queue, *limit == Limit::Quota);
             let own =
                 allowance.bounds(ledger, meter).find(|bound| bound.queue == queue && bound.limit == *limit);
             own.map_or(Amount::MAX, |bound| bound.headroom())

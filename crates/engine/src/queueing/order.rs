@@ -6,13 +6,19 @@ use crate::ledger::Ledger;
 use crate::model::{Amount, Bill, GroupId, Name, QueueSpec, Rank, Tier, Time};
 use crate::quota::guarantee;
 
+/// Whether a guarantee covers what a group asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cover {
+    Owed,
+    Borrowed,
+}
+
 /// A group's place among the first groups of all queues; the least goes first.
 ///
 /// Priority never decides between queues, or any tenant could put itself first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn<'a> {
-    /// The tier, and whether no guarantee covers the group.
-    pub precedence: (Tier, bool),
+    pub standing: (Tier, Cover),
     /// From the root of its queue's tree down, so that siblings are compared.
     shares: Vec<Amount>,
     age: (Time, &'a GroupId),
@@ -33,7 +39,11 @@ pub fn turn<'a>(
     shares.reverse();
     let bill = || groups.get(&rank.group).map(|group| added_bill(group, ledger)).unwrap_or_default();
     let is_owed = guarantee::covers(&catalog.queues, ledger, queue, bill);
-    Turn { precedence: (rank.tier, !is_owed), shares, age: (rank.queued_at, &rank.group) }
+    Turn {
+        standing: (rank.tier, if is_owed { Cover::Owed } else { Cover::Borrowed }),
+        shares,
+        age: (rank.queued_at, &rank.group),
+    }
 }
 
 /// The candidate to serve next: inside a queue by rank, and between queues by turn.

@@ -43,8 +43,8 @@ impl Bound<'_> {
 }
 
 impl<'a> Allowance<'a> {
-    /// In a plan others' pods go, and what they leave above the quota is not to be had.
-    pub fn for_plan(queues: &'a Queues, queue: &'a Name, may_borrow: bool) -> Self {
+    /// Judges the limits against present use.
+    pub fn new(queues: &'a Queues, queue: &'a Name, may_borrow: bool) -> Self {
         Self { queue, queues, may_borrow, basis: Basis::Present }
     }
 
@@ -55,8 +55,7 @@ impl<'a> Allowance<'a> {
         Self { basis: Basis::Before(used.collect()), ..self }
     }
 
-    /// A claimant was within its guarantee when its victims were chosen, and other groups that may not borrow leave it
-    /// that part. Whoever has started since is the one that borrows.
+    /// A claimant's guarantee was checked when it planned, and is not checked again: whoever has started since borrows.
     pub fn for_claimant(self) -> Self {
         Self { may_borrow: true, ..self }
     }
@@ -165,9 +164,10 @@ impl<'a> Allowance<'a> {
             let is_invalid = matches!(queues.state(name, spec), QueueState::Invalid(_));
             Some(bound(level, name, Limit::Quota, if is_invalid { 0 } else { limit_on(&spec.quota, meter)? }))
         });
-        let guarantees = lineage.filter_map(move |(level, (name, spec))| {
+        let mut guarantees = lineage.filter_map(move |(level, (name, spec))| {
             Some(bound(level, name, Limit::Guarantee, limit_on(&spec.guaranteed, meter)?))
         });
-        missing.into_iter().chain(quotas).chain(guarantees.take(if self.may_borrow { 0 } else { 1 }))
+        let nearest_guarantee = if self.may_borrow { None } else { guarantees.next() };
+        missing.into_iter().chain(quotas).chain(nearest_guarantee)
     }
 }

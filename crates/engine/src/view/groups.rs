@@ -86,8 +86,11 @@ impl<'a> View<'a> {
     }
 
     fn reservation(self, id: &GroupId) -> Option<ReservationView> {
-        let earmark =
-            self.preemptor.claim_of(id).map(|claim| &claim.earmark).or_else(|| self.reserver.earmark(id))?;
+        let earmark = self
+            .preemptor
+            .nomination_of(id)
+            .map(|nomination| &nomination.earmark)
+            .or_else(|| self.reserver.earmark(id))?;
         let nodes =
             earmark.nodes().filter_map(|node| self.world.ledger().nodes().name(node)).cloned().collect();
         Some(ReservationView { nodes, demand: earmark.bill.part(None), start: earmark.start })
@@ -107,11 +110,11 @@ impl<'a> View<'a> {
     }
 
     fn record(self, group: &Group) -> Option<RunRecord> {
-        let claim = self.preemptor.claim_of(group.id());
+        let nomination = self.preemptor.nomination_of(group.id());
         Some(RunRecord {
             seniority: self.reserver.seniority(group.id()),
-            preempted_at: claim.map(|claim| claim.since),
-            planned_nodes: claim.map(|claim| claim.nodes.clone()).unwrap_or_default(),
+            preempted_at: nomination.map(|nomination| nomination.since),
+            planned_nodes: nomination.map(|nomination| nomination.nodes.clone()).unwrap_or_default(),
             ..group.record(self.world.ledger())?
         })
     }

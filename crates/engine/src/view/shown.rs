@@ -34,7 +34,7 @@ impl Shown {
     pub fn note_review(&mut self, group: &Group) {
         self.changed_groups.insert(group.id().clone());
         self.changed_queues.extend(self.tallies.update(group));
-        if group.demand().is_none_or(|demand| !demand.is_for_minimum()) {
+        if group.minimum_demand().is_none() {
             self.positions.forget(group.id());
         }
         if group.demand().is_none() {

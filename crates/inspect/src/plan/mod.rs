@@ -110,7 +110,7 @@ struct Evictions(Vec<Eviction>);
 impl Observer for Evictions {
     fn announced(&mut self, notices: &[Notice], _: &dyn Fn() -> Statuses, _: Time) {
         for notice in notices {
-            if let Notice::Evicting { group, cause, victims, .. } = notice {
+            if let Notice::Evicting { group, cause, victims } = notice {
                 self.0.push(Eviction {
                     namespace: group.namespace.to_string(),
                     name: group.name.to_string(),

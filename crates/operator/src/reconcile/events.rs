@@ -69,7 +69,8 @@ pub fn for_notice(notice: &Notice, pod_group: impl Fn(&GroupId) -> Option<Refere
                 &format!("admitted to queue {queue} and bound"),
             )
         }
-        Notice::Evicting { group, cause, victims, .. } => {
+        Notice::Chosen { .. } => return None,
+        Notice::Evicting { group, cause, victims } => {
             let note = format!("deleting {} of its pods: {}", victims.len(), message::eviction(*cause));
             Event::new(pod_group(group)?, true, eviction_reason(*cause), &note)
         }

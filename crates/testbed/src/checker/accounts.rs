@@ -52,6 +52,26 @@ pub fn judge_binding(
     }
 }
 
+/// The groups that cannot be reclaimed use no more than their queue's guarantee.
+pub fn judge_guarantee(
+    Binding { cluster, pod, verdicts, .. }: &Binding,
+    is_protected: impl Fn(&Pod) -> bool,
+) {
+    let Some((queue, spec)) = queue_of(pod).and_then(|queue| cluster.lineage(queue).next()) else { return };
+    if !is_protected(pod) || pod.stamp.as_ref().is_none_or(|stamp| stamp.size == 0) {
+        return;
+    }
+    for (item, guarantee) in
+        guarantees(spec).filter(|(item, _)| item.0.is_none() && cluster.use_of([*pod], item) > 0)
+    {
+        let used =
+            cluster.use_of(cluster.charged_to(queue).filter(|it| is_live(it) && is_protected(it)), &item);
+        verdicts.require(QuotaHolds, "guarantees", used <= guarantee, || {
+            format!("{} is not preemptible, and {queue} has {used} of {item:?} for such pods", pod.name)
+        });
+    }
+}
+
 pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) -> ShownUse {
     for (id, status) in &moment.statuses.groups {
         judge_holds(moment, id, verdicts);

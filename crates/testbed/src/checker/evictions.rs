@@ -1,6 +1,6 @@
 //! Running work is safe: each eviction has a cause from the manual's table, and takes a whole gang or its surplus.
 //!
-//! An eviction is judged when Muster announces it, on the cluster as its watches had shown it by then. Each mark and
+//! An eviction is judged when Muster chooses its victims, on the cluster as its watches had shown it by then. Each mark and
 //! each deletion must then belong to such an eviction.
 
 use std::collections::BTreeMap;
@@ -29,6 +29,8 @@ pub struct Eviction<'a> {
 pub struct Evictions {
     /// The cause of each victim that has not been deleted yet, and the other victims of its eviction.
     announced: BTreeMap<Uid, (Cause, Vec<Uid>)>,
+    /// The victims that a plan has chosen, and whose eviction has not begun.
+    chosen: BTreeMap<Uid, Cause>,
     /// How often each group has been evicted for others since a tenant or an admin last did anything.
     pub in_a_row: BTreeMap<GroupId, u32>,
     /// The pods to which Muster has sent a deletion that may have landed.
@@ -36,10 +38,37 @@ pub struct Evictions {
 }
 
 impl Evictions {
-    pub fn judge_announcement(&mut self, moment: &Moment, eviction: &Eviction, verdicts: &Verdicts) {
+    pub fn note_chosen(&mut self, victims: &[Uid], cause: Cause) {
+        self.chosen.extend(victims.iter().map(|uid| (*uid, cause)));
+    }
+
+    pub fn note_restart(&mut self) {
+        self.chosen.clear();
+    }
+
+    /// Returns whether the victims were chosen earlier, and so have been judged.
+    pub fn note_begun(
+        &mut self,
+        (id, members): (&GroupId, usize),
+        victims: &[Uid],
+        cause: Cause,
+        verdicts: &Verdicts,
+    ) -> bool {
+        self.announced.extend(victims.iter().map(|uid| (*uid, (cause, victims.to_vec()))));
+        let were_chosen = victims.iter().all(|uid| self.chosen.remove(uid) == Some(cause));
+        if were_chosen {
+            let count = self.in_a_row.entry(id.clone()).or_default();
+            *count += 1;
+            verdicts.require(RunningWorkIsSafe, "loops", *count <= MOST_IN_A_ROW + members as u32, || {
+                format!("{} is evicted again and again", id.name)
+            });
+        }
+        were_chosen
+    }
+
+    pub fn judge_announcement(&self, moment: &Moment, eviction: &Eviction, verdicts: &Verdicts) {
         let Eviction { id, cause, pods, claimant } = eviction;
         let uids = Vec::from_iter(pods.iter().map(|pod| pod.uid));
-        self.announced.extend(uids.iter().map(|uid| (*uid, (*cause, uids.clone()))));
         let require = |check, is_kept| {
             verdicts.require(RunningWorkIsSafe, check, is_kept, || {
                 format!("{cause:?} is no cause to delete {uids:?} of {}", id.name)
@@ -56,7 +85,7 @@ impl Evictions {
         let has_begun =
             moment.cluster.members(id).any(|pod| pod.eviction_mark == Some(*cause) && !pod.terminating);
         match cause {
-            _ if has_begun && claimant.is_none() => require("resumed", true),
+            _ if has_begun && claimant.is_none() => {}
             Cause::BindUndone => {
                 require("undone", pods.iter().all(|pod| history.start(pod).is_some_and(|it| !it.was_whole)))
             }
@@ -75,14 +104,7 @@ impl Evictions {
                     history.written.iter().any(|spec| history.may_be_overdue(spec, OnMaxWait::Fail, now));
                 require("over wait", is_overdue && pods.iter().all(|pod| pod.node.is_none()))
             }
-            Cause::Preempted | Cause::Reclaimed => {
-                let count = self.in_a_row.entry((*id).clone()).or_default();
-                *count += 1;
-                require(
-                    "loops",
-                    *count <= MOST_IN_A_ROW + moment.cluster.members(id).count() as u32 && claimant.is_some(),
-                );
-            }
+            Cause::Preempted | Cause::Reclaimed => require("claimants", claimant.is_some()),
         }
 
         let is_left = |pod: &&Pod| {

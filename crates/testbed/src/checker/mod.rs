@@ -75,6 +75,7 @@ struct Memory {
     /// When each node's kubelet rejected a pod.
     rejections: BTreeMap<Name, Vec<Time>>,
     devices_in_doubt_until: Time,
+    policy_changed_at: Time,
 }
 
 impl Memory {
@@ -107,6 +108,7 @@ impl Memory {
     /// Notes a change by someone other than Muster. `before` does not have it yet.
     fn note(&mut self, before: &Objects, fact: &Fact, now: Time) {
         match fact {
+            Fact::Queue(..) => self.policy_changed_at = now,
             Fact::PriorityClass(name, Some(class)) => _ = self.classes.insert(name.clone(), class.value),
             Fact::Group(id, Some(object)) => self.of(id).written.extend(object.declaration.spec.clone()),
             Fact::Pod(uid, after) => {
@@ -187,8 +189,8 @@ impl Checker {
             self.memory.devices_in_doubt_until = now + CLAIM_WRITES_SETTLE_WITHIN;
             self.open_plans.excuse(|_| true);
         }
-        if let Verb::MarkForEviction(pod, _) | Verb::Delete(pod, _) = &step.verb
-            && let Some(id) = self.objects.pods.get(&pod.uid).and_then(|pod| group_of(pod))
+        if step.verb.is_eviction()
+            && let Some(id) = step.verb.pod().and_then(|pod| group_of(self.objects.pods.get(&pod.uid)?))
         {
             self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
         }
@@ -218,6 +220,18 @@ impl Checker {
         let live = Vec::from_iter(cluster.live(id));
         if !changes.disturbed.contains(id) && gangs::is_whole(cluster.spec(id), history, &live, now) {
             gangs::note_whole(history, pod);
+        }
+        // A claimant keeps the guarantee that it planned with, so a later edit of the queues excuses it.
+        if pod.created > self.memory.policy_changed_at {
+            let histories = &self.memory.histories;
+            let is_protected = |pod: &Pod| {
+                let admitted = group_of(pod).zip(pod.stamp.as_ref());
+                admitted.is_some_and(|(id, it)| {
+                    histories[&id].specs_since(it.admitted_at).all(|spec| spec.protected)
+                })
+            };
+            let binding = Binding { cluster: &cluster, pod, id, history: &histories[id], changes, verdicts };
+            accounts::judge_guarantee(&binding, is_protected);
         }
         self.open_plans.judge_start(&Cluster::of(&self.shown), id, verdicts);
     }
@@ -309,10 +323,11 @@ impl Observer for Checker {
             Verb::Claim(write) => pod.identity.device_claims().any(|key| key == write.claim),
             verb => verb.pod().is_some_and(|it| it.uid == pod.uid),
         };
-        let pods = self.objects.pods.values().map(Box::as_ref).filter(is_concerned);
+        let pods =
+            self.objects.pods.values().chain(self.shown.pods.values()).map(Box::as_ref).filter(is_concerned);
         for (pod, id) in Vec::from_iter(pods.filter_map(|pod| Some((pod.name.clone(), group_of(pod)?)))) {
             self.record(now, || format!("refused: {:?} of {pod}", std::mem::discriminant(&step.verb)));
-            if matches!(step.verb, Verb::MarkForEviction(..) | Verb::Delete(..)) {
+            if step.verb.is_eviction() {
                 self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
                 self.open_plans.excuse(|_| true);
             } else {
@@ -334,16 +349,41 @@ impl Observer for Checker {
     fn announced(&mut self, notices: &[Notice], statuses: &dyn Fn() -> Statuses, now: Time) {
         notices.iter().for_each(|notice| self.record(now, || format!("Event: {}", trace::of_notice(notice))));
         self.events.extend_from_slice(notices);
-        if !notices.iter().any(|it| matches!(it, Notice::Evicting { .. } | Notice::Evicted { .. })) {
+        if !notices
+            .iter()
+            .any(|it| matches!(it, Notice::Chosen { .. } | Notice::Evicting { .. } | Notice::Evicted { .. }))
+        {
             return;
         }
         let shown = Cluster::of(&self.shown);
+        let pods = |uids: &[Uid]| Vec::from_iter(uids.iter().map(|uid| &*self.shown.pods[uid]));
         let mut evictions = Vec::new();
         for notice in notices {
             match notice {
-                Notice::Evicting { group, cause, victims, claimant } => {
-                    let pods = victims.iter().map(|uid| &*self.shown.pods[uid]).collect();
-                    evictions.push(Eviction { id: group, cause: *cause, pods, claimant: claimant.as_ref() });
+                Notice::Chosen { group, cause, victims, claimant } => {
+                    self.evictions.note_chosen(victims, *cause);
+                    evictions.push(Eviction {
+                        id: group,
+                        cause: *cause,
+                        pods: pods(victims),
+                        claimant: Some(claimant),
+                    });
+                }
+                Notice::Evicting { group, cause, victims } => {
+                    if !self.evictions.note_begun(
+                        (group, shown.members(group).count()),
+                        victims,
+                        *cause,
+                        &self.verdicts,
+                    ) {
+                        evictions.push(Eviction {
+                            id: group,
+                            cause: *cause,
+                            pods: pods(victims),
+                            claimant: None,
+                        });
+                    }
+                    self.open_plans.judge_eviction(victims, *cause, &self.verdicts);
                 }
                 Notice::Evicted { pod, .. } => {
                     self.evictions.judge_count(&Cluster::of(&self.objects), pod, &self.verdicts)
@@ -390,6 +430,7 @@ impl Observer for Checker {
                 && status.and_then(|it| it.run.as_ref()).is_some_and(|run| run.preempted_at.is_some())
         };
         self.open_plans.excuse(|claimant| has_news || !was_written(claimant));
+        self.evictions.note_restart();
         self.changes.restarted = true;
         self.shown = self.objects.clone();
     }

@@ -165,11 +165,17 @@ impl Plan<'_> {
 
 /// The plans whose claimants have not started yet.
 #[derive(Clone, Default)]
-pub struct OpenPlans(BTreeMap<GroupId, OpenPlan>);
+pub struct OpenPlans {
+    plans: BTreeMap<GroupId, OpenPlan>,
+    /// The victims whose claimant has started without them, before their eviction began.
+    unneeded: BTreeSet<Uid>,
+}
 
 #[derive(Clone)]
 struct OpenPlan {
     victims: BTreeSet<Uid>,
+    /// Muster has begun to evict them.
+    has_begun: bool,
     /// What Muster has been shown since it made the plan.
     changes: Changes,
     /// When it made the plan, other room was about to come free too.
@@ -200,29 +206,55 @@ impl OpenPlans {
             BTreeSet::from_iter(others.flat_map(|(_, it)| &it.reservation).flat_map(|it| &it.nodes));
         let nodes = plan.evictions.iter().flat_map(|it| &it.pods).flat_map(|pod| &pod.node);
         let shared_nodes = nodes.filter(|node| reserved.contains(node)).cloned().collect();
-        self.0.values_mut().for_each(|other| other.expects_other_room = true);
-        self.0.insert(
+        self.unneeded.retain(|uid| !victims.contains(uid));
+        self.plans.values_mut().for_each(|other| other.expects_other_room = true);
+        self.plans.insert(
             plan.claimant.clone(),
-            OpenPlan { victims, changes: Changes::default(), expects_other_room, shared_nodes },
+            OpenPlan {
+                victims,
+                has_begun: false,
+                changes: Changes::default(),
+                expects_other_room,
+                shared_nodes,
+            },
         );
     }
 
     /// `shown` does not have the fact yet.
     pub fn note(&mut self, shown: &Objects, fact: &Fact) {
-        self.0.values_mut().for_each(|plan| plan.changes.note(shown, fact));
+        self.plans.values_mut().for_each(|plan| plan.changes.note(shown, fact));
     }
 
     /// Something has happened that Muster's watches do not tell of, and that may spoil the claimant's plan.
     pub fn excuse(&mut self, is_spoilt: impl Fn(&GroupId) -> bool) {
-        self.0.retain(|claimant, _| !is_spoilt(claimant));
+        self.plans.retain(|claimant, _| !is_spoilt(claimant));
+    }
+
+    /// Nobody is evicted for a claimant that has started.
+    pub fn judge_eviction(&mut self, victims: &[Uid], cause: Cause, verdicts: &Verdicts) {
+        if matches!(cause, Cause::Preempted | Cause::Reclaimed) {
+            verdicts.require(
+                RunningWorkIsSafe,
+                "room used",
+                !victims.iter().any(|it| self.unneeded.contains(it)),
+                || format!("{victims:?} are evicted for a group that has started"),
+            );
+        }
+        for plan in self.plans.values_mut() {
+            plan.has_begun |= victims.iter().any(|uid| plan.victims.contains(uid));
+        }
     }
 
     /// A claimant that starts while all its victims are still there, and nothing else has changed, had no need of them.
     pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId, verdicts: &Verdicts) {
-        let Some(OpenPlan { victims, changes, expects_other_room, shared_nodes }) = self.0.remove(claimant)
+        let Some(OpenPlan { victims, has_begun, changes, expects_other_room, shared_nodes }) =
+            self.plans.remove(claimant)
         else {
             return;
         };
+        if !has_begun {
+            return self.unneeded.extend(victims);
+        }
         let is_gone = |uid: &Uid| shown.objects.pods.get(uid).is_none_or(|pod| !takes_room(pod));
         let has_changed = changes.hardware
             || changes.policy
@@ -247,7 +279,11 @@ impl OpenPlans {
         };
         let is_leaving = moment.cluster.on_nodes().any(is_leaving)
             || moment.cluster.objects.device_claims.values().any(|it| is_lingering(it));
-        self.0.retain(|claimant, OpenPlan { victims, changes, .. }| {
+        self.plans.retain(|claimant, OpenPlan { victims, has_begun, changes, .. }| {
+            // A plan that is called off before its first mark has cost nobody anything.
+            if !*has_begun {
+                return moment.is_preempting(claimant);
+            }
             if changes.hardware
                 || changes.policy
                 || changes.touched.contains(claimant)

@@ -57,9 +57,10 @@ fn of_pod(pod: &Pod) -> String {
 
 pub fn of_notice(notice: &Notice) -> String {
     match notice {
-        Notice::Evicting { group, cause, victims, claimant } => {
-            format!("{cause:?} {victims:?} of {} for {:?}", group.name, claimant.as_ref().map(|it| &it.name))
+        Notice::Chosen { group, victims, claimant, .. } => {
+            format!("{victims:?} of {} are chosen for {}", group.name, claimant.name)
         }
+        Notice::Evicting { group, cause, victims } => format!("{cause:?} {victims:?} of {}", group.name),
         Notice::Started { group, .. } => format!("{} has started", group.name),
         Notice::Evicted { pod, .. } => format!("{} is evicted", pod.name),
         other => format!("{other:?}"),

@@ -119,7 +119,7 @@ impl Game {
         let running = Vec::from_iter(self.cluster.pods().filter(|pod| pod.node.is_some()).map(|pod| pod.uid));
         match self.rng.choice(&running) {
             Some(uid) if self.rng.bool() => {
-                let request = self.pick(&[Refused::Delete, Refused::Delete, Refused::Mark]);
+                let request = self.pick(&[Refused::Delete, Refused::DeleteUnlessDryRun, Refused::Mark]);
                 self.cluster.refuse(*uid, Some(request));
             }
             _ => running.iter().for_each(|uid| self.cluster.refuse(*uid, None)),

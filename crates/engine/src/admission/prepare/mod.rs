@@ -11,10 +11,10 @@ mod volumes;
 
 pub use devices::release_stray_devices;
 pub use step::{Context, Prepare, Readiness};
-pub use victims::Victims;
+pub use victims::AwaitVictims;
 
 /// A step that has nothing to do for the admission begins as `None`.
 type Begin = fn(&mut Context) -> Option<Box<dyn Prepare>>;
 
-/// The steps that follow the grant, in order. [`Victims`] comes before the grant, as only then is there room for it.
+/// The steps that follow the grant, in order. [`AwaitVictims`] comes before the grant, as only then is there room for it.
 pub const STEPS: [Begin; 3] = [volumes::begin, devices::begin, dry_run::begin];

@@ -8,17 +8,14 @@ use crate::ledger::Purpose;
 use crate::model::{Blocker, Time};
 
 #[derive(Clone, Default)]
-pub struct Victims {
+pub struct AwaitVictims {
     next_stuck_at: Option<Time>,
 }
 
-impl Prepare for Victims {
+impl Prepare for AwaitVictims {
     fn advance(&mut self, Context { group, world, .. }: &mut Context) -> Readiness {
         self.next_stuck_at = world.ledger().next_stuck_at(world.now());
-        match group.demand() {
-            Some(demand) if demand.is_for_minimum() => Readiness::Pending,
-            _ => Readiness::Failed(None),
-        }
+        if group.minimum_demand().is_some() { Readiness::Pending } else { Readiness::Failed(None) }
     }
 
     /// An eviction cannot be taken back, so only the room is let go.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::claims::{self, Claims};
+use super::nominations::{self, Nominations};
 use super::victims::{self, Candidates, Claimant, Loss, Victim, Victims};
 use crate::admission::{Selection, as_claimant};
 use crate::contention::Earmark;
@@ -27,7 +27,7 @@ pub struct Plan {
 /// The error is when a plan may become possible by time alone.
 pub fn plan(
     group: &Group,
-    claims: &Claims,
+    nominations: &Nominations,
     groups: &Groups,
     catalog: &Catalog,
     ledger: &mut Ledger,
@@ -42,7 +42,7 @@ pub fn plan(
     let borrowers = queues.filter(|(name, spec)| !guarantee::borrowed(spec, ledger.used(name)).is_empty());
     let borrowers = &borrowers.map(|(name, _)| name).collect();
     let (taken, earmark) = ledger.suppose(|ledger| {
-        claims::fulfil(claims, groups, ledger);
+        nominations::fulfil(nominations, groups, ledger);
         ledger.release_all(&open);
         ledger.release_all(&selection.traded);
         ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
@@ -144,7 +144,9 @@ impl Goal<'_> {
                 .filter_map(|id| Some((victims.price(ledger, id)?, ledger.get(id).occupant.pod, id)));
             BTreeSet::from_iter(priced).into_iter().map(|(.., id)| id)
         };
-        for id in lacks_quota.then(|| cheapest_first(ledger, &victims)).into_iter().flatten() {
+        let for_quota =
+            if lacks_quota { Vec::from_iter(cheapest_first(ledger, &victims)) } else { Vec::new() };
+        for id in for_quota {
             let Some((bound, meter, _)) = self.allowance.first_passed(ledger, bill) else { break };
             let charge = ledger.get(id);
             if ledger.is_under(charge, bound.queue) && ledger.bill([charge]).get(meter) > 0 {
@@ -157,7 +159,9 @@ impl Goal<'_> {
             slots.into_iter().flatten().for_each(|id| ledger.release(id));
         }
         // Nobody is evicted for what `minResources` asks beyond the pods, as its room would not be held.
-        self.is_met(ledger).then_some(())?;
+        if !self.is_met(ledger) {
+            return None;
+        }
 
         // Gangs are spared before single pods, and a pod cannot stay if its gang goes.
         let (mut gangs, pods): (Vec<_>, Vec<_>) = victims.taken.into_iter().partition(|victim| victim.whole);

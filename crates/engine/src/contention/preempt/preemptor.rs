@@ -1,14 +1,17 @@
 //! All state behind preemption: the sweep, and the claimants that wait for their victims.
 
+use std::collections::BTreeMap;
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::claims::{self, Claim, Claims};
+use super::nominations::{self, Nomination, Nominations};
 use super::plan::{self, Plan};
 use super::sweep::Sweep;
 use crate::admission::Admissions;
 use crate::contention::earmark::Earmark;
-use crate::group::{Group, Groups, Timer, World, evict};
+use crate::group::evict::{self, Trial};
+use crate::group::{Group, Groups, Timer, World};
 use crate::model::{GroupId, Name, Time, Uid, put};
 use crate::queueing::Line;
 
@@ -19,7 +22,9 @@ const MAX_CLAIMANTS: usize = 64;
 pub struct Preemptor {
     sweep: Sweep,
     /// Invariant: these are the groups whose admissions wait for victims.
-    claims: Claims,
+    nominations: Nominations,
+    /// Each claimant's victim groups, while their dry runs are under way.
+    trials: BTreeMap<GroupId, Vec<GroupId>>,
     /// For each group that was let down, a pod that was evicted for it and has not gone.
     stuck_victims: FxHashMap<GroupId, Uid>,
 }
@@ -40,16 +45,18 @@ impl Preemptor {
         admissions: &mut Admissions,
         world: &mut World,
     ) -> Vec<GroupId> {
-        if self.claims.len() >= MAX_CLAIMANTS {
+        if self.nominations.len() >= MAX_CLAIMANTS {
             self.sweep = Sweep::default();
         }
         let mut hopeful = std::iter::from_fn(|| self.sweep.next(groups, world));
-        let Some(group) = hopeful.find(|group| !self.claims.contains_key(group.id())) else {
+        let Some(group) = hopeful.find(|group| {
+            !self.nominations.contains_key(group.id()) && !self.trials.contains_key(group.id())
+        }) else {
             return Vec::new();
         };
         let (ledger, catalog) = world.split();
         let Plan { victims, earmark, disrupted } =
-            match plan::plan(group, &self.claims, groups, catalog, ledger) {
+            match plan::plan(group, &self.nominations, groups, catalog, ledger) {
                 Ok(plan) => plan,
                 Err(retry_at) => {
                     self.sweep.note_failure(group, catalog);
@@ -60,30 +67,75 @@ impl Preemptor {
                 }
             };
         let claimant = group.id().clone();
+        self.nominations
+            .insert(claimant.clone(), Nomination::new(world.now(), earmark, group, world.ledger()));
         let concerned = victims.keys().chain([&claimant]).cloned().collect();
         disrupted.into_iter().for_each(|(budget, pods)| world.spend_budget(&budget, pods));
+        self.trials.insert(claimant.clone(), victims.keys().cloned().collect());
         for (id, (cause, pods)) in victims {
             if let Some(victim) = groups.get_mut(&id) {
-                evict::begin(victim, world, cause, pods, Some(claimant.clone()));
+                evict::try_for(&claimant, victim, world, cause, pods);
             }
         }
-        self.claims.insert(claimant.clone(), Claim::new(world.now(), earmark, world.ledger()));
         admissions.await_victims(&claimant);
+        concerned
+    }
+
+    /// Evicts a plan's victims once all their dry runs have passed. If one is refused, or the claimant no longer waits,
+    /// none is evicted. Returns the groups that then need a review.
+    pub fn settle_trials(
+        &mut self,
+        groups: &mut Groups,
+        admissions: &mut Admissions,
+        world: &mut World,
+    ) -> Vec<GroupId> {
+        let mut concerned = Vec::new();
+        for (claimant, mut victims) in std::mem::take(&mut self.trials) {
+            let trial = |id: &GroupId| evict::trial(groups.get(id)?);
+            victims.retain(|id| trial(id).is_some());
+            let refused = victims.iter().find(|id| trial(id) == Some(Trial::Refused));
+            let settle = if let Some(refused) = refused {
+                put(
+                    &mut self.stuck_victims,
+                    &claimant,
+                    groups[refused].refused_eviction().map(|(pod, _)| pod),
+                );
+                if self.nominations.contains_key(&claimant) {
+                    admissions.give_up(&claimant);
+                }
+                concerned.push(claimant);
+                evict::call_off
+            } else if !self.nominations.contains_key(&claimant) {
+                evict::call_off
+            } else if victims.iter().all(|id| trial(id) == Some(Trial::Passed)) {
+                evict::proceed
+            } else {
+                self.trials.insert(claimant, victims);
+                continue;
+            };
+            for id in &victims {
+                if let Some(victim) = groups.get_mut(id) {
+                    settle(victim, world);
+                }
+            }
+            concerned.extend(victims);
+        }
         concerned
     }
 
     /// Has the group wait for the victims on these nodes, which an earlier leader chose.
     pub fn restore(&mut self, group: &GroupId, since: Time, nodes: Vec<Name>, admissions: &mut Admissions) {
-        self.claims.insert(group.clone(), Claim { since, nodes, earmark: Earmark::default() });
+        self.nominations
+            .insert(group.clone(), Nomination { since, nodes, earmark: Earmark::default(), terms: None });
         admissions.await_victims(group);
     }
 
     /// Call it after each review. Returns whether the group is or was a claimant.
     pub fn note_review(&mut self, group: &Group, admissions: &Admissions) -> bool {
-        if group.demand().is_none_or(|demand| !demand.is_for_minimum()) {
+        if group.minimum_demand().is_none() {
             self.stuck_victims.remove(group.id());
         }
-        admissions.awaits_victims(group.id()) || self.claims.remove(group.id()).is_some()
+        admissions.awaits_victims(group.id()) || self.nominations.remove(group.id()).is_some()
     }
 
     /// Makes the claimants' holds afresh. Returns the groups whose plans are spoilt, which need a review.
@@ -93,16 +145,16 @@ impl Preemptor {
         admissions: &mut Admissions,
         world: &mut World,
     ) -> Vec<GroupId> {
-        if self.claims.is_empty() {
+        if self.nominations.is_empty() {
             return Vec::new();
         }
         let (ledger, catalog) = world.split();
-        let let_down = claims::keep_room(&mut self.claims, groups, catalog, ledger);
+        let let_down = nominations::keep_room(&mut self.nominations, groups, catalog, ledger);
         for group in let_down.iter().filter_map(|id| groups.get(id)) {
             let stuck = self
-                .claims
+                .nominations
                 .remove(group.id())
-                .and_then(|it| claims::stuck_victim(&it, group.queue(), catalog.now, ledger));
+                .and_then(|it| nominations::stuck_victim(&it, group.queue(), catalog.now, ledger));
             put(&mut self.stuck_victims, group.id(), stuck);
             admissions.give_up(group.id());
         }
@@ -111,17 +163,21 @@ impl Preemptor {
 
     /// The claimants, the earliest first.
     pub fn claimants(&self) -> Vec<GroupId> {
-        let mut claimants = Vec::from_iter(self.claims.keys().cloned());
-        claimants.sort_by_key(|group| self.claims[group].since);
+        let mut claimants = Vec::from_iter(self.nominations.keys().cloned());
+        claimants.sort_by_key(|group| self.nominations[group].since);
         claimants
     }
 
     pub fn claimed_nodes(&self) -> FixedBitSet {
-        self.claims.values().flat_map(|claim| claim.earmark.nodes()).map(|node| node.0).collect()
+        self.nominations
+            .values()
+            .flat_map(|nomination| nomination.earmark.nodes())
+            .map(|node| node.0)
+            .collect()
     }
 
-    pub fn claim_of(&self, group: &GroupId) -> Option<&Claim> {
-        self.claims.get(group)
+    pub fn nomination_of(&self, group: &GroupId) -> Option<&Nomination> {
+        self.nominations.get(group)
     }
 
     pub fn stuck_victim(&self, group: &GroupId) -> Option<Uid> {

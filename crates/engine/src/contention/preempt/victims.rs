@@ -62,7 +62,7 @@ pub struct Candidates<'a> {
     /// What may be taken back from each other queue.
     reclaims: BTreeMap<Name, Option<Reclaim<'a>>>,
     catalog: &'a Catalog,
-    /// When the next group that is too young to be evicted comes of age.
+    /// When the next group that is too young to be evicted comes of age, or loses its reprieve.
     pub next_of_age: Option<Time>,
 }
 
@@ -89,6 +89,7 @@ impl<'a> Candidates<'a> {
             }
             let of_age =
                 since + catalog.queues.lineage(queue).map(|(_, it)| it.min_runtime).max().unwrap_or_default();
+            let of_age = of_age.max(group.reprieved_until().unwrap_or(of_age));
             if of_age > catalog.now {
                 found.next_of_age = found.next_of_age.into_iter().chain([of_age]).min();
                 continue;

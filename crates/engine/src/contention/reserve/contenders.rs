@@ -20,7 +20,7 @@ pub struct Class {
 impl Class {
     /// `None` unless the group asks for its minimum.
     pub fn and_rank_of(group: &Group) -> Option<(Self, Rank)> {
-        let (demand, main) = (group.demand().filter(|demand| demand.is_for_minimum())?, group.main_shape()?);
+        let (demand, main) = (group.minimum_demand()?, group.main_shape()?);
         let (constraints, resource) = (main.constraints.clone(), place::packed_by(main).clone());
         let class = Self {
             queue: group.queue().clone(),
@@ -78,20 +78,24 @@ impl Contenders {
     pub fn unpark(&mut self, epoch: u64, most: usize) -> bool {
         let due = self.parked.iter().take_while(|(at, _)| *at < epoch).take(most);
         let due = Vec::from_iter(due.map(|(_, rank)| rank.group.clone()));
-        due.iter().filter(|group| self.list(group)).count() > 0
+        due.iter().fold(false, |has_changed, group| self.list(group) | has_changed)
     }
 
     /// Puts the group back in its class. Returns whether that has made it the first there.
     pub fn list(&mut self, group: &GroupId) -> bool {
         let Some((class, rank)) = self.places.get(group) else { return false };
-        self.parked_at.remove(group).into_iter().for_each(|at| _ = self.parked.remove(&(at, rank.clone())));
+        if let Some(at) = self.parked_at.remove(group) {
+            self.parked.remove(&(at, rank.clone()));
+        }
         let ranks = self.by_class.entry(class.clone()).or_default();
         ranks.insert(rank.clone()) && ranks.first() == Some(rank)
     }
 
     fn unlist(&mut self, group: &GroupId) -> bool {
         let Some((class, rank)) = self.places.get(group) else { return false };
-        self.parked_at.remove(group).into_iter().for_each(|at| _ = self.parked.remove(&(at, rank.clone())));
+        if let Some(at) = self.parked_at.remove(group) {
+            self.parked.remove(&(at, rank.clone()));
+        }
         let Some(ranks) = self.by_class.get_mut(class) else { return false };
         let was_first = ranks.first() == Some(rank);
         if ranks.remove(rank) && ranks.is_empty() {

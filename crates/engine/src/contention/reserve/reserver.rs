@@ -10,7 +10,7 @@ use super::round::{Made, Reservation, Round};
 use crate::contention::earmark::Earmark;
 use crate::group::{Group, Groups, World};
 use crate::ledger::{Changes, ChargeId, Ledger, Purpose};
-use crate::model::{GroupId, Name, Rank, Seniority, Time};
+use crate::model::{GroupId, Name, Rank, RunRecord, Seniority, Time};
 use crate::queueing::{Line, gate};
 
 /// So many groups that could never fit are judged again at a time, once the cluster has changed.
@@ -28,6 +28,8 @@ pub struct Reserver {
     /// The nodes that have changed since the last round.
     touched: FixedBitSet,
     has_room_moved: bool,
+    /// Groups were blocked under the last leader, so this one reserves before it tries anyone.
+    inherits_contention: bool,
     is_stale: bool,
 }
 
@@ -53,7 +55,7 @@ impl Reserver {
         self.is_stale |= self.contenders.firsts().next().is_some() || !self.reservations.is_empty();
     }
 
-    /// Call it after each review. What the group asks for may have changed, so all that is known of it is void.
+    /// Call it after each review. What the group asks for may have changed, so whether it could fit is judged again.
     pub fn note_review(&mut self, group: &Group) {
         let id = group.id();
         if self.end_of.get(id) != group.ends().as_ref() {
@@ -61,9 +63,10 @@ impl Reserver {
             old.into_iter().for_each(|end| _ = self.ends.remove(&(end, id.clone())));
             self.end_of.extend(group.ends().map(|end| (id.clone(), end)));
             self.ends.extend(group.ends().map(|end| (end, id.clone())));
-            self.is_stale |= old.is_some() && group.ends().is_some();
+            // A gang that is being admitted takes no reserved room, or else has had the reservations released.
+            self.is_stale |= group.ends().is_some() && (old.is_some() || !group.is_being_admitted());
         }
-        if group.demand().is_none_or(|demand| !demand.is_for_minimum()) {
+        if group.minimum_demand().is_none() {
             self.seniority.remove(id);
         }
         if let Some(own) = self.reservations.iter_mut().find(|it| it.rank.group == *id) {
@@ -75,11 +78,10 @@ impl Reserver {
 
     /// Call it after each try that failed.
     pub fn note_try(&mut self, group: &Group) {
-        // While nobody is blocked, new groups go straight to their try. A new leader knows of blocked ones only by
-        // their seniority, and must reserve for them before it tries anyone.
+        // While nobody is blocked, new groups go straight to their try.
         let contends = group.blocker().is_some()
             || self.contenders.firsts().next().is_some()
-            || !self.seniority.is_empty();
+            || self.inherits_contention;
         self.is_stale |=
             self.contenders.put(group.id(), if contends { Class::and_rank_of(group) } else { None });
     }
@@ -97,10 +99,9 @@ impl Reserver {
     }
 
     /// Takes up what an earlier leader stored.
-    pub fn restore(&mut self, group: &GroupId, seniority: Seniority) {
-        if seniority != Seniority::default() {
-            self.seniority.insert(group.clone(), seniority);
-        }
+    pub fn restore(&mut self, group: &GroupId, record: &RunRecord) {
+        self.inherits_contention |= record.seniority != Seniority::default() || record.preempted_at.is_some();
+        self.seniority.insert(group.clone(), record.seniority);
     }
 
     pub fn seniority(&self, group: &GroupId) -> Seniority {
@@ -167,10 +168,8 @@ impl Reserver {
         };
         round.reserve_for_firsts(&self.contenders);
         let Made { reservations, hopeless, .. } = round.result;
-        for group in &hopeless {
-            self.contenders.park(group, ledger.epoch());
-            self.seniority.remove(group);
-        }
+        hopeless.iter().for_each(|group| self.contenders.park(group, ledger.epoch()));
+        self.inherits_contention = false;
         // The next groups of those classes now have their turn.
         (self.reservations, self.is_stale) = (reservations, !hopeless.is_empty());
     }

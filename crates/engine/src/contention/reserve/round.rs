@@ -81,8 +81,15 @@ impl<'a> Round<'a> {
             let old = self.old.iter().find(|old| old.class == *class);
             let seniority = self.seniority_of(group, old);
             let turn = order::turn(&class.queue, rank, self.groups, self.catalog, self.ledger);
-            let contender = Contender { group, class, rank, is_owed: !turn.precedence.1, old, seniority };
-            all.push(((turn.precedence, seniority.since.unwrap_or(Time::NEVER), turn), contender));
+            let contender = Contender {
+                group,
+                class,
+                rank,
+                is_owed: turn.standing.1 == order::Cover::Owed,
+                old,
+                seniority,
+            };
+            all.push(((turn.standing, seniority.since.unwrap_or(Time::NEVER), turn), contender));
         }
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
         by_rank_inside_queues(&mut all);

@@ -346,7 +346,7 @@ fn eviction_requests(cluster: &mut Scenario, seconds: u64) -> usize {
     while cluster.now < end {
         cluster.advance_toward(end);
         cluster.run_until(|step| {
-            count += usize::from(matches!(step.verb, Verb::MarkForEviction(..) | Verb::Delete(..)));
+            count += usize::from(step.verb.is_eviction());
             false
         });
     }
@@ -357,33 +357,85 @@ fn counted_as_evicted(cluster: &Scenario) -> usize {
     cluster.observer.events.iter().filter(|it| matches!(it, Notice::Evicted { .. })).count()
 }
 
+/// `v` is the cheaper victim, and the server refuses this request for its first pod.
+fn with_a_refusing_victim(refused: Refused) -> (Scenario, Uid) {
+    let mut cluster = three_queues(&[("n1", 8), ("n2", 8)]);
+    cluster.gang("older", 1, 8);
+    cluster.wait(100);
+    let v = cluster.gang("v", 2, 4)[0];
+    cluster.refuse(v, Some(refused));
+    (cluster, v)
+}
+
 #[test]
-fn a_refused_eviction_backs_off_is_shown_is_not_counted_and_leads_to_a_new_plan() {
-    for (refused, deleted) in [(Refused::Delete, 1), (Refused::Mark, 0)] {
-        let mut cluster = three_queues(&[("n1", 8), ("n2", 8)]);
-        cluster.gang("older", 1, 8);
-        cluster.wait(100);
-        let v = cluster.gang("v", 2, 4);
-        cluster.refuse(v[0], Some(refused));
+fn a_gang_that_the_server_would_not_let_go_stays_whole_and_the_claimant_plans_again() {
+    for refused in [Refused::Delete, Refused::Mark] {
+        let (mut cluster, v) = with_a_refusing_victim(refused);
         urgent(&mut cluster, "h", 1, 8);
-        cluster.wait(2);
-        let words = Name::from("denied by policy");
-        let pod = cluster.pod(v[0]).name.clone();
-        assert_eq!(
-            cluster.blocker("v"),
-            Blocker::EvictionRefused { pod: pod.clone(), message: words.clone() }
-        );
+        cluster.wait(1);
+        let (pod, words) = (cluster.pod(v).name.clone(), Name::from("denied by policy"));
+        assert_eq!(cluster.view("v").refused_eviction, Some((pod.clone(), words.clone())));
         let stuck = cluster.view("h").stuck_victim.unwrap();
         assert_eq!((stuck.is_refused, stuck.pod, stuck.refusal), (true, Some(pod), Some(words)));
-        assert_eq!((cluster.live(["older"]), counted_as_evicted(&cluster)), ([0], 1 + deleted));
+        assert_eq!((cluster.evicted(), counted_as_evicted(&cluster)), (vec!["older"], 1));
 
         cluster.reap();
-        assert_eq!(cluster.live(["h"]), [1]);
-        assert!((10..=16).contains(&eviction_requests(&mut cluster, 600)));
-        assert_eq!(counted_as_evicted(&cluster), 1 + deleted);
+        cluster.refuse(v, None);
+        cluster.wait(600);
+        assert_eq!((cluster.live(["h", "v"]), cluster.view("v").refused_eviction), ([1, 2], None));
+        assert!(cluster.pods().all(|pod| pod.eviction_mark.is_none()));
+    }
+}
 
-        cluster.refuse(v[0], None);
-        cluster.wait(61);
-        assert_eq!((cluster.live(["v"]), counted_as_evicted(&cluster)), ([0], 3));
+#[test]
+fn a_plan_that_needs_a_refused_victim_evicts_nobody_and_backs_off_until_it_is_allowed() {
+    let (mut cluster, v) = with_a_refusing_victim(Refused::Delete);
+    urgent(&mut cluster, "h", 2, 8);
+    // Each try is a mark and a deletion for each of three pods, at most.
+    assert!((20..=16 * 6).contains(&eviction_requests(&mut cluster, 600)));
+    assert_eq!((cluster.evicted(), counted_as_evicted(&cluster)), (vec![], 0));
+
+    cluster.refuse(v, None);
+    cluster.wait(62);
+    cluster.reap();
+    assert_eq!((cluster.live(["h"]), counted_as_evicted(&cluster)), ([2], 3));
+}
+
+#[test]
+fn a_deletion_that_is_refused_after_its_dry_run_backs_off_is_shown_and_is_not_counted() {
+    let (mut cluster, v) = with_a_refusing_victim(Refused::DeleteUnlessDryRun);
+    urgent(&mut cluster, "h", 1, 8);
+    cluster.wait(2);
+    let (pod, message) = (cluster.pod(v).name.clone(), "denied by policy".into());
+    assert_eq!(cluster.blocker("v"), Blocker::EvictionRefused { pod, message });
+    assert!(cluster.view("h").stuck_victim.unwrap().is_refused);
+    assert_eq!((cluster.evicted(), counted_as_evicted(&cluster)), (vec!["older", "v"], 2));
+
+    cluster.reap();
+    assert_eq!(cluster.live(["h"]), [1]);
+    assert!((10..=16).contains(&eviction_requests(&mut cluster, 600)));
+    assert_eq!(counted_as_evicted(&cluster), 2);
+
+    cluster.refuse(v, None);
+    cluster.wait(61);
+    assert_eq!((cluster.live(["v"]), counted_as_evicted(&cluster)), ([0], 3));
+}
+
+#[test]
+fn a_claimant_cannot_stop_being_preemptible_on_borrowed_gpus() {
+    for restarts in [false, true] {
+        let mut cluster = Scenario::new(&[("n1", 8)]);
+        cluster.put_queue(
+            "default",
+            Some(TestQueue { preempts: true, guaranteed: Some(0), ..TestQueue::default() }),
+        );
+        cluster.gang("v", 1, 8);
+        urgent(&mut cluster, "h", 1, 8);
+        cluster.edit_group("h", |spec| spec.protected = true);
+        if restarts {
+            cluster.restart();
+        }
+        cluster.reap();
+        assert!(matches!(cluster.blocker("h"), Blocker::Quota { limit: Limit::Guarantee, .. }));
     }
 }

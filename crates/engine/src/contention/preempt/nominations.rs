@@ -1,46 +1,53 @@
-//! The room that each claimant is to have once its victims have gone.
+//! Nominations: the room that each claimant is to have once its victims have gone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use crate::admission::{Selection, as_claimant};
+use crate::admission::{Selection, added_bill, as_claimant};
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups, will_be_held};
 use crate::ledger::{Ledger, Purpose};
-use crate::model::{Bill, GroupId, Name, Time, Uid};
+use crate::model::{Bill, GroupId, Name, Terms, Time, Uid};
 
 #[derive(Clone)]
-pub struct Claim {
+pub struct Nomination {
     /// When the victims were chosen.
     pub since: Time,
     /// The nodes on which they make room.
     pub nodes: Vec<Name>,
     pub earmark: Earmark,
+    /// What the claimant asked for when its room was last found. `None` after a restart.
+    pub terms: Option<Arc<Terms>>,
 }
 
-impl Claim {
-    pub fn new(since: Time, earmark: Earmark, ledger: &Ledger) -> Self {
-        Self {
-            since,
-            nodes: earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect(),
-            earmark,
-        }
+impl Nomination {
+    pub fn new(since: Time, earmark: Earmark, group: &Group, ledger: &Ledger) -> Self {
+        let nodes = earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect();
+        Self { since, nodes, earmark, terms: group.demand().map(|demand| demand.terms.clone()) }
+    }
+
+    /// Whether the group still asks for what its plan was made for, and for no more.
+    fn is_as_planned(&self, group: &Group, ledger: &Ledger) -> bool {
+        self.terms.as_ref() == group.demand().map(|demand| &demand.terms)
+            && added_bill(group, ledger).less(&self.earmark.bill).is_empty()
     }
 }
 
-pub type Claims = BTreeMap<GroupId, Claim>;
+pub type Nominations = BTreeMap<GroupId, Nomination>;
 
 /// Makes the claimants' holds afresh, the earliest claimant's first. Returns those that will not fit after all.
 pub fn keep_room(
-    claims: &mut Claims,
+    nominations: &mut Nominations,
     groups: &Groups,
     catalog: &Catalog,
     ledger: &mut Ledger,
 ) -> Vec<GroupId> {
-    let mut claimants =
-        Vec::from_iter(claims.iter_mut().filter_map(|(id, claim)| Some((&**groups.get(id)?, claim))));
-    claimants.sort_by_key(|(_, claim)| claim.since);
+    let mut claimants = Vec::from_iter(
+        nominations.iter_mut().filter_map(|(id, nomination)| Some((&**groups.get(id)?, nomination))),
+    );
+    claimants.sort_by_key(|(_, nomination)| nomination.since);
     let applicants =
         claimants.iter().filter_map(|(group, _)| Some(as_claimant(group, group.demand()?, catalog, ledger)));
     let open = BTreeSet::from_iter(applicants.flat_map(|applicant| ledger.reserved_open_to(&applicant)));
@@ -49,34 +56,44 @@ pub fn keep_room(
     let earmarks: Vec<_> = ledger.suppose(|ledger| {
         ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
         // A claimant that moves must not come onto the room that another's victims leave.
-        let planned = Vec::from_iter(claimants.iter().map(|(_, claim)| claim.earmark.charge(ledger)));
-        let find_again = |((group, claim), planned): (&(&Group, &mut Claim), Vec<_>)| {
+        let planned =
+            Vec::from_iter(claimants.iter().map(|(_, nomination)| nomination.earmark.charge(ledger)));
+        let find_again = |((group, nomination), planned): (&(&Group, &mut Nomination), Vec<_>)| {
             ledger.release_all(&planned);
-            find_room(group, &claim.nodes, catalog, ledger)
+            find_room(group, nomination, catalog, ledger)
         };
         claimants.iter().zip(planned).map(find_again).collect()
     });
     let mut let_down = Vec::new();
-    for ((group, claim), earmark) in claimants.into_iter().zip(earmarks) {
+    for ((group, nomination), earmark) in claimants.into_iter().zip(earmarks) {
         let Some(earmark) = earmark else {
             let_down.push(group.id().clone());
             continue;
         };
         earmark.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
-        *claim = Claim::new(claim.since, earmark, ledger);
+        *nomination = Nomination::new(nomination.since, earmark, group, ledger);
     }
     let_down
 }
 
 /// Charges the group's demand: on the planned nodes if they still do, or else on any.
-fn find_room(group: &Group, planned: &[Name], catalog: &Catalog, ledger: &mut Ledger) -> Option<Earmark> {
+fn find_room(
+    group: &Group,
+    nomination: &Nomination,
+    catalog: &Catalog,
+    ledger: &mut Ledger,
+) -> Option<Earmark> {
     let mut selection = Selection::oldest(group, catalog, ledger)?;
-    let planned: FixedBitSet = planned.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
+    let planned: FixedBitSet =
+        nomination.nodes.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
+    let allowance = group.allowance(catalog);
+    let allowance =
+        if nomination.is_as_planned(group, ledger) { allowance.for_claimant() } else { allowance };
     let granted = ledger.transact(|ledger| {
         ledger.release_all(&selection.traded);
         let grant = [Some(planned), None].into_iter().find_map(|within| {
             selection.gang.within = within;
-            selection.grant(ledger, &group.allowance(catalog).for_claimant()).ok()
+            selection.grant(ledger, &allowance).ok()
         });
         grant.ok_or(())
     });
@@ -84,9 +101,9 @@ fn find_room(group: &Group, planned: &[Name], catalog: &Catalog, ledger: &mut Le
 }
 
 /// Charges the claimants as if they had started, for a plan that must leave them their room.
-pub fn fulfil(claims: &Claims, groups: &Groups, ledger: &mut Ledger) {
-    for (group, Claim { earmark, .. }) in
-        claims.iter().filter_map(|(id, claim)| Some((groups.get(id)?, claim)))
+pub fn fulfil(nominations: &Nominations, groups: &Groups, ledger: &mut Ledger) {
+    for (group, Nomination { earmark, .. }) in
+        nominations.iter().filter_map(|(id, nomination)| Some((groups.get(id)?, nomination)))
     {
         ledger.release_all(&Vec::from_iter(ledger.reserved_for(group.id()).map(|(id, ..)| id)));
         earmark.charge(ledger);
@@ -100,10 +117,11 @@ pub fn fulfil(claims: &Claims, groups: &Groups, ledger: &mut Ledger) {
 }
 
 /// A stuck pod whose room or quota the claimant was waiting for.
-pub fn stuck_victim(claim: &Claim, queue: &Name, now: Time, ledger: &Ledger) -> Option<Uid> {
+pub fn stuck_victim(nomination: &Nomination, queue: &Name, now: Time, ledger: &Ledger) -> Option<Uid> {
     let stuck = ledger.leaving().filter(|(_, charge)| charge.is_stuck(now));
-    let on_nodes =
-        stuck.clone().find(|(id, _)| ledger.node_name(*id).is_some_and(|node| claim.nodes.contains(node)));
+    let on_nodes = stuck
+        .clone()
+        .find(|(id, _)| ledger.node_name(*id).is_some_and(|node| nomination.nodes.contains(node)));
     on_nodes
         .or_else(|| stuck.clone().find(|(_, charge)| charge.queue.as_ref() == Some(queue)))?
         .1
