@@ -34,6 +34,28 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: keep-the-run
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  validations:
+    - expression: >-
+        !oldObject.metadata.?annotations[?"muster.dev/run"].hasValue() ||
+        object.metadata.?annotations[?"muster.dev/run"] == oldObject.metadata.?annotations[?"muster.dev/run"]
+      message: the annotation muster.dev/run may not be edited or removed
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: keep-the-run
+spec:
+  policyName: keep-the-run
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: gpus-through-muster
 spec:
   matchConstraints:

@@ -281,5 +281,13 @@ async fn a_tenant_runs_gangs_in_its_namespace_and_cannot_get_round_its_quota() -
     }
     let resize = cluster.api.patch(&format!("{pods}/g-0/resize"), &json!({})).await;
     assert_mentions(resize.unwrap_err(), &["may not be resized"]);
+    let annotate = async |key: &str, value: Value| {
+        user.patch(&format!("{pods}/g-0"), &json!({"metadata": {"annotations": {key: value}}})).await
+    };
+    assert_mentions(
+        annotate("muster.dev/run", Value::Null).await.unwrap_err(),
+        &["may not be edited or removed"],
+    );
+    annotate("example.com/note", json!("any")).await?;
     user.delete(&format!("{groups}/g")).await
 }

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::applicant::held_min_resources;
-use super::selection::{Grant, Refusal, Selection, hold_min_resources};
+use super::selection::{Grant, Refusal, Selection, hold_min_resources, joined_devices};
 use super::{pod_sets, pools};
 use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
@@ -26,6 +26,9 @@ impl Decision<'_> {
     /// If it fails, the caller must take back what it has released.
     pub fn make(&self, ledger: &mut Ledger) -> Result<Grant, Refusal> {
         let (members, shortfall) = (self.group.members(), &self.demand.shortfall);
+        if self.precedence != Precedence::Completion {
+            self.allowance.check_joining(ledger, || joined_devices(self.group, self.catalog, ledger))?;
+        }
         ledger.release_all(&traded_in(self.group, shortfall, ledger));
         if self.demand.kind == DemandKind::Extend {
             match self.as_many_as_fit(ledger) {

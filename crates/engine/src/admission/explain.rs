@@ -4,7 +4,7 @@
 
 use super::decision::Decision;
 use super::selection::{Refusal, Selection};
-use crate::group::choice;
+use crate::group::{DemandKind, choice};
 use crate::ledger::{Applicant, HoldScope, Ledger, Purpose};
 use crate::model::Blocker;
 use crate::place::{self, Censuses};
@@ -18,7 +18,13 @@ pub fn blocker(
 ) -> Blocker {
     let selection =
         decision.select(&choice::oldest(decision.group.members(), &decision.demand.shortfall), ledger);
-    let behind = reservation_in_the_way(&selection, applicant, &refusal, ledger);
+    let mut behind = reservation_in_the_way(&selection, applicant, &refusal, ledger);
+    // Only a start can be backfill, so further members are not told by when they would have to end.
+    if let Some(Blocker::BehindReservation { until, .. }) = &mut behind
+        && decision.demand.kind != DemandKind::Start
+    {
+        *until = None;
+    }
     ledger.suppose(|ledger| {
         ledger.release_all(&ledger.all_reserved());
         let refusal = match behind.map(|behind| (behind, ledger.suppose(|ledger| decision.make(ledger)))) {

@@ -19,4 +19,4 @@ mod slots;
 pub use admissions::Admissions;
 pub use applicant::{applicant, as_claimant};
 pub use attempt::Attempt;
-pub use selection::{Selection, added_bill, minimum_pods};
+pub use selection::{Selection, added_bill, joined_devices, minimum_pods};

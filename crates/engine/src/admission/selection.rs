@@ -4,7 +4,7 @@
 
 use super::{pod_sets, pools};
 use crate::group::choice::{self, PodChoice};
-use crate::group::{Catalog, Demand, DemandKind, Group, traded_in};
+use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Bill, Blocker, Meter, Pool, Resources, Shape, Uid};
 use crate::place::{self, Gang, Placement, PodSet};
@@ -208,4 +208,14 @@ pub fn added_bill(group: &Group, ledger: &Ledger) -> Bill {
     let traded = traded_in(group, &demand.shortfall, ledger);
     let (bill, _) = bill(demand, &minimum_pods(group), &traded, ledger);
     bill.less(&ledger.bill(traded.iter().map(|id| ledger.get(*id))))
+}
+
+/// The devices of the shared claims that the group's waiting pods name, and that other pods have already.
+pub fn joined_devices(group: &Group, catalog: &Catalog, ledger: &Ledger) -> Bill {
+    let pods = group.members().pods(MemberState::is_waiting).filter_map(|uid| catalog.pod(uid));
+    let mut devices = Resources::default();
+    for claim in pods.flat_map(|pod| pod.identity.shared_device_claims()) {
+        ledger.devices().allocation(&claim).iter().for_each(|it| devices.raise_to(&it.by_class()));
+    }
+    Bill::of(&devices, [])
 }

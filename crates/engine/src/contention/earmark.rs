@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 
 use crate::admission::{Selection, added_bill};
 use crate::group::Group;
-use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Purpose};
+use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Amount, Bill, Cards, Resource, Resources, Shape, Shared, Time};
 use crate::place;
 
@@ -48,6 +48,20 @@ impl Earmark {
 
     pub fn node_set(&self) -> FixedBitSet {
         self.nodes().map(|node| node.0).collect()
+    }
+
+    /// On these nodes, keeps only the amounts. Its labels, ports or devices could stop the group that goes there first,
+    /// and nobody knows when that one will end.
+    pub fn yield_on(&mut self, nodes: &FixedBitSet) {
+        self.start = None;
+        for slot in self.slots.iter_mut().filter(|slot| slot.node.is_some_and(|node| nodes.contains(node.0)))
+        {
+            let shape = Shared::new(Shape { requests: slot.shape.requests.clone(), ..Shape::default() });
+            *slot = Charge {
+                node: slot.node,
+                ..Charge::new(shape, None, slot.state.clone(), Occupant::default())
+            };
+        }
     }
 
     /// Charges the slots as if the group had started. Call it inside a transaction.

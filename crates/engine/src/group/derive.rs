@@ -12,7 +12,7 @@ use super::shortfall::Shortfall;
 use super::state::Group;
 use super::world::World;
 use super::{choice, holds, late, pods};
-use crate::model::{Blocker, GroupSpec, Phase, Rank, Resources, Terms, Tier};
+use crate::model::{Blocker, GroupSpec, Phase, Rank, Resources, Start, Terms, Tier, Time};
 use crate::quota::access;
 
 /// `None` if the group has nothing to ask for.
@@ -55,7 +55,7 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
         return Ok(None);
     }
 
-    let (is_start, queued_at) = (kind == DemandKind::Start, group.queued_at().unwrap_or(world.now()));
+    let (is_start, queued_at) = (kind == DemandKind::Start, queued_at(group, tier, &shortfall, world.now()));
     // The last few pods of a Job do not need all that its first ones did.
     let is_from_nothing = is_start && group.covered().total() == 0;
     let takes_all = members.count(MemberState::is_waiting) == shortfall.total();
@@ -76,6 +76,25 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
         requeue_after: if is_after_loss { spec.recovery.requeue_after } else { None },
         may_preempt,
     }))
+}
+
+/// A gang keeps its place in line only for what it has had. A larger request is as old as its youngest pod, or a small
+/// job could hold a place for a large one.
+fn queued_at(group: &Group, tier: Tier, shortfall: &Shortfall, now: Time) -> Time {
+    let Some(run) = group.current_run() else { return now };
+    let is_larger = |start: &Start| {
+        let (had, asked) =
+            (&start.terms.size.requests, choice::requests(&choice::oldest(&group.members, shortfall)));
+        group.members.any(MemberState::is_live) || (!had.is_empty() && !asked.less(had).is_empty())
+    };
+    match group.members.complete_at(now) {
+        Some(complete_at)
+            if tier == Tier::Minimum && run.has_started && run.start().is_some_and(is_larger) =>
+        {
+            run.queued_at.max(complete_at)
+        }
+        _ => run.queued_at,
+    }
 }
 
 /// What the gang has lost, if the pods that would restore it ask for no more than that, on the terms that it has.

@@ -3,6 +3,7 @@
 //! Invariant: pods that are alike form one set, so counting 20,000 workers costs the same as counting two.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -181,9 +182,12 @@ impl Members {
         sum
     }
 
-    /// When the youngest waiting member was made.
-    pub fn newest_waiting(&self) -> Option<Time> {
-        self.with(MemberState::Waiting).filter_map(|set| Some(set.pods.last()?.created)).max()
+    /// When the youngest waiting member was made. That is known only to the second, whose end is taken so that the
+    /// group passes none whose exact time is recorded.
+    pub fn complete_at(&self, now: Time) -> Option<Time> {
+        let newest =
+            self.with(MemberState::Waiting).filter_map(|set| Some(set.pods.last()?.created)).max()?;
+        Some((newest + Duration::from_millis(999)).min(now))
     }
 }
 

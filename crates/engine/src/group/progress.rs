@@ -27,12 +27,9 @@ pub fn begin_run(group: &mut Group, spec: &GroupSpec, world: &World) {
     if present.total() == 0 || !Shortfall::of(spec, &present.plus(&late::absent(group, spec))).is_met() {
         return;
     }
-    // Pods found at start-up have been waiting since the last of them was made. That is known only to the
-    // second, whose end is taken so that they pass no group whose exact time is recorded.
-    let complete_at = match group.members.newest_waiting() {
-        Some(newest) if !world.is_loaded() => (newest + Duration::from_millis(999)).min(world.now()),
-        _ => world.now(),
-    };
+    // Pods found at start-up have been waiting since the last of them was made.
+    let found_at = if world.is_loaded() { None } else { group.members.complete_at(world.now()) };
+    let complete_at = found_at.unwrap_or(world.now());
     let queued_at =
         group.run.as_ref().map_or(complete_at, |last| complete_at.max(last.latest().just_after()));
     let id =

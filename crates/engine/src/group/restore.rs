@@ -24,6 +24,7 @@ pub fn run(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) -> Op
     }
     let holds = from_record(group);
     from_stamps(group, spec, world);
+    tighten_by_stamps(group);
     resume_eviction(group, world);
     Some(holds)
 }
@@ -93,6 +94,20 @@ fn from_stamps(group: &mut Group, spec: Option<&GroupSpec>, world: &World) {
         run.complete();
     }
     group.run = Some(run);
+}
+
+/// Pods that joined after an edit were granted their room on the tighter terms, and the status may be gone.
+fn tighten_by_stamps(group: &mut Group) {
+    let Some(run) = &mut group.run else { return };
+    let stamps =
+        Vec::from_iter(group.members.sets().filter(|set| run.started_with(set)).flat_map(|set| &set.stamp));
+    let Some(start) = run.start_mut() else { return };
+    for stamp in stamps {
+        let terms = Terms { layout: start.terms.layout.clone(), ..start.terms.tightened(&stamp.terms) };
+        if terms != *start.terms {
+            start.terms = Arc::new(terms);
+        }
+    }
 }
 
 /// A marked victim means that some of its siblings may be gone already.

@@ -48,6 +48,9 @@ pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
         (None, Some(stall)) => Err(stall.blocker.clone()),
         (None, None) => spec.and_then(|spec| derive::demand(group, &spec, world)),
     };
+    if let (Ok(Some(demand)), Some(_), Some(run)) = (&demand, group.queued_at(), &mut group.run) {
+        run.queued_at = demand.rank.queued_at;
+    }
     group.outlook = match (demand, std::mem::replace(&mut group.outlook, Outlook::Nothing)) {
         (_, Outlook::Eviction) if is_due_for_eviction => Outlook::Eviction,
         _ if is_due_for_eviction => {
@@ -100,8 +103,8 @@ fn evict_if_due(group: &mut Group, spec: Option<&GroupSpec>, is_stalled: bool, w
 
 /// A gang whose eviction is held up gets no further pods, so that is what they wait for.
 fn refusal(group: &Group, world: &World) -> Option<Blocker> {
-    let (pod, words) =
-        if group.is_being_ended() { group.eviction.as_ref()?.refusal()? } else { return None };
+    let is_due = group.is_being_ended() && evict::trial(group).is_none();
+    let (pod, words) = if is_due { group.eviction.as_ref()?.refusal()? } else { return None };
     Some(Blocker::EvictionRefused { pod: world.catalog.pod(pod)?.name.clone(), message: words.clone() })
 }
 

@@ -47,8 +47,12 @@ fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) -> Terms {
     // A PriorityClass that has been deleted changes nothing for a gang that runs.
     let granted =
         group.start().filter(|start| !start.terms.is_unrecorded()).map(|start| start.terms.priority);
-    // Pods that run with no valid seal and no stored run were granted nothing, whatever they say now.
-    let is_unvouched = group.start().is_none() && members.any(MemberState::is_live);
+    // Pods that run with no valid seal were granted no more than the stored run says, whatever group they name now.
+    let is_unsealed = members.that(MemberState::is_live).any(|set| set.stamp.is_none());
+    let is_beyond = |size: &GangSize| {
+        !size.requests.is_empty() && !members.requests(MemberState::is_live).less(&size.requests).is_empty()
+    };
+    let is_unvouched = is_unsealed && group.start().is_none_or(|start| is_beyond(&start.terms.size));
     Terms {
         queue: access::queue_for(spec.queue.as_ref(), catalog.namespaces.get(&group.id.namespace)),
         priority: priority.or(granted).unwrap_or(0),

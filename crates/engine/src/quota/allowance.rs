@@ -71,16 +71,30 @@ impl<'a> Allowance<'a> {
     }
 
     pub fn check(&self, ledger: &Ledger, bill: &Bill) -> Result<(), Blocker> {
-        let Some((bound, meter, needed)) = self.first_passed(ledger, bill) else { return Ok(()) };
+        self.first_passed(ledger, bill).map_or(Ok(()), |passed| Err(self.blocker(passed)))
+    }
+
+    /// A pod that joins an allocated claim adds nothing to the bill. If it is not preemptible, it would still keep
+    /// borrowed devices from being reclaimed.
+    pub fn check_joining(&self, ledger: &Ledger, joined: impl FnOnce() -> Bill) -> Result<(), Blocker> {
+        let joined = if self.may_borrow { return Ok(()) } else { joined() };
+        let borrowed = joined.iter().find_map(|(meter, needed)| {
+            let mut guarantees = self.bounds(ledger, meter).filter(|bound| bound.limit == Limit::Guarantee);
+            Some((guarantees.find(|bound| bound.used > bound.amount)?, meter, needed))
+        });
+        borrowed.map_or(Ok(()), |passed| Err(self.blocker(passed)))
+    }
+
+    fn blocker(&self, (bound, meter, needed): (Bound, &Meter, Amount)) -> Blocker {
         let Bound { limit, amount: quota, used, reserved: ahead, .. } = bound;
         let queue = bound.queue.clone();
-        let Some(spec) = self.queues.get(&queue) else { return Err(Blocker::QueueNotFound { queue }) };
+        let Some(spec) = self.queues.get(&queue) else { return Blocker::QueueNotFound { queue } };
         if let state @ QueueState::Invalid(_) = self.queues.state(&queue, spec) {
-            return Err(Blocker::QueueNotOpen { queue, state: state.clone() });
+            return Blocker::QueueNotOpen { queue, state: state.clone() };
         }
         let pool = spec.pools.iter().find(|(_, pool)| Some(pool) == meter.pool.as_ref());
         let (pool, resource) = (pool.map(|(name, _)| name.clone()), meter.resource.clone());
-        Err(Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead })
+        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead }
     }
 
     /// The first bound that the bill would pass, with the meter and the bill's amount on it.

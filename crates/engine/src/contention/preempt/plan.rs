@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::nominations::{self, Nominations};
 use super::victims::{self, Candidates, Claimant, Loss, Victim, Victims};
-use crate::admission::{Selection, as_claimant};
+use crate::admission::{Selection, as_claimant, joined_devices};
 use crate::contention::Earmark;
 use crate::group::{Catalog, Group, Groups, will_be_held};
 use crate::ledger::Ledger;
@@ -34,6 +34,7 @@ pub fn plan(
 ) -> Result<Plan, Option<Time>> {
     let (selection, demand) = Selection::oldest(group, catalog, ledger).zip(group.demand()).ok_or(None)?;
     let (allowance, applicant) = (group.allowance(catalog), as_claimant(group, demand, catalog, ledger));
+    allowance.check_joining(ledger, || joined_devices(group, catalog, ledger)).map_err(|_| None)?;
     let open = ledger.reserved_open_to(&applicant);
     let displaces =
         open.iter().filter_map(|id| ledger.get(*id).hold()).any(|hold| hold.is_outranked_by(&applicant));

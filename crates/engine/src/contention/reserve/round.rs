@@ -267,7 +267,7 @@ impl<'a> Round<'a> {
         }
         let mut found = old.found.clone();
         if is_shared {
-            found.earmark.start = None;
+            found.earmark.yield_on(&self.claimed);
         }
         Some(found)
     }
@@ -277,8 +277,24 @@ impl<'a> Round<'a> {
         old.rank.group == *contender.group.id() && old.could_fit_at == Some(self.ledger.epoch())
     }
 
+    /// Claimants' nodes are a last resort, as nobody knows when those will be free again.
     fn find_nodes(&mut self, contender: &Contender<'a>, hardware: &FixedBitSet) -> Option<Found> {
-        let (taken, mut left) = (&self.spoken_for | &self.claimed, None);
+        let found = self.find_nodes_beside(&self.spoken_for | &self.claimed, contender, hardware);
+        if found.is_some() || hardware.is_disjoint(&self.claimed) {
+            return found;
+        }
+        let mut found = self.find_nodes_beside(self.spoken_for.clone(), contender, hardware)?;
+        found.earmark.yield_on(&self.claimed);
+        Some(found)
+    }
+
+    fn find_nodes_beside(
+        &mut self,
+        taken: FixedBitSet,
+        contender: &Contender<'a>,
+        hardware: &FixedBitSet,
+    ) -> Option<Found> {
+        let mut left = None;
         if !taken.is_clear() {
             if hardware.is_subset(&taken) || self.result.searches >= MAX_SEARCHES {
                 return None;

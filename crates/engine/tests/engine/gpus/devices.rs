@@ -267,3 +267,16 @@ fn a_group_and_its_queue_are_both_charged_once_for_a_shared_claim() {
     let (class, queue) = (Resource::of_class("gpu"), cluster.engine.view().queue("default").unwrap());
     assert_eq!((cluster.view("g").charged.get(&class), queue.overall.used.get(&class)), (2, 2));
 }
+
+#[test]
+fn a_group_that_is_not_preemptible_joins_a_shared_claim_only_within_the_guarantee() {
+    for (guaranteed, bound) in [(1, 0), (2, 1)] {
+        let mut cluster = cluster(&[("gpu", 4)]);
+        cluster.put_queue("default", TestQueue::limited(&[], &gpus(guaranteed)));
+        cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
+        start(&mut cluster, "first", 1, sharing("s", TestPod::default()));
+        let spec = TestSpec { protected: true, ..TestSpec::of(1) };
+        cluster.submit(spec, vec![sharing("s", member("notebook", 0))]);
+        assert_eq!(cluster.live(["notebook"]), [bound]);
+    }
+}

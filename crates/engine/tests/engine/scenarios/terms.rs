@@ -193,3 +193,61 @@ fn a_replacement_binds_after_its_priority_class_is_deleted() {
         assert_eq!(cluster.view("a").run.unwrap().start.unwrap().terms.priority, 100);
     }
 }
+
+#[test]
+fn a_small_old_gang_holds_no_place_in_line_for_a_large_one() {
+    let growths: [fn(&mut Scenario, &[Uid]); 3] = [
+        |cluster, _| cluster.edit_group("a", |spec| spec.min = 5),
+        |cluster, small| cluster.remove(&small[1..]),
+        |cluster, small| {
+            cluster.remove(small);
+            cluster.add(TestPod { cpus: 1, ..member("a", 0) });
+        },
+    ];
+    for (grow, restarts) in growths.into_iter().flat_map(|grow| [(grow, false), (grow, true)]) {
+        let mut cluster = Scenario::new(&[("n1", 8), ("n2", 8), ("n3", 8)]);
+        let x = cluster.submit(limited(600), vec![member("x", 8)]);
+        let small = cluster.submit(TestSpec::of(3), vec![TestPod { cpus: 1, ..member("a", 0) }; 3]);
+        cluster.gang("big", 3, 8);
+        cluster.wait(2);
+        let large = [(); 2].map(|()| cluster.add(member("a", 8)));
+        grow(&mut cluster, &small);
+        if restarts {
+            cluster.restart();
+        }
+        cluster.wait(2);
+        assert!(large.iter().all(|pod| cluster.is_waiting(*pod)));
+        cluster.finish(&x);
+        assert_eq!(cluster.live(["big"]), [3]);
+    }
+}
+
+/// A pod with no GPU, which is not preemptible, in a queue that is guaranteed none.
+fn with_a_protected_pod() -> Scenario {
+    let mut cluster = Scenario::new(&[("n1", 8)]);
+    cluster.put_queue("own", TestQueue::owed(8));
+    cluster.put_queue("bor", TestQueue::owed(0));
+    cluster.submit(TestSpec { protected: true, ..TestSpec::in_queue("bor", 1) }, vec![member("v", 0)]);
+    cluster
+}
+
+#[test]
+fn pods_that_joined_on_tighter_terms_keep_them_without_their_pod_group() {
+    let mut cluster = with_a_protected_pod();
+    cluster.edit_group("v", |spec| spec.protected = false);
+    let borrower = cluster.add(member("v", 8));
+    cluster.put_group("v", None);
+    cluster.restart();
+    cluster.gang_in("own", "h", 1, 8);
+    cluster.wait(2);
+    assert!(cluster.pod(borrower).terminating);
+}
+
+#[test]
+fn a_pod_with_no_seal_gains_no_protection_from_the_group_that_it_names() {
+    let mut cluster = with_a_protected_pod();
+    cluster.create(TestPod { node: Some("n1".into()), ..member("v", 8) });
+    cluster.deliver_all();
+    cluster.decide();
+    assert!(cluster.view("v").run.unwrap().start.unwrap().terms.preemptible);
+}

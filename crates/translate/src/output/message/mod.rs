@@ -156,7 +156,7 @@ pub fn explain(blocker: &Blocker) -> String {
 }
 
 pub(crate) fn refused_eviction(pod: &str, words: &str) -> String {
-    format!("the eviction of pod {pod} was refused, and Muster goes on trying: {words}")
+    format!("the eviction of pod {pod} was refused: {words}")
 }
 
 pub(crate) fn stuck_victim(StuckVictim { node, is_refused, pod, refusal }: &StuckVictim) -> String {
