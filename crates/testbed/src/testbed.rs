@@ -85,8 +85,6 @@ pub struct Testbed<O = ()> {
     pub server: Server,
     pub now: Time,
     pub observer: O,
-    /// Whether the watches show Muster its own writes. A benchmark of the engine alone turns that off.
-    pub echoes_writes: bool,
     /// While the claim controller is down, claims keep their devices after their pods.
     pub claim_controller_is_down: bool,
     /// Changes each fact on its way to the engine. Tests mislead the engine so, to show that the checker notices.
@@ -112,7 +110,6 @@ impl<O: Observer> Testbed<O> {
             server: Server::default(),
             now,
             observer,
-            echoes_writes: true,
             claim_controller_is_down: false,
             distort: |_| {},
             watches: Default::default(),
@@ -130,9 +127,7 @@ impl<O: Observer> Testbed<O> {
 
     fn store(&mut self, fact: Fact, by: Option<&Step>) {
         self.observer.changed(&fact, by, self.now);
-        if by.is_none() || self.echoes_writes {
-            self.watches[Watch::of(&fact) as usize].push_back(fact.clone());
-        }
+        self.watches[Watch::of(&fact) as usize].push_back(fact.clone());
         self.server.objects.apply(fact);
     }
 
@@ -189,11 +184,16 @@ impl<O: Observer> Testbed<O> {
 
     /// Lets the engine and the cluster answer each other until neither has more to say at this moment.
     pub fn settle(&mut self) -> Result<(), Restless> {
+        self.settle_with(Self::answer)
+    }
+
+    /// The same, with `answer` in place of the server. A benchmark of the engine alone needs none.
+    pub fn settle_with(&mut self, mut answer: impl FnMut(&mut Self, &Step)) -> Result<(), Restless> {
         for _ in 0..self.server.objects.pods.len() + SPARE_DECISIONS {
             self.deliver_all();
             self.decide();
             while let Some(step) = self.engine.next_step(self.now) {
-                self.answer(&step);
+                answer(self, &step);
             }
             if !self.is_busy() && !self.run_claim_controller(|| true) {
                 return Ok(());

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use muster_engine::*;
-use muster_testbed::{Observer, Testbed};
+use muster_testbed::Testbed;
 
 pub const QUEUES: usize = 10;
 const NODES_PER_RACK: usize = 16;
@@ -26,20 +26,10 @@ impl Gang {
     }
 }
 
-/// The pods that Muster has written to, in order.
-#[derive(Default)]
-pub struct Written(pub Vec<Uid>);
-
-impl Observer for Written {
-    fn changed(&mut self, fact: &Fact, by: Option<&Step>, _: Time) {
-        if let (Fact::Pod(uid, _), Some(_)) = (fact, by) {
-            self.0.push(*uid);
-        }
-    }
-}
-
 pub struct Driver {
-    pub testbed: Testbed<Written>,
+    pub testbed: Testbed,
+    /// The pods that Muster has written to, in order.
+    pub written: Vec<Uid>,
     pub rng: Rng,
     pub shapes: Interner<Shape>,
     constraints: Interner<Constraints>,
@@ -48,10 +38,9 @@ pub struct Driver {
 
 impl Driver {
     pub fn new() -> Self {
-        let (testbed, (shapes, constraints)) =
-            (Testbed::new(Time(0), Written::default()), Default::default());
-        let mut driver = Self { testbed, rng: Rng::with_seed(1), shapes, constraints, made: 0 };
-        driver.testbed.echoes_writes = false;
+        let (testbed, (shapes, constraints)) = (Testbed::new(Time(0), ()), Default::default());
+        let mut driver =
+            Self { testbed, written: Vec::new(), rng: Rng::with_seed(1), shapes, constraints, made: 0 };
         driver.testbed.put(Fact::Namespace("ns".into(), Some(Namespace::default())));
         for queue in 0..QUEUES {
             driver.put_queue(
@@ -149,13 +138,15 @@ impl Driver {
     /// Lets a millisecond pass, and lets every step succeed. Returns how many there were.
     pub fn settle(&mut self) -> usize {
         self.testbed.now.0 += 1;
-        let before = self.written().len();
-        self.testbed.settle().expect("the benchmark's cluster is sound");
-        self.written().len() - before
-    }
-
-    pub fn written(&mut self) -> &mut Vec<Uid> {
-        &mut self.testbed.observer.0
+        let before = self.written.len();
+        let settled = self.testbed.settle_with(|testbed, Step { ticket, verb }| {
+            if !matches!(verb, Verb::DryRun(_)) {
+                self.written.extend(verb.pod().map(|pod| pod.uid));
+            }
+            testbed.engine.report(*ticket, Outcome::Done, testbed.now);
+        });
+        settled.expect("the benchmark's cluster is sound");
+        self.written.len() - before
     }
 }
 

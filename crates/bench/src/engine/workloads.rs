@@ -53,7 +53,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     let usable = Vec::from_iter(fleet.iter().map(|(gpus, cores)| ((gpus - idle).max(0), *cores)));
     driver.put_nodes(usable.iter().copied());
     fill_gpus(&mut driver, &usable, &[1])?;
-    let mut last = driver.written().last().copied();
+    let mut last = driver.written.last().copied();
     add_background(&mut driver, nodes)?;
     driver.put_nodes(fleet);
 
@@ -62,7 +62,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     if event == Event::Unrelated {
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the job did not start");
-        last = driver.written().pop();
+        last = driver.written.pop();
     }
     // The first in line sets the cost, so it is the same in every queue: the largest.
     for queue in 0..QUEUES {
@@ -81,7 +81,7 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
         ensure!(driver.settle() == 0, "a gang started in the room of one pod");
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the room was not used");
-        last = driver.written().pop();
+        last = driver.written.pop();
     }
     Ok(started.elapsed() / EVENTS)
 }
@@ -158,14 +158,14 @@ fn fill_gpus(driver: &mut Driver, nodes: &[(Amount, Amount)], sizes: &[Amount]) 
 
 /// Gangs without GPUs, up to 30 pods for each node.
 fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
-    let mut pods = driver.written().len();
+    let mut pods = driver.written.len();
     while pods < nodes * PODS_PER_NODE {
         let size = driver.pick(&GANG_SIZES);
         driver.submit(Gang::of(size, 0));
         pods += size;
     }
     driver.settle();
-    ensure!(driver.written().len() == pods, "only {} of {pods} pods were bound", driver.written().len());
+    ensure!(driver.written.len() == pods, "only {} of {pods} pods were bound", driver.written.len());
     Ok(())
 }
 
