@@ -36,7 +36,11 @@ pub fn attempt(
     let applicant = applicant(group, demand, catalog, ledger);
     let allowance = group.allowance(catalog).for_admission(ledger);
     let allowance = &match applicant.precedence {
-        Precedence::Claimant { .. } => allowance.for_claimant(),
+        Precedence::Claimant { .. } => {
+            let quota =
+                ledger.reserved_for(group.id()).map(|(_, charge, _)| charge).filter(|it| it.queue.is_some());
+            allowance.for_claimant(ledger, &ledger.bill(quota))
+        }
         _ => allowance,
     };
     let decision = |precedence| Decision { group, demand, catalog, allowance, favoured: None, precedence };

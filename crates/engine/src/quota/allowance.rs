@@ -13,6 +13,8 @@ pub struct Allowance<'a> {
     /// A group that is not preemptible may not borrow, so its nearest guarantee limits it too.
     may_borrow: bool,
     basis: Basis,
+    /// For a claimant, each level's use with what it has planned. It may use that much whatever the guarantee.
+    planned: Vec<Bill>,
 }
 
 /// The use that the limits are held against.
@@ -45,7 +47,7 @@ impl Bound<'_> {
 impl<'a> Allowance<'a> {
     /// Judges the limits against present use.
     pub fn new(queues: &'a Queues, queue: &'a Name, may_borrow: bool) -> Self {
-        Self { queue, queues, may_borrow, basis: Basis::Present }
+        Self { queue, queues, may_borrow, basis: Basis::Present, planned: Vec::new() }
     }
 
     /// The allowance for what is charged now. Make it before the group's holds are traded in.
@@ -55,9 +57,14 @@ impl<'a> Allowance<'a> {
         Self { basis: Basis::Before(used.collect()), ..self }
     }
 
-    /// A claimant's guarantee was checked when it planned, and is not checked again: whoever has started since borrows.
-    pub fn for_claimant(self) -> Self {
-        Self { may_borrow: true, ..self }
+    /// A claimant's guarantee was checked when it planned, so it may have that bill. Whoever has started since borrows.
+    pub fn for_claimant(self, ledger: &Ledger, planned: &Bill) -> Self {
+        let with_plan = |(name, _): (&Name, _)| {
+            let mut used = ledger.used(name).clone();
+            used.add(planned, 1);
+            used
+        };
+        Self { planned: self.queues.lineage(self.queue).map(with_plan).collect(), ..self }
     }
 
     /// The allowance that the group would have if nothing else ran in its queues.
@@ -77,7 +84,7 @@ impl<'a> Allowance<'a> {
     /// A pod that joins an allocated claim adds nothing to the bill. If it is not preemptible, it would still keep
     /// borrowed devices from being reclaimed.
     pub fn check_joining(&self, ledger: &Ledger, joined: impl FnOnce() -> Bill) -> Result<(), Blocker> {
-        let joined = if self.may_borrow { return Ok(()) } else { joined() };
+        let joined = if self.may_borrow || !self.planned.is_empty() { return Ok(()) } else { joined() };
         let borrowed = joined.iter().find_map(|(meter, needed)| {
             let mut guarantees = self.bounds(ledger, meter).filter(|bound| bound.limit == Limit::Guarantee);
             Some((guarantees.find(|bound| bound.used > bound.amount)?, meter, needed))
@@ -170,6 +177,8 @@ impl<'a> Allowance<'a> {
             let reserved =
                 if limit == Limit::Quota { ledger.reserved(account) } else { ledger.claimed(account) }
                     .get(meter);
+            let planned = if limit == Limit::Guarantee { self.planned.get(level) } else { None };
+            let used_before = planned.map_or(used_before, |used| used.get(meter));
             Bound { queue, limit, amount, used: ledger.used(account).get(meter), reserved, used_before }
         };
         let lineage = queues.lineage(self.queue).enumerate();

@@ -33,14 +33,18 @@ impl Plan<'_> {
         let fits =
             moment.best_room(self.claimant, |pod| !is_gone(pod)).may_hold(&moment.needed_pods(self.claimant));
         self.require("complete plans", fits, || format!("it will not fit without {victims:?}"));
+    }
 
-        let Some(gang) = moment.enough_pods(self.claimant) else { return };
-        for eviction in self.evictions.iter().filter(|it| !self.may_have_holds(it)) {
-            let is_spared =
+    /// A victim group without which the claimant would surely fit too.
+    fn spare_victim(&self) -> Option<GroupId> {
+        let (moment, victims, gang) = (self.moment, self.victims(), self.moment.enough_pods(self.claimant)?);
+        let is_spare = |eviction: &&&Eviction| {
+            let stays =
                 |pod: &Pod| !victims.contains(&pod.uid) || eviction.pods.iter().any(|it| it.uid == pod.uid);
-            let fits = moment.sure_room(self.claimant, is_spared, |_| true).surely_holds(&gang);
-            self.require("needed victims", !fits, || format!("{} could be spared", eviction.id.name));
-        }
+            !self.may_have_holds(eviction)
+                && moment.sure_room(self.claimant, stays, |_| true).surely_holds(&gang)
+        };
+        self.evictions.iter().find(is_spare).map(|eviction| eviction.id.clone())
     }
 
     fn require(&self, check: &'static str, is_kept: bool, words: impl FnOnce() -> String) {
@@ -174,6 +178,8 @@ pub struct OpenPlans {
 #[derive(Clone)]
 struct OpenPlan {
     victims: BTreeSet<Uid>,
+    /// A victim group that the plan could do without. That is a fault once the plan is carried out.
+    spare: Option<GroupId>,
     /// Muster has begun to evict them.
     has_begun: bool,
     /// What Muster has been shown since it made the plan.
@@ -212,6 +218,7 @@ impl OpenPlans {
             plan.claimant.clone(),
             OpenPlan {
                 victims,
+                spare: plan.spare_victim(),
                 has_begun: false,
                 changes: Changes::default(),
                 expects_other_room,
@@ -240,14 +247,19 @@ impl OpenPlans {
                 || format!("{victims:?} are evicted for a group that has started"),
             );
         }
-        for plan in self.plans.values_mut() {
-            plan.has_begun |= victims.iter().any(|uid| plan.victims.contains(uid));
+        for (claimant, plan) in
+            self.plans.iter_mut().filter(|(_, plan)| victims.iter().any(|it| plan.victims.contains(it)))
+        {
+            plan.has_begun = true;
+            verdicts.require(RunningWorkIsSafe, "needed victims", plan.spare.is_none(), || {
+                format!("pods are evicted for {}, and {:?} could be spared", claimant.name, plan.spare)
+            });
         }
     }
 
     /// A claimant that starts while all its victims are still there, and nothing else has changed, had no need of them.
     pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId, verdicts: &Verdicts) {
-        let Some(OpenPlan { victims, has_begun, changes, expects_other_room, shared_nodes }) =
+        let Some(OpenPlan { victims, has_begun, changes, expects_other_room, shared_nodes, .. }) =
             self.plans.remove(claimant)
         else {
             return;

@@ -87,8 +87,11 @@ fn find_room(
     let planned: FixedBitSet =
         nomination.nodes.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
     let allowance = group.allowance(catalog);
-    let allowance =
-        if nomination.is_as_planned(group, ledger) { allowance.for_claimant() } else { allowance };
+    let allowance = if nomination.is_as_planned(group, ledger) {
+        allowance.for_claimant(ledger, &nomination.earmark.bill)
+    } else {
+        allowance
+    };
     let granted = ledger.transact(|ledger| {
         ledger.release_all(&selection.traded);
         let grant = [Some(planned), None].into_iter().find_map(|within| {

@@ -12,7 +12,7 @@ use crate::admission::{Selection, as_claimant, joined_devices};
 use crate::contention::Earmark;
 use crate::group::{Catalog, Group, Groups, will_be_held};
 use crate::ledger::Ledger;
-use crate::model::{Cause, GroupId, ObjectKey, Time, Uid};
+use crate::model::{Bill, Cause, GroupId, ObjectKey, Time, Uid};
 use crate::place::{self, Clearing};
 use crate::quota::{Allowance, guarantee};
 
@@ -170,8 +170,12 @@ impl Goal<'_> {
         let going = BTreeSet::from_iter(gangs.iter().map(|victim| victim.group.clone()));
         let (with_gangs, alone): (Vec<_>, Vec<_>) =
             pods.into_iter().partition(|victim| going.contains(&victim.group));
-        let taken = gangs.into_iter().chain(with_gangs).chain(self.spare(ledger, alone)).collect();
-        Some((taken, self.earmark(ledger)?))
+        let taken: Vec<_> = gangs.into_iter().chain(with_gangs).chain(self.spare(ledger, alone)).collect();
+        let earmark = self.earmark(ledger)?;
+        // A claim for all devices costs what its node has. A claimant that borrowed by it would be reclaimed in turn.
+        let bill = Bill::of(&earmark.bill.part(None), []);
+        let is_owed = |victim: &Victim| candidates.is_owed(self.group.queue(), &bill, victim, ledger);
+        taken.iter().all(is_owed).then_some((taken, earmark))
     }
 
     /// Puts back the victims that are not needed, the dearest first, and returns the others.

@@ -134,6 +134,12 @@ impl<'a> Candidates<'a> {
         charges.any(|charge| reclaim.reaches(ledger, &ledger.bill([charge])))
     }
 
+    /// Whether the claimant's queue may take the victim's room for this bill. It always may from its own groups.
+    pub fn is_owed(&self, queue: &Name, bill: &Bill, victim: &Victim, ledger: &Ledger) -> bool {
+        let other = victim.charges.iter().find_map(|charge| charge.queue.as_ref());
+        other.is_none_or(|other| Reclaim::new(&self.catalog.queues, ledger, queue, bill, other).is_some())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }

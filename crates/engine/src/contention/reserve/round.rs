@@ -133,7 +133,9 @@ impl<'a> Round<'a> {
     fn reserve(&mut self, contender: &Contender<'a>) {
         let Contender { group, class, seniority, .. } = contender;
         let (bill, allowance) = (added_bill(group, self.ledger), group.allowance(self.catalog));
-        if allowance.is_ever_passed_by(self.ledger, &bill) {
+        let mut with_holds = self.ledger.bill(self.ledger.held_for(group.id()).map(|(_, charge, _)| charge));
+        with_holds.add(&bill, 1);
+        if allowance.is_ever_passed_by(self.ledger, &with_holds) {
             return self.result.hopeless.push(group.id().clone());
         }
         let kept = self.kept_in_place(contender);
@@ -248,7 +250,14 @@ impl<'a> Round<'a> {
 
     fn search(&self, Contender { group, class, .. }: &Contender<'a>) -> Option<Search<'a>> {
         let selection = Selection::oldest(group, self.catalog, self.ledger)?;
-        Some(Search { group, class, selection, groups: self.groups, catalog: self.catalog })
+        Some(Search {
+            group,
+            class,
+            selection,
+            groups: self.groups,
+            catalog: self.catalog,
+            passed_over: Vec::new(),
+        })
     }
 
     fn could_ever_fit(&mut self, contender: &Contender<'a>, pools: PoolChoice) -> bool {
@@ -279,11 +288,23 @@ impl<'a> Round<'a> {
 
     /// Claimants' nodes are a last resort, as nobody knows when those will be free again.
     fn find_nodes(&mut self, contender: &Contender<'a>, hardware: &FixedBitSet) -> Option<Found> {
-        let found = self.find_nodes_beside(&self.spoken_for | &self.claimed, contender, hardware);
+        if !self.spoken_for.is_clear() && hardware.is_subset(&self.spoken_for) {
+            return None;
+        }
+        let found = self.find_nodes_beside(
+            &self.spoken_for | &self.claimed,
+            self.search(contender)?,
+            contender,
+            hardware,
+        );
         if found.is_some() || hardware.is_disjoint(&self.claimed) {
             return found;
         }
-        let mut found = self.find_nodes_beside(self.spoken_for.clone(), contender, hardware)?;
+        let mut passed_over = self.ledger.all_reserved();
+        passed_over
+            .retain(|id| self.ledger.get(*id).hold().is_some_and(|hold| hold.purpose == Purpose::Preemption));
+        let search = Search { passed_over, ..self.search(contender)? };
+        let mut found = self.find_nodes_beside(self.spoken_for.clone(), search, contender, hardware)?;
         found.earmark.yield_on(&self.claimed);
         Some(found)
     }
@@ -291,6 +312,7 @@ impl<'a> Round<'a> {
     fn find_nodes_beside(
         &mut self,
         taken: FixedBitSet,
+        search: Search<'a>,
         contender: &Contender<'a>,
         hardware: &FixedBitSet,
     ) -> Option<Found> {
@@ -302,7 +324,7 @@ impl<'a> Round<'a> {
             self.result.searches += 1;
             left = Some(self.ledger.nodes().ids().map(|id| id.0).filter(|id| !taken.contains(*id)).collect());
         }
-        let (search, group) = (self.search(contender)?, contender.group);
+        let group = contender.group;
         let usable = search.affordable(left, self.ledger);
         let is_own =
             |old: &&Reservation| old.rank.group == *group.id() && !old.found.earmark.slots.is_empty();

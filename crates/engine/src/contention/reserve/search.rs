@@ -7,7 +7,7 @@ use super::waiting::{Wait, Waiting};
 use crate::admission::Selection;
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups};
-use crate::ledger::{Charge, Ledger, NodeId};
+use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
 use crate::model::{Meter, Pool, Time};
 use crate::place::{self, Gang};
 use crate::rules::PoolChoice;
@@ -18,6 +18,8 @@ pub struct Search<'a> {
     pub selection: Selection<'a>,
     pub groups: &'a Groups,
     pub catalog: &'a Catalog,
+    /// Claimants' holds that the search takes for free room.
+    pub passed_over: Vec<ChargeId>,
 }
 
 #[derive(Clone)]
@@ -73,12 +75,13 @@ impl Search<'_> {
     }
 
     fn find(&self, gang: &Gang, by: Option<Time>, ledger: &mut Ledger) -> Option<Found> {
-        let Self { group, class, selection, groups, catalog } = self;
+        let Self { group, class, selection, groups, catalog, passed_over } = self;
         let is_too_much = |(it, _)| selection.bill.get(&Meter::overall(it)) > ledger.spare_at_best(it);
         if selection.uncovered.iter().any(is_too_much) {
             return None;
         }
         ledger.release_all(&selection.traded);
+        ledger.release_all(passed_over);
         // Claims that have outlived their pods are on no node, so clearing nodes never comes to them.
         ledger.release_leaving(catalog.now, |charge| charge.node.is_none());
         let mut waiting = Waiting {

@@ -280,3 +280,24 @@ fn a_group_that_is_not_preemptible_joins_a_shared_claim_only_within_the_guarante
         assert_eq!(cluster.live(["notebook"]), [bound]);
     }
 }
+
+#[test]
+fn a_claim_for_all_devices_reclaims_only_if_the_guarantee_covers_them_all() {
+    for (guaranteed, evicted) in [(3, 0), (4, 1)] {
+        let mut cluster = cluster(&[("gpu", 4)]);
+        cluster.put_queue("own", TestQueue::limited(&[], &gpus(guaranteed)));
+        cluster.put_queue("bor", TestQueue::limited(&[], &gpus(0)));
+        start_in(&mut cluster, "bor", "v", 1, devices("gpu", 1));
+        start_in(&mut cluster, "own", "all", 1, devices("gpu", 0));
+        assert_eq!(cluster.evicted().len(), evicted);
+    }
+}
+
+#[test]
+fn a_claim_for_all_devices_that_no_quota_could_cover_blocks_nobody() {
+    let mut cluster = cluster(&[("gpu", 4), ("gpu", 4)]);
+    cluster.put_queue("default", TestQueue::limited(&gpus(3), &[]));
+    start(&mut cluster, "all", 1, devices("gpu", 0));
+    start(&mut cluster, "small", 1, devices("gpu", 1));
+    assert_eq!((cluster.reserved("all"), cluster.live(["small"])), (None, [1]));
+}

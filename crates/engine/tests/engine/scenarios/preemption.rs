@@ -439,3 +439,25 @@ fn a_claimant_cannot_stop_being_preemptible_on_borrowed_gpus() {
         assert!(matches!(cluster.blocker("h"), Blocker::Quota { limit: Limit::Guarantee, .. }));
     }
 }
+
+#[test]
+fn a_plan_does_not_count_on_room_that_will_be_held_for_a_replacement() {
+    let mut cluster = three_queues(&[("n1", 8), ("n2", 4)]);
+    cluster.gang("v", 1, 6);
+    let kept = cluster.submit(TestSpec { protected: true, ..TestSpec::of(3) }, vec![member("kept", 2); 3]);
+    let on_n1 = *kept.iter().find(|pod| cluster.pod(**pod).node.as_deref() == Some("n1")).unwrap();
+    cluster.edit_pod(on_n1, |pod| pod.terminating = true);
+    urgent(&mut cluster, "h", 1, 8);
+    assert_eq!(cluster.live(["v"]), [1]);
+}
+
+#[test]
+fn claimants_do_not_starve_a_group_that_waits_for_their_queues_quota() {
+    let mut cluster = three_queues(&[("n1", 8)]);
+    cluster.put_queue("owed", Some(TestQueue { gpus: Some(8), guaranteed: Some(8), ..TestQueue::default() }));
+    cluster.submit(TestSpec { protected: true, ..TestSpec::in_queue("owed", 1) }, vec![member("first", 4)]);
+    cluster.gang_in("spare", "v", 1, 4);
+    reclaim(&mut cluster, "big", 1, 8);
+    reclaim(&mut cluster, "small", 1, 4);
+    assert_eq!(cluster.evicted(), [""; 0]);
+}
