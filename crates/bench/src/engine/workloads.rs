@@ -24,10 +24,9 @@ pub fn admission(nodes: usize, layout: &Layout) -> Result<Duration> {
         facts.extend(driver.facts(Gang { zone, layout: layout.clone(), ..Gang::of(size, gpus) }));
     }
 
-    let pods = facts.len();
     driver.testbed.deliver_all();
-    driver.apply(facts);
-    let started = Instant::now();
+    let (started, pods) = (Instant::now(), facts.len());
+    facts.into_iter().for_each(|fact| driver.testbed.engine.apply(fact));
     let bound = driver.settle();
     let elapsed = started.elapsed();
     ensure!(bound * 100 >= pods * 95, "only {bound} of {pods} pods were bound");

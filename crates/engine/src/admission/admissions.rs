@@ -2,7 +2,7 @@
 //!
 //! Invariant: a group has one at most, and its assumed pods are exactly that admission's slots.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::attempt::{self, Attempt, Granted};
 use super::binding::Admission;
@@ -14,7 +14,7 @@ use crate::place::Censuses;
 
 #[derive(Clone, Default)]
 pub struct Admissions {
-    under_way: BTreeMap<GroupId, Admission>,
+    under_way: FxHashMap<GroupId, Admission>,
     censuses: Censuses,
 }
 
@@ -131,6 +131,7 @@ impl Admissions {
         Some(Stall { blocker: step.blocker()?, until: step.deadline() })
     }
 
+    /// In no order.
     pub fn stalled(&self) -> impl Iterator<Item = &GroupId> {
         self.under_way.keys().filter(|group| self.stall(group).is_some())
     }

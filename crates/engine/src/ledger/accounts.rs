@@ -19,7 +19,9 @@ fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item
     // The requests include the fewest devices that the pod's own claims can get, and they may have got more.
     let mut devices = Resources::default();
     claims(false).for_each(|it| devices.add(&it.allocation.by_class(), 1));
-    own.raise_to(&Bill::of(&devices, pools));
+    if !devices.is_empty() {
+        own.raise_to(&Bill::of(&devices, pools));
+    }
     (own, claims(true).map(move |it| (&it.allocation.picks[..], Bill::of(&it.allocation.by_class(), pools))))
 }
 
@@ -81,7 +83,10 @@ impl Accounts {
 }
 
 fn add_to(totals: &mut FxHashMap<Name, Bill>, queue: &Name, bill: &Bill, sign: Amount) {
-    let total = totals.entry(queue.clone()).or_default();
+    let total = match totals.get_mut(queue) {
+        Some(total) => total,
+        None => totals.entry(queue.clone()).or_default(),
+    };
     total.add(bill, sign);
     if total.is_empty() {
         totals.remove(queue);

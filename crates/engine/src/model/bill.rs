@@ -24,10 +24,9 @@ pub type Bill = Amounts<Meter>;
 impl Bill {
     /// The bill for using the amounts on a node that these pools' meters cover.
     pub fn of<'a>(amounts: &Resources, pool_meters: impl IntoIterator<Item = &'a Meter>) -> Self {
-        let overall = amounts.iter().map(|(resource, amount)| (Meter::overall(resource), amount));
-        overall
-            .chain(pool_meters.into_iter().map(|meter| (meter.clone(), amounts.get(&meter.resource))))
-            .collect()
+        let mut bill = amounts.rekeyed(Meter::overall);
+        pool_meters.into_iter().for_each(|meter| bill.add_one(meter, amounts.get(&meter.resource)));
+        bill
     }
 
     /// The amounts in one pool, or overall.

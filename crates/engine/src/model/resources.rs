@@ -100,6 +100,11 @@ impl<K: Clone + Ord + 'static> Amounts<K> {
         self.iter().map(|(key, amount)| (key.clone(), amount * Amount::from(count))).collect()
     }
 
+    /// The same amounts under other keys, which must be in the same order.
+    pub(super) fn rekeyed<L>(&self, rekey: impl Fn(&K) -> L) -> Amounts<L> {
+        Amounts(self.0.iter().map(|(key, amount)| (rekey(key), *amount)).collect())
+    }
+
     /// Raises each amount to at least that of `other`.
     pub fn raise_to(&mut self, other: &Self) {
         other.iter().for_each(|(key, amount)| self.update(key, |known| known.max(amount)));
