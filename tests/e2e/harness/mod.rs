@@ -74,6 +74,12 @@ impl Cluster {
     pub async fn scheduling(gpus: &[u32]) -> Result<(Self, Muster)> {
         let cluster = Self::with_nodes(gpus).await?;
         let muster = cluster.start_muster().await?;
+        // Muster is ready a moment before it has made the Queue `default`, and has seen it.
+        eventually("the Queue default to have a status", async || {
+            ensure!(cluster.api.get(&format!("{QUEUES}/default")).await?["status"].is_object());
+            Ok(())
+        })
+        .await?;
         Ok((cluster, muster))
     }
 
