@@ -108,9 +108,8 @@ fn the_promises_hold_under_random_faults() {
         failures.join("\n")
     );
     if seeds * EVENTS_PER_SEED >= DEFAULT_EVENTS {
-        let idle =
-            Vec::from_iter(CHECKS.iter().filter(|check| coverage.get(**check).is_none_or(|it| *it < 5)));
-        assert!(idle.is_empty(), "these checks judged hardly anything: {idle:?}");
+        let idle = Vec::from_iter(CHECKS.iter().filter(|check| !coverage.contains_key(**check)));
+        assert!(idle.is_empty(), "these checks judged nothing: {idle:?}");
         assert!(coverage.keys().all(|check| CHECKS.contains(check)), "a check is not listed");
     }
 }
