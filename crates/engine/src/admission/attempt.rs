@@ -34,14 +34,14 @@ pub fn attempt(
     censuses: Option<&mut Censuses>,
 ) -> Result<Granted, Blocker> {
     let applicant = applicant(group, demand, catalog, ledger);
-    let allowance = group.allowance(catalog).for_admission(ledger);
+    let allowance = group.allowance(catalog);
     let allowance = &match applicant.precedence {
         Precedence::Claimant { .. } => {
             let quota =
                 ledger.reserved_for(group.id()).map(|(_, charge, _)| charge).filter(|it| it.queue.is_some());
-            allowance.for_claimant(ledger, &ledger.bill(quota))
+            allowance.for_claimant(ledger, ledger.bill(quota))
         }
-        _ => allowance,
+        _ => allowance.for_admission(ledger),
     };
     let decision = |precedence| Decision { group, demand, catalog, allowance, favoured: None, precedence };
     if demand.kind == DemandKind::Extend && held_min_resources(group, ledger).is_some() {

@@ -26,7 +26,8 @@ impl Decision<'_> {
     /// If it fails, the caller must take back what it has released.
     pub fn make(&self, ledger: &mut Ledger) -> Result<Grant, Refusal> {
         let (members, shortfall) = (self.group.members(), &self.demand.shortfall);
-        if self.precedence != Precedence::Completion {
+        // A claimant was checked when it planned.
+        if !matches!(self.precedence, Precedence::Completion | Precedence::Claimant { .. }) {
             self.allowance.check_joining(ledger, || joined_devices(self.group, self.catalog, ledger))?;
         }
         ledger.release_all(&traded_in(self.group, shortfall, ledger));

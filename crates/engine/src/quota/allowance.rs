@@ -13,16 +13,18 @@ pub struct Allowance<'a> {
     /// A group that is not preemptible may not borrow, so its nearest guarantee limits it too.
     may_borrow: bool,
     basis: Basis,
-    /// For a claimant, each level's use with what it has planned. It may use that much whatever the guarantee.
-    planned: Vec<Bill>,
 }
 
 /// The use that the limits are held against.
 enum Basis {
     Present,
-    /// Holds each level's use before the decision. That much may be used whatever the limit, as a group that
-    /// trades its holds for pods takes nothing new, even if the quota has since been cut.
-    Before(Vec<Bill>),
+    Before {
+        /// Each level's use before the decision. That much may be used whatever the limit, as a group that trades
+        /// its holds for pods takes nothing new, even if the quota has since been cut.
+        used: Vec<Bill>,
+        /// What a claimant may add to that, whatever the guarantee.
+        planned: Bill,
+    },
     /// Only what is charged to this stand-in for the queue.
     Alone(Name),
 }
@@ -47,24 +49,19 @@ impl Bound<'_> {
 impl<'a> Allowance<'a> {
     /// Judges the limits against present use.
     pub fn new(queues: &'a Queues, queue: &'a Name, may_borrow: bool) -> Self {
-        Self { queue, queues, may_borrow, basis: Basis::Present, planned: Vec::new() }
+        Self { queue, queues, may_borrow, basis: Basis::Present }
     }
 
     /// The allowance for what is charged now. Make it before the group's holds are traded in.
     pub fn for_admission(self, ledger: &Ledger) -> Self {
-        let ancestors = self.queues.lineage(self.queue).skip(1).map(|(name, _)| name);
-        let used = [self.queue].into_iter().chain(ancestors).map(|name| ledger.used(name).clone());
-        Self { basis: Basis::Before(used.collect()), ..self }
+        self.for_claimant(ledger, Bill::default())
     }
 
     /// A claimant's guarantee was checked when it planned, so it may have that bill. Whoever has started since borrows.
-    pub fn for_claimant(self, ledger: &Ledger, planned: &Bill) -> Self {
-        let with_plan = |(name, _): (&Name, _)| {
-            let mut used = ledger.used(name).clone();
-            used.add(planned, 1);
-            used
-        };
-        Self { planned: self.queues.lineage(self.queue).map(with_plan).collect(), ..self }
+    pub fn for_claimant(self, ledger: &Ledger, planned: Bill) -> Self {
+        let ancestors = self.queues.lineage(self.queue).skip(1).map(|(name, _)| name);
+        let used = [self.queue].into_iter().chain(ancestors).map(|name| ledger.used(name).clone());
+        Self { basis: Basis::Before { used: used.collect(), planned }, ..self }
     }
 
     /// The allowance that the group would have if nothing else ran in its queues.
@@ -84,7 +81,7 @@ impl<'a> Allowance<'a> {
     /// A pod that joins an allocated claim adds nothing to the bill. If it is not preemptible, it would still keep
     /// borrowed devices from being reclaimed.
     pub fn check_joining(&self, ledger: &Ledger, joined: impl FnOnce() -> Bill) -> Result<(), Blocker> {
-        let joined = if self.may_borrow || !self.planned.is_empty() { return Ok(()) } else { joined() };
+        let joined = if self.may_borrow { return Ok(()) } else { joined() };
         let borrowed = joined.iter().find_map(|(meter, needed)| {
             let mut guarantees = self.bounds(ledger, meter).filter(|bound| bound.limit == Limit::Guarantee);
             Some((guarantees.find(|bound| bound.used > bound.amount)?, meter, needed))
@@ -171,14 +168,15 @@ impl<'a> Allowance<'a> {
         let bound = move |level: usize, queue: &'a Name, limit, amount| {
             let (account, used_before) = match &self.basis {
                 Basis::Present => (queue, 0),
-                Basis::Before(used) => (queue, used.get(level).map_or(0, |used| used.get(meter))),
+                Basis::Before { used, planned } => {
+                    let planned = if limit == Limit::Guarantee { planned.get(meter) } else { 0 };
+                    (queue, used.get(level).map_or(0, |used| used.get(meter)) + planned)
+                }
                 Basis::Alone(stand_in) => (stand_in, 0),
             };
             let reserved =
                 if limit == Limit::Quota { ledger.reserved(account) } else { ledger.claimed(account) }
                     .get(meter);
-            let planned = if limit == Limit::Guarantee { self.planned.get(level) } else { None };
-            let used_before = planned.map_or(used_before, |used| used.get(meter));
             Bound { queue, limit, amount, used: ledger.used(account).get(meter), reserved, used_before }
         };
         let lineage = queues.lineage(self.queue).enumerate();

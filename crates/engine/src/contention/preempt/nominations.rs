@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use crate::admission::{Selection, added_bill, as_claimant};
+use crate::admission::{Selection, as_claimant};
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups, will_be_held};
 use crate::ledger::{Ledger, Purpose};
@@ -26,12 +26,6 @@ impl Nomination {
     pub fn new(since: Time, earmark: Earmark, group: &Group, ledger: &Ledger) -> Self {
         let nodes = earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect();
         Self { since, nodes, earmark, terms: group.demand().map(|demand| demand.terms.clone()) }
-    }
-
-    /// Whether the group still asks for what its plan was made for, and for no more.
-    fn is_as_planned(&self, group: &Group, ledger: &Ledger) -> bool {
-        self.terms.as_ref() == group.demand().map(|demand| &demand.terms)
-            && added_bill(group, ledger).less(&self.earmark.bill).is_empty()
     }
 }
 
@@ -86,12 +80,9 @@ fn find_room(
     let mut selection = Selection::oldest(group, catalog, ledger)?;
     let planned: FixedBitSet =
         nomination.nodes.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
-    let allowance = group.allowance(catalog);
-    let allowance = if nomination.is_as_planned(group, ledger) {
-        allowance.for_claimant(ledger, &nomination.earmark.bill)
-    } else {
-        allowance
-    };
+    let is_as_planned = nomination.terms.as_ref() == group.demand().map(|demand| &demand.terms);
+    let planned_bill = if is_as_planned { nomination.earmark.bill.clone() } else { Bill::default() };
+    let allowance = group.allowance(catalog).for_claimant(ledger, planned_bill);
     let granted = ledger.transact(|ledger| {
         ledger.release_all(&selection.traded);
         let grant = [Some(planned), None].into_iter().find_map(|within| {
