@@ -87,12 +87,12 @@ impl Call {
         Self { content_type: "application/strategic-merge-patch+json", ..Self::merge(resource, path, patch) }
     }
 
-    pub fn dry_run(mut self, dry_run: bool) -> Self {
+    pub fn dry_run(mut self) -> Self {
         // A deletion with a body takes all its options from there, and ignores the query.
-        if let (&Method::DELETE, Some(options), true) = (&self.method, &mut self.body, dry_run) {
+        if let (&Method::DELETE, Some(options)) = (&self.method, &mut self.body) {
             options["dryRun"] = serde_json::json!(["All"]);
         }
-        Self { dry_run, ..self }
+        Self { dry_run: true, ..self }
     }
 
     fn into_request(self) -> http::Result<Request<Vec<u8>>> {

@@ -199,7 +199,7 @@ impl Driver {
             let sent = Instant::now();
             self.outbox.send(steps::call(&step.verb, &self.seal, now), move |answer, caller| {
                 let outcome = steps::outcome(&step, answer);
-                if let Verb::Bind { dry_run: false, .. } = step.verb {
+                if let Verb::Bind { .. } = step.verb {
                     caller.metrics.count_bind(&outcome, sent.elapsed().as_secs_f64());
                 }
                 log_failure(&step, &outcome);
@@ -305,7 +305,7 @@ fn log_failure(step: &Step, outcome: &Outcome) {
         Verb::MarkForEviction(pod, _) => ("mark", pod),
         Verb::Delete(pod, _) => ("delete", pod),
         Verb::DryRun(verb) => match verb.pod() {
-            Some(pod) => ("evict", pod),
+            Some(pod) => (if verb.is_eviction() { "evict" } else { "bind" }, pod),
             None => return,
         },
         Verb::Provide { provision, .. } => {

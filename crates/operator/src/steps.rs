@@ -17,7 +17,7 @@ const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 
 pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
     match verb {
-        Verb::Bind { pod, node, stamp, next_member, cards, dry_run } => {
+        Verb::Bind { pod, node, stamp, next_member, cards } => {
             let cards = cards.iter().flat_map(|it| card_annotations(&it.0, it.1));
             let annotations = Value::from_iter(
                 cards.chain([(muster_api::keys::RUN, seal.write(pod.uid, stamp, *next_member))]),
@@ -28,7 +28,7 @@ pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
                 "metadata": {"name": *pod.name, "uid": uid_text(pod.uid), "annotations": annotations},
                 "target": {"kind": "Node", "name": **node},
             });
-            Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding).dry_run(*dry_run)
+            Call::create("pods/binding", format!("{}/binding", pod_path(pod)), binding)
         }
         Verb::Read(pod) => Call::get("pods", pod_path(pod)),
         Verb::Provide { provision, version } => provisions::provide(provision, version),
@@ -51,7 +51,7 @@ pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
             });
             Call::set_pod_condition(pod, json!({"uid": uid_text(pod.uid)}), condition)
         }
-        Verb::DryRun(verb) => call(verb, seal, now).dry_run(true),
+        Verb::DryRun(verb) => call(verb, seal, now).dry_run(),
         Verb::Delete(pod, _) => Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})),
     }
 }
@@ -63,7 +63,7 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
         (Err(error), _) => error,
     };
     let words = error.to_string().into();
-    match (&step.verb, &error) {
+    match (step.verb.tried(), &error) {
         (_, ApiError::Status { code: 429, retry_after, .. }) => Outcome::Throttled(
             retry_after.unwrap_or_default().clamp(Duration::from_secs(1), LONGEST_THROTTLE),
         ),

@@ -52,20 +52,28 @@ impl Server {
             Verb::Withdraw(provision) => self.withdraw(provision),
             Verb::Claim(write) => self.write_claim(write),
             Verb::DryRun(verb) => {
-                let pod = verb.pod().expect("only an eviction is tried so").uid;
-                match self.write_pod(pod, verb, now) {
-                    Err(Outcome::Refused(_))
-                        if self.refusals[&pod].contains(&Refused::DeleteUnlessDryRun) =>
-                    {
-                        Err(Outcome::Done)
-                    }
-                    effect => effect.and(Err(Outcome::Done)),
-                }
+                let pod = verb.pod().expect("only a write to a pod is tried so").uid;
+                self.write_pod(pod, verb, now).and(Err(Outcome::Done))
             }
             verb @ (Verb::Bind { pod, .. }
             | Verb::Read(pod)
             | Verb::MarkForEviction(pod, _)
-            | Verb::Delete(pod, _)) => self.write_pod(pod.uid, verb, now),
+            | Verb::Delete(pod, _)) => {
+                let effect = self.write_pod(pod.uid, verb, now)?;
+                match verb {
+                    Verb::Bind { .. } => self.check_policy(pod.uid, Refused::BindUnlessDryRun)?,
+                    Verb::Delete(..) => self.check_policy(pod.uid, Refused::DeleteUnlessDryRun)?,
+                    _ => {}
+                }
+                Ok(effect)
+            }
+        }
+    }
+
+    fn check_policy(&self, pod: Uid, request: Refused) -> Result<(), Outcome> {
+        match self.refusals.get(&pod).is_some_and(|it| it.contains(&request)) {
+            true => Err(Outcome::Refused("denied by policy".into())),
+            false => Ok(()),
         }
     }
 
@@ -73,19 +81,11 @@ impl Server {
         let Some(pod) = self.objects.pods.get(&uid) else {
             return Err(if matches!(verb, Verb::Bind { .. }) { conflict() } else { Outcome::Gone });
         };
-        let check_policy = |request| match self.refusals.get(&uid).is_some_and(|it| it.contains(&request)) {
-            true => Err(Outcome::Refused("denied by policy".into())),
-            false => Ok(()),
-        };
         let mut pod = pod.clone();
         match verb {
             Verb::Bind { .. } if pod.node.is_some() || pod.terminating => return Err(conflict()),
-            Verb::Bind { node, stamp, next_member, cards, dry_run, .. } => {
-                check_policy(Refused::Bind)?;
-                if *dry_run {
-                    return Err(Outcome::Done);
-                }
-                check_policy(Refused::BindUnlessDryRun)?;
+            Verb::Bind { node, stamp, next_member, cards, .. } => {
+                self.check_policy(uid, Refused::Bind)?;
                 (pod.node, pod.stamp) = (Some(node.clone()), Some(stamp.clone()));
                 pod.next_member = Some(*next_member);
                 pod.cards = cards.as_ref().map(|it| it.1).unwrap_or_default();
@@ -94,12 +94,11 @@ impl Server {
                 }
             }
             Verb::MarkForEviction(_, cause) => {
-                check_policy(Refused::Mark)?;
+                self.check_policy(uid, Refused::Mark)?;
                 pod.eviction_mark = Some(*cause);
             }
             Verb::Delete(..) => {
-                check_policy(Refused::Delete)?;
-                check_policy(Refused::DeleteUnlessDryRun)?;
+                self.check_policy(uid, Refused::Delete)?;
                 if self.kubelets == Kubelets::Instant {
                     return Ok(Fact::Pod(uid, None));
                 }

@@ -200,7 +200,7 @@ impl Admission {
             (Verb::Read(_), Outcome::Found { node: None, terminating: false }) => {
                 return match self.troubled.get_mut(&uid).and_then(|it| it.last_words.take()) {
                     Some(words) => self.refuse(uid, words, group, world),
-                    None => self.slots.request_binding(uid, &stamp, false, group, world),
+                    None => self.slots.request_binding(uid, &stamp, group, world),
                 };
             }
             (Verb::Read(_), Outcome::Found { node, terminating }) => {
@@ -241,7 +241,7 @@ fn stage_from(index: usize, context: &mut Context) -> Stage {
     steps.find_map(|(index, begin)| Some(Stage::Preparing(begin(context)?, index + 1))).unwrap_or_else(|| {
         let Context { group, slots, world } = context;
         let stamp = group.stamp().unwrap_or_default();
-        slots.pods().for_each(|pod| slots.request_binding(pod, &stamp, false, group, world));
+        slots.pods().for_each(|pod| slots.request_binding(pod, &stamp, group, world));
         Stage::Queued(stamp)
     })
 }

@@ -45,26 +45,20 @@ impl Slots {
         self.open.remove(&pod).is_some()
     }
 
-    pub fn request_binding(
-        &self,
-        uid: Uid,
-        stamp: &Shared<Stamp>,
-        dry_run: bool,
-        group: &Group,
-        world: &mut World,
-    ) {
-        let binding = || {
-            let charge = world.catalog().charge_of(uid, world.ledger())?;
-            Some(Verb::Bind {
-                pod: world.catalog().pod(uid)?.reference(),
-                node: world.ledger().nodes().name(charge.node?)?.clone(),
-                stamp: stamp.clone(),
-                next_member: *self.open.get(&uid)?,
-                cards: charge.shape.cards.clone().map(|asked| Box::new((asked, charge.cards))),
-                dry_run,
-            })
-        };
-        if let Some(binding) = binding() {
+    /// The pod's Binding. `None` if the pod has no slot any more.
+    pub fn binding(&self, uid: Uid, stamp: &Shared<Stamp>, world: &World) -> Option<Verb> {
+        let charge = world.catalog().charge_of(uid, world.ledger())?;
+        Some(Verb::Bind {
+            pod: world.catalog().pod(uid)?.reference(),
+            node: world.ledger().nodes().name(charge.node?)?.clone(),
+            stamp: stamp.clone(),
+            next_member: *self.open.get(&uid)?,
+            cards: charge.shape.cards.clone().map(|asked| Box::new((asked, charge.cards))),
+        })
+    }
+
+    pub fn request_binding(&self, uid: Uid, stamp: &Shared<Stamp>, group: &Group, world: &mut World) {
+        if let Some(binding) = self.binding(uid, stamp, world) {
             world.request(group.id(), binding, None);
         }
     }

@@ -88,7 +88,7 @@ impl Engine {
         loop {
             let (step, id) = self.world.send_step()?;
             let may_go = match (&step.verb, self.groups.get_mut(&id)) {
-                (Verb::Bind { pod, dry_run: false, .. }, Some(group)) => {
+                (Verb::Bind { pod, .. }, Some(group)) => {
                     self.admissions.confirm(pod.uid, group, &mut self.world)
                 }
                 (Verb::Claim(write), _) => {

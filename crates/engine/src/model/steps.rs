@@ -27,7 +27,6 @@ pub enum Verb {
         next_member: Uid,
         /// What the pod asked for, and which it gets.
         cards: Option<Box<(Cards, CardSet)>>,
-        dry_run: bool,
     },
     Read(PodRef),
     /// Keep the volume for the claim, or ask for a new one, if the object written to still has this version.
@@ -41,7 +40,7 @@ pub enum Verb {
     /// Mark the pod as about to be deleted.
     MarkForEviction(PodRef, Cause),
     Delete(PodRef, Cause),
-    /// Ask whether the server would accept this mark or deletion, and change nothing.
+    /// Ask whether the server would accept this Binding, mark or deletion, and change nothing.
     DryRun(Box<Verb>),
 }
 
@@ -79,8 +78,13 @@ impl Verb {
         }
     }
 
+    /// The verb that a dry run tries, or else this one.
+    pub fn tried(&self) -> &Self {
+        if let Self::DryRun(verb) = self { verb } else { self }
+    }
+
     pub fn is_eviction(&self) -> bool {
-        matches!(self, Self::MarkForEviction(..) | Self::Delete(..) | Self::DryRun(_))
+        matches!(self.tried(), Self::MarkForEviction(..) | Self::Delete(..))
     }
 }
 

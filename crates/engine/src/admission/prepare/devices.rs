@@ -86,10 +86,6 @@ impl Prepare for Devices {
         self.deadline
     }
 
-    fn blocker(&self) -> Option<&Blocker> {
-        None
-    }
-
     fn on_outcome(&mut self, verb: Verb, outcome: Outcome, Context { slots, world, .. }: &mut Context) {
         let (Verb::Claim(write), Outcome::Refused(words)) = (verb, outcome) else { return };
         let names_it = |pod: &Uid| {

@@ -26,7 +26,9 @@ pub fn begin(Context { group, slots, world }: &mut Context) -> Option<Box<dyn Pr
     let is_bare = |pod| world.catalog().pod(pod).is_some_and(|pod| pod.template.owner.is_none());
     let stamp =
         if group.was_ever_refused() || slots.pods().any(is_bare) { group.stamp()? } else { return None };
-    slots.pods().for_each(|pod| slots.request_binding(pod, &stamp, true, group, world));
+    for binding in Vec::from_iter(slots.pods().filter_map(|pod| slots.binding(pod, &stamp, world))) {
+        world.request(group.id(), Verb::DryRun(Box::new(binding)), None);
+    }
     let unanswered = slots.pods().map(|pod| (pod, Tries::default())).collect();
     Some(Box::new(DryRun { deadline: world.now() + PATIENCE, unanswered, refusal: None }))
 }
@@ -50,10 +52,6 @@ impl Prepare for DryRun {
 
     fn deadline(&self) -> Time {
         self.deadline
-    }
-
-    fn blocker(&self) -> Option<&Blocker> {
-        None
     }
 
     fn on_outcome(&mut self, verb: Verb, outcome: Outcome, Context { group, world, .. }: &mut Context) {

@@ -30,7 +30,9 @@ pub trait Prepare: DynClone + Send {
     fn deadline(&self) -> Time;
 
     /// What users are told. It is `None` for a step that takes only a few requests.
-    fn blocker(&self) -> Option<&Blocker>;
+    fn blocker(&self) -> Option<&Blocker> {
+        None
+    }
 
     fn on_outcome(&mut self, _verb: Verb, _outcome: Outcome, _context: &mut Context) {}
 }

@@ -22,7 +22,7 @@ fn sharing(claim: &str, pod: TestPod) -> TestPod {
 }
 
 fn is_bind(step: &Step) -> bool {
-    matches!(step.verb, Verb::Bind { .. })
+    matches!(step.verb.tried(), Verb::Bind { .. })
 }
 
 fn is_reserve(step: &Step) -> bool {

@@ -156,7 +156,7 @@ fn a_bind_that_is_throttled_for_ever_counts_as_refused() {
         cluster.now.0 += 500;
         cluster.decide();
         if let Some(step) = cluster.next_step() {
-            let throttled = matches!(step.verb, Verb::Bind { .. })
+            let throttled = matches!(step.verb.tried(), Verb::Bind { .. })
                 .then_some(Outcome::Throttled(std::time::Duration::from_secs(1)));
             let outcome = throttled.unwrap_or_else(|| cluster.execute(&step));
             cluster.report(step.ticket, outcome);
