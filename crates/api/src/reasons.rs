@@ -31,6 +31,8 @@ pub const WAITING_FOR_VOLUMES: &str = "WaitingForVolumes";
 pub const WAITING_FOR_DEVICES: &str = "WaitingForDevices";
 /// The API server refused a member's Binding.
 pub const BIND_REFUSED: &str = "BindRefused";
+/// Pods of the group are being evicted, and its others wait until those have been deleted.
+pub const BEING_EVICTED: &str = "BeingEvicted";
 /// The group is being evicted, and the API server refuses to let one of its pods go.
 pub const EVICTION_REFUSED: &str = "EvictionRefused";
 /// A pod needs a scheduling rule that Muster cannot check.

@@ -51,8 +51,10 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
     }
     check_members(group, spec, covered, absent.total(), world)?;
     // A surplus that the server does not let go must not keep the rest of the gang from its replacements.
-    if group.is_being_ended() || group.eviction.as_ref().is_some_and(|it| it.refusal().is_none()) {
-        return Ok(None);
+    if let Some(eviction) = &group.eviction
+        && (!eviction.is_of_surplus || eviction.refusal().is_none())
+    {
+        return Err(Blocker::BeingEvicted(eviction.cause));
     }
 
     let (is_start, queued_at) = (kind == DemandKind::Start, queued_at(group, tier, &shortfall, world.now()));

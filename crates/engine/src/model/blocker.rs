@@ -105,6 +105,8 @@ pub enum Blocker {
         pod: Name,
         message: Name,
     },
+    /// No member is bound until the victims among the others have been deleted.
+    BeingEvicted(Cause),
     /// The group is being evicted, and the API server does not let this pod go.
     EvictionRefused {
         pod: Name,

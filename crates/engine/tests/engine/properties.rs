@@ -9,7 +9,9 @@ use muster_testbed::scenario::*;
 
 const DEFAULT_EVENTS: u64 = 200_000;
 
-/// Each of these must have had something to judge.
+const FEWEST_JUDGEMENTS: u64 = 5;
+
+/// Each of these must have judged at least [`FEWEST_JUDGEMENTS`] times.
 const CHECKS: &[&str] = &[
     "allocations",
     "announced",
@@ -108,8 +110,9 @@ fn the_promises_hold_under_random_faults() {
         failures.join("\n")
     );
     if seeds * EVENTS_PER_SEED >= DEFAULT_EVENTS {
-        let idle = Vec::from_iter(CHECKS.iter().filter(|check| !coverage.contains_key(**check)));
-        assert!(idle.is_empty(), "these checks judged nothing: {idle:?}");
+        let idle =
+            Vec::from_iter(CHECKS.iter().filter(|check| coverage.get(**check) < Some(&FEWEST_JUDGEMENTS)));
+        assert!(idle.is_empty(), "these checks judged too little: {idle:?}");
         assert!(coverage.keys().all(|check| CHECKS.contains(check)), "a check is not listed");
     }
 }

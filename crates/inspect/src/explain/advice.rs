@@ -101,7 +101,7 @@ fn usual_cure(reason: &str) -> Option<&'static str> {
             "wait for other groups to end, ask for less in each pod, or add nodes"
         }
         reasons::BEHIND_RESERVATION => "wait for the group ahead to start",
-        reasons::PREEMPTING => "wait for the evicted pods to stop",
+        reasons::PREEMPTING | reasons::BEING_EVICTED => "wait for the evicted pods to stop",
         reasons::WAITING_FOR_VOLUMES | reasons::WAITING_FOR_DEVICES => {
             "see the claim that is named, with kubectl describe"
         }

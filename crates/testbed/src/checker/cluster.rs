@@ -176,6 +176,15 @@ pub fn requests_of<'p>(pods: impl IntoIterator<Item = &'p Pod>) -> Resources {
     sum
 }
 
+/// What the spec's late roles and `minResources` ask for.
+pub fn beyond_pods(spec: &GroupSpec) -> Resources {
+    let mut sum = spec.min_resources.clone();
+    for role in &spec.roles {
+        role.late.iter().for_each(|late| sum.add(&late.shape.requests, role.min_member.into()));
+    }
+    sum
+}
+
 pub fn is_late(spec: &GroupSpec, role: &Option<Name>) -> bool {
     spec.roles.iter().any(|it| it.late.is_some() && Some(&it.name) == role.as_ref())
 }

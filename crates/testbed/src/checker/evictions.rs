@@ -30,16 +30,24 @@ pub struct Evictions {
     /// The cause of each victim that has not been deleted yet, and the other victims of its eviction.
     announced: BTreeMap<Uid, (Cause, Vec<Uid>)>,
     /// The victims that a plan has chosen, and whose eviction has not begun.
-    chosen: BTreeMap<Uid, Cause>,
+    chosen: BTreeMap<Uid, Choice>,
     /// How often each group has been evicted for others since a tenant or an admin last did anything.
     pub in_a_row: BTreeMap<GroupId, u32>,
     /// The pods to which Muster has sent a deletion that may have landed.
     deleted: std::collections::BTreeSet<Uid>,
 }
 
+#[derive(Clone)]
+struct Choice {
+    cause: Cause,
+    /// A victim group that the plan could do without. That is a fault once the plan is carried out.
+    spare: Option<GroupId>,
+}
+
 impl Evictions {
-    pub fn note_chosen(&mut self, victims: &[Uid], cause: Cause) {
-        self.chosen.extend(victims.iter().map(|uid| (*uid, cause)));
+    pub fn note_chosen(&mut self, eviction: &Eviction, spare: Option<GroupId>) {
+        let choice = Choice { cause: eviction.cause, spare };
+        self.chosen.extend(eviction.pods.iter().map(|pod| (pod.uid, choice.clone())));
     }
 
     pub fn note_restart(&mut self) {
@@ -55,8 +63,13 @@ impl Evictions {
         verdicts: &Verdicts,
     ) -> bool {
         self.announced.extend(victims.iter().map(|uid| (*uid, (cause, victims.to_vec()))));
-        let were_chosen = victims.iter().all(|uid| self.chosen.remove(uid) == Some(cause));
+        let choices = Vec::from_iter(victims.iter().filter_map(|uid| self.chosen.remove(uid)));
+        let were_chosen = choices.len() == victims.len() && choices.iter().all(|it| it.cause == cause);
         if were_chosen {
+            let spare = choices.iter().find_map(|it| it.spare.as_ref());
+            verdicts.require(RunningWorkIsSafe, "needed victims", spare.is_none(), || {
+                format!("{} is evicted by a plan that could spare {spare:?}", id.name)
+            });
             let count = self.in_a_row.entry(id.clone()).or_default();
             *count += 1;
             verdicts.require(RunningWorkIsSafe, "loops", *count <= MOST_IN_A_ROW + members as u32, || {

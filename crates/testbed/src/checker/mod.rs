@@ -28,7 +28,7 @@ use muster_engine::*;
 pub use verdicts::{Promise, Verdicts, Violation};
 
 use self::changes::Changes;
-use self::cluster::{Cluster, group_of, is_live, requests_of};
+use self::cluster::{Cluster, beyond_pods, group_of, is_live, requests_of};
 use self::evictions::{Eviction, Evictions};
 use self::history::GroupHistory;
 use self::moment::Moment;
@@ -274,15 +274,6 @@ impl Checker {
     }
 }
 
-/// What the spec's late roles and `minResources` ask for.
-fn beyond_pods(spec: &GroupSpec) -> Resources {
-    let mut sum = spec.min_resources.clone();
-    for role in &spec.roles {
-        role.late.iter().for_each(|late| sum.add(&late.shape.requests, role.min_member.into()));
-    }
-    sum
-}
-
 impl Observer for Checker {
     fn changed(&mut self, fact: &Fact, by: Option<&Step>, now: Time) {
         self.record(now, || {
@@ -361,7 +352,6 @@ impl Observer for Checker {
         for notice in notices {
             match notice {
                 Notice::Chosen { group, cause, victims, claimant } => {
-                    self.evictions.note_chosen(victims, *cause);
                     evictions.push(Eviction {
                         id: group,
                         cause: *cause,
@@ -404,6 +394,8 @@ impl Observer for Checker {
             let evictions = evictions.iter().filter(|it| it.claimant == Some(claimant)).collect();
             let plan = Plan { moment: &moment, claimant, evictions, verdicts: &self.verdicts };
             plan.judge();
+            let spare = plan.spare_victim();
+            plan.evictions.iter().for_each(|it| self.evictions.note_chosen(it, spare.clone()));
             self.open_plans.open(&plan);
         }
     }

@@ -29,10 +29,24 @@ pub struct Moment<'a> {
 impl<'a> Moment<'a> {
     /// Whether the group has room or quota beyond that of its bound pods.
     pub fn keeps_room(&self, id: &GroupId) -> bool {
-        self.is_being_admitted(id)
-            || !self.holds_of(id).is_empty()
-            || !self.held_quota_of(id).is_empty()
+        self.is_charged_beyond_pods(id)
             || self.statuses.groups.get(id).is_some_and(|status| status.reservation.is_some())
+    }
+
+    pub fn is_charged_beyond_pods(&self, id: &GroupId) -> bool {
+        self.is_being_admitted(id) || !self.holds_of(id).is_empty() || !self.held_quota_of(id).is_empty()
+    }
+
+    /// Whether the group may not borrow, and might have to if it started beside all that runs now.
+    pub fn may_lack_guarantee(&self, id: &GroupId) -> bool {
+        let Some(spec) = self.cluster.spec(id).filter(|spec| spec.protected) else { return false };
+        let mut most = requests_of(self.cluster.waiting(id));
+        most.add(&beyond_pods(spec), 1);
+        let has_claims = self.cluster.members(id).any(|pod| pod.identity.device_claims.is_some());
+        self.limits_on(id, false).into_iter().any(|(queue, item, limit)| {
+            has_claims
+                || self.cluster.use_of(self.cluster.charged_to(queue), &item) + most.get(&item.1) > limit
+        })
     }
 
     pub fn keepers_under(&self, queue: &Name) -> impl Iterator<Item = &'a GroupId> {

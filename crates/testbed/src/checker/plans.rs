@@ -36,7 +36,7 @@ impl Plan<'_> {
     }
 
     /// A victim group without which the claimant would surely fit too.
-    fn spare_victim(&self) -> Option<GroupId> {
+    pub fn spare_victim(&self) -> Option<GroupId> {
         let (moment, victims, gang) = (self.moment, self.victims(), self.moment.enough_pods(self.claimant)?);
         let is_spare = |eviction: &&&Eviction| {
             let stays =
@@ -178,8 +178,6 @@ pub struct OpenPlans {
 #[derive(Clone)]
 struct OpenPlan {
     victims: BTreeSet<Uid>,
-    /// A victim group that the plan could do without. That is a fault once the plan is carried out.
-    spare: Option<GroupId>,
     /// Muster has begun to evict them.
     has_begun: bool,
     /// What Muster has been shown since it made the plan.
@@ -196,16 +194,10 @@ impl OpenPlans {
         let is_other_leaver = |pod: &Pod| {
             !victims.contains(&pod.uid) && (is_leaving(pod) || moment.announced.contains(&pod.uid))
         };
-        let keeps_room = |id: &GroupId| {
-            moment.is_being_admitted(id)
-                || !moment.holds_of(id).is_empty()
-                || !moment.held_quota_of(id).is_empty()
-        };
         // A group that may not borrow also evicts to get within its guarantee, which needs no pod to have gone yet.
-        let may_lack_guarantee = moment.cluster.spec(plan.claimant).is_some_and(|spec| spec.protected);
-        let expects_other_room = may_lack_guarantee
+        let expects_other_room = moment.may_lack_guarantee(plan.claimant)
             || moment.cluster.on_nodes().any(is_other_leaver)
-            || moment.cluster.groups.keys().any(keeps_room)
+            || moment.keepers.iter().any(|id| moment.is_charged_beyond_pods(id))
             || plan.evictions.iter().any(|it| plan.may_have_holds(it));
         let others = moment.statuses.groups.iter().filter(|(id, _)| *id != plan.claimant);
         let reserved =
@@ -218,7 +210,6 @@ impl OpenPlans {
             plan.claimant.clone(),
             OpenPlan {
                 victims,
-                spare: plan.spare_victim(),
                 has_begun: false,
                 changes: Changes::default(),
                 expects_other_room,
@@ -247,13 +238,8 @@ impl OpenPlans {
                 || format!("{victims:?} are evicted for a group that has started"),
             );
         }
-        for (claimant, plan) in
-            self.plans.iter_mut().filter(|(_, plan)| victims.iter().any(|it| plan.victims.contains(it)))
-        {
-            plan.has_begun = true;
-            verdicts.require(RunningWorkIsSafe, "needed victims", plan.spare.is_none(), || {
-                format!("pods are evicted for {}, and {:?} could be spared", claimant.name, plan.spare)
-            });
+        for plan in self.plans.values_mut() {
+            plan.has_begun |= victims.iter().any(|it| plan.victims.contains(it));
         }
     }
 

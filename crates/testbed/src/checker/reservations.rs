@@ -125,10 +125,12 @@ impl Interval<'_> {
             return false;
         }
         if before.queue_of(holder) == Some(&stamp.terms.queue) {
-            // A job that starts again keeps the place of its first start.
-            let queued_at = after.statuses.groups.get(id).and_then(|it| Some(it.run.as_ref()?.queued_at));
-            let rank = after.highest_priority_of(id).map(std::cmp::Reverse).zip(queued_at);
-            return before.rank_of(holder).zip(rank).is_some_and(|(holder, own)| holder < own);
+            // A job that has had pods before may have kept their place.
+            let is_younger = history.first_pod_at.is_some_and(|at| at > before.now);
+            let is_waiting_to_start = before.cluster.live(holder).next().is_none();
+            let priorities = after.highest_priority_of(id).zip(before.priority_of(holder));
+            return is_waiting_to_start
+                && priorities.is_some_and(|(own, holder)| own < holder || own == holder && is_younger);
         }
         // Another queue goes first if its guarantee covers it, or if nothing has been idle for the holder yet.
         let has_no_guarantee = after

@@ -28,8 +28,9 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
     let cluster = moment.cluster;
     let blocker = moment.statuses.groups.get(id).and_then(|status| status.blocker.as_ref());
     let is_true = match blocker {
-        // A gang is not judged again until the request that evicts it has an answer.
-        None => moment.now < moment.histories[id].eviction_rests_until,
+        None => false,
+        // At a quiet point an eviction is unfinished only if one of its requests has failed.
+        Some(Blocker::BeingEvicted(_)) => moment.now < moment.histories[id].eviction_rests_until,
         Some(Blocker::GroupNotFound { .. }) => cluster.spec(id).is_none(),
         Some(Blocker::QueueNotFound { queue }) => !cluster.objects.queues.contains_key(queue),
         Some(Blocker::QueueNotOpen { queue, .. } | Blocker::QueueIsInner { queue }) => {

@@ -73,11 +73,13 @@ const STORM: [Weighted; 8] = [
     (2, Game::let_time_pass),
 ];
 
-const CALM: [Weighted; 4] = [
+const CALM: [Weighted; 6] = [
     (14, Game::submit),
     (8, Game::check_consistency),
     (4, Game::let_time_pass),
     (8, Game::play_out_evictions),
+    (12, Game::tempt),
+    (4, Game::lose_member),
 ];
 
 const CROWD: [Weighted; 3] = [(90, Game::turn_over), (3, Game::submit), (7, Game::crash)];

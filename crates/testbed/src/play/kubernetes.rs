@@ -1,6 +1,6 @@
 //! What Kubernetes does: the Job controller, the kubelets, the provisioner and the claim controller.
 
-use muster_engine::{ClaimState, Pod, PodPhase, Uid};
+use muster_engine::{ClaimState, Fact, Node, Pod, PodPhase, QueueSpec, QueueState, Uid};
 
 use super::game::Game;
 use crate::scenario::*;
@@ -70,6 +70,34 @@ impl Game {
             _ => PodPhase::Ready,
         };
         self.cluster.edit_pod(pod.uid, |pod| pod.phase = phase);
+    }
+
+    /// A running member is lost and made again, while its node is cordoned or its queue is paused, for a time.
+    pub fn lose_member(&mut self) {
+        let running =
+            Vec::from_iter(self.cluster.pods().filter(|it| it.stamp.is_some() && !it.phase.has_ended()));
+        let Some(pod) = self.rng.choice(running).cloned() else { return };
+        let (Some(node), Some(stamp)) = (&pod.node, &pod.stamp) else { return };
+        let objects = &self.cluster.server.objects;
+        let (Some(node), Some(queue), true) = (
+            objects.nodes.get(node).cloned(),
+            objects.queues.get(&stamp.terms.queue).cloned(),
+            self.jobs.contains_key(&*stamp.group),
+        ) else {
+            return;
+        };
+        let [hindrance, cure] = match self.rng.bool() {
+            true => [Node { cordoned: true, ..node.clone() }, node]
+                .map(|it| Fact::Node(it.name.clone(), Some(it))),
+            false => [QueueSpec { state: QueueState::Paused, ..queue.clone() }, queue]
+                .map(|it| Fact::Queue(stamp.terms.queue.clone(), Some(it))),
+        };
+        self.cluster.put(hindrance);
+        self.cluster.settle();
+        self.cluster.remove_pod(pod.uid);
+        self.make_pods(&stamp.group, 100);
+        self.cluster.wait(self.rng.u64(1..40));
+        self.cluster.put(cure);
     }
 
     pub fn delete_pod(&mut self, uid: Uid) {

@@ -68,10 +68,7 @@ impl Game {
             return;
         }
         self.delete_pods_of(&name);
-        if self.style == Style::Calm && self.jobs.len() >= 8 {
-            let old = self.rng.choice(self.jobs.keys()).cloned().unwrap_or_default();
-            self.delete_job(&old);
-        }
+        self.make_way_for_job();
 
         let job = (self.style == Style::Crowded || self.chance(75)).then(|| self.rng.u32(..));
         let mut worker =
@@ -141,17 +138,8 @@ impl Game {
             self.cluster.reap_and_recreate();
         }
         for _ in 0..2.min(MOST_JOBS.saturating_sub(self.jobs.len())) {
-            self.jobs_made += 1;
-            let name = format!("g{}", self.jobs_made);
-            let pod = match self.pick_gpus() {
-                Gpus::Plain => member(&name, 1),
-                Gpus::SharedCards => TestPod { share: Some(card_share(1, 50, 0)), ..member(&name, 0) },
-                Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", 1)])], ..member(&name, 0) },
-            };
-            let spec = TestSpec::in_queue(self.pick(&QUEUES), 1);
-            self.cluster.put_group(&name, Some(spec));
-            self.cluster.create(pod.clone());
-            self.jobs.insert(name, vec![pod]);
+            let queue = self.pick(&QUEUES);
+            self.submit_small(queue, 1);
         }
         self.cluster.wait(2);
         // A job that can never start is given up in the end, so that such jobs do not fill the cluster's list.
@@ -160,6 +148,40 @@ impl Game {
         };
         if let Some(name) = self.jobs.keys().find(is_stale).cloned() {
             self.delete_job(&name);
+        }
+    }
+
+    /// A small job comes to a queue in which another group has a reservation, and may take none of that.
+    pub fn tempt(&mut self) {
+        let statuses = self.cluster.write_statuses().groups;
+        let holders = Vec::from_iter(statuses.values().filter(|status| status.reservation.is_some()));
+        let Some(holder) = self.rng.choice(holders) else { return };
+        let (queue, gpus) = (QUEUES.into_iter().find(|it| **it == *holder.queue), self.rng.u32(..2));
+        self.make_way_for_job();
+        self.cluster.settle();
+        queue.into_iter().for_each(|queue| self.submit_small(queue, gpus));
+    }
+
+    /// A job of one pod, with no time limit.
+    fn submit_small(&mut self, queue: &'static str, gpus: u32) {
+        self.jobs_made += 1;
+        let name = format!("g{}", self.jobs_made);
+        let pod = match self.pick_gpus() {
+            _ if gpus == 0 => TestPod { cpus: 8, ..member(&name, 0) },
+            Gpus::Plain => member(&name, gpus.into()),
+            Gpus::SharedCards => TestPod { share: Some(card_share(gpus, 50, 0)), ..member(&name, 0) },
+            Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", gpus)])], ..member(&name, 0) },
+        };
+        self.cluster.put_group(&name, Some(TestSpec::in_queue(queue, 1)));
+        self.cluster.create(pod.clone());
+        self.jobs.insert(name, vec![pod]);
+    }
+
+    /// A calm cluster has few jobs at a time.
+    fn make_way_for_job(&mut self) {
+        if self.style == Style::Calm && self.jobs.len() >= 8 {
+            let old = self.rng.choice(self.jobs.keys()).cloned().unwrap_or_default();
+            self.delete_job(&old);
         }
     }
 

@@ -422,6 +422,19 @@ fn a_deletion_that_is_refused_after_its_dry_run_backs_off_is_shown_and_is_not_co
 }
 
 #[test]
+fn pods_that_wait_behind_their_own_gangs_eviction_say_so() {
+    let mut cluster = three_queues(&[("n1", 8)]);
+    cluster.gang("v", 1, 8);
+    cluster.add(member("v", 8));
+    cluster.put_group("h", Some(TestSpec::of(1)));
+    cluster.create(TestPod { priority: 9, ..member("h", 8) });
+    cluster.run_until(|_| false);
+    cluster.now.0 += 1000;
+    cluster.run_until(|step| matches!(step.verb, Verb::Delete(..))).unwrap();
+    assert_eq!(cluster.blocker("v"), Blocker::BeingEvicted(Cause::Preempted));
+}
+
+#[test]
 fn a_claimant_cannot_stop_being_preemptible_on_borrowed_gpus() {
     for restarts in [false, true] {
         let mut cluster = Scenario::new(&[("n1", 8)]);

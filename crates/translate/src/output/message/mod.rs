@@ -41,6 +41,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         }
         Blocker::TimedOut(_) => reasons::TIMED_OUT,
         Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
+        Blocker::BeingEvicted(_) => reasons::BEING_EVICTED,
         Blocker::EvictionRefused { .. } => reasons::EVICTION_REFUSED,
     }
 }
@@ -151,6 +152,9 @@ pub fn explain(blocker: &Blocker) -> String {
             format!("{}; no pod is bound until the spec or the pods' owner changes", eviction(*cause))
         }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
+        Blocker::BeingEvicted(cause) => {
+            format!("its running pods are being evicted first: {}", eviction(*cause))
+        }
         Blocker::EvictionRefused { pod, message } => refused_eviction(pod, message),
     })
 }
