@@ -163,19 +163,26 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// A pool whose quota alone keeps the group from the nodes that could hold it, and the group's bill there.
+    /// A pool whose quota alone keeps the group from the nodes that could hold it, and the group's bill there. A gang
+    /// that fits in no one pool waits for its part in each.
     fn pool_to_wait_for(&mut self, contender: &Contender<'a>) -> Option<(Bill, PoolChoice)> {
         let allowance = contender.group.allowance(self.catalog);
         allowance.pools().first()?;
         let search = self.search(contender)?;
         let traded = self.ledger.bill(search.selection.traded.iter().map(|id| self.ledger.get(*id)));
-        search.spent_pools(self.ledger).into_iter().find_map(|pool| {
+        let spent = search.spent_pools(self.ledger);
+        let in_one = spent.iter().find_map(|pool| {
             let (bill, pool) =
                 (search.selection.bill_in(self.ledger, pool).less(&traded), PoolChoice::only(pool));
             let is_possible = !allowance.is_ever_passed_by(self.ledger, &bill)
-                && search.could_ever_fit(pool.clone(), self.ledger);
+                && search.bill_if_alone(pool.clone(), self.ledger).is_some();
             is_possible.then_some((bill, pool))
-        })
+        });
+        if in_one.is_some() || spent.is_empty() {
+            return in_one;
+        }
+        let bill = search.bill_if_alone(PoolChoice::ANY, self.ledger)?;
+        allowance.first_passed(self.ledger, &bill).is_some().then_some((bill, PoolChoice::ANY))
     }
 
     fn reserve_quota(&mut self, contender: &Contender<'a>, bill: Bill, pools: PoolChoice) {
@@ -262,7 +269,7 @@ impl<'a> Round<'a> {
 
     fn could_ever_fit(&mut self, contender: &Contender<'a>, pools: PoolChoice) -> bool {
         contender.old.is_some_and(|old| self.is_current(old, contender))
-            || self.search(contender).is_some_and(|it| it.could_ever_fit(pools, self.ledger))
+            || self.search(contender).is_some_and(|it| it.bill_if_alone(pools, self.ledger).is_some())
     }
 
     /// While a claimant waits, a reservation moves only for room that has come free, and not off a claimant's node.
@@ -324,10 +331,26 @@ impl<'a> Round<'a> {
             self.result.searches += 1;
             left = Some(self.ledger.nodes().ids().map(|id| id.0).filter(|id| !taken.contains(*id)).collect());
         }
-        let group = contender.group;
-        let usable = search.affordable(left, self.ledger);
-        let is_own =
-            |old: &&Reservation| old.rank.group == *group.id() && !old.found.earmark.slots.is_empty();
+        let affordable = search.affordable(left.clone(), self.ledger);
+        let has_spent_pools = affordable != left;
+        let found = self.find_nodes_among(affordable, &search, contender);
+        if found.is_some() || !has_spent_pools {
+            return found;
+        }
+        // A pool that cannot take the whole gang may still take a part of it.
+        let found = self.find_nodes_among(left, &search, contender)?;
+        contender.group.allowance(self.catalog).check(self.ledger, &found.earmark.bill).ok().map(|()| found)
+    }
+
+    fn find_nodes_among(
+        &mut self,
+        usable: Option<FixedBitSet>,
+        search: &Search<'a>,
+        contender: &Contender<'a>,
+    ) -> Option<Found> {
+        let is_own = |old: &&Reservation| {
+            old.rank.group == *contender.group.id() && !old.found.earmark.slots.is_empty()
+        };
         let Some(old) = contender.old.filter(is_own) else { return search.among(usable, None, self.ledger) };
         let mut near = old.found.earmark.node_set();
         near.union_with(&self.touched);

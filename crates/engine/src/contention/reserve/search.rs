@@ -8,7 +8,7 @@ use crate::admission::Selection;
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
-use crate::model::{Meter, Pool, Time};
+use crate::model::{Bill, Meter, Pool, Time};
 use crate::place::{self, Gang};
 use crate::rules::PoolChoice;
 
@@ -44,12 +44,14 @@ impl Search<'_> {
         Some(found)
     }
 
-    /// Whether the group would fit, in these pools, if all of Muster's other pods and holds were gone.
-    pub fn could_ever_fit(&self, pools: PoolChoice, ledger: &mut Ledger) -> bool {
+    /// What the group would cost, in these pools, if all of Muster's other pods and holds were gone. `None` if it
+    /// would not fit even then.
+    pub fn bill_if_alone(&self, pools: PoolChoice, ledger: &mut Ledger) -> Option<Bill> {
         let allowance = self.group.allowance(self.catalog).if_alone();
         ledger.suppose(|ledger| {
             ledger.release_all(&ledger.all_reserved());
-            self.find(&Gang { pools, ..self.selection.gang.spending(&allowance) }, None, ledger).is_some()
+            let found = self.find(&Gang { pools, ..self.selection.gang.spending(&allowance) }, None, ledger);
+            Some(found?.earmark.bill)
         })
     }
 

@@ -131,3 +131,21 @@ fn a_wait_for_a_pools_quota_has_an_estimate_and_backfill_as_for_plain_quota() {
         assert_eq!(cluster.live(["long", "short"]), [0, 1], "in {pool:?}");
     }
 }
+
+#[test]
+fn a_gang_that_must_span_pools_reserves_its_part_of_each() {
+    let mut cluster = cluster(&[("h100", 16), ("t4", 4)]);
+    cluster.put_queue("q", TestQueue::limited(&by_model(8, 4), &[]));
+    let on = |model, gpus| TestPod { model: Some(model), ..plain(gpus) };
+    let own = start_in(&mut cluster, "q", "own", 1, on("h100", 4));
+    let other = start_in(&mut cluster, "default", "other", 1, on("t4", 2));
+    start_in(&mut cluster, "q", "big", 3, plain(4));
+    start_in(&mut cluster, "q", "younger", 1, on("h100", 1));
+    assert!(matches!(cluster.blocker("younger"), Blocker::BehindReservation { of_quota: true, .. }));
+
+    cluster.finish(&own);
+    start_in(&mut cluster, "default", "small", 1, on("t4", 1));
+    assert!(matches!(cluster.blocker("small"), Blocker::BehindReservation { of_quota: false, .. }));
+    cluster.finish(&other);
+    assert_eq!(models_of(&cluster, "big"), "hht");
+}
