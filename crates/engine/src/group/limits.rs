@@ -92,13 +92,14 @@ pub fn due_eviction(
         fail(group, Cause::RuntimeLimit);
     }
     let may_undo = group.is_cut() && !is_binding && !group.is_being_evicted();
+    let is_claimant = is_claimant(group);
     let run = group.run.as_mut()?;
     let (cause, limit) = match &mut run.state {
         RunState::Started(_, milestones) => {
             if world.is_paused() || milestones.lost_at.is_none() {
                 milestones.no_room_since = None;
             }
-            let patience = spec.and_then(|spec| spec.recovery.requeue_after);
+            let patience = if is_claimant { None } else { spec.and_then(|spec| spec.recovery.requeue_after) };
             (
                 Cause::Requeued,
                 milestones.no_room_since.zip(patience).map(|(since, patience)| since + patience),
@@ -118,6 +119,11 @@ pub fn due_eviction(
     failure.or(has_come(limit, group, world).then_some(cause))
 }
 
+/// A claimant is not requeued: room has been found for it, and its victims must not have gone for nothing.
+fn is_claimant(group: &Group) -> bool {
+    group.blocker() == Some(&Blocker::Preempting)
+}
+
 /// Whether the time has come. If not, the group is reviewed when it has.
 fn has_come(time: Option<Time>, group: &Group, world: &mut World) -> bool {
     let Some(time) = time else { return false };
@@ -130,10 +136,11 @@ fn has_come(time: Option<Time>, group: &Group, world: &mut World) -> bool {
 impl Group {
     /// A try of the group's demand has failed.
     pub fn note_failed_try(&mut self, blocker: Blocker, world: &mut World) {
-        let Outlook::InLine(demand, last) = &mut self.outlook else { return };
+        let Outlook::InLine(_, last) = &mut self.outlook else { return };
         *last = Some(Box::new(blocker));
+        let patience = if is_claimant(self) { None } else { self.demand().and_then(|it| it.requeue_after) };
         if let (Some(patience), Some(milestones)) =
-            (demand.requeue_after, self.run.as_mut().and_then(Run::milestones_mut))
+            (patience, self.run.as_mut().and_then(Run::milestones_mut))
         {
             let since = *milestones.no_room_since.get_or_insert(world.now());
             world.wake(&self.id, since + patience);

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Allotment, Charge};
+use super::{Allotment, Charge, Purpose};
 use crate::inventory;
 use crate::model::*;
 
@@ -13,6 +13,8 @@ pub struct Devices {
     pub(super) objects: inventory::Devices,
     taken: FxHashMap<Shared<DeviceId>, u32>,
     reserved: FxHashMap<Shared<DeviceId>, u32>,
+    /// The devices that are in a claim's own hold.
+    held_by_claims: FxHashMap<Shared<DeviceId>, u32>,
     /// How many of the waiting groups' holds name each shared claim.
     reserved_claims: FxHashMap<ObjectKey, u32>,
     /// What the charges hold for each shared claim, and how many do.
@@ -31,6 +33,14 @@ impl Devices {
     /// What the claim has, counting what Muster has decided and not yet written.
     pub fn allocation(&self, key: &ObjectKey) -> Option<&Shared<Allocation>> {
         self.claim(key)?.allocation.as_ref().or_else(|| Some(&self.promised.get(key)?.0))
+    }
+
+    /// The same for a shared claim. If no charge keeps its devices, a plan has supposed all its pods gone, and
+    /// Kubernetes will then take the allocation away.
+    pub fn shared_allocation(&self, key: &ObjectKey) -> Option<&Shared<Allocation>> {
+        let is_held =
+            |it: &Allocation| it.picks.iter().all(|pick| self.held_by_claims.contains_key(&pick.device));
+        self.allocation(key).filter(|it| self.is_promised(key) || is_held(it))
     }
 
     pub fn is_promised(&self, key: &ObjectKey) -> bool {
@@ -66,6 +76,10 @@ impl Devices {
         for allotment in &charge.allotments {
             let counts = if is_reserved { &mut self.reserved } else { &mut self.taken };
             allotment.allocation.picks.iter().for_each(|pick| count(counts, pick.device.clone(), present));
+            if charge.hold().is_some_and(|hold| hold.purpose == Purpose::DeviceClaim) {
+                let picks = allotment.allocation.picks.iter();
+                picks.for_each(|pick| count(&mut self.held_by_claims, pick.device.clone(), present));
+            }
             let Some(key) = &allotment.shared else { continue };
             if is_reserved {
                 count(&mut self.reserved_claims, key.clone(), present);

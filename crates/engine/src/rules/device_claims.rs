@@ -40,7 +40,7 @@ impl DeviceClaims {
         });
         let shared = identity.shared_device_claims().map(|key| ClaimToServe {
             spec: devices.claim(&key).map(|claim| claim.spec.clone()).unwrap_or_default(),
-            allocation: devices.allocation(&key).cloned(),
+            allocation: devices.shared_allocation(&key).cloned(),
             shared: Some(key),
         });
         let claims: Vec<_> = own.chain(shared).collect();
@@ -129,7 +129,7 @@ pub fn allotments(ledger: &Ledger, incoming: &IncomingPod, id: NodeId) -> Vec<Al
 
 /// Whether where the first pod goes settles where the devices of a shared claim are.
 pub fn is_undecided(devices: &Devices, pod: &Identity) -> bool {
-    pod.shared_device_claims().any(|key| devices.allocation(&key).is_none())
+    pod.shared_device_claims().any(|key| devices.shared_allocation(&key).is_none())
 }
 
 /// The first claim that no node could serve.

@@ -9,7 +9,7 @@ use muster_engine::*;
 
 use super::cluster::*;
 use super::gangs::is_whole;
-use super::history::{has_passed, start_of};
+use super::history::{STAMP_LEAD, has_passed, start_of};
 use super::moment::Moment;
 use super::verdicts::Promise::{RunningWorkIsSafe, TrueReasons};
 use super::verdicts::Verdicts;
@@ -104,9 +104,11 @@ impl Evictions {
             }
             Cause::Requeued => {
                 let lacks_members = moment.cluster.waiting(id).next().is_some();
+                let earliest_loss = Time(admitted_at.0 - STAMP_LEAD);
                 require(
                     "requeued",
-                    lacks_members && specs.any(|it| has_passed(admitted_at, it.recovery.requeue_after, now)),
+                    lacks_members
+                        && specs.any(|it| has_passed(earliest_loss, it.recovery.requeue_after, now)),
                 )
             }
             Cause::RuntimeLimit => {

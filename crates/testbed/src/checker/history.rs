@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_engine::*;
 
 /// Muster orders starts within one millisecond by stamping them a little later than it decided them.
-const STAMP_LEAD: i64 = 10;
+pub const STAMP_LEAD: i64 = 10;
 
 /// A run, and the time of one admission of its minimum, as stamped on its pods.
 pub type StartId = (Name, Time);

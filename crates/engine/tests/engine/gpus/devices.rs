@@ -301,3 +301,17 @@ fn a_claim_for_all_devices_that_no_quota_could_cover_blocks_nobody() {
     start(&mut cluster, "small", 1, devices("gpu", 1));
     assert_eq!((cluster.reserved("all"), cluster.live(["small"])), (None, [1]));
 }
+
+#[test]
+fn a_claimant_that_shares_its_victims_claim_does_not_count_those_devices_twice() {
+    for (own_devices, evicted) in [(2, 0), (1, 1)] {
+        let mut cluster = cluster(&[("gpu", 2)]);
+        cluster.put_shared_claim("s", first_of(&[("gpu", 1)]));
+        start(&mut cluster, "v", 1, sharing("s", plain(1)));
+        let pod = TestPod { priority: 1, gpus: 1, ..sharing("s", devices("gpu", own_devices)) };
+        start(&mut cluster, "h", 1, pod);
+        assert_eq!(cluster.evicted().len(), evicted);
+        cluster.reap();
+        assert_eq!(cluster.live(["h"]), [evicted]);
+    }
+}

@@ -474,3 +474,19 @@ fn claimants_do_not_starve_a_group_that_waits_for_their_queues_quota() {
     reclaim(&mut cluster, "small", 1, 4);
     assert_eq!(cluster.evicted(), [""; 0]);
 }
+
+#[test]
+fn a_gang_is_not_requeued_while_it_waits_for_its_victims() {
+    let mut cluster = three_queues(&[("n1", 8), ("n2", 8), ("n3", 8)]);
+    let pod = TestPod { priority: 10, ..member("h", 8) };
+    let pods = cluster.submit(TestSpec { requeue_after: Some(5), ..TestSpec::of(2) }, vec![pod.clone(); 2]);
+    cluster.gang("v", 1, 8);
+    let node = cluster.pod(pods[0]).node.clone().unwrap();
+    cluster.edit_node(&node, |node| node.cordoned = true);
+    cluster.remove(&pods[..1]);
+    cluster.add(pod);
+    cluster.wait(20);
+    assert_eq!(cluster.evicted(), ["v"]);
+    cluster.reap();
+    assert_eq!(cluster.live(["h"]), [2]);
+}
