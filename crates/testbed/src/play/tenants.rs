@@ -139,7 +139,7 @@ impl Game {
         }
         for _ in 0..2.min(MOST_JOBS.saturating_sub(self.jobs.len())) {
             let queue = self.pick(&QUEUES);
-            self.submit_small(queue, 1);
+            self.submit_small(TestSpec::in_queue(queue, 1), 1);
         }
         self.cluster.wait(2);
         // A job that can never start is given up in the end, so that such jobs do not fill the cluster's list.
@@ -151,19 +151,22 @@ impl Game {
         }
     }
 
-    /// A small job comes to a queue in which another group has a reservation, and may take none of that.
+    /// A small job comes to a queue in which another group has a reservation. It may take none of that, unless its time
+    /// limit ends it first.
     pub fn tempt(&mut self) {
-        let statuses = self.cluster.write_statuses().groups;
-        let holders = Vec::from_iter(statuses.values().filter(|status| status.reservation.is_some()));
-        let Some(holder) = self.rng.choice(holders) else { return };
-        let (queue, gpus) = (QUEUES.into_iter().find(|it| **it == *holder.queue), self.rng.u32(..2));
         self.make_way_for_job();
         self.cluster.settle();
-        queue.into_iter().for_each(|queue| self.submit_small(queue, gpus));
+        let statuses = self.cluster.write_statuses().groups;
+        let reserved = statuses.values().filter_map(|it| Some((&it.queue, it.reservation.as_ref()?.start)));
+        let Some((queue, start)) = self.rng.choice(Vec::from_iter(reserved)) else { return };
+        let window = start.map(|start| start.since(self.cluster.now).as_secs());
+        let max_runtime = window.map(|window| self.rng.u64(window / 2..=window * 2) + 1);
+        let gpus = self.pick(&[0, 1, 1]);
+        self.submit_small(TestSpec { max_runtime, ..TestSpec::in_queue(queue, 1) }, gpus);
     }
 
-    /// A job of one pod, with no time limit.
-    fn submit_small(&mut self, queue: &'static str, gpus: u32) {
+    /// A job of one pod.
+    fn submit_small(&mut self, spec: TestSpec, gpus: u32) {
         self.jobs_made += 1;
         let name = format!("g{}", self.jobs_made);
         let pod = match self.pick_gpus() {
@@ -172,7 +175,7 @@ impl Game {
             Gpus::SharedCards => TestPod { share: Some(card_share(gpus, 50, 0)), ..member(&name, 0) },
             Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", gpus)])], ..member(&name, 0) },
         };
-        self.cluster.put_group(&name, Some(TestSpec::in_queue(queue, 1)));
+        self.cluster.put_group(&name, Some(spec));
         self.cluster.create(pod.clone());
         self.jobs.insert(name, vec![pod]);
     }
