@@ -11,11 +11,14 @@ pub fn applicant<'a>(group: &Group, demand: &'a Demand, catalog: &Catalog, ledge
     let precedence = match ledger.reserved_for(group.id()).next().map(|(.., hold)| &hold.purpose) {
         _ if demand.rank.tier == Tier::Completion => Precedence::Completion,
         Some(Purpose::Reservation(seat)) => Precedence::Holder(seat.place),
-        Some(_) => return as_claimant(group, demand, catalog, ledger),
+        Some(_) => {
+            let has_waited = ledger.leaving().next().is_none();
+            return Applicant { has_waited, ..as_claimant(group, demand, catalog, ledger) };
+        }
         None => Precedence::None,
     };
     let ends = demand.runtime().map(|limit| catalog.now + limit);
-    Applicant { queue: &demand.terms.queue, rank: &demand.rank, ends, precedence }
+    Applicant { queue: &demand.terms.queue, rank: &demand.rank, ends, precedence, has_waited: false }
 }
 
 /// The group, as it would be admitted once victims have gone. Nobody knows when that is, so it borrows nothing.
@@ -32,7 +35,7 @@ pub fn as_claimant<'a>(
             is_owed: guarantee::covers(&catalog.queues, ledger, queue, || added_bill(group, ledger)),
         },
     };
-    Applicant { queue, rank: &demand.rank, ends: None, precedence }
+    Applicant { queue, rank: &demand.rank, ends: None, precedence, has_waited: false }
 }
 
 /// What the group was admitted with for pods that it did not have yet, and has not used.

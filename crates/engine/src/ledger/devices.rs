@@ -13,10 +13,10 @@ pub struct Devices {
     pub(super) objects: inventory::Devices,
     taken: FxHashMap<Shared<DeviceId>, u32>,
     reserved: FxHashMap<Shared<DeviceId>, u32>,
-    /// The devices that are in a claim's own hold.
-    held_by_claims: FxHashMap<Shared<DeviceId>, u32>,
-    /// How many of the waiting groups' holds name each shared claim.
-    reserved_claims: FxHashMap<ObjectKey, u32>,
+    /// The allocations that charges keep for each shared claim. Those in a claim's own hold have no key.
+    kept: FxHashMap<(Option<ObjectKey>, Vec<Pick>), u32>,
+    /// How many of the waiting groups' holds name each shared claim, by the devices that they expect it to have.
+    reserved_claims: FxHashMap<ObjectKey, FxHashMap<Vec<Pick>, u32>>,
     /// What the charges hold for each shared claim, and how many do.
     promised: FxHashMap<ObjectKey, (Shared<Allocation>, u32)>,
 }
@@ -38,9 +38,10 @@ impl Devices {
     /// The same for a shared claim. If no charge keeps its devices, a plan has supposed all its pods gone, and
     /// Kubernetes will then take the allocation away.
     pub fn shared_allocation(&self, key: &ObjectKey) -> Option<&Shared<Allocation>> {
-        let is_held =
-            |it: &Allocation| it.picks.iter().all(|pick| self.held_by_claims.contains_key(&pick.device));
-        self.allocation(key).filter(|it| self.is_promised(key) || is_held(it))
+        let is_kept = |it: &&Shared<Allocation>| {
+            [None, Some(key.clone())].into_iter().any(|key| self.kept.contains_key(&(key, it.picks.clone())))
+        };
+        self.claim(key)?.allocation.as_ref().filter(is_kept).or_else(|| Some(&self.promised.get(key)?.0))
     }
 
     pub fn is_promised(&self, key: &ObjectKey) -> bool {
@@ -58,9 +59,14 @@ impl Devices {
         allocation.picks.iter().any(|pick| self.takers(&pick.device) > own)
     }
 
-    /// Whether a waiting group is to have the shared claim's devices, once the pods that now name it have gone.
+    /// Whether a waiting group is to have the shared claim's devices, or the claim with other devices, once the pods
+    /// that now name it have gone.
     pub fn is_awaited(&self, claim: &ObjectKey, allocation: &Allocation) -> bool {
-        let sharers = self.reserved_claims.get(claim).copied().unwrap_or(0);
+        let expected = self.reserved_claims.get(claim);
+        if expected.is_some_and(|all| all.keys().any(|picks| *picks != allocation.picks)) {
+            return true;
+        }
+        let sharers = expected.and_then(|all| all.get(&allocation.picks)).copied().unwrap_or(0);
         allocation
             .picks
             .iter()
@@ -76,13 +82,21 @@ impl Devices {
         for allotment in &charge.allotments {
             let counts = if is_reserved { &mut self.reserved } else { &mut self.taken };
             allotment.allocation.picks.iter().for_each(|pick| count(counts, pick.device.clone(), present));
-            if charge.hold().is_some_and(|hold| hold.purpose == Purpose::DeviceClaim) {
-                let picks = allotment.allocation.picks.iter();
-                picks.for_each(|pick| count(&mut self.held_by_claims, pick.device.clone(), present));
+            let is_of_claim = charge.hold().is_some_and(|hold| hold.purpose == Purpose::DeviceClaim);
+            if is_of_claim || (allotment.shared.is_some() && !is_reserved) {
+                count(
+                    &mut self.kept,
+                    (allotment.shared.clone(), allotment.allocation.picks.clone()),
+                    present,
+                );
             }
             let Some(key) = &allotment.shared else { continue };
             if is_reserved {
-                count(&mut self.reserved_claims, key.clone(), present);
+                let expected = self.reserved_claims.entry(key.clone()).or_default();
+                count(expected, allotment.allocation.picks.clone(), present);
+                if expected.is_empty() {
+                    self.reserved_claims.remove(key);
+                }
                 continue;
             }
             let (_, charges) = self.promised.entry(key.clone()).or_insert((allotment.allocation.clone(), 0));

@@ -61,6 +61,8 @@ pub struct Applicant<'a> {
     /// When its time limit would end it, were it to start now.
     pub ends: Option<Time>,
     pub precedence: Precedence,
+    /// It is a claimant, and no more room is coming free.
+    pub has_waited: bool,
 }
 
 /// What puts a group ahead of reservations, besides its rank in its own queue.
@@ -103,9 +105,11 @@ impl Hold {
             || match applicant.precedence {
                 Precedence::None => false,
                 Precedence::Holder(place) => place < seat.place,
-                // What another queue waits for on no node in particular is no cause to evict more.
+                // What another queue waits for on no node in particular is no cause to evict more. What its own
+                // queue does was left by the plan, and only later reservations can have made it short.
                 Precedence::Claimant { .. } => {
                     (self.scope != HoldScope::Node && seat.queue != *applicant.queue)
+                        || (self.scope == HoldScope::Anywhere && applicant.has_waited)
                         || self.is_outranked_by(applicant)
                 }
                 Precedence::Completion | Precedence::MinResources => true,

@@ -23,6 +23,8 @@ pub struct GroupHistory {
     pub shown: Vec<(Time, GroupSpec)>,
     pub first_pod_at: Option<Time>,
     pub has_had_bind_refused: bool,
+    /// Some member, present or gone, has named a ResourceClaim. A hold for it keeps those devices.
+    pub has_had_claims: bool,
     /// A request to evict a member has failed, and Muster may wait until then before it tries again.
     pub eviction_rests_until: Time,
     pub successes: Vec<Pod>,

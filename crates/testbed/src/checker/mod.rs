@@ -121,6 +121,7 @@ impl Memory {
     fn note_pod(&mut self, before: Option<&Pod>, after: Option<&Pod>, now: Time) {
         if let Some((pod, id)) = after.zip(after.and_then(group_of)) {
             let history = self.of(&id);
+            history.has_had_claims |= pod.identity.device_claims.is_some();
             history.first_pod_at = history.first_pod_at.into_iter().chain([pod.created]).min();
             if let (None, Some(Ok(spec))) = (before, pod.template.declaration.as_ref().map(|it| &it.spec)) {
                 history.written.push(spec.clone());

@@ -42,7 +42,7 @@ impl<'a> Moment<'a> {
         let Some(spec) = self.cluster.spec(id).filter(|spec| spec.protected) else { return false };
         let mut most = requests_of(self.cluster.waiting(id));
         most.add(&beyond_pods(spec), 1);
-        let has_claims = self.cluster.members(id).any(|pod| pod.identity.device_claims.is_some());
+        let has_claims = self.histories[id].has_had_claims;
         self.limits_on(id, false).into_iter().any(|(queue, item, limit)| {
             has_claims
                 || self.cluster.use_of(self.cluster.charged_to(queue), &item) + most.get(&item.1) > limit
@@ -91,7 +91,7 @@ impl<'a> Moment<'a> {
 
     /// The most that the group is charged of the item beyond its bound pods. A hold may keep more devices than it lists.
     pub fn charged_beyond_pods(&self, id: &GroupId, item: &Item) -> Amount {
-        let has_claims = self.cluster.members(id).any(|pod| pod.identity.device_claims.is_some());
+        let has_claims = self.histories[id].has_had_claims;
         let is_unlisted = self.is_being_admitted(id) || !self.holds_of(id).is_empty();
         if has_claims && is_unlisted && item.1.name().contains("deviceclass") {
             return Amount::from(u32::MAX);
@@ -186,7 +186,7 @@ impl<'a> Moment<'a> {
         if nodes.peek().is_none() || has_min_resources {
             room.unplaced.add(amounts, 1);
         }
-        let has_claims = self.cluster.members(holder).any(|pod| pod.identity.device_claims.is_some());
+        let has_claims = self.histories[holder].has_had_claims;
         for node in nodes {
             let Some(site) = room.sites.get_mut(node) else { continue };
             site.take(amounts);

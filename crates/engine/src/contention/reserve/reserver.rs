@@ -21,6 +21,8 @@ pub struct Reserver {
     contenders: Contenders,
     /// In the order of their places.
     reservations: Vec<Reservation>,
+    /// The reservations whose turn went to a group that proved unable to fit. The next round goes on from them.
+    interrupted: Vec<Reservation>,
     seniority: FxHashMap<GroupId, Seniority>,
     /// When each running group with a time limit ends, by time and by group.
     ends: BTreeSet<(Time, GroupId)>,
@@ -152,7 +154,8 @@ impl Reserver {
 
     /// Call [`Reserver::release_holds`] first. `claimed` are the nodes that claimants are to have.
     pub fn reserve_afresh(&mut self, claimed: FixedBitSet, groups: &Groups, world: &mut World) {
-        let ((ledger, catalog), old) = (world.split(), std::mem::take(&mut self.reservations));
+        let ((ledger, catalog), mut old) = (world.split(), std::mem::take(&mut self.reservations));
+        old.append(&mut self.interrupted);
         let mut round = Round {
             groups,
             catalog,
@@ -170,6 +173,10 @@ impl Reserver {
         let Made { reservations, hopeless, .. } = round.result;
         hopeless.iter().for_each(|group| self.contenders.park(group, ledger.epoch()));
         self.inherits_contention = false;
+        if !hopeless.is_empty() {
+            old.retain(|old| reservations.iter().all(|new| new.class != old.class));
+            self.interrupted = old;
+        }
         // The next groups of those classes now have their turn.
         (self.reservations, self.is_stale) = (reservations, !hopeless.is_empty());
     }

@@ -315,3 +315,21 @@ fn a_claimant_that_shares_its_victims_claim_does_not_count_those_devices_twice()
         assert_eq!(cluster.live(["h"]), [evicted]);
     }
 }
+
+#[test]
+fn a_promised_start_outlasts_the_turn_of_an_older_group_that_can_never_fit() {
+    let mut cluster = cluster(&[("gpu", 3)]);
+    let timed = |cluster: &mut Scenario, name, pod, seconds| {
+        cluster.submit(TestSpec { max_runtime: Some(seconds), ..TestSpec::of(1) }, vec![of(name, pod)]);
+    };
+    start(&mut cluster, "hopeless", 2, devices("gpu", 2));
+    cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
+    timed(&mut cluster, "running", sharing("s", plain(0)), 300);
+    start(&mut cluster, "next", 1, devices("gpu", 2));
+    let promised = cluster.view("next").reservation.unwrap().start.unwrap();
+    timed(&mut cluster, "small", plain(0), 900);
+    cluster.put_node("cpu", Some(TestNode::with_gpus(0)));
+    cluster.wait(2);
+    assert_eq!(cluster.live(["small"]), [1]);
+    assert_eq!(cluster.view("next").reservation.unwrap().start, Some(promised));
+}
