@@ -360,11 +360,12 @@ impl<'a> Round<'a> {
         let found = if has_domain { None } else { search.among(Some(near.clone()), None, self.ledger) };
         let found = found
             .filter(|it| it.longest <= old.found.longest)
-            .or_else(|| search.among(usable, None, self.ledger))?;
+            .or_else(|| search.among(usable.clone(), None, self.ledger))?;
         // The search is greedy, so it may wait for more pods than it must. A start that was promised is kept if it can be.
         match old.found.earmark.start {
             Some(promised) if found.earmark.start.is_none_or(|start| start > promised) => {
-                search.among(Some(near), Some(promised), self.ledger).or(Some(found))
+                let in_time = |within| search.among(within, Some(promised), self.ledger);
+                [Some(near), usable].into_iter().find_map(in_time).or(Some(found))
             }
             _ => Some(found),
         }

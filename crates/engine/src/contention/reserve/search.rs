@@ -25,7 +25,7 @@ pub struct Search<'a> {
 #[derive(Clone)]
 pub struct Found {
     pub earmark: Earmark,
-    /// The charges on its nodes that must go first.
+    /// The charges that must go first.
     pub awaited: Vec<Charge>,
     /// The longest wait for any one pod's room.
     pub longest: Wait,
@@ -98,11 +98,19 @@ impl Search<'_> {
             Some(slots) => (slots, Wait::default()),
             None => place::make_room(ledger, gang, &selection.sets, &mut waiting)?,
         };
-        let mut earmark = Earmark::of(group, selection, slots.into_iter().flatten(), ledger);
+        let slots = Vec::from_iter(slots.into_iter().flatten());
+        let mut earmark = Earmark::of(group, selection, slots.iter().copied(), ledger);
         let nodes = earmark.node_set();
-        let awaited =
-            waiting.awaited.into_iter().filter(|(it, _)| it.node.is_some_and(|node| nodes.contains(node.0)));
-        let (awaited, waits): (Vec<_>, Vec<_>) = awaited.unzip();
+        let (mut awaited, elsewhere): (Vec<_>, Vec<_>) = waiting
+            .awaited
+            .into_iter()
+            .partition(|(it, _)| it.node.is_some_and(|node| nodes.contains(node.0)));
+        // A pod on another node may be in the way too: by its anti-affinity, a volume or a device on the network.
+        elsewhere.iter().for_each(|(charge, _)| _ = ledger.add(charge.clone()));
+        if !elsewhere.is_empty() && !slots.iter().all(|id| place::still_fits(ledger, gang, *id)) {
+            awaited.extend(elsewhere);
+        }
+        let (awaited, waits): (Vec<_>, Vec<_>) = awaited.into_iter().unzip();
         if earmark.anywhere.is_empty() {
             earmark.start = waits.into_iter().reduce(|sum, wait| sum + wait).and_then(Wait::end);
         }

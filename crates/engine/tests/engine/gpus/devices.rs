@@ -333,3 +333,18 @@ fn a_promised_start_outlasts_the_turn_of_an_older_group_that_can_never_fit() {
     assert_eq!(cluster.live(["small"]), [1]);
     assert_eq!(cluster.view("next").reservation.unwrap().start, Some(promised));
 }
+
+#[test]
+fn a_promised_start_counts_the_pod_on_another_node_that_has_the_device() {
+    let mut cluster = cluster(&[("gpu", 0), ("gpu", 0)]);
+    cluster.put_slice("fabric", Some(TestSlice { class: "link", reach: Reach::All, devices: 1 }));
+    cluster.put_shared_claim("s", first_of(&[("link", 1)]));
+    let mut timed = |name, pod, seconds| {
+        cluster.submit(TestSpec { max_runtime: Some(seconds), ..TestSpec::of(1) }, vec![of(name, pod)]);
+    };
+    timed("owner", TestPod { model: Some("t4"), ..sharing("s", plain(0)) }, 900);
+    timed("neighbour", TestPod { model: Some("h100"), ..plain(0) }, 300);
+    start(&mut cluster, "next", 1, devices("link", 1));
+    let start = cluster.view("next").reservation.unwrap().start.unwrap();
+    assert_eq!(start.since(cluster.now).as_secs() / 100, 8);
+}
