@@ -59,8 +59,9 @@ impl PodGroups {
         self.backlog.deadline()
     }
 
+    /// `None` for a lone pod. A group may lose its pods before its PodGroup is generated, and its Event then has no UID.
     pub fn reference(&self, id: &GroupId) -> Option<Reference> {
-        Some(reference(id, &self.known.get(id)?.stored))
+        id.lone.is_none().then(|| reference(id, self.known.get(id).map_or("", |known| &known.stored.uid)))
     }
 
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
@@ -93,7 +94,7 @@ impl PodGroups {
                     &stored.uid,
                     &[("/status", json!(status))],
                 ),
-                event: announce(reference(id, stored), stored.status.value.as_ref(), &status),
+                event: announce(reference(id, &stored.uid), stored.status.value.as_ref(), &status),
                 subject: Subject::Group(id.clone(), Some(Box::new(status))),
             })
         });
@@ -112,9 +113,9 @@ impl PodGroups {
     }
 }
 
-fn reference(id: &GroupId, stored: &StoredGroup) -> Reference {
+fn reference(id: &GroupId, uid: &str) -> Reference {
     let (namespace, name) = (Some(id.namespace.to_string()), id.name.to_string());
-    Reference { api_version: API_VERSION, kind: "PodGroup", namespace, name, uid: stored.uid.clone() }
+    Reference { api_version: API_VERSION, kind: "PodGroup", namespace, name, uid: uid.into() }
 }
 
 fn collection(id: &GroupId) -> String {
