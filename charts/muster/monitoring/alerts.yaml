@@ -44,3 +44,10 @@ groups:
         annotations:
           summary: Queue {{ $labels.queue }} has kept {{ $labels.resource }} idle for an hour.
           description: They are held for members or reserved for a gang. muster dashboard shows which.
+      - alert: MusterQueueLooksWrong
+        expr: max by (queue) (muster_queue_warnings) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The spec of queue {{ $labels.queue }} is probably not what was meant.
+          description: Its condition Warning says why. See kubectl describe mq {{ $labels.queue }}.

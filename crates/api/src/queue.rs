@@ -21,11 +21,16 @@ use crate::limits::{MAX_POOLS, MAX_RESOURCES, MAX_SECONDS, MAX_WEIGHT};
     status = "QueueStatus",
     derive = "PartialEq",
     doc = "A Queue is a quota that groups of pods wait for and are charged to.",
-    printcolumn(name = "State", type_ = "string", json_path = ".spec.state"),
+    printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Waiting", type_ = "integer", json_path = ".status.waiting"),
     printcolumn(name = "Running", type_ = "integer", json_path = ".status.running"),
     printcolumn(name = "Parent", type_ = "string", json_path = ".spec.parent", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Warning",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Warning\")].reason"
+    ),
     printcolumn(name = "Use", type_ = "string", json_path = ".status.summary")
 )]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +45,10 @@ pub struct QueueSpec {
     #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
     #[schemars(extend("maxProperties" = MAX_RESOURCES))]
     pub guaranteed: ResourceList,
+
+    /// Whether what `guaranteed` does not name counts as guaranteed 0, so that a queue with a guarantee can take it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reclaimable: bool,
 
     /// A further quota and guarantee for each of some kinds of node, such as the GPU models.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -60,6 +69,10 @@ pub struct QueueSpec {
     /// When its groups may be evicted for others.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preemption: Option<Preemption>,
+
+    /// Caps on what its groups ask for. The tightest among the queue and its ancestors applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<QueueLimits>,
 
     /// The namespaces that may use the queue. Default: all but those whose label muster.dev/queue names another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,6 +98,26 @@ pub struct Preemption {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = MAX_SECONDS))]
     pub min_runtime_seconds: Option<i64>,
+
+    /// The longest grace period that Muster gives a pod of this queue, or of one below it. Default: the pod's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub max_grace_seconds: Option<i64>,
+}
+
+/// Caps on what a queue's groups ask for.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct QueueLimits {
+    /// A higher priority counts as this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_priority: Option<i32>,
+
+    /// The longest that room is held for a lost member, and after a start for late members and minResources.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SECONDS))]
+    pub max_hold_seconds: Option<i64>,
 }
 
 /// The queue's limits on one kind of node.
@@ -162,6 +195,10 @@ pub enum QueueState {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QueueStatus {
+    /// Open if it admits groups. Otherwise Paused, Closed or Invalid, by its own spec or an ancestor's; Parent, if the queues below it take its groups; or NoQuota.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+
     /// What the queue's pods request, and what is held for its groups, with the queues below it.
     #[serde(default)]
     pub used: ResourceList,
@@ -190,7 +227,7 @@ pub struct QueueStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closed_at: Option<MicroTime>,
 
-    /// Ready: whether the queue takes new groups.
+    /// Ready: whether the queue takes new groups. Warning: present while the spec works but is probably not what was meant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -6,6 +6,8 @@ pub const ADMITTED: &str = "Admitted";
 pub const SCHEDULED: &str = "Scheduled";
 /// PodGroup condition: the minimum is Ready. Queue condition: the queue takes new groups.
 pub const READY: &str = "Ready";
+/// Queue condition: the spec works, but is probably not what was meant.
+pub const WARNING: &str = "Warning";
 
 /// Fewer pods exist than the group, or one of its roles, needs.
 pub const WAITING_FOR_MEMBERS: &str = "WaitingForMembers";
@@ -56,3 +58,14 @@ pub const MEMBER_LOST: &str = "MemberLost";
 pub const MEMBERS_NOT_READY: &str = "MembersNotReady";
 /// `Ready` is false because the run is over.
 pub const FINISHED: &str = "Finished";
+
+/// `Warning`: no node has a resource that the queue limits.
+pub const UNKNOWN_RESOURCE: &str = "UnknownResource";
+/// `Warning`: a pool matches no node.
+pub const EMPTY_POOL: &str = "EmptyPool";
+/// `Warning`: a guarantee is above the quota, and counts as the quota.
+pub const GUARANTEE_ABOVE_QUOTA: &str = "GuaranteeAboveQuota";
+/// `Warning`: guarantees add up to more than the nodes, or the parent, have.
+pub const OVER_PROMISED: &str = "OverPromised";
+/// `Warning`: the queue `default` can keep what another queue is guaranteed.
+pub const NOT_RECLAIMABLE: &str = "NotReclaimable";

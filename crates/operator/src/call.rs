@@ -87,6 +87,14 @@ impl Call {
         Self { content_type: "application/strategic-merge-patch+json", ..Self::merge(resource, path, patch) }
     }
 
+    /// Gives a deletion this grace period. `None` leaves the pod's own.
+    pub fn within(mut self, grace: Option<Duration>) -> Self {
+        if let Some((options, grace)) = self.body.as_mut().zip(grace) {
+            options["gracePeriodSeconds"] = grace.as_secs().into();
+        }
+        self
+    }
+
     pub fn dry_run(mut self) -> Self {
         // A deletion with a body takes all its options from there, and ignores the query.
         if let (&Method::DELETE, Some(options)) = (&self.method, &mut self.body) {

@@ -303,7 +303,7 @@ fn log_failure(step: &Step, outcome: &Outcome) {
         Verb::Bind { pod, .. } => ("bind", pod),
         Verb::Read(pod) => ("read", pod),
         Verb::MarkForEviction(pod, _) => ("mark", pod),
-        Verb::Delete(pod, _) => ("delete", pod),
+        Verb::Delete(pod, ..) => ("delete", pod),
         Verb::DryRun(verb) => match verb.pod() {
             Some(pod) => (if verb.is_eviction() { "evict" } else { "bind" }, pod),
             None => return,

@@ -20,6 +20,7 @@ pub struct Metrics {
     idle: GaugeVec,
     short: GaugeVec,
     oldest_wait: GaugeVec,
+    warnings: GaugeVec,
     wait: HistogramVec,
     evictions: IntCounterVec,
     binds: IntCounterVec,
@@ -56,6 +57,8 @@ impl Metrics {
             "muster_queue_oldest_wait_start_seconds",
             "When a queue's longest waiting group began to wait, in Unix time.",
         );
+        let warnings =
+            Opts::new("muster_queue_warnings", "Things in a queue's spec that are probably not meant.");
         let wait = histogram(
             "muster_group_wait_seconds",
             "From all members being present to the minimum being bound.",
@@ -89,6 +92,7 @@ impl Metrics {
             idle: add(&registry, GaugeVec::new(idle, &["queue", "resource"]))?,
             short: add(&registry, GaugeVec::new(short, &["queue"]))?,
             oldest_wait: add(&registry, GaugeVec::new(oldest_wait, &["queue"]))?,
+            warnings: add(&registry, GaugeVec::new(warnings, &["queue"]))?,
             wait: add(&registry, HistogramVec::new(wait, &["queue"]))?,
             evictions: add(&registry, IntCounterVec::new(evictions, &["queue", "reason"]))?,
             binds: add(&registry, IntCounterVec::new(binds, &["result"]))?,
@@ -150,9 +154,17 @@ impl Metrics {
     pub fn step_down(&self) {
         self.leader.set(0);
         self.groups.reset();
-        [&self.quota, &self.guaranteed, &self.used, &self.idle, &self.short, &self.oldest_wait]
-            .iter()
-            .for_each(|it| it.reset());
+        [
+            &self.quota,
+            &self.guaranteed,
+            &self.used,
+            &self.idle,
+            &self.short,
+            &self.oldest_wait,
+            &self.warnings,
+        ]
+        .iter()
+        .for_each(|it| it.reset());
     }
 }
 
@@ -181,7 +193,8 @@ impl QueueSeries {
             let _ = phases.map(|(_, phase)| metrics.groups.remove_label_values(&[&**queue, &phase]));
             let _ = Cause::ALL
                 .map(|cause| metrics.evictions.remove_label_values(&[queue, eviction_reason(cause)]));
-            let _ = [&metrics.short, &metrics.oldest_wait].map(|gauge| gauge.remove_label_values(&[queue]));
+            let _ = [&metrics.short, &metrics.oldest_wait, &metrics.warnings]
+                .map(|gauge| gauge.remove_label_values(&[queue]));
             let _ = metrics.wait.remove_label_values(&[queue]);
             return;
         };
@@ -191,6 +204,7 @@ impl QueueSeries {
         }
         let _ = Cause::ALL.map(|cause| metrics.evictions.with_label_values(&[queue, eviction_reason(cause)]));
         metrics.short.with_label_values(&[queue]).set(view.groups.short.into());
+        metrics.warnings.with_label_values(&[queue]).set(view.warnings.len() as f64);
         match view.oldest_wait {
             Some(since) => metrics.oldest_wait.with_label_values(&[queue]).set(since.0 as f64 / 1000.0),
             None => drop(metrics.oldest_wait.remove_label_values(&[queue])),

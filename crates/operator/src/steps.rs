@@ -52,7 +52,9 @@ pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
             Call::set_pod_condition(pod, json!({"uid": uid_text(pod.uid)}), condition)
         }
         Verb::DryRun(verb) => call(verb, seal, now).dry_run(),
-        Verb::Delete(pod, _) => Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})),
+        Verb::Delete(pod, _, grace) => {
+            Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})).within(*grace)
+        }
     }
 }
 

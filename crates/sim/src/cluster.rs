@@ -52,7 +52,7 @@ impl Observer for Writes {
     fn changed(&mut self, _: &Fact, by: Option<&Step>, _: Time) {
         match by {
             Some(Step { verb: Verb::Bind { pod, .. }, .. }) => self.0.push((pod.uid, Write::Bound)),
-            Some(Step { verb: Verb::Delete(pod, _), .. }) => self.0.push((pod.uid, Write::Deleted)),
+            Some(Step { verb: Verb::Delete(pod, ..), .. }) => self.0.push((pod.uid, Write::Deleted)),
             _ => {}
         }
     }

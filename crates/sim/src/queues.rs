@@ -56,7 +56,9 @@ impl Queues {
     /// With the default queue, which the operator creates if there is none.
     pub(crate) fn specs(&self) -> BTreeMap<Name, QueueSpec> {
         let mut specs = self.specs.clone();
-        specs.entry(DEFAULT_QUEUE.into()).or_insert_with(|| objects::queue_spec(json!({})));
+        specs
+            .entry(DEFAULT_QUEUE.into())
+            .or_insert_with(|| objects::queue_spec(json!({"reclaimable": true})));
         specs
     }
 

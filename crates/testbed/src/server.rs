@@ -1,14 +1,10 @@
 //! What the API server does with each of the engine's steps.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use muster_engine::*;
 
 use crate::objects::Objects;
-
-/// The default `terminationGracePeriodSeconds`.
-const GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Server {
@@ -58,7 +54,7 @@ impl Server {
             verb @ (Verb::Bind { pod, .. }
             | Verb::Read(pod)
             | Verb::MarkForEviction(pod, _)
-            | Verb::Delete(pod, _)) => {
+            | Verb::Delete(pod, ..)) => {
                 let effect = self.write_pod(pod.uid, verb, now)?;
                 match verb {
                     Verb::Bind { .. } => self.check_policy(pod.uid, Refused::BindUnlessDryRun)?,
@@ -97,12 +93,14 @@ impl Server {
                 self.check_policy(uid, Refused::Mark)?;
                 pod.eviction_mark = Some(*cause);
             }
-            Verb::Delete(..) => {
+            Verb::Delete(_, _, grace) => {
                 self.check_policy(uid, Refused::Delete)?;
                 if self.kubelets == Kubelets::Instant {
                     return Ok(Fact::Pod(uid, None));
                 }
-                (pod.terminating, pod.gone_by) = (true, pod.gone_by.or(Some(now + GRACE)));
+                // A second deletion can only shorten the grace period, and only if it names one.
+                let asked = grace.or(pod.gone_by.is_none().then_some(pod.template.grace)).map(|it| now + it);
+                (pod.terminating, pod.gone_by) = (true, pod.gone_by.into_iter().chain(asked).min());
             }
             _ => return Err(Outcome::Found { node: pod.node, terminating: pod.terminating }),
         }

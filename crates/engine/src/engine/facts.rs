@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use crate::group::{Group, Groups};
-use crate::model::{Fact, GroupId, GroupObject, Name};
+use crate::model::{Caps, Fact, GroupId, GroupObject, Name};
 
 /// Changes that concern many groups, gathered so that one pass serves them all.
 #[derive(Clone, Default)]
@@ -61,6 +61,10 @@ impl Engine {
         if nodes {
             self.unpark();
         }
+        if nodes || !queues.is_empty() {
+            self.shown.outdate_warnings();
+            self.refresh_soon();
+        }
         // Groups that keep room on which no pod is bound yet must learn whether it is still there.
         if self.world.ledger_mut().take_squeezed() || nodes {
             self.to_review
@@ -71,9 +75,11 @@ impl Engine {
         }
         let concerned = self.groups.values().filter(|group| {
             let is_edited = || self.world.ledger().lineage(group.queue()).any(|name| queues.contains(name));
+            // A queue's caps bear on its running groups too.
             priorities
-                || (group.waits()
-                    && (is_reshaped || namespaces.contains(&group.id().namespace) || is_edited()))
+                || is_edited()
+                || (is_reshaped && self.world.catalog().queues.caps(group.queue()) != Caps::default())
+                || (group.waits() && (is_reshaped || namespaces.contains(&group.id().namespace)))
         });
         self.to_review.extend(concerned.map(|group| group.id().clone()));
     }

@@ -67,8 +67,11 @@ impl Engine {
         if is_reshaped {
             let (ledger, catalog) = self.world.split();
             ledger.set_tree(catalog.queues.parents().clone(), catalog.queues.pool_meters());
-            self.shown.changed_queues.extend(catalog.queues.specs.keys().cloned());
         }
+        let queues = &self.world.catalog().queues;
+        let is_affected =
+            |name: &&Name| is_reshaped || queues.lineage(name).any(|(it, _)| edited.contains(it));
+        self.shown.changed_queues.extend(queues.specs.keys().filter(is_affected).cloned());
         self.reserver.invalidate();
         self.refresh_soon();
         is_reshaped

@@ -10,7 +10,7 @@ use super::members::MemberState;
 use super::pods;
 use super::state::Group;
 use super::world::World;
-use crate::model::{Cause, GroupId, Notice, Outcome, Target, Time, Uid, Verb, backoff_after};
+use crate::model::{Cause, GroupId, Notice, Outcome, PodRef, Target, Time, Uid, Verb, backoff_after};
 
 const DELETED_WITHIN: Duration = Duration::from_secs(120);
 /// A refusal is shown, and counts toward the next back-off, for so long after its reprieve has ended.
@@ -125,9 +125,19 @@ fn request(group: &GroupId, eviction: &Eviction, pod: Uid, world: &mut World) {
     let verb = match eviction.stage {
         Stage::Trying(_) => Verb::DryRun(Box::new(Verb::MarkForEviction(pod, eviction.cause))),
         Stage::Marking(_) => Verb::MarkForEviction(pod, eviction.cause),
-        Stage::Deleting => Verb::Delete(pod, eviction.cause),
+        Stage::Deleting => deletion(pod, eviction.cause, world),
     };
     world.request(group, verb, None);
+}
+
+fn deletion(pod: PodRef, cause: Cause, world: &World) -> Verb {
+    let catalog = &world.catalog;
+    let queue = catalog.charge_of(pod.uid, &world.ledger).and_then(|charge| charge.queue.as_ref());
+    let cap = queue.and_then(|queue| catalog.queues.caps(queue).grace);
+    let is_shorter =
+        |cap: &Duration| catalog.pod(pod.uid).is_some_and(|it| it.terminating || *cap < it.template.grace);
+    let grace = cap.filter(is_shorter);
+    Verb::Delete(pod, cause, grace)
 }
 
 pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Outcome) {
@@ -139,7 +149,7 @@ pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Out
             if let Verb::DryRun(tried) = verb
                 && let Verb::MarkForEviction(pod, cause) = *tried
             {
-                world.request(&group.id, Verb::DryRun(Box::new(Verb::Delete(pod, cause))), None);
+                world.request(&group.id, Verb::DryRun(Box::new(deletion(pod, cause, world))), None);
             } else {
                 untried.remove(&uid);
             }

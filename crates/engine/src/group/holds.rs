@@ -13,7 +13,7 @@ use super::shortfall::Shortfall;
 use super::state::{Group, Groups, Origin, Vacancy};
 use super::world::{Catalog, World};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Purpose};
-use crate::model::{GroupId, GroupSpec, Name, Time};
+use crate::model::{GroupId, GroupSpec, Name, Time, capped};
 use crate::place::{self, Gang};
 
 /// How long `minResources` is held once the members are Ready.
@@ -71,11 +71,16 @@ pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
         && group.end().is_none()
 }
 
+/// How long room is held for a lost member.
+pub(super) fn period(group: &Group, spec: &GroupSpec, catalog: &Catalog) -> Duration {
+    capped(spec.recovery.hold, catalog.queues.caps(group.queue()).hold)
+}
+
 /// Whether the room of a leaving pod will be held for its replacement, so that nobody else can count on it.
 pub fn will_be_held(charge: &Charge, groups: &Groups, catalog: &Catalog) -> bool {
     let is_held = || {
         let (group, pod) = (groups.get(charge.occupant.group.as_ref()?)?, catalog.pod(charge.occupant.pod?)?);
-        let spec = group.spec().filter(|spec| !spec.recovery.hold.is_zero())?;
+        let spec = group.spec().filter(|spec| !period(group, spec, catalog).is_zero())?;
         let is_lost = pod.terminating && pod.eviction_mark.is_none();
         let hold = Entitlement::of(group, &spec).grant(
             &group.id,
@@ -96,15 +101,22 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         return;
     }
     let mut entitlement = spec.map(|spec| Entitlement::of(group, spec)).unwrap_or_default();
+    // The hold of a cut bind lasts until that is undone, whatever the queue's cap.
+    let latest = group.milestones().and(catalog.queues.caps(group.queue()).hold).map(|cap| catalog.now + cap);
     // Late members' holds count first: a lost member's can turn into one, but not the other way.
     holds.sort();
     for (until, id) in holds {
         let charge = ledger.get(id);
         let renewed = match charge.hold() {
             Some(hold) if hold.purpose == Purpose::MinResources => {
-                spec.and(renew_min_resources(group, hold, catalog.now))
+                spec.and(renew_min_resources(group, hold, catalog))
             }
-            _ => entitlement.grant(&group.id, &charge.occupant.role, until, catalog.now),
+            _ => entitlement.grant(
+                &group.id,
+                &charge.occupant.role,
+                until.map(|it| capped(it, latest)),
+                catalog.now,
+            ),
         };
         match renewed {
             Some(hold) if charge.hold() == Some(&hold) => {}
@@ -125,8 +137,8 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
     }
 }
 
-fn renew_min_resources(group: &Group, hold: &Hold, now: Time) -> Option<Hold> {
-    let until = group.milestones().and_then(|it| it.late_since()).map(|since| since + MIN_RESOURCES_HELD_FOR);
+fn renew_min_resources(group: &Group, hold: &Hold, catalog: &Catalog) -> Option<Hold> {
+    let (until, now) = (late::end_of_first_holds(group, MIN_RESOURCES_HELD_FOR, catalog), catalog.now);
     let is_running = group.members.any(MemberState::is_placed) && !group.is_being_ended();
     (is_running && until.is_none_or(|until| until > now)).then(|| Hold { until, ..hold.clone() })
 }
@@ -144,9 +156,9 @@ fn hold_vacancy(
         (Origin::Recorded(until), _) => until,
         (_, Some(RunState::Binding(_, binding))) => Some(binding.undo_at.unwrap_or(now + UNDO_AFTER)),
         (Origin::Unbound, Some(RunState::Started(_, it))) => {
-            Some(it.lost_at.unwrap_or(now) + spec.recovery.hold)
+            Some(it.lost_at.unwrap_or(now) + period(group, spec, catalog))
         }
-        _ => Some(now + spec.recovery.hold),
+        _ => Some(now + period(group, spec, catalog)),
     };
     if origin == Origin::Presumed && group.allowance(catalog).room_for(ledger, &shape.requests) == 0 {
         return;

@@ -3,13 +3,14 @@
 //! Until they come or their time is up, they count as present, and room is held for them.
 
 use std::cell::LazyCell;
+use std::time::Duration;
 
 use super::members::{Headcount, MemberState};
 use super::run::Run;
 use super::shortfall::Shortfall;
 use super::state::Group;
-use super::world::World;
-use crate::model::{GroupSpec, Late, Name, Shape, Shared};
+use super::world::{Catalog, World};
+use crate::model::{GroupSpec, Late, Name, Shape, Shared, Time};
 
 /// The late members that have not been bound, of the roles that are still expected.
 pub fn awaited(group: &Group, spec: &GroupSpec) -> Headcount {
@@ -57,13 +58,22 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
         milestones.ready_at.get_or_insert(world.now());
     }
     for (name, _, late) in roles(spec) {
-        let end = milestones.late_since().map(|since| since + late.hold);
+        let end = end_of_first_holds(group, late.hold, &world.catalog);
         if awaited.get(&Some(name.clone())) == 0 || end.is_some_and(|end| end <= world.now()) {
-            milestones.late_over.insert(name.clone());
+            let milestones = group.run.as_mut().and_then(Run::milestones_mut);
+            milestones.into_iter().for_each(|it| _ = it.late_over.insert(name.clone()));
         } else if let Some(end) = end {
             world.wake(&group.id, end);
         }
     }
+}
+
+/// When the holds that came with the start end: `period` after the gang is Ready, or when its queue says so.
+pub(super) fn end_of_first_holds(group: &Group, period: Duration, catalog: &Catalog) -> Option<Time> {
+    let milestones = group.milestones()?;
+    let by_queue =
+        group.start().zip(catalog.queues.caps(group.queue()).hold).map(|(start, cap)| start.at + cap);
+    milestones.late_since().map(|since| since + period).into_iter().chain(by_queue).min()
 }
 
 pub fn roles(spec: &GroupSpec) -> impl Iterator<Item = (&Name, u32, &Late)> {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::members::MemberState;
+use super::members::{MemberSet, MemberState};
 use super::run::Run;
 use super::state::Group;
 use super::world::Catalog;
-use crate::model::{GangSize, GroupSpec, Terms};
+use crate::model::{ClassKind, GangSize, GroupSpec, Terms, capped};
 use crate::quota::access;
 
 /// Tightens the terms of a running start by the spec, and sets the group's terms.
@@ -36,17 +36,9 @@ fn set(known: &mut Arc<Terms>, terms: Terms) {
 fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) -> Terms {
     let default = GroupSpec::default();
     let (spec, members) = (spec.unwrap_or(&default), &group.members);
-    // A pod that merely waits beside a running gang does not lower the gang's priority.
-    let lowest = |test| members.that(test).map(|set| set.template.priority).min();
-    let priority = match &spec.priority_class {
-        None => [MemberState::is_live, MemberState::is_placed, MemberState::is_waiting]
-            .into_iter()
-            .find_map(lowest),
-        Some(class) => catalog.priorities.get(class).map(|class| class.value),
-    };
-    // A PriorityClass that has been deleted changes nothing for a gang that runs.
-    let granted =
-        group.start().filter(|start| !start.terms.is_unrecorded()).map(|start| start.terms.priority);
+    let queue = access::queue_for(spec.queue.as_ref(), catalog.namespaces.get(&group.id.namespace));
+    let running = if members.any(MemberState::is_placed) { group.start() } else { None };
+    let cap = catalog.queues.caps(running.map_or(&queue, |start| &start.terms.queue)).priority;
     // Pods that run with no valid seal were granted no more than the stored run says, whatever group they name now.
     let is_unsealed = members.that(MemberState::is_live).any(|set| set.stamp.is_none());
     let is_beyond = |size: &GangSize| {
@@ -54,11 +46,38 @@ fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) -> Terms {
     };
     let is_unvouched = is_unsealed && group.start().is_none_or(|start| is_beyond(&start.terms.size));
     Terms {
-        queue: access::queue_for(spec.queue.as_ref(), catalog.namespaces.get(&group.id.namespace)),
-        priority: priority.or(granted).unwrap_or(0),
+        queue,
+        priority: capped(priority(group, spec, catalog), cap),
         preemptible: !spec.protected || is_unvouched,
         max_runtime: spec.max_runtime,
         layout: spec.layout.clone(),
         size: GangSize { min_member: spec.min_member, minimums: spec.minimums(), ..GangSize::default() },
+    }
+}
+
+fn priority(group: &Group, spec: &GroupSpec, catalog: &Catalog) -> i32 {
+    let members = &group.members;
+    // A pod that merely waits beside a running gang does not lower the gang's priority.
+    let tests = [MemberState::is_live, MemberState::is_placed, MemberState::is_waiting];
+    let judged = tests.into_iter().find(|test| members.any(*test)).map(|test| members.that(test));
+    let judged = judged.into_iter().flatten();
+    let names_class = |set: &&MemberSet| {
+        let class = set.template.priority_class.as_ref().map(|name| catalog.priorities.get(name));
+        class.is_some_and(|class| class.is_none_or(|class| class.kind != ClassKind::GlobalDefault))
+    };
+    let of_pods = judged.clone().filter(names_class).map(|set| set.template.priority).min();
+    let granted =
+        group.start().filter(|start| !start.terms.is_unrecorded()).map(|start| start.terms.priority);
+
+    match spec.priority_class.as_ref().map(|name| catalog.priorities.get(name)) {
+        // A PriorityClass that has been deleted changes nothing for a gang that runs.
+        Some(None) => granted.unwrap_or(0),
+        Some(Some(class)) if class.kind != ClassKind::System || of_pods >= Some(class.value) => class.value,
+        // Members that name no class, such as a launcher, do not lower it either, even once they alone are left.
+        _ => {
+            let kept = if members.any(MemberState::is_placed) { granted } else { None };
+            let of_any = || judged.map(|set| set.template.priority).min();
+            of_pods.or(kept).or_else(of_any).or(granted).unwrap_or(0)
+        }
     }
 }

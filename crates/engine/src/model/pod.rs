@@ -1,6 +1,7 @@
 //! A pod, split into what its siblings share and what is its own.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{
     CardSet, Cause, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, PodRef,
@@ -117,7 +118,10 @@ pub struct Template {
     /// What owns its generated PodGroup, if not `owner`.
     pub workload: Option<Owner>,
     pub priority: i32,
+    pub priority_class: Option<Name>,
     pub never_preempts: bool,
+    /// How long the pod may take to stop.
+    pub grace: Duration,
     /// The group's spec, when pods carry it.
     pub declaration: Option<Shared<Declaration>>,
     /// That spec is as it was when the pod was made, so a younger member's replaces it.

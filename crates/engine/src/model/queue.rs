@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Labels, Limits, Name, Pool, Selector, Time};
+use super::{Amount, Labels, Limits, Meter, Name, Pool, Resource, Selector, Time, limit_on};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QueueSpec {
     pub quota: Limits,
     pub guaranteed: Limits,
+    /// The guarantees as they were written, of those that have been cut to the quota.
+    pub cut_guarantees: Limits,
+    /// Its groups that no guarantee covers may be evicted for those that one does.
+    pub reclaimable: bool,
     /// The pools' limits are among those above.
     pub pools: Vec<(Name, Pool)>,
     pub parent: Option<Name>,
@@ -17,14 +21,100 @@ pub struct QueueSpec {
     pub preempts: bool,
     /// Its groups are not evicted for others until they have run this long.
     pub min_runtime: Duration,
+    pub caps: Caps,
     pub namespaces: Selector,
     pub state: QueueState,
+}
+
+impl QueueSpec {
+    /// A queue cannot be owed what it may not use, so a guarantee shrinks with the quota.
+    pub fn with_guarantees_cut(mut self) -> Self {
+        for (meter, owed) in &mut self.guaranteed {
+            let quotas =
+                [meter.clone(), Meter::overall(&meter.resource)].map(|it| limit_on(&self.quota, &it));
+            if let Some(quota) = quotas.into_iter().flatten().min().filter(|quota| quota < owed) {
+                self.cut_guarantees.push((meter.clone(), std::mem::replace(owed, quota)));
+            }
+        }
+        self
+    }
+
+    /// What this queue calls the meter's pool.
+    pub fn pool_name(&self, meter: &Meter) -> Option<&Name> {
+        self.pools.iter().find(|(_, pool)| Some(pool) == meter.pool.as_ref()).map(|(name, _)| name)
+    }
+}
+
+/// The most that a group gets, whatever it asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Caps {
+    pub priority: Option<i32>,
+    /// How long room is held for a running gang.
+    pub hold: Option<Duration>,
+    /// The grace period of a pod that Muster deletes.
+    pub grace: Option<Duration>,
+}
+
+/// The amount, or the cap if that is less.
+pub fn capped<T: Ord + Copy>(amount: T, cap: Option<T>) -> T {
+    cap.map_or(amount, |cap| amount.min(cap))
+}
+
+/// Why a Queue that works is probably not what was meant. A `pool` of `None` stands for the queue as a whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Warning {
+    UnknownResource {
+        resource: Resource,
+        nearest: Option<Resource>,
+    },
+    EmptyPool {
+        pool: Name,
+    },
+    AboveQuota {
+        pool: Option<Name>,
+        resource: Resource,
+        written: Amount,
+        quota: Amount,
+    },
+    /// This queue's guarantee and others' add up to more than there is to give.
+    OverPromised {
+        pool: Option<Name>,
+        resource: Resource,
+        promised: Amount,
+        available: Amount,
+        bound: PromiseBound,
+    },
+    /// The queue `default` would never give back a resource that another queue is guaranteed.
+    NotReclaimable {
+        resource: Resource,
+    },
+}
+
+/// What some guarantees must fit in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PromiseBound {
+    Nodes,
+    /// The nodes of this pool and of another that shares some of them.
+    OverlappingPools,
+    /// The guarantee, or else the quota, of this queue.
+    Parent(Name),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PriorityClass {
     pub value: i32,
     pub never_preempts: bool,
+    pub kind: ClassKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClassKind {
+    #[default]
+    Ordinary,
+    /// The API server gives it to pods that name no class.
+    GlobalDefault,
+    /// It is for the cluster's own components, and admins guard it with rules on pods.
+    System,
 }
 
 /// A PodDisruptionBudget.

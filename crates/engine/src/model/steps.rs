@@ -39,7 +39,8 @@ pub enum Verb {
     Claim(Box<ClaimWrite>),
     /// Mark the pod as about to be deleted.
     MarkForEviction(PodRef, Cause),
-    Delete(PodRef, Cause),
+    /// Holds the grace period, if that is to be shorter than the pod asks for.
+    Delete(PodRef, Cause, Option<Duration>),
     /// Ask whether the server would accept this Binding, mark or deletion, and change nothing.
     DryRun(Box<Verb>),
 }
@@ -58,7 +59,7 @@ impl Verb {
             Self::Bind { pod, .. }
             | Self::Read(pod)
             | Self::MarkForEviction(pod, _)
-            | Self::Delete(pod, _) => Some(pod),
+            | Self::Delete(pod, ..) => Some(pod),
             Self::DryRun(verb) => verb.pod(),
             Self::Provide { .. } | Self::Withdraw(_) | Self::Claim(_) => None,
         }
@@ -69,7 +70,7 @@ impl Verb {
             Self::Bind { pod, .. }
             | Self::Read(pod)
             | Self::MarkForEviction(pod, _)
-            | Self::Delete(pod, _) => Target::Pod(pod.uid),
+            | Self::Delete(pod, ..) => Target::Pod(pod.uid),
             Self::Provide { provision, .. } | Self::Withdraw(provision) => {
                 Target::VolumeClaim(provision.claim.clone())
             }

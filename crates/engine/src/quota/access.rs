@@ -3,7 +3,7 @@
 use super::tree::Queues;
 use crate::model::{Blocker, Denial, Name, Namespace, QueueState, Time};
 
-const DEFAULT_QUEUE: &str = "default";
+pub(super) const DEFAULT_QUEUE: &str = "default";
 
 pub fn queue_for(named: Option<&Name>, namespace: Option<&Namespace>) -> Name {
     let own = namespace.and_then(|namespace| namespace.queue.as_ref().or(namespace.usual_queue.as_ref()));

@@ -96,8 +96,7 @@ impl<'a> Allowance<'a> {
         if let state @ QueueState::Invalid(_) = self.queues.state(&queue, spec) {
             return Blocker::QueueNotOpen { queue, state: state.clone() };
         }
-        let pool = spec.pools.iter().find(|(_, pool)| Some(pool) == meter.pool.as_ref());
-        let (pool, resource) = (pool.map(|(name, _)| name.clone()), meter.resource.clone());
+        let (pool, resource) = (spec.pool_name(meter).cloned(), meter.resource.clone());
         Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead }
     }
 

@@ -7,6 +7,7 @@ mod allowance;
 mod balance;
 pub mod guarantee;
 mod tree;
+pub mod warnings;
 
 pub use allowance::Allowance;
 pub use balance::Balance;

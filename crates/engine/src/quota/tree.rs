@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Meter, Name, QueueSpec, QueueState};
+use crate::model::{Caps, Meter, Name, QueueSpec, QueueState, Resource};
 
 const MAX_DEPTH: usize = 16;
 
@@ -23,6 +23,7 @@ struct TreeShape {
     inner: FxHashSet<Name>,
     faults: BTreeMap<Name, QueueState>,
     pool_meters: BTreeSet<Meter>,
+    owed_resources: BTreeSet<Resource>,
 }
 
 impl Queues {
@@ -52,8 +53,24 @@ impl Queues {
         self.lineage(name).any(|(_, spec)| !spec.quota.is_empty())
     }
 
+    /// Whether the queue, or an ancestor, is guaranteed more than zero of anything.
     pub fn has_guarantee(&self, name: &str) -> bool {
-        self.lineage(name).any(|(_, spec)| !spec.guaranteed.is_empty())
+        self.lineage(name).flat_map(|(_, spec)| &spec.guaranteed).any(|(_, owed)| *owed > 0)
+    }
+
+    /// The resources of which some queue is guaranteed more than zero.
+    pub fn owed_resources(&self) -> &BTreeSet<Resource> {
+        &self.shape.owed_resources
+    }
+
+    /// The tightest caps of the queue and its ancestors.
+    pub fn caps(&self, name: &str) -> Caps {
+        let all = self.lineage(name).map(|(_, spec)| spec.caps);
+        Caps {
+            priority: all.clone().filter_map(|caps| caps.priority).min(),
+            hold: all.clone().filter_map(|caps| caps.hold).min(),
+            grace: all.filter_map(|caps| caps.grace).min(),
+        }
     }
 
     pub fn parents(&self) -> &FxHashMap<Name, Name> {
@@ -67,14 +84,16 @@ impl Queues {
 
     /// Call it after the specs have changed. Returns whether the tree has.
     pub fn rebuild(&mut self) -> bool {
-        self.any_evicts = self.specs.values().any(|spec| spec.preempts || !spec.guaranteed.is_empty());
+        let owed = self.specs.values().flat_map(|spec| &spec.guaranteed).filter(|(_, owed)| *owed > 0);
+        let owed_resources = BTreeSet::from_iter(owed.map(|(meter, _)| meter.resource.clone()));
+        self.any_evicts = !owed_resources.is_empty() || self.specs.values().any(|spec| spec.preempts);
         let limited = self
             .specs
             .values()
             .filter(|spec| !spec.pools.is_empty())
             .flat_map(|spec| spec.quota.iter().chain(&spec.guaranteed));
         let pool_meters = limited.map(|(meter, _)| meter).filter(|it| it.pool.is_some()).cloned().collect();
-        let mut shape = TreeShape { pool_meters, ..TreeShape::default() };
+        let mut shape = TreeShape { pool_meters, owed_resources, ..TreeShape::default() };
         let children = self.specs.iter().filter_map(|(name, spec)| Some((name, spec.parent.as_ref()?)));
         for (name, parent) in BTreeMap::from_iter(children) {
             match self.find_root(name) {

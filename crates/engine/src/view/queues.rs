@@ -3,7 +3,7 @@
 use super::View;
 use super::types::{Account, ChargeKind, ChargeView, QueueView};
 use crate::ledger::ChargeState;
-use crate::model::{Limits, Name, Pool};
+use crate::model::{Limits, Meter, Name, Pool, QueueState, Resource, limit_on};
 use crate::quota::{access, guarantee};
 
 impl<'a> View<'a> {
@@ -23,7 +23,12 @@ impl<'a> View<'a> {
                 borrowed: borrowed.part(pool),
             }
         };
+        let mut ancestors = queues.lineage(name).skip(1).map(|(name, spec)| (name, queues.state(name, spec)));
+        let pods = Meter::overall(&Resource::Pods);
         Some(QueueView {
+            stopped_by: ancestors.find(|(_, state)| **state != QueueState::Open),
+            lacks_quota: queues.lineage(name).any(|(_, spec)| limit_on(&spec.quota, &pods) == Some(0)),
+            warnings: self.shown.warnings.get(name).map_or(&[], Vec::as_slice),
             idle: ledger.idle_for(name),
             oldest_wait: self.shown.tallies.oldest_wait(name),
             state: queues.state(name, spec),

@@ -1,13 +1,14 @@
 //! What is kept only to be shown, and which views may have changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::positions::Positions;
 use super::scale_up::ScaleUp;
 use super::tallies::Tallies;
 use crate::group::{Group, Groups, World};
-use crate::model::{GroupId, Name};
+use crate::model::{GroupId, Name, Warning};
 use crate::queueing::Line;
+use crate::quota::warnings;
 
 #[derive(Clone, Default)]
 pub struct Shown {
@@ -16,6 +17,9 @@ pub struct Shown {
     pub(super) tallies: Tallies,
     pub(super) positions: Positions,
     pub(super) scale_up: ScaleUp,
+    pub(super) warnings: BTreeMap<Name, Vec<Warning>>,
+    /// A queue or a node has changed since the warnings were found.
+    are_warnings_stale: bool,
     pub changed_groups: BTreeSet<GroupId>,
     pub changed_queues: BTreeSet<Name>,
     /// The groups whose reservation may have changed. That happens often, so they are reported at the next refresh.
@@ -60,8 +64,12 @@ impl Shown {
         }
     }
 
+    pub fn outdate_warnings(&mut self) {
+        self.are_warnings_stale = self.is_explaining();
+    }
+
     pub fn awaits_refresh(&self) -> bool {
-        !self.due_at_refresh.is_empty()
+        !self.due_at_refresh.is_empty() || self.are_warnings_stale
     }
 
     pub fn refresh(&mut self, line: &Line, groups: &Groups, world: &mut World) {
@@ -69,6 +77,12 @@ impl Shown {
             self.changed_groups.extend(self.scale_up.judge(line, groups, world));
             self.changed_groups.extend(self.positions.update(line));
             self.changed_groups.append(&mut self.due_at_refresh);
+        }
+        if std::mem::take(&mut self.are_warnings_stale) {
+            let new = warnings::of_all(&world.catalog().queues, world.ledger().nodes());
+            let old = std::mem::replace(&mut self.warnings, new);
+            let warned = old.keys().chain(self.warnings.keys());
+            self.changed_queues.extend(warned.filter(|it| old.get(*it) != self.warnings.get(*it)).cloned());
         }
     }
 }

@@ -86,7 +86,12 @@ pub struct Generated {
 pub struct QueueView<'a> {
     /// Unlike the spec's, it tells of a missing parent or a cycle.
     pub state: &'a QueueState,
+    /// The nearest ancestor that is not open, and its state.
+    pub stopped_by: Option<(&'a Name, &'a QueueState)>,
     pub is_inner: bool,
+    /// Its quota, or an ancestor's, allows no pod at all.
+    pub lacks_quota: bool,
+    pub warnings: &'a [Warning],
     pub overall: Account,
     pub pools: Vec<(Name, Account)>,
     pub groups: Tally,

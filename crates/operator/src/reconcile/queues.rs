@@ -77,14 +77,16 @@ impl Queues {
 }
 
 fn create_default() -> Call {
-    let queue = json!({"apiVersion": API_VERSION, "kind": "Queue", "metadata": {"name": keys::DEFAULT_QUEUE}, "spec": {}});
+    let queue = json!({"apiVersion": API_VERSION, "kind": "Queue", "metadata": {"name": keys::DEFAULT_QUEUE}, "spec": {"reclaimable": true}});
     Call::create("queues", format!("{MUSTER_API}/queues"), queue)
 }
 
-/// An Event when the queue stops or starts taking groups.
+/// An Event when the queue stops or starts taking groups, or gets a new kind of warning.
 fn announce(name: &str, stored: &StoredQueue, new: &QueueStatus) -> Option<Event> {
-    let old = stored.status.value.as_ref().and_then(|status| status.conditions.first());
-    let new = new.conditions.first().filter(|new| new.reason != old.map_or("Open", |old| &old.reason))?;
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
+    let reason_before = |kind: &str| old.iter().find(|it| it.type_ == kind).map_or("Open", |it| &it.reason);
+    let new = new.conditions.iter().find(|new| new.reason != reason_before(&new.type_))?;
+    let is_warning = new.reason == reasons::INVALID_SPEC || new.type_ == reasons::WARNING;
     let queue = Reference {
         api_version: API_VERSION,
         kind: "Queue",
@@ -92,5 +94,5 @@ fn announce(name: &str, stored: &StoredQueue, new: &QueueStatus) -> Option<Event
         name: name.into(),
         uid: stored.uid.clone(),
     };
-    Some(Event::new(queue, new.reason == reasons::INVALID_SPEC, &new.reason, &new.message))
+    Some(Event::new(queue, is_warning, &new.reason, &new.message))
 }

@@ -138,7 +138,7 @@ impl Evictions {
 
     /// A mark or a deletion is about to land on the pod.
     pub fn judge_write(&mut self, cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
-        let (Verb::MarkForEviction(_, cause) | Verb::Delete(_, cause)) = verb else { return };
+        let (Verb::MarkForEviction(_, cause) | Verb::Delete(_, cause, _)) = verb else { return };
         let announced = self.announced.get(&pod.uid);
         verdicts.require(TrueReasons, "announced", announced.is_some_and(|(it, _)| it == cause), || {
             format!("{} got {verb:?}, and no Event said so", pod.name)

@@ -101,7 +101,8 @@ impl Game {
     }
 
     pub fn delete_pod(&mut self, uid: Uid) {
-        let (pod, gone_by) = (self.cluster.pod(uid), self.cluster.now + std::time::Duration::from_secs(30));
+        let pod = self.cluster.pod(uid);
+        let gone_by = self.cluster.now + pod.template.grace;
         if pod.node.is_none() || pod.phase.has_ended() {
             return self.cluster.remove_pod(uid);
         }

@@ -92,7 +92,7 @@ impl Scenario {
     pub fn put_priority_class(&mut self, name: &str, value: Option<i32>) {
         self.put(Fact::PriorityClass(
             name.into(),
-            value.map(|value| PriorityClass { value, never_preempts: false }),
+            value.map(|value| PriorityClass { value, ..PriorityClass::default() }),
         ));
     }
 

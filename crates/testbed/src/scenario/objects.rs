@@ -103,6 +103,8 @@ pub struct TestQueue {
     pub preempts: bool,
     /// In seconds.
     pub min_runtime: u64,
+    pub reclaimable: bool,
+    pub caps: Caps,
     pub paused: bool,
     pub closed: bool,
 }
@@ -138,6 +140,8 @@ impl TestQueue {
             weight: self.weight,
             preempts: self.preempts,
             min_runtime: Duration::from_secs(self.min_runtime),
+            reclaimable: self.reclaimable,
+            caps: self.caps,
             state: match (self.paused, self.closed) {
                 (true, _) => QueueState::Paused,
                 (_, true) => QueueState::Closed(None),
@@ -145,6 +149,7 @@ impl TestQueue {
             },
             ..QueueSpec::default()
         }
+        .with_guarantees_cut()
     }
 }
 
@@ -230,7 +235,10 @@ pub struct TestPod {
     pub likes_zone: Option<u8>,
     pub relations: Relations,
     pub tolerant: bool,
+    /// A pod of priority 0 names no class.
     pub priority: i32,
+    /// In seconds. The default is 30.
+    pub grace: Option<u64>,
     pub never_preempts: bool,
     pub gated: bool,
     pub refused: Option<Refused>,
@@ -298,6 +306,8 @@ impl TestPod {
             role: (!self.role.is_empty()).then(|| self.role.into()),
             owner: self.job.map(owner),
             priority: self.priority,
+            priority_class: (self.priority != 0).then(|| format!("p{}", self.priority).into()),
+            grace: Duration::from_secs(self.grace.unwrap_or(30)),
             never_preempts: self.never_preempts,
             ..Template::default()
         }

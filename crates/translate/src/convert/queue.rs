@@ -1,8 +1,10 @@
 //! Checks a Queue's spec, and converts it.
 
+use std::time::Duration;
+
 use muster_api as api;
 use muster_api::limits::MAX_WEIGHT;
-use muster_engine::{Amount, Limits, Meter, Name, Pool, QueueSpec, QueueState, Resource, Shared, Time};
+use muster_engine::{Amount, Caps, Limits, Meter, Name, Pool, QueueSpec, QueueState, Resource, Shared, Time};
 
 use super::{amounts, clock, pod_group, selector};
 use crate::wire;
@@ -48,6 +50,14 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
     let min_runtime =
         pod_group::seconds("spec.preemption.minRuntimeSeconds", preemption.min_runtime_seconds, 0)?
             .unwrap_or_default();
+    let limits = spec.limits.unwrap_or_default();
+    let caps = Caps {
+        priority: limits.max_priority,
+        hold: pod_group::seconds("spec.limits.maxHoldSeconds", limits.max_hold_seconds, 0)?,
+        // To the API server, a grace period of zero means that the pod need not have stopped.
+        grace: pod_group::seconds("spec.preemption.maxGraceSeconds", preemption.max_grace_seconds, 0)?
+            .map(|grace| grace.max(Duration::from_secs(1))),
+    };
     let namespaces = selector::from_label_selector(&spec.namespace_selector.unwrap_or_default())
         .map_err(|problem| format!("spec.namespaceSelector.{problem}"))?;
     let state = match spec.state {
@@ -56,17 +66,21 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
         api::QueueState::Closed => QueueState::Closed(closed_at),
         _ => return Err("spec.state: must be Open, Paused or Closed".into()),
     };
-    Ok(QueueSpec {
+    let written = QueueSpec {
         quota,
         guaranteed,
+        cut_guarantees: Limits::new(),
+        reclaimable: spec.reclaimable,
         pools,
         parent: parent(queue),
         weight,
         preempts,
         min_runtime,
+        caps,
         namespaces,
         state,
-    })
+    };
+    Ok(written.with_guarantees_cut())
 }
 
 /// The parent is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
@@ -80,19 +94,13 @@ fn both_limits(
     quota: &api::ResourceList,
     guaranteed: &api::ResourceList,
 ) -> Result<[Limits; 2], String> {
-    let (quota, guaranteed) =
-        (limits(&format!("{field}.quota"), quota)?, limits(&format!("{field}.guaranteed"), guaranteed)?);
-    let is_above_quota =
-        |(resource, owed): &&(Resource, Amount)| quota.iter().any(|(r, most)| r == resource && owed > most);
-    match guaranteed.iter().find(is_above_quota) {
-        Some((resource, _)) => {
-            Err(format!("{field}.guaranteed[{}]: is above {field}.quota", resource.name()))
-        }
-        None => {
-            let on_meter = |(resource, amount)| (Meter { pool: pool.cloned(), resource }, amount);
-            Ok([quota, guaranteed].map(|limits| limits.into_iter().map(on_meter).collect()))
-        }
-    }
+    let on_meters = |name, list| {
+        let limits = limits(&format!("{field}.{name}"), list)?.into_iter();
+        Ok::<_, String>(
+            limits.map(|(resource, amount)| (Meter { pool: pool.cloned(), resource }, amount)).collect(),
+        )
+    };
+    Ok([on_meters("quota", quota)?, on_meters("guaranteed", guaranteed)?])
 }
 
 fn limits(field: &str, list: &api::ResourceList) -> Result<Vec<(Resource, Amount)>, String> {

@@ -127,25 +127,44 @@ pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatu
     status.waiting = signed(view.groups.waiting);
     status.running = signed(view.groups.in_phase(Phase::Scheduled) + view.groups.in_phase(Phase::Running));
 
-    let state = view.state;
-    let reason = match state {
-        QueueState::Open => "Open",
-        QueueState::Paused => "Paused",
-        QueueState::Closed(since) => {
-            status.closed_at = since.map(clock::micro_time);
-            "Closed"
-        }
+    match view.state {
+        QueueState::Closed(since) => status.closed_at = since.map(clock::micro_time),
         QueueState::Invalid(problem) => {
             status.summary = Some(message::one_line(&format!("{}: {problem}", reasons::INVALID_SPEC)));
-            reasons::INVALID_SPEC
         }
+        QueueState::Open | QueueState::Paused => {}
+    }
+    let (state, ready) = readiness(view);
+    status.state = Some(state.into());
+    let warning = view.warnings.first().map(|first| {
+        let words = Vec::from_iter(view.warnings.iter().map(message::warning::explain)).join("; ");
+        (reasons::WARNING, Verdict(true, message::warning::reason(first).into(), message::one_line(&words)))
+    });
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
+    let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
+    status.conditions = [(reasons::READY, ready)].into_iter().chain(warning).map(stamp).collect();
+    status
+}
+
+/// The queue's `status.state`, and its condition `Ready`.
+fn readiness(view: &QueueView) -> (&'static str, Verdict) {
+    let (subject, state) = match view.stopped_by {
+        Some((ancestor, state)) if *view.state == QueueState::Open => {
+            (format!("its ancestor {ancestor}"), state)
+        }
+        _ => ("the queue".into(), view.state),
+    };
+    let (shown, reason) = match state {
+        QueueState::Open if view.is_inner => ("Parent", "Open"),
+        QueueState::Open if view.lacks_quota => ("NoQuota", "Open"),
+        QueueState::Open => ("Open", "Open"),
+        QueueState::Paused => ("Paused", "Paused"),
+        QueueState::Closed(_) => ("Closed", "Closed"),
+        QueueState::Invalid(_) => ("Invalid", reasons::INVALID_SPEC),
     };
     let below = if view.is_inner { "; it has queues below it, which take its groups" } else { "" };
-    let words = message::one_line(&format!("the queue {}{below}", message::queue_state(state)));
-    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
-    let verdict = Verdict(*state == QueueState::Open, reason.into(), words);
-    status.conditions = vec![condition(reasons::READY, verdict, old, stored.generation, now)];
-    status
+    let words = message::one_line(&format!("{subject} {}{below}", message::queue_state(state)));
+    (shown, Verdict(*state == QueueState::Open, reason.into(), words))
 }
 
 fn used(account: &Account) -> api::ResourceList {

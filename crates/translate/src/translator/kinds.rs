@@ -2,8 +2,8 @@
 
 use muster_api::{PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
-    DeviceFact, DisruptionBudget, Fact, GroupId, GroupObject, Name, Namespace, ObjectKey, PriorityClass,
-    StorageFact, Uid,
+    ClassKind, DeviceFact, DisruptionBudget, Fact, GroupId, GroupObject, Name, Namespace, ObjectKey,
+    PriorityClass, StorageFact, Uid,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -93,10 +93,15 @@ kind!(Namespace, CORE, "namespaces", Name, |name, it, translator| {
 });
 
 kind!(PriorityClass, "apis/scheduling.k8s.io/v1", "priorityclasses", Name, |name, it, _| {
-    Fact::PriorityClass(
-        name,
-        it.map(|it| PriorityClass { value: it.value, never_preempts: it.preemption_policy == "Never" }),
-    )
+    let class = it.map(|it| {
+        let kind = match it.global_default {
+            true => ClassKind::GlobalDefault,
+            false if name.starts_with("system-") => ClassKind::System,
+            false => ClassKind::Ordinary,
+        };
+        PriorityClass { value: it.value, never_preempts: it.preemption_policy == "Never", kind }
+    });
+    Fact::PriorityClass(name, class)
 });
 
 kind!(Queue, MUSTER, "queues", Name, |name, it, translator| {

@@ -2,6 +2,8 @@
 //!
 //! Invariant: a run annotation counts only on a bound pod of Muster's, and only if the seal accepts it.
 
+use std::time::Duration;
+
 use muster_engine::{Identity, Name, Pod, PodPhase, Shape, Template};
 
 use super::Translator;
@@ -90,6 +92,8 @@ impl Translator {
         if ours || labelled {
             template.owner = metadata.controlling_owner();
             template.priority = spec.priority;
+            template.priority_class = spec.priority_class_name.as_deref().map(Name::from);
+            template.grace = grace(spec);
             template.never_preempts = spec.preemption_policy == "Never";
             template.malformed = bad_term.or(bad_selector).map(|problem| format!("spec.{problem}").into());
             template.unsupported =
@@ -97,4 +101,10 @@ impl Translator {
         }
         template
     }
+}
+
+/// Kubernetes gives 30 s by default, and 1 s for a negative period.
+fn grace(spec: &wire::PodSpec) -> Duration {
+    let seconds = spec.termination_grace_period_seconds.unwrap_or(30);
+    Duration::from_secs(seconds.clamp(1, muster_api::limits::MAX_SECONDS).unsigned_abs())
 }

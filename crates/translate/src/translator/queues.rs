@@ -41,7 +41,12 @@ impl Queues {
     pub fn put_own(&mut self, name: Name, queue: Option<(QueueSpec, &wire::Queue)>) -> Fact {
         self.own.remove(&name);
         if let Some((spec, queue)) = queue {
-            let is_blank = || wire::read_spec(&queue.spec) == Ok(muster_api::QueueSpec::default());
+            let is_blank = || {
+                wire::read_spec(&queue.spec).is_ok_and(|mut spec: muster_api::QueueSpec| {
+                    spec.reclaimable = false;
+                    spec == muster_api::QueueSpec::default()
+                })
+            };
             self.own.insert(name.clone(), (spec, *name == *keys::DEFAULT_QUEUE && is_blank()));
         }
         self.fact(&name)

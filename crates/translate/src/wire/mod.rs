@@ -123,6 +123,7 @@ pub struct Namespace {
 pub struct PriorityClass {
     pub metadata: Meta,
     pub value: i32,
+    pub global_default: bool,
     pub preemption_policy: String,
 }
 

@@ -23,6 +23,8 @@ pub struct PodSpec {
     pub scheduler_name: String,
     pub node_name: Option<String>,
     pub priority: i32,
+    pub priority_class_name: Option<String>,
+    pub termination_grace_period_seconds: Option<i64>,
     pub preemption_policy: String,
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,

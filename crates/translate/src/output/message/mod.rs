@@ -1,6 +1,7 @@
 //! A blocker as a reason and a sentence with numbers.
 
 mod shortage;
+pub mod warning;
 
 use muster_api::{keys, reasons};
 use muster_engine::{
