@@ -22,7 +22,7 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         package: "muster-cluster",
-        order: "connection < list, watch, update < shared < source, owners < follower < follow",
+        order: "connection < list, watch, update < shared < source, owners, chores < follower < follow",
         apart: &[],
     },
     Layers {
@@ -40,7 +40,7 @@ const CRATE_EDGES: &[&str] = &[
     "sim -> api, engine, translate",
     "sim, inspect, bench -> testbed -> engine",
     "local -> api",
-    "bench -> api, engine, local, translate",
+    "bench -> api, engine, local, sim, translate",
     "muster -> api, cluster, inspect, local, operator, sim, translate",
 ];
 

@@ -7,7 +7,7 @@ async fn a_gang_with_room_for_all_but_two_binds_nothing_until_nodes_arrive() -> 
     let (cluster, _muster) = Cluster::scheduling(&[8, 8, 8, 4]).await?;
     cluster.gang("a", 5, 8).await?;
     let message = "needs 5 pods of 8 nvidia.com/gpu, 3 fit; of 4 nodes 1 lacks nvidia.com/gpu (at most 4 free); \
-        even if the cluster were empty, 3 would fit";
+        even if the cluster were empty, 3 would fit, so it can never fit these nodes";
     assert_eq!(cluster.waits("a", "InsufficientCapacity").await?, message);
     assert_eq!(cluster.event("a", "InsufficientCapacity").await?, message);
     for n in 0..5 {

@@ -11,6 +11,7 @@ mod faults;
 mod gangs;
 mod gpus;
 mod grouping;
+mod guarantees;
 mod harness;
 mod inspect;
 mod kinds;

@@ -130,15 +130,14 @@ async fn a_fault_in_the_tree_is_shown_on_its_queue_and_stops_no_other() -> Resul
         .api
         .create_all(QUEUES, [("x", "y"), ("y", "x"), ("orphan", "gone"), ("leaf", "root")].map(under))
         .await?;
-    let greedy = queue("greedy", json!({"quota": {GPU: 1}, "guaranteed": {GPU: 2}}));
-    cluster.api.create_all(QUEUES, [queue("root", json!({})), greedy]).await?;
+    cluster.api.create(QUEUES, &queue("root", json!({}))).await?;
     for (name, words) in [
         ("x", "spec.parent: the parents form a cycle, x > y > x"),
         ("orphan", "spec.parent: Queue gone does not exist"),
-        ("greedy", "spec.guaranteed[nvidia.com/gpu]: is above spec.quota"),
     ] {
         let status = cluster.queue_status(name, json!({"summary": format!("InvalidSpec: {words}")})).await?;
         assert_eq!(condition(&status, "Ready")["status"], "False");
+        assert_eq!(status["state"], "Invalid");
         cluster.gang_in(name, name, 1, 1).await?;
         assert_mentions(cluster.waits(name, "QueueNotOpen").await?, &[words]);
     }

@@ -16,7 +16,7 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.state
+    - jsonPath: .status.state
       name: State
       type: string
     - jsonPath: .status.waiting
@@ -32,6 +32,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Warning")].reason
+      name: Warning
+      type: string
     - jsonPath: .status.summary
       name: Use
       type: string
@@ -61,6 +64,27 @@ spec:
                   Up to here its groups go first, and may evict borrowers. Use above it is
                   borrowed, and may be evicted. A resource that is not named is neither.
                 maxProperties: 256
+                type: object
+              limits:
+                description: >-
+                  Caps on what its groups ask for. The tightest among the queue and its ancestors
+                  applies.
+                nullable: true
+                properties:
+                  maxHoldSeconds:
+                    description: >-
+                      The longest that room is held for a lost member, and after a start for late
+                      members and minResources.
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  maxPriority:
+                    description: A higher priority counts as this.
+                    format: int32
+                    nullable: true
+                    type: integer
                 type: object
               namespaceSelector:
                 description: "The namespaces that may use the queue. Default: all but those whose label muster.dev/queue names another."
@@ -182,6 +206,13 @@ spec:
                 description: When its groups may be evicted for others.
                 nullable: true
                 properties:
+                  maxGraceSeconds:
+                    description: "The longest grace period that Muster gives a pod of this queue, or of one below it. Default: the pod's own."
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   minRuntimeSeconds:
                     description: "A group of this queue, or of one below it, is not evicted for another until it has run this long. Default: 0."
                     format: int64
@@ -216,6 +247,11 @@ spec:
                   named has no ceiling.
                 maxProperties: 256
                 type: object
+              reclaimable:
+                description: >-
+                  Whether what `guaranteed` does not name counts as guaranteed 0, so that a queue
+                  with a guarantee can take it back.
+                type: boolean
               state:
                 default: Open
                 description: >-
@@ -262,7 +298,7 @@ spec:
                 nullable: true
                 type: string
               conditions:
-                description: "Ready: whether the queue takes new groups."
+                description: "Ready: whether the queue takes new groups. Warning: present while the spec works but is probably not what was meant."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -362,6 +398,12 @@ spec:
                 description: Groups, lone pods included, in phase Scheduled or Running.
                 format: int32
                 type: integer
+              state:
+                description: >-
+                  Open if it admits groups. Otherwise Paused, Closed or Invalid, by its own spec
+                  or an ancestor's; Parent, if the queues below it take its groups; or NoQuota.
+                nullable: true
+                type: string
               summary:
                 description: Use against quota in one line, for people.
                 nullable: true

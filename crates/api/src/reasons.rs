@@ -39,6 +39,8 @@ pub const BEING_EVICTED: &str = "BeingEvicted";
 pub const EVICTION_REFUSED: &str = "EvictionRefused";
 /// A pod needs a scheduling rule that Muster cannot check.
 pub const UNSUPPORTED: &str = "Unsupported";
+/// Judging the group would take more work than one group may have. The message says what to simplify.
+pub const TOO_COSTLY: &str = "TooCostly";
 /// The object, or the annotations that stand for it, cannot be used as written.
 pub const INVALID_SPEC: &str = "InvalidSpec";
 /// The group has failed at `maxWaitSeconds` or `maxRuntimeSeconds`.

@@ -3,6 +3,7 @@
 mod cluster;
 mod engine;
 mod packing;
+mod replay;
 mod samples;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +25,10 @@ enum Benchmark {
     Latency(cluster::latency::Arguments),
     /// Whether Muster's memory grows with the groups that have come and gone.
     Memory(cluster::memory::Arguments),
+    /// What one tenant's costly input costs another queue.
+    Costly(cluster::costly::Arguments),
+    /// How the cost of `muster simulate` grows with the backlog and with the queues.
+    Replay(replay::Arguments),
     /// The engine alone, on a virtual clock.
     Engine(engine::Arguments),
     /// How much of the GPUs is handed out to pods that share cards, on a trace.
@@ -39,6 +44,8 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Churn(arguments) => cluster::churn::run(arguments).await,
         Benchmark::Latency(arguments) => cluster::latency::run(arguments).await,
         Benchmark::Memory(arguments) => cluster::memory::run(arguments).await,
+        Benchmark::Costly(arguments) => cluster::costly::run(arguments).await,
+        Benchmark::Replay(arguments) => replay::run(&arguments),
         Benchmark::Engine(arguments) => engine::run(&arguments),
         Benchmark::Packing(arguments) => packing::run(&arguments),
     }

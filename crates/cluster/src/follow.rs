@@ -11,10 +11,10 @@ use muster_translate::{Kind, Observed, Translator, wire};
 
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
-use crate::owners;
 use crate::shared::Shared;
 use crate::source::{BuiltIn, Definitions, Foreign, Optional};
 use crate::update::Update;
+use crate::{chores, owners};
 
 /// Lists the kinds that are loaded together, before pods.
 macro_rules! kinds_before_pods {
@@ -75,7 +75,10 @@ pub async fn load(
         never = follow_with(connection, &translator, &sink) => match never {},
         result = gather => result?,
     }
-    Ok((translator.into_inner().unwrap_or_else(PoisonError::into_inner), all))
+    let mut translator = translator.into_inner().unwrap_or_else(PoisonError::into_inner);
+    translator.do_all_chores();
+    all.extend(translator.take_effects());
+    Ok((translator, all))
 }
 
 async fn follow_with(
@@ -104,10 +107,17 @@ async fn follow_with(
     ];
     let mut watches =
         join_all(kinds_before_pods!(load_built_in).into_iter().chain(devices).chain(foreign)).await;
-    let pods = Follower::load(&shared, BuiltIn::<wire::Pod>(PhantomData)).then(|pods| {
+    let pods = async {
+        let (pods, ()) = tokio::join!(
+            Follower::load(&shared, BuiltIn::<wire::Pod>(PhantomData)),
+            chores::catch_up(&shared)
+        );
         (shared.sink)(Update::Loaded);
-        pods.keep_up()
-    });
+        tokio::select! {
+            never = pods.keep_up() => never,
+            never = chores::keep_up(&shared) => never,
+        }
+    };
     watches.extend([first, definitions, pods.boxed(), owners::seek(&shared, &catalog).boxed()]);
     FuturesUnordered::from_iter(watches).select_next_some().await
 }

@@ -1,6 +1,7 @@
 //! Reads a cluster: the one path by which its state reaches an engine.
 //! Internal: this crate is unpublished and free to change.
 
+mod chores;
 mod connection;
 mod follow;
 mod follower;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use muster_engine::Name;
 use muster_translate::Translator;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::connection::Connection;
 use crate::update::Update;
@@ -18,6 +18,8 @@ pub(crate) struct Shared<'a> {
     pub sink: &'a (dyn Fn(Update) + Sync),
     /// The names of the cluster's CRDs, or `None` while they cannot be read.
     pub definitions: watch::Sender<Option<BTreeSet<Name>>>,
+    /// Told whenever the translator has CEL to be run.
+    pub has_chores: Notify,
 }
 
 impl<'a> Shared<'a> {
@@ -26,7 +28,13 @@ impl<'a> Shared<'a> {
         translator: &'a Mutex<Translator>,
         sink: &'a (dyn Fn(Update) + Sync),
     ) -> Self {
-        Self { connection, translator, sink, definitions: watch::Sender::new(Some(BTreeSet::new())) }
+        Self {
+            connection,
+            translator,
+            sink,
+            definitions: watch::Sender::new(Some(BTreeSet::new())),
+            has_chores: Notify::new(),
+        }
     }
 
     /// Runs `work` on the translator, and sends its effects to the sink as one update.
@@ -35,6 +43,9 @@ impl<'a> Shared<'a> {
         let (result, effects) = (work(&mut translator), translator.take_effects());
         if !effects.is_empty() {
             (self.sink)(Update::Observed(effects));
+        }
+        if translator.has_chores() {
+            self.has_chores.notify_one();
         }
         result
     }

@@ -64,14 +64,14 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
             to_visit.push((child, format!("{indent}{joint}"), format!("{indent}{below}")));
         }
         let status = picture.queue_statuses.get(name);
-        let is_refused = status
-            .is_some_and(|it| it.conditions.iter().any(|it| it.reason == muster_api::reasons::INVALID_SPEC));
-        let state = match spec.state {
-            QueueState::Open if !is_refused => "Open",
-            QueueState::Paused => "Paused",
-            QueueState::Closed(_) => "Closed",
-            _ => "Invalid",
+        let state =
+            picture.lineage(name).map(|(name, spec)| state_of(picture, name, spec)).find(|it| *it != "Open");
+        let lacks_quota = || {
+            picture
+                .lineage(name)
+                .any(|(_, it)| limit_on(&it.quota, &Meter::overall(&Resource::Pods)) == Some(0))
         };
+        let state = state.unwrap_or_else(|| if lacks_quota() { "NoQuota" } else { "Open" });
         let (waiting, running) = status.map_or((0, 0), |it| (it.waiting, it.running));
         branches.push(Branch {
             name,
@@ -83,6 +83,17 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
         });
     }
     branches
+}
+
+/// The queue's own state, whatever its ancestors' are.
+fn state_of(picture: &Picture, name: &str, spec: &QueueSpec) -> &'static str {
+    let mut conditions = picture.queue_statuses.get(name).into_iter().flat_map(|status| &status.conditions);
+    match spec.state {
+        QueueState::Open if !conditions.any(|it| it.reason == muster_api::reasons::INVALID_SPEC) => "Open",
+        QueueState::Paused => "Paused",
+        QueueState::Closed(_) => "Closed",
+        _ => "Invalid",
+    }
 }
 
 fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -> Vec<Bar> {

@@ -37,6 +37,8 @@ pub struct History {
     pub hardware: Hardware,
     /// In order of arrival.
     pub jobs: Vec<(Job, Fate)>,
+    /// The work that the engine counted, which does not depend on the machine.
+    pub work: u64,
 }
 
 impl History {

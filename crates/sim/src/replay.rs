@@ -51,8 +51,8 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
             cluster.waiting_pod(index).and_then(|uid| cluster.testbed.engine.view().why_waiting(uid));
         cluster.fates[index].stuck = blocker.map(|(_, it)| (message::reason(&it), message::explain(&it)));
     }
-    let fates = cluster.fates;
-    Ok(History { hardware: setup.hardware, jobs: jobs.into_iter().zip(fates).collect() })
+    let (work, fates) = (cluster.testbed.engine.work(), cluster.fates);
+    Ok(History { hardware: setup.hardware, jobs: jobs.into_iter().zip(fates).collect(), work })
 }
 
 /// Some faults show only once the engine has all the queues.

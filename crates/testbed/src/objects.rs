@@ -17,6 +17,7 @@ pub struct Objects {
     other_storage: BTreeMap<(&'static str, ObjectKey), StorageFact>,
     pub device_classes: BTreeMap<Name, DeviceClass>,
     pub slices: BTreeMap<Name, Box<Slice>>,
+    pub verdicts: BTreeMap<DeviceSelector, Box<Verdicts>>,
     pub device_claims: BTreeMap<ObjectKey, Box<DeviceClaim>>,
     pub groups: BTreeMap<GroupId, GroupObject>,
     pub pods: BTreeMap<Uid, Box<Pod>>,
@@ -33,6 +34,7 @@ impl Objects {
             Fact::Storage(fact) => self.apply_storage(fact),
             Fact::Devices(DeviceFact::Class(name, it)) => put(&mut self.device_classes, name, it),
             Fact::Devices(DeviceFact::Slice(name, it)) => put(&mut self.slices, name, it),
+            Fact::Devices(DeviceFact::Verdicts(selector, it)) => put(&mut self.verdicts, selector, it),
             Fact::Devices(DeviceFact::Claim(key, it)) => put(&mut self.device_claims, key, it),
             Fact::Group(id, it) => put(&mut self.groups, id, it),
             Fact::Pod(uid, it) => put(&mut self.pods, uid, it),
@@ -68,6 +70,7 @@ impl Objects {
             .chain(listed(&self.volumes, StorageFact::Volume))
             .chain(listed(&self.device_classes, DeviceFact::Class))
             .chain(listed(&self.slices, DeviceFact::Slice))
+            .chain(listed(&self.verdicts, DeviceFact::Verdicts))
             .chain(listed(&self.device_claims, DeviceFact::Claim))
             .chain(listed(&self.groups, Fact::Group))
             .chain(listed(&self.pods, Fact::Pod))

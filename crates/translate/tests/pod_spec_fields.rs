@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
     ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets \
     os readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN \
-    shareProcessNamespace subdomain terminationGracePeriodSeconds";
-/// The API server turns these into `hostPort`, `priority`, and `overhead`, `nodeSelector` and `tolerations`.
-const CHECKED_THROUGH_OTHERS: &str = "hostNetwork priorityClassName runtimeClassName";
+    shareProcessNamespace subdomain";
+/// The API server turns these into `hostPort`, and `overhead`, `nodeSelector` and `tolerations`.
+const CHECKED_THROUGH_OTHERS: &str = "hostNetwork runtimeClassName";
 
 fn checked() -> Value {
     let resources = json!({"requests": {"cpu": "1"}});
@@ -30,10 +30,12 @@ fn checked() -> Value {
         "overhead": {"cpu": "1"},
         "preemptionPolicy": "Never",
         "priority": 1,
+        "priorityClassName": "high",
         "resourceClaims": [{"name": "gpu"}],
         "resources": resources,
         "schedulerName": "other",
         "schedulingGates": [{"name": "gate"}],
+        "terminationGracePeriodSeconds": 1,
         "tolerations": [{"operator": "Exists"}],
         "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}],
         "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}],

@@ -155,6 +155,12 @@ pub async fn a_bad_claim_holds_up_only_its_group(cluster: &Cluster) -> Result<()
     for (name, request, reason, words) in [
         ("failing", json!({"selectors": cel(&[&failing])}), "InvalidSpec", "No such key: absent"),
         ("costly", json!({"selectors": cel(&[&costly])}), "InvalidSpec", "too costly"),
+        (
+            "pattern",
+            json!({"selectors": cel(&[r"device.driver.matches('\\pL{200}')"])}),
+            "TooCostly",
+            "use smaller counts",
+        ),
         ("admin", json!({"adminAccess": true}), "Unsupported", "requests[gpu].adminAccess"),
         ("classless", json!({"deviceClassName": "absent"}), "WaitingForDevices", "DeviceClass absent"),
     ] {

@@ -36,8 +36,9 @@ async fn alerts_include(port: u16, names: &[&str]) -> Result<()> {
     .await
 }
 
-/// A member lost, a pod deleted at its time limit, and a Binding refused.
+/// A misspelt quota, a member lost, a pod deleted at its time limit, and a Binding refused.
 async fn cause_trouble(cluster: &Cluster) -> Result<()> {
+    cluster.api.create(QUEUES, &queue("typo", json!({"quota": {"nvidia.com/gpus": 8}}))).await?;
     cluster.gang_with("brief", json!({"minMember": 1, "maxRuntimeSeconds": 1}), 1, |pod| pod, 1).await?;
     cluster.evicted("brief-0", "MaxRuntimeExceeded").await?;
     cluster.set_phase("resnet-1", "Failed").await?;

@@ -4,6 +4,8 @@ pub mod bind;
 mod blind;
 mod chart;
 pub mod churn;
+pub mod costly;
+mod costly_inputs;
 mod job;
 pub mod latency;
 pub mod memory;

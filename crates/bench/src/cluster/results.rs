@@ -60,7 +60,10 @@ impl<const N: usize> Results<N> {
             let shown = ours.figures.iter().zip(&row.figures).map(|pair| ratio(pair).unwrap_or_default());
             ratios.add_row(names.into_iter().chain(shown).collect::<Vec<_>>());
         }
-        println!("\nMedians, and ranges\n{medians}\n\nRatios of the medians\n{ratios}");
+        println!("\nMedians, and ranges\n{medians}");
+        if !ratios.is_empty() {
+            println!("\nRatios of the medians\n{ratios}");
+        }
     }
 
     fn table(&self, second: &str) -> Table {

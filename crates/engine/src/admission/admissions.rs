@@ -4,11 +4,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::attempt::{self, Attempt, Granted};
+use super::attempt::{self, Attempt, Granted, Thoroughness};
 use super::binding::Admission;
 use super::slots::Slots;
 use super::{prepare, relocate};
-use crate::group::{self, Group, Stall, World, pods};
+use crate::group::{self, DemandKind, Group, Stall, World, misplaced, pods};
 use crate::model::{Blocker, GroupId, Outcome, Resources, Tier, Uid, Verb};
 use crate::place::Censuses;
 
@@ -19,20 +19,27 @@ pub struct Admissions {
 }
 
 impl Admissions {
-    /// Tries to admit what the group asks for. Unless it `explains`, blockers come with no numbers.
-    pub fn attempt(&mut self, group: &mut Group, world: &mut World, explains: bool) -> Attempt {
-        relocate::holds(group, world);
+    /// Tries to admit what the group asks for.
+    pub fn attempt(
+        &mut self,
+        group: &mut Group,
+        world: &mut World,
+        mut thoroughness: Thoroughness,
+    ) -> Attempt {
+        relocate::holds(group, thoroughness.work, world);
         let (ledger, catalog) = world.split();
-        let Some(demand) = group.demand() else {
-            return if relocate::misplaced(group, ledger).next().is_some() {
-                Attempt::Blocked
-            } else {
-                Attempt::Admitted
-            };
+        let (awaited, has_pods) = (self.blocker(group.id()).cloned(), group.demand().is_some());
+        if !has_pods && misplaced(group, ledger).next().is_none() {
+            return Attempt::Admitted;
+        }
+        // Misplaced holds have been tried one by one. Only a claimant has room to which they can all move together.
+        let (Some(demand), true) = (group.any_demand(), has_pods || self.awaits_victims(group.id())) else {
+            return Attempt::Blocked;
         };
-        let awaited = self.blocker(group.id()).cloned();
-        let censuses = (explains && awaited.is_none()).then_some(&mut self.censuses);
-        match attempt::attempt((group, demand), catalog, ledger, censuses) {
+        thoroughness.explains &= awaited.is_none();
+        match attempt::attempt((group, demand), catalog, ledger, thoroughness, &mut self.censuses) {
+            Ok(granted) if !has_pods => granted.attempt,
+            Err(_) if !has_pods => Attempt::Blocked,
             Ok(granted) => self.begin(granted, group, world),
             Err(blocker) => {
                 group.note_failed_try(awaited.unwrap_or(blocker), world);
@@ -56,17 +63,17 @@ impl Admissions {
         };
         grant.pods.iter().for_each(|(pod, charge)| pods::assume(world, group, *pod, *charge));
         let slots = Slots::new(grant.pods.into_iter().map(|(pod, _)| pod).collect(), demand.kind, lent_until);
-        let queued = world.steps().binds_queued();
+        let queued = world.steps().binds_queued(&group.id().namespace);
         self.under_way.insert(group.id().clone(), Admission::begin(slots, group, world));
         if demand.rank.tier == Tier::Completion {
-            world.steps_mut().hurry(queued);
+            world.steps_mut().hurry(&group.id().namespace, queued);
         }
         attempt
     }
 
     /// Begins an admission whose first step is to wait for the group's victims. It goes on when a try succeeds.
-    pub fn await_victims(&mut self, group: &GroupId) {
-        self.under_way.insert(group.clone(), Admission::awaiting_victims());
+    pub fn await_victims(&mut self, group: &GroupId, kind: Option<DemandKind>) {
+        self.under_way.insert(group.clone(), Admission::awaiting_victims(kind));
     }
 
     pub fn awaits_victims(&self, group: &GroupId) -> bool {
@@ -76,6 +83,22 @@ impl Admissions {
     /// Whether a Binding has gone out, so that the admission can no longer be dropped without a trace.
     pub fn is_binding(&self, group: &GroupId) -> bool {
         self.under_way.get(group).is_some_and(Admission::is_binding)
+    }
+
+    /// What the group's admission is for, if it has been granted, is sound, and can still be given up without a trace.
+    pub fn preparing(&self, group: &GroupId) -> Option<DemandKind> {
+        self.under_way.get(group).filter(|it| it.is_preparing() && !it.is_broken()).map(Admission::kind)
+    }
+
+    /// What the group's admission is for, if it is past its prepare steps.
+    pub fn binding(&self, group: &GroupId) -> Option<DemandKind> {
+        self.under_way.get(group).filter(|it| it.step().is_none()).map(Admission::kind)
+    }
+
+    /// The admissions that have been given up, and whose pods keep their room until that is undone. In no order.
+    pub fn being_undone(&self) -> impl Iterator<Item = (&GroupId, DemandKind)> {
+        let undone = self.under_way.iter().filter(|(_, it)| it.is_preparing() && it.is_broken());
+        undone.map(|(group, admission)| (group, admission.kind()))
     }
 
     /// Has the group's next review undo its admission.

@@ -5,11 +5,12 @@ use fixedbitset::FixedBitSet;
 use super::applicant::{applicant, held_min_resources};
 use super::decision::Decision;
 use super::explain;
-use super::selection::{Grant, Refusal};
-use crate::group::{Catalog, Demand, DemandKind, Group};
+use super::selection::{Grant, Refusal, added_bill, never_fits};
+use crate::group::{Catalog, Demand, DemandKind, Group, MemberState};
 use crate::ledger::{Applicant, HoldScope, Ledger, Precedence};
-use crate::model::{Blocker, Time};
+use crate::model::{Blocker, Effort, Time};
 use crate::place::Censuses;
+use crate::quota::guarantee;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attempt {
@@ -26,37 +27,86 @@ pub struct Granted {
     pub lent_until: Option<Time>,
 }
 
-/// Charges the demand, or says what blocks it. Without `censuses`, a lack of nodes comes with no numbers.
+/// How far a try goes.
+#[derive(Clone, Copy)]
+pub struct Thoroughness {
+    /// The most work that the search for room may spend.
+    pub work: u64,
+    /// The most for each search that says why it failed.
+    pub work_to_explain: u64,
+    /// A lack of nodes comes with its numbers.
+    pub explains: bool,
+}
+
+/// Charges the demand, or says what blocks it.
 pub fn attempt(
     (group, demand): (&Group, &Demand),
     catalog: &Catalog,
     ledger: &mut Ledger,
-    censuses: Option<&mut Censuses>,
+    thoroughness: Thoroughness,
+    censuses: &mut Censuses,
 ) -> Result<Granted, Blocker> {
+    let shapes = group.members().with(MemberState::Waiting).map(|set| &set.template.shape);
+    if !ledger.peers().has_room_for(&group.id().namespace, shapes.chain(demand.late.iter().map(|it| &it.1))) {
+        return Err(Blocker::TooCostly(Effort::Terms));
+    }
     let applicant = applicant(group, demand, catalog, ledger);
     let allowance = group.allowance(catalog);
     let allowance = &match applicant.precedence {
-        Precedence::Claimant { .. } => {
-            let quota =
-                ledger.reserved_for(group.id()).map(|(_, charge, _)| charge).filter(|it| it.queue.is_some());
-            allowance.for_claimant(ledger, ledger.bill(quota))
+        Precedence::Claimant => {
+            let planned = ledger.reserved_quota(group.id()).map(|(_, bill)| bill.clone());
+            allowance.for_claimant(ledger, planned.unwrap_or_default())
         }
         _ => allowance.for_admission(ledger),
     };
-    let decision = |precedence| Decision { group, demand, catalog, allowance, favoured: None, precedence };
+    let decision =
+        Decision { group, demand, catalog, allowance, favoured: None, precedence: applicant.precedence };
+    ledger.work().begin_search(thoroughness.work);
+    let granted = grant(&decision, &applicant, ledger);
+    let cut_off = ledger.work().end_search();
+    let refusal = match (granted, cut_off) {
+        (Ok(granted), _) => return Ok(granted),
+        (Err(_), Some(_)) => Refusal::Nodes,
+        (Err(refusal), None) => refusal,
+    };
+
+    ledger.work().begin_search(thoroughness.work_to_explain);
+    let never = if matches!(refusal, Refusal::Nodes) { never_fits(group, catalog, ledger) } else { None };
+    ledger.work().end_search();
+    let mut blocker = match (refusal, cut_off) {
+        (_, Some(effort)) if never.is_none() => Blocker::TooCostly(effort),
+        (refusal, _) if thoroughness.explains => {
+            explain::blocker(&decision, &applicant, refusal, ledger, (censuses, thoroughness.work_to_explain))
+        }
+        (Refusal::Nodes, _) => Blocker::Capacity(Box::default()),
+        (Refusal::Other(blocker), _) => *blocker,
+    };
+    if let Blocker::Capacity(shortage) = &mut blocker {
+        shortage.never = never;
+    }
+    Err(blocker)
+}
+
+fn grant(decision: &Decision, applicant: &Applicant, ledger: &mut Ledger) -> Result<Granted, Refusal> {
+    let Decision { group, demand, catalog, allowance, .. } = *decision;
     if demand.kind == DemandKind::Extend && held_min_resources(group, ledger).is_some() {
-        let ahead = Applicant { precedence: Precedence::MinResources, ..applicant };
-        if let Ok(granted) = make(decision(ahead.precedence), &ahead, ledger) {
+        let precedence = Precedence::MinResources;
+        let ahead = Applicant { precedence, outranked: Vec::new(), owed_in: Vec::new(), ..*applicant };
+        if let Ok(granted) = make(Decision { precedence, ..decision.clone() }, &ahead, ledger) {
             return Ok(granted);
         }
     }
-    make(decision(applicant.precedence), &applicant, ledger).map_err(|refusal| match (refusal, censuses) {
-        (refusal, Some(censuses)) => {
-            explain::blocker(&decision(applicant.precedence), &applicant, refusal, ledger, censuses)
+    // Further members that are owed have come before the borrowers in line, so only those go now.
+    if demand.kind == DemandKind::Extend
+        && applicant.precedence == Precedence::None
+        && guarantee::covers(&catalog.queues, ledger, group.queue(), || added_bill(group, ledger))
+    {
+        let allowance = &allowance.clone().without_borrowing();
+        if let Ok(granted) = make(Decision { allowance, ..decision.clone() }, applicant, ledger) {
+            return Ok(granted);
         }
-        (Refusal::Nodes, None) => Blocker::Capacity(Box::default()),
-        (Refusal::Other(blocker), None) => *blocker,
-    })
+    }
+    make(decision.clone(), applicant, ledger)
 }
 
 fn make(mut decision: Decision, applicant: &Applicant, ledger: &mut Ledger) -> Result<Granted, Refusal> {
@@ -65,7 +115,8 @@ fn make(mut decision: Decision, applicant: &Applicant, ledger: &mut Ledger) -> R
     let lent = open.iter().filter_map(|id| {
         let (charge, hold) = (ledger.get(*id), ledger.get(*id).hold()?);
         let may_be_used = has_quota || !matches!(hold.scope, HoldScope::Quota(_));
-        (may_be_used && !hold.yields_to(applicant)).then_some((charge.node, hold.from))
+        (may_be_used && !hold.yields_to(applicant, ledger.node_of(charge)))
+            .then_some((charge.node, hold.from))
     });
     let lent = Vec::from_iter(lent);
     // Backfill is best put where the room would otherwise be idle.

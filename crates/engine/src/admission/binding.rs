@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::prepare::{self, Context, Prepare, Readiness};
 use super::slots::{self, Slots, Tries};
-use crate::group::{Group, World, pods};
+use crate::group::{DemandKind, Group, World, pods};
+use crate::ledger::{ChargeId, Ledger};
 use crate::model::{Blocker, Name, Outcome, STEP_TIMEOUT, Shared, Stamp, Time, Uid, Verb};
 use crate::place::{self, Gang};
 
@@ -51,8 +52,8 @@ enum Health {
 
 impl Admission {
     /// An admission that has no pods yet, as victims must go first.
-    pub fn awaiting_victims() -> Self {
-        Self::new(Slots::default(), Stage::Preparing(Box::new(prepare::AwaitVictims::default()), 0), 0)
+    pub fn awaiting_victims(kind: Option<DemandKind>) -> Self {
+        Self::new(Slots::default(), Stage::Preparing(Box::new(prepare::AwaitVictims::new(kind)), 0), 0)
     }
 
     pub fn begin(slots: Slots, group: &mut Group, world: &mut World) -> Self {
@@ -79,7 +80,15 @@ impl Admission {
         }
     }
 
-    fn is_broken(&self) -> bool {
+    pub fn kind(&self) -> DemandKind {
+        self.slots.kind
+    }
+
+    pub fn is_preparing(&self) -> bool {
+        self.has_pods() && self.step().is_some()
+    }
+
+    pub fn is_broken(&self) -> bool {
         matches!(self.health, Health::Broken(_))
     }
 
@@ -164,7 +173,10 @@ impl Admission {
         pods.all(|pod| {
             let charge = catalog.pods.get(&pod).and_then(|entry| entry.charge);
             charge.is_some_and(|id| {
-                ledger.is_well_placed(id) && (!has_changed || place::still_fits(ledger, &gang, id))
+                ledger.is_well_placed(id)
+                    && (!has_changed
+                        || place::still_fits(ledger, &gang, id)
+                        || fits_beside_pods(ledger, &gang, id))
             })
         })
     }
@@ -233,6 +245,14 @@ impl Admission {
         self.give_up(slots::refusal(pod, words, world));
         pods::unassume(world, group, pod);
     }
+}
+
+/// A waiting group's holds may repel the pod, but they were made after its decision, and count on it.
+fn fits_beside_pods(ledger: &mut Ledger, gang: &Gang, id: ChargeId) -> bool {
+    ledger.suppose(|ledger| {
+        ledger.release_all(&ledger.all_reserved());
+        place::still_fits(ledger, gang, id)
+    })
 }
 
 /// Begins the first step from `index` on that has anything to do, or else requests the Bindings.

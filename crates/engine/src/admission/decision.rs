@@ -12,6 +12,7 @@ use crate::model::{Amount, Resources, Shape, Tier, times_in};
 use crate::place::{self, PodSet};
 use crate::quota::Allowance;
 
+#[derive(Clone)]
 pub struct Decision<'a> {
     pub group: &'a Group,
     pub demand: &'a Demand,
@@ -27,11 +28,24 @@ impl Decision<'_> {
     pub fn make(&self, ledger: &mut Ledger) -> Result<Grant, Refusal> {
         let (members, shortfall) = (self.group.members(), &self.demand.shortfall);
         // A claimant was checked when it planned.
-        if !matches!(self.precedence, Precedence::Completion | Precedence::Claimant { .. }) {
+        if !matches!(self.precedence, Precedence::Completion | Precedence::Claimant) {
             self.allowance.check_joining(ledger, || joined_devices(self.group, self.catalog, ledger))?;
         }
-        ledger.release_all(&traded_in(self.group, shortfall, ledger));
+        // Which holds are misplaced can be told only before they are released.
+        if self.demand.kind == DemandKind::Relocate {
+            let selection = self.select(&PodChoice::new(), ledger);
+            ledger.release_all(&selection.traded);
+            return selection.grant(ledger, self.allowance);
+        }
+        ledger.release_all(&traded_in(self.group, self.demand, ledger));
         if self.demand.kind == DemandKind::Extend {
+            // A claimant's members are placed together if they can be, as they were when it planned.
+            if self.precedence == Precedence::Claimant
+                && let Ok(grant) =
+                    self.select(&choice::oldest(members, shortfall), ledger).grant(ledger, self.allowance)
+            {
+                return Ok(grant);
+            }
             match self.as_many_as_fit(ledger) {
                 Some(grant) => return Ok(grant),
                 None if self.precedence == Precedence::MinResources => return Err(Refusal::Nodes),

@@ -9,16 +9,35 @@ use crate::ledger::{Applicant, HoldScope, Ledger, Purpose};
 use crate::model::Blocker;
 use crate::place::{self, Censuses};
 
+/// If that takes more than this `work`, a lack of nodes is explained by free room alone.
 pub fn blocker(
     decision: &Decision,
     applicant: &Applicant,
     refusal: Refusal,
     ledger: &mut Ledger,
-    censuses: &mut Censuses,
+    (censuses, work): (&mut Censuses, u64),
 ) -> Blocker {
     let selection =
         decision.select(&choice::oldest(decision.group.members(), &decision.demand.shortfall), ledger);
-    let mut behind = reservation_in_the_way(&selection, applicant, &refusal, ledger);
+    ledger.work().begin_search(work);
+    let blocker = by_all_rules(decision, &selection, applicant, refusal, ledger, censuses);
+    match (ledger.work().end_search(), blocker) {
+        (Some(_), Blocker::Capacity(_)) => Blocker::Capacity(Box::new(
+            place::explain_by_room(ledger, censuses, &selection.sets).unwrap_or_default(),
+        )),
+        (_, blocker) => blocker,
+    }
+}
+
+fn by_all_rules(
+    decision: &Decision,
+    selection: &Selection,
+    applicant: &Applicant,
+    refusal: Refusal,
+    ledger: &mut Ledger,
+    censuses: &mut Censuses,
+) -> Blocker {
+    let mut behind = reservation_in_the_way(selection, applicant, &refusal, ledger);
     // Only a start can be backfill, so further members are not told by when they would have to end.
     if let Some(Blocker::BehindReservation { until, .. }) = &mut behind
         && decision.demand.kind != DemandKind::Start
@@ -68,7 +87,9 @@ fn reservation_in_the_way(
         .for_each(|set| eligible.union_with(&ledger.nodes_mut().eligible(&set.shape.constraints).all));
 
     let in_the_way = ledger.waiting_holders().filter_map(|holder| {
-        let mut closed = ledger.reserved_for(holder).filter(|(.., hold)| !hold.is_open_to(applicant));
+        let mut closed = ledger
+            .reserved_for(holder)
+            .filter(|(_, charge, hold)| !hold.is_open_to(applicant, ledger.node_of(charge)));
         let (.., hold) = closed.find(|(_, charge, hold)| match (full_queue, &hold.scope) {
             (Some(queue), _) => ledger.is_under(charge, queue),
             (None, HoldScope::Node) => charge.node.is_some_and(|node| eligible.contains(node.0)),

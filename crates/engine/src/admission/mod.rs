@@ -17,6 +17,6 @@ mod selection;
 mod slots;
 
 pub use admissions::Admissions;
-pub use applicant::{applicant, as_claimant};
-pub use attempt::Attempt;
-pub use selection::{Selection, added_bill, joined_devices, minimum_pods};
+pub use applicant::{Bid, applicant, as_claimant};
+pub use attempt::{Attempt, Thoroughness};
+pub use selection::{Selection, added_bill, joined_devices, may_be_owed, minimum_pods, never_fits};

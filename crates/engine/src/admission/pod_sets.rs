@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::group::{Catalog, Group, MemberSet, MemberState, pods};
-use crate::ledger::{ChargeState, Ledger, NodeId};
+use crate::ledger::{Charge, ChargeId, ChargeState, Ledger, NodeId};
 use crate::model::{Name, Pod, Terms, Uid};
 use crate::place::{Gang, PodSet};
 
@@ -48,7 +48,7 @@ pub fn of(
             let identity = &pod.identity;
             let labels: Vec<_> = keys.iter().map(|key| identity.labels.get(key)).collect();
             let terms =
-                ledger.peers().anti_affinity_terms(&identity.labels).map(|(owned_term, _)| owned_term);
+                ledger.peers().anti_affinity_terms(identity, ledger.work()).map(|(owned_term, _)| owned_term);
             let repelling =
                 BTreeSet::from_iter(terms.filter(|(term, _)| term.pods.matches(&identity.labels)));
             // Claims that are yet to be allocated, and that one pod has to itself, are alike.
@@ -69,4 +69,15 @@ pub fn of(
         }
     }
     sets
+}
+
+/// Holds that are to move, with runs of like ones together.
+pub fn of_holds(holds: &[ChargeId], ledger: &Ledger) -> Vec<PodSet> {
+    let are_alike =
+        |a: &&Charge, b: &&Charge| (&a.shape, &a.state, &a.occupant) == (&b.shape, &b.state, &b.occupant);
+    let set = |run: &[&Charge]| {
+        let Charge { shape, state, occupant, .. } = run[0].clone();
+        PodSet { shape, count: run.len() as u32, state, occupant }
+    };
+    Vec::from_iter(holds.iter().map(|id| ledger.get(*id))).chunk_by(are_alike).map(set).collect()
 }

@@ -1,32 +1,28 @@
 //! Moves a running gang's holds off nodes that can no longer take them.
 
+use std::collections::BTreeSet;
+
 use super::pod_sets;
-use crate::group::{Group, World};
-use crate::ledger::{Charge, ChargeId, HoldScope, Ledger};
+use crate::group::{Group, World, misplaced};
+use crate::ledger::Charge;
 use crate::place::{self, Gang, PodSet};
 
-pub fn misplaced<'a>(group: &Group, ledger: &'a Ledger) -> impl Iterator<Item = ChargeId> + use<'a> {
-    let holds = ledger.held_for(group.id());
-    holds
-        .filter(|(id, _, hold)| hold.scope == HoldScope::Node && !ledger.is_well_placed(*id))
-        .map(|(id, ..)| id)
-}
-
-/// A hold with nowhere to go stays, as its node may recover.
-pub fn holds(group: &Group, world: &mut World) {
+/// A hold with nowhere to go stays, as its node may recover. So does one that the `work` does not suffice for.
+pub fn holds(group: &Group, work: u64, world: &mut World) {
     let (ledger, catalog) = world.split();
     let misplaced = Vec::from_iter(misplaced(group, ledger));
-    if misplaced.is_empty() {
+    if misplaced.is_empty() || group.is_being_ended() {
         return;
     }
     let allowance = group.allowance(catalog).for_admission(ledger);
     let gang =
         Gang { waiting: 0, ..pod_sets::gang(group, group.terms(), catalog, ledger).spending(&allowance) };
-    let mut homeless = None;
+    let mut homeless = BTreeSet::new();
+    ledger.work().begin_search(work);
     for id in misplaced {
         let Charge { shape, occupant, state, .. } = ledger.get(id).clone();
         // Moving one hold may have made room for the next where it is.
-        if homeless.as_ref() == Some(&shape) || ledger.is_well_placed(id) {
+        if homeless.contains(&shape) || ledger.work().is_spent() || ledger.is_well_placed(id) {
             continue;
         }
         let set = PodSet { shape, count: 1, state, occupant };
@@ -35,7 +31,8 @@ pub fn holds(group: &Group, world: &mut World) {
             place::place_some(ledger, &gang, &set).pop().ok_or(())
         });
         if moved.is_err() {
-            homeless = Some(set.shape);
+            homeless.insert(set.shape);
         }
     }
+    ledger.work().end_search();
 }

@@ -6,9 +6,10 @@ use super::{pod_sets, pools};
 use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
-use crate::model::{Bill, Blocker, Meter, Pool, Resources, Shape, Uid};
+use crate::model::{Bill, Blocker, Limit, Meter, Never, Pool, Resources, Shape, Uid};
 use crate::place::{self, Gang, Placement, PodSet};
-use crate::quota::{Allowance, guarantee};
+use crate::quota::Allowance;
+use crate::quota::guarantee::{self, Usage};
 use crate::rules::PoolChoice;
 
 #[derive(Clone)]
@@ -16,7 +17,7 @@ pub struct Selection<'a> {
     demand: &'a Demand,
     catalog: &'a Catalog,
     pub gang: Gang<'a>,
-    /// The pods, then the late members.
+    /// The pods, then the late members or the holds that are to move.
     pub sets: Vec<PodSet>,
     pods: Vec<Vec<Uid>>,
     /// All that the queue is sure to be billed, wherever the pods go.
@@ -56,7 +57,7 @@ impl From<Blocker> for Refusal {
 impl<'a> Selection<'a> {
     /// The oldest pods that meet the group's demand.
     pub fn oldest(group: &'a Group, catalog: &'a Catalog, ledger: &Ledger) -> Option<Self> {
-        let demand = group.demand()?;
+        let demand = group.any_demand()?;
         Some(Self::new(group, demand, &choice::oldest(group.members(), &demand.shortfall), catalog, ledger))
     }
 
@@ -74,7 +75,10 @@ impl<'a> Selection<'a> {
             state: Hold::new(group.id(), Purpose::LateMember, HoldScope::Node).into(),
             occupant: Occupant::expected(group.id(), Some(role.clone())),
         }));
-        let traded = traded_in(group, &demand.shortfall, ledger);
+        let traded = traded_in(group, demand, ledger);
+        if demand.kind == DemandKind::Relocate {
+            sets.extend(pod_sets::of_holds(&traded, ledger));
+        }
         let (bill, uncovered) = bill(demand, choice, &traded, ledger);
         let (gang, home) =
             (pod_sets::gang(group, &demand.terms, catalog, ledger), pod_sets::home(group, catalog, ledger));
@@ -102,7 +106,14 @@ impl<'a> Selection<'a> {
 
     /// Charges the pods, the late members and the rest of `minResources`, or nothing.
     pub fn grant(&self, ledger: &mut Ledger, allowance: &Allowance) -> Result<Grant, Refusal> {
-        allowance.check(ledger, &self.bill)?;
+        if let Err(blocker) = allowance.check(ledger, &self.bill) {
+            // A pool's guarantee may cover what the overall one does not.
+            let may_help = matches!(blocker, Blocker::Quota { limit: Limit::Guarantee, .. })
+                && self.gang.pools == PoolChoice::ANY;
+            let mut pools = if may_help { allowance.pools() } else { Vec::new() }.into_iter();
+            let in_pool = pools.find_map(|pool| self.confined(ledger, pool).grant(ledger, allowance).ok());
+            return in_pool.ok_or(blocker.into());
+        }
         let on_nodes = |resource| self.bill.get(&Meter::overall(resource)) - self.uncovered.get(resource);
         if ledger.reserved_anywhere().iter().any(|(it, _)| on_nodes(it) > ledger.spare(it).max(0)) {
             return Err(Refusal::Nodes);
@@ -171,7 +182,10 @@ pub(super) fn hold_min_resources(ledger: &mut Ledger, demand: &Demand, uncovered
 fn bill(demand: &Demand, choice: &PodChoice, traded: &[ChargeId], ledger: &Ledger) -> (Bill, Resources) {
     let mut bill = if choice.is_empty() { Bill::default() } else { Bill::of(&demand.shared_devices, []) };
     let pods = choice.iter().map(|(set, count)| (&set.template.shape, count));
-    for (shape, count) in pods.chain(demand.late.iter().map(|(_, shape, count)| (shape, count))) {
+    let moved = if demand.kind == DemandKind::Relocate { traded } else { &[] };
+    let holds = moved.iter().map(|id| (&ledger.get(*id).shape, &1));
+    for (shape, count) in pods.chain(demand.late.iter().map(|(_, shape, count)| (shape, count))).chain(holds)
+    {
         bill.add(&sure_bill(ledger, shape), (*count).into());
     }
     // The members' holds were counted against `minResources` already.
@@ -196,18 +210,38 @@ fn sure_bill(ledger: &Ledger, shape: &Shape) -> Bill {
     )
 }
 
+/// Why the group's demand would not fit even on empty nodes, if that can be shown cheaply.
+pub fn never_fits(group: &Group, catalog: &Catalog, ledger: &mut Ledger) -> Option<Never> {
+    let selection =
+        if group.has_no_choice() { Selection::oldest(group, catalog, ledger)? } else { return None };
+    place::never_fits(ledger, &selection.gang, &selection.sets)
+}
+
 /// The waiting pods that the group's minimum lacks.
 pub fn minimum_pods(group: &Group) -> PodChoice<'_> {
     let demand = group.minimum_demand();
     demand.map(|demand| choice::oldest(group.members(), &demand.shortfall)).unwrap_or_default()
 }
 
-/// What the group's minimum would add to its queue's use, beyond the holds that it trades in.
+/// What the group's demand would cost, and what the holds do that it trades in.
+fn bills(group: &Group, ledger: &Ledger) -> (Bill, Bill) {
+    let Some(demand) = group.any_demand() else { return Default::default() };
+    let traded = traded_in(group, demand, ledger);
+    let (bill, _) = bill(demand, &choice::oldest(group.members(), &demand.shortfall), &traded, ledger);
+    (bill, ledger.bill(traded.iter().map(|id| ledger.get(*id))))
+}
+
+/// What the group's demand would add to its queue's use, beyond the holds that it trades in.
 pub fn added_bill(group: &Group, ledger: &Ledger) -> Bill {
-    let Some(demand) = group.demand() else { return Bill::default() };
-    let traded = traded_in(group, &demand.shortfall, ledger);
-    let (bill, _) = bill(demand, &minimum_pods(group), &traded, ledger);
-    bill.less(&ledger.bill(traded.iter().map(|id| ledger.get(*id))))
+    let (bill, traded) = bills(group, ledger);
+    bill.less(&traded)
+}
+
+/// False if no guarantee has room for the group's demand, wherever it goes.
+pub fn may_be_owed(group: &Group, catalog: &Catalog, ledger: &Ledger) -> bool {
+    let (bill, replaces) =
+        if catalog.queues.has_guarantee(group.queue()) { &bills(group, ledger) } else { return false };
+    guarantee::has_room(&catalog.queues, ledger, group.queue(), Usage { bill, replaces })
 }
 
 /// The devices of the shared claims that the group's waiting pods name, and that other pods have already.

@@ -12,6 +12,11 @@ impl Engine {
                 self.world.device_claims().note_class();
                 (None, vec![None])
             }
+            DeviceFact::Verdicts(selector, _) if known.is_of_class(selector) => {
+                let judged = known.verdicts(selector).map_or(0, |old| old.judged_before());
+                (None, known.slices_since(judged).map(|slice| slice.node.clone()).collect())
+            }
+            DeviceFact::Verdicts(..) => (None, Vec::new()),
             // A new generation outdates the pool's other slices.
             DeviceFact::Slice(name, new) => {
                 let slices = known.slice(name).into_iter().chain(new.as_deref());

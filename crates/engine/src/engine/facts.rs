@@ -62,6 +62,8 @@ impl Engine {
             self.unpark();
         }
         if nodes || !queues.is_empty() {
+            self.line.forget_turns();
+            self.reserver.forget_turns();
             self.shown.outdate_warnings();
             self.refresh_soon();
         }

@@ -23,11 +23,10 @@ use crate::group::{self, Groups, Timer, World, evict};
 use crate::inventory::health::NodeHealth;
 use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
 use crate::queueing::Line;
+use crate::queueing::budget::Budget;
 use crate::view::{Shown, View};
 
-/// A group behind a shut gate keeps the numbers of its last try. So many at the front of the line
-/// are tried anyway, this long after a change, to bring their messages up to date.
-const REFRESHED_GROUPS: usize = 32;
+/// A refresh comes this long after a change.
 const REFRESH_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
@@ -36,6 +35,7 @@ pub struct Engine {
     groups: Groups,
     admissions: Admissions,
     line: Line,
+    budget: Budget,
     reserver: Reserver,
     preemptor: Preemptor,
     shown: Shown,
@@ -70,6 +70,7 @@ impl Engine {
         if is_refresh || is_first {
             self.shown.refresh(&self.line, &self.groups, &mut self.world);
         }
+        self.world.timers_mut().set(Timer::Credit, self.budget.deadline());
         self.world.ledger_mut().audit();
     }
 
@@ -127,7 +128,7 @@ impl Engine {
         View { world, groups, admissions, reserver, preemptor, shown }
     }
 
-    /// For a driver that reads no views: the engine then spends no time on their numbers. No decision changes.
+    /// For a driver that reads no views: the engine then spends no work on their numbers.
     pub fn set_explaining(&mut self, is_explaining: bool) {
         self.shown.set_explaining(is_explaining);
     }
@@ -152,13 +153,23 @@ impl Engine {
     pub fn retry_all(&mut self) {
         let unlisted = self.groups.values().filter(|group| group.demand().is_none());
         self.to_review.extend(unlisted.map(|group| group.id().clone()));
-        self.line.reopen_first(usize::MAX);
+        self.line.reopen_all();
         self.pass.resume();
     }
 
     /// How often placement has looked at a node.
     pub fn node_checks(&self) -> u64 {
         self.world.ledger().nodes().checks()
+    }
+
+    /// All the work that has been counted, in units of about one look at a node.
+    pub fn work(&self) -> u64 {
+        self.world.ledger().work().total()
+    }
+
+    /// Whether some queue's work is put off until it has paid for what it overdrew.
+    pub fn has_overdrawn_queues(&self) -> bool {
+        self.budget.deadline().is_some()
     }
 
     pub fn take_notices(&mut self) -> Vec<Notice> {
@@ -178,12 +189,13 @@ impl Engine {
     /// Takes up what the last leader stored about the groups' places among each other.
     fn take_over(&mut self) {
         self.world.device_claims().note_loaded();
-        for (id, record) in
-            self.groups.iter().filter_map(|(id, group)| Some((id, group.object()?.record.as_ref()?)))
-        {
-            self.reserver.restore(id, record);
+        #[expect(clippy::iter_over_hash_type, reason = "each group is taken up alone")]
+        for group in self.groups.values_mut() {
+            let Some(record) = group.object().and_then(|object| object.record.as_ref()) else { continue };
+            self.reserver.restore(group.id(), record);
             if let Some(since) = record.preempted_at {
-                self.preemptor.restore(id, since, record.planned_nodes.clone(), &mut self.admissions);
+                let nodes = record.planned_nodes.clone();
+                self.preemptor.restore(group, since, nodes, &mut self.admissions);
             }
         }
     }
@@ -202,11 +214,17 @@ impl Engine {
                 Timer::NodeHealth => self.forgive_nodes(),
                 Timer::VolumeBackoff => self.end_volume_backoffs(),
                 Timer::Review(group) => _ = self.to_review.insert(group),
+                Timer::Rested(group) => self.line.end_rest(&group, self.budget.worth_resuming_from(&group)),
+                Timer::Credit => {
+                    self.budget.settle(now);
+                    self.reserver.invalidate();
+                    self.preemptor.resume_sweep(&self.budget);
+                }
                 Timer::StuckPod => {
                     self.reserver.invalidate();
                     is_refresh = true;
                 }
-                Timer::VictimOfAge | Timer::Refresh => is_refresh = true,
+                Timer::Replan | Timer::Refresh => is_refresh = true,
             }
         }
         is_refresh
@@ -228,10 +246,14 @@ impl Engine {
         let Some(group) = self.groups.get_mut(id) else { return };
         self.world.timers_mut().set(Timer::Review(id.clone()), None);
         self.admissions.review(group, &mut self.world);
-        self.line.update(group, self.world.ledger());
+        self.preemptor.follow_binds(group, &mut self.admissions, &mut self.world);
+        self.line.update(group);
         self.reserver.note_review(group);
-        if self.preemptor.note_review(group, &self.admissions) {
+        if self.preemptor.note_review(group, &self.admissions, &self.world) {
             self.reserver.invalidate();
+        }
+        if group.demand().is_none() && self.budget.forget_cut_off(id) {
+            self.world.timers_mut().set(Timer::Rested(id.clone()), None);
         }
         self.shown.note_review(group);
         if group.is_void() {
@@ -243,19 +265,19 @@ impl Engine {
 
     fn begin_refresh(&mut self) {
         if self.shown.is_explaining() {
-            self.line.reopen_first(REFRESHED_GROUPS);
+            self.line.reopen_front(&self.budget);
         }
         self.unpark();
         if self.preemptor.is_sweeping() {
             // The sweep may have passed over groups that now have a plan.
             self.refresh_soon();
         } else if self.world.catalog().queues.any_evicts {
-            self.preemptor.begin_sweep(&self.line, &self.groups, &self.world);
+            self.preemptor.begin_sweep(&self.groups, &self.budget, &mut self.world);
         }
     }
 
     fn unpark(&mut self) {
-        self.reserver.unpark(self.world.ledger());
+        self.reserver.unpark(&self.budget, self.world.ledger());
         if self.reserver.has_any_to_unpark(self.world.ledger()) {
             self.refresh_soon();
         }

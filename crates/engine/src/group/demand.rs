@@ -35,6 +35,8 @@ pub enum DemandKind {
     Restore,
     /// Add members beyond the minimum.
     Extend,
+    /// Find other nodes for the holds that have lost theirs. It takes no pod.
+    Relocate,
 }
 
 impl Demand {

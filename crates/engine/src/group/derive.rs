@@ -36,7 +36,9 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
         (true, false) => DemandKind::Restore,
         (false, _) => DemandKind::Start,
     };
-    let shortfall = if shortfall.is_met() { Shortfall::any(1) } else { shortfall };
+    let further = if kind == DemandKind::Extend { group.claimed_members } else { 1 };
+    let further = further.min(members.count(MemberState::is_waiting)).max(1);
+    let shortfall = if shortfall.is_met() { Shortfall::any(further) } else { shortfall };
     let replaces = if kind == DemandKind::Restore { replaced(group, spec, &shortfall, world) } else { None };
     let tier = match kind {
         DemandKind::Extend => Tier::Extra,
@@ -80,6 +82,32 @@ pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Opti
     }))
 }
 
+/// What a group that asks for no pods demands for its misplaced holds, if it has any.
+pub fn relocation(group: &Group, world: &World) -> Option<Demand> {
+    if group.is_being_ended() || holds::misplaced(group, &world.ledger).next().is_none() {
+        return None;
+    }
+    let (terms, kind) = (group.terms.clone(), DemandKind::Relocate);
+    let may_preempt = !group.is_being_admitted()
+        && !group.is_being_evicted()
+        && group.spec().is_some_and(|spec| may_preempt(group, &spec, kind, world) == Ok(true));
+    let (priority, queued_at) = (Reverse(terms.priority), group.queued_at()?);
+    let rank = Rank { tier: Tier::Completion, priority, queued_at, group: group.id.clone() };
+    let (shortfall, late, min_resources, shared_devices, replaces) = Default::default();
+    Some(Demand {
+        kind,
+        shortfall,
+        late,
+        min_resources,
+        shared_devices,
+        terms,
+        rank,
+        replaces,
+        requeue_after: None,
+        may_preempt,
+    })
+}
+
 /// A gang keeps its place in line only for what it has had. A larger request is as old as its youngest pod, or a small
 /// job could hold a place for a large one.
 fn queued_at(group: &Group, tier: Tier, shortfall: &Shortfall, now: Time) -> Time {
@@ -114,7 +142,7 @@ fn replaced(group: &Group, spec: &GroupSpec, shortfall: &Shortfall, world: &Worl
         lost = if group.is_cut() { choice::requests(&chosen) } else { largest.times(shortfall.total()) };
     }
     let (traded, mut held) =
-        (BTreeSet::from_iter(holds::traded_in(group, shortfall, ledger)), Resources::default());
+        (BTreeSet::from_iter(holds::traded_for(group, shortfall, ledger)), Resources::default());
     for (id, charge, _) in ledger.held_for(&group.id) {
         match traded.contains(&id) {
             true => held.add(&charge.shape.requests, 1),

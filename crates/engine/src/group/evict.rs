@@ -92,7 +92,9 @@ pub fn call_off(group: &mut Group, world: &mut World) {
         group.reprieve = Some(Box::new(Reprieve { pod, words: words.clone(), until, count }));
     }
     for pod in tried.victims {
-        world.steps.cancel(&Target::Pod(pod), &mut world.timers);
+        if !tried.binding.contains(&pod) {
+            world.steps.cancel(&Target::Pod(pod), &mut world.timers);
+        }
         pods::update(world, Some(group), pod, |_| {});
     }
 }
@@ -107,7 +109,11 @@ fn start(
     let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
         && (victims.len() as u32) < group.members.count(MemberState::is_live);
     let (due, stage) = (world.now() + DELETED_WITHIN, stage(victims.clone()));
-    let eviction = Eviction { cause, is_of_surplus, due, stage, victims, failures: Default::default() };
+    let is_assumed =
+        |pod: &&Uid| world.catalog.pods.get(pod).is_some_and(|it| it.state == MemberState::Assumed);
+    let binding = victims.iter().filter(is_assumed).copied().collect();
+    let eviction =
+        Eviction { cause, is_of_surplus, due, stage, victims, binding, failures: Default::default() };
     eviction.victims.iter().for_each(|pod| request(&group.id, &eviction, *pod, world));
     group.eviction = Some(Box::new(eviction));
     update_charges(group, world);
@@ -121,6 +127,10 @@ fn update_charges(group: &mut Group, world: &mut World) {
 }
 
 fn request(group: &GroupId, eviction: &Eviction, pod: Uid, world: &mut World) {
+    // A request would take the place of the pod's Binding.
+    if eviction.binding.contains(&pod) {
+        return;
+    }
     let Some(pod) = world.catalog.pod(pod).map(|pod| pod.reference()) else { return };
     let verb = match eviction.stage {
         Stage::Trying(_) => Verb::DryRun(Box::new(Verb::MarkForEviction(pod, eviction.cause))),
@@ -128,6 +138,13 @@ fn request(group: &GroupId, eviction: &Eviction, pod: Uid, world: &mut World) {
         Stage::Deleting => deletion(pod, eviction.cause, world),
     };
     world.request(group, verb, None);
+}
+
+/// Shortens a terminating pod's grace period to its queue's cap. Its watch shows whether that has worked.
+pub fn hasten(group: &GroupId, pod: Uid, cause: Cause, world: &mut World) {
+    if let Some(pod) = world.catalog.pod(pod).map(|pod| pod.reference()) {
+        world.request(group, deletion(pod, cause, world), None);
+    }
 }
 
 fn deletion(pod: PodRef, cause: Cause, world: &World) -> Verb {
@@ -142,6 +159,9 @@ fn deletion(pod: PodRef, cause: Cause, world: &World) -> Verb {
 
 pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Outcome) {
     let (Some(eviction), Some(uid)) = (&mut group.eviction, verb.pod().map(|pod| pod.uid)) else { return };
+    if !eviction.victims.contains(&uid) {
+        return;
+    }
     let (is_deletion, was_held_up) = (matches!(verb, Verb::Delete(..)), eviction.refusal().is_some());
     match (outcome, &mut eviction.stage) {
         (Outcome::Throttled(pause), _) => world.request(&group.id, verb, Some(world.now() + pause)),
@@ -183,7 +203,21 @@ pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Out
     }
 }
 
+/// A victim whose Binding has landed is tried like the others. One that stays unbound is no victim.
+fn follow_bindings(group: &mut Group, world: &mut World) {
+    let Some(eviction) = &mut group.eviction else { return };
+    let state = |world: &World, pod: &Uid| world.catalog.pods.get(pod).map(|entry| entry.state);
+    let settled = eviction.binding.extract_if(.., |pod| state(world, pod) != Some(MemberState::Assumed));
+    for pod in Vec::from_iter(settled) {
+        match state(world, &pod).is_some_and(MemberState::is_live) {
+            true => request(&group.id, eviction, pod, world),
+            false => _ = eviction.strike_off(pod),
+        }
+    }
+}
+
 pub(super) fn advance(group: &mut Group, world: &mut World) {
+    follow_bindings(group, world);
     group.eviction.take_if(|eviction| eviction.victims.is_empty());
     group
         .reprieve

@@ -17,6 +17,8 @@ pub struct Eviction {
     pub stage: Stage,
     /// The victims that have not begun to terminate.
     pub victims: BTreeSet<Uid>,
+    /// Those of them whose Bindings are under way. The dry runs cannot end before those have.
+    pub binding: BTreeSet<Uid>,
     /// What has gone wrong for each victim, and whether a deletion of it may have landed.
     pub failures: BTreeMap<Uid, Failures>,
 }
@@ -73,6 +75,7 @@ impl Eviction {
             left.remove(&pod);
         }
         self.victims.remove(&pod);
+        self.binding.remove(&pod);
         self.failures.remove(&pod).is_some_and(|failures| failures.may_be_deleted)
     }
 }

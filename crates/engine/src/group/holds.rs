@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::demand::{Demand, DemandKind};
 use super::late;
 use super::limits::UNDO_AFTER;
 use super::members::MemberState;
@@ -67,7 +68,7 @@ pub fn is_entitled(group: &Group, spec: &GroupSpec) -> bool {
     let admitted = group.run.as_ref().filter(|run| run.failure.is_none()).and_then(|run| run.start());
     admitted.is_some_and(|start| spec.minimums() == start.terms.size.minimums)
         && group.members.any(MemberState::is_placed)
-        && !group.is_being_ended()
+        && !group.is_doomed()
         && group.end().is_none()
 }
 
@@ -88,7 +89,7 @@ pub fn will_be_held(charge: &Charge, groups: &Groups, catalog: &Catalog) -> bool
             Some(Time::NEVER),
             catalog.now,
         );
-        Some(is_lost && hold.is_some())
+        Some(is_lost && hold.is_some() && !group.is_being_ended())
     };
     is_held() == Some(true)
 }
@@ -139,7 +140,7 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
 
 fn renew_min_resources(group: &Group, hold: &Hold, catalog: &Catalog) -> Option<Hold> {
     let (until, now) = (late::end_of_first_holds(group, MIN_RESOURCES_HELD_FOR, catalog), catalog.now);
-    let is_running = group.members.any(MemberState::is_placed) && !group.is_being_ended();
+    let is_running = group.members.any(MemberState::is_placed) && !group.is_doomed();
     (is_running && until.is_none_or(|until| until > now)).then(|| Hold { until, ..hold.clone() })
 }
 
@@ -179,8 +180,21 @@ fn hold_vacancy(
     ledger.add_on(node.as_ref(), charge);
 }
 
-/// The holds that a group gives up for pods that make up this shortfall. Those of late roles that have not come stay.
-pub fn traded_in(group: &Group, shortfall: &Shortfall, ledger: &Ledger) -> Vec<ChargeId> {
+/// The holds that have no node, or one that can no longer take them.
+pub fn misplaced<'a>(group: &Group, ledger: &'a Ledger) -> impl Iterator<Item = ChargeId> + use<'a> {
+    let on_nodes = ledger.held_for(&group.id).filter(|(.., hold)| hold.scope == HoldScope::Node);
+    on_nodes.map(|(id, ..)| id).filter(|id| !ledger.is_well_placed(*id))
+}
+
+/// The holds that a group gives up for what it demands. Those of late roles that have not come stay.
+pub fn traded_in(group: &Group, demand: &Demand, ledger: &Ledger) -> Vec<ChargeId> {
+    match demand.kind {
+        DemandKind::Relocate => misplaced(group, ledger).collect(),
+        _ => traded_for(group, &demand.shortfall, ledger),
+    }
+}
+
+pub(super) fn traded_for(group: &Group, shortfall: &Shortfall, ledger: &Ledger) -> Vec<ChargeId> {
     let mut arriving = shortfall.of_roles_only();
     let holds = ledger.held_for(&group.id);
     let traded = holds.filter(|(_, charge, hold)| {

@@ -15,6 +15,7 @@ mod holds;
 mod late;
 mod limits;
 mod members;
+mod outbox;
 pub mod pods;
 mod progress;
 mod restore;
@@ -30,7 +31,7 @@ mod timers;
 mod world;
 
 pub use demand::{Demand, DemandKind};
-pub use holds::{traded_in, will_be_held};
+pub use holds::{misplaced, traded_in, will_be_held};
 pub use late::awaited as awaited_members;
 pub use members::{Headcount, Member, MemberSet, MemberState};
 pub use review::{Stall, review};

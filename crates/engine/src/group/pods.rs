@@ -71,8 +71,10 @@ fn update_entry(
     if let (Some(group), true) = (group, has_changed) {
         let is_settled = before.state == MemberState::Assumed && after.state != MemberState::Assumed;
         group.settled.extend(is_settled.then_some((uid, is_bound)));
-        if is_settled || after.state.is_over() {
+        if after.state.is_over() {
             end_steps(world, group, &entry.pod, entry.pod.terminating);
+        } else if is_settled {
+            world.steps.cancel(&Target::Pod(uid), &mut world.timers);
         }
         group.members.remove(&before, &member);
         group.members.insert(after, member);
@@ -318,6 +320,9 @@ fn hindrance(world: &World, pod: &Pod) -> Option<Blocker> {
     }
     if let Some(problem) = &pod.template.malformed {
         return Some(Blocker::InvalidSpec { problem: format!("pod {}: {problem}", pod.name).into() });
+    }
+    if let Some(effort) = pod.template.shape.excess() {
+        return Some(Blocker::TooCostly(effort));
     }
     let releasing = || Some((world.claim_book.being_released(&pod.identity)?, DeviceTrouble::Releasing));
     if let Some((claim, trouble)) = device_claims::check(world.ledger.devices(), pod).err().or_else(releasing)

@@ -112,6 +112,7 @@ impl Group {
         let Outlook::InLine(demand, _) = std::mem::replace(&mut self.outlook, Outlook::Nothing) else {
             return None;
         };
+        self.claimed_members = 0;
         let run = self.run.as_mut()?;
         if demand.kind == DemandKind::Start {
             let mut start = Start { at: now.max(run.latest().just_after()), terms: demand.terms.clone() };

@@ -64,6 +64,8 @@ pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
         (Ok(None), _) => Outlook::Nothing,
         (Err(blocker), _) => Outlook::Blocked(Box::new(blocker)),
     };
+    group.relocation =
+        if group.demand().is_none() { derive::relocation(group, world).map(Box::new) } else { None };
     if group.demand().is_none_or(|demand| demand.requeue_after.is_none())
         && let Some(milestones) = group.run.as_mut().and_then(Run::milestones_mut)
     {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::demand::Demand;
-use super::eviction::{Eviction, Reprieve};
+use super::demand::{Demand, DemandKind};
+use super::eviction::{Eviction, Reprieve, Stage};
 use super::members::{Headcount, MemberSet, MemberState, Members};
 use super::run::{Milestones, Run, RunState, WaitState};
+use super::shortfall::Shortfall;
 use super::world::Catalog;
 use crate::ledger::{Allotment, Ledger, Occupant};
 use crate::model::*;
@@ -29,6 +30,8 @@ pub struct Group {
     pub(super) vacancies: Vec<Vacancy>,
     /// The pods that have ceased to be assumed since their admission last looked, and whether each was bound.
     pub(super) settled: Vec<(Uid, bool)>,
+    /// How many members beyond its minimum it asks for at once, as pods are being evicted for them.
+    pub(super) claimed_members: u32,
 
     // Each review derives the rest anew.
     /// The terms that the group runs on or, if it does not run, those that it asks for.
@@ -37,6 +40,8 @@ pub struct Group {
     pub(super) phase: Phase,
     pub(super) ends: Option<Time>,
     pub(super) outlook: Outlook,
+    /// Set if it asks for no pods, and has misplaced holds.
+    pub(super) relocation: Option<Box<Demand>>,
 }
 
 /// What the group waits for.
@@ -94,11 +99,13 @@ impl Group {
             backoff: None,
             vacancies: Vec::new(),
             settled: Vec::new(),
+            claimed_members: 0,
             terms: Arc::default(),
             late_roles: Vec::new(),
             phase: Phase::Pending,
             ends: None,
             outlook: Outlook::Nothing,
+            relocation: None,
         }
     }
 
@@ -159,8 +166,24 @@ impl Group {
         self.ends
     }
 
+    /// What it asks for its pods.
     pub fn demand(&self) -> Option<&Demand> {
         if let Outlook::InLine(demand, _) = &self.outlook { Some(demand) } else { None }
+    }
+
+    /// What it asks for its pods, or else for its misplaced holds.
+    pub fn any_demand(&self) -> Option<&Demand> {
+        self.demand().or(self.relocation.as_deref())
+    }
+
+    /// Has a gang that asks for further members ask for so many at once. With zero, it takes as many as fit again.
+    pub fn claim_members(&mut self, count: u32) {
+        self.claimed_members = count;
+        if let Outlook::InLine(demand, _) = &mut self.outlook
+            && demand.kind == DemandKind::Extend
+        {
+            demand.shortfall = Shortfall::any(count.min(self.members.count(MemberState::is_waiting)).max(1));
+        }
     }
 
     pub fn blocker(&self) -> Option<&Blocker> {
@@ -178,6 +201,29 @@ impl Group {
     /// Whether its last try failed for want of nodes.
     pub fn lacks_nodes(&self) -> bool {
         matches!(&self.outlook, Outlook::InLine(_, Some(blocker)) if blocker.wants_nodes())
+    }
+
+    /// Whether its last try showed that it would not fit even on empty nodes.
+    pub fn never_fits(&self) -> bool {
+        matches!(&self.outlook, Outlook::InLine(_, Some(blocker)) if matches!(&**blocker, Blocker::Capacity(it) if it.never.is_some()))
+    }
+
+    /// Whether its last try was cut off.
+    pub fn is_too_costly(&self) -> bool {
+        matches!(self.blocker(), Some(Blocker::TooCostly(_)))
+    }
+
+    /// Whether it is known which of its waiting pods its demand takes, but for pods that are alike.
+    pub fn has_no_choice(&self) -> bool {
+        let (mut sets, waiting) =
+            (self.members.with(MemberState::Waiting), self.members.count(MemberState::is_waiting));
+        let is_plain = |set: &MemberSet| {
+            set.template.shape.relations.anti_affinity.is_empty() && set.template.shape.devices.is_empty()
+        };
+        self.demand().is_some_and(|demand| {
+            demand.shortfall.total() == waiting
+                || (sets.next().is_some_and(is_plain) && sets.next().is_none())
+        })
     }
 
     /// The shape that the group waits for most: one with GPUs before any other, and then the most numerous.
@@ -328,8 +374,13 @@ impl Group {
     }
 
     /// Whether all its members are being deleted, as opposed to some beyond its minimum.
-    pub(super) fn is_being_ended(&self) -> bool {
+    pub fn is_being_ended(&self) -> bool {
         self.eviction.as_ref().is_some_and(|eviction| !eviction.is_of_surplus)
+    }
+
+    /// Whether all its members are being deleted, and that can no longer be called off. Until then the group keeps its holds.
+    pub(super) fn is_doomed(&self) -> bool {
+        self.eviction.as_ref().is_some_and(|it| !it.is_of_surplus && !matches!(it.stage, Stage::Trying(_)))
     }
 
     /// Whether an eviction waits for the admission to end.

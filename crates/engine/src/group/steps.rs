@@ -1,15 +1,14 @@
 //! The requests that are to be made, and those that await an outcome.
 //!
-//! Invariant: each target has one step at a time. Steps go out in the order of their requests, so that few gangs
-//! are half bound at any moment.
+//! Invariant: each target has one step at a time.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::outbox::Outbox;
 use super::timers::{Timer, Timers};
-use crate::model::{GroupId, STEP_TIMEOUT, Step, Target, Ticket, Time, Verb};
+use crate::model::{GroupId, Name, STEP_TIMEOUT, Step, Target, Ticket, Time, Verb};
 
 /// A step with no outcome after this long counts as unknown.
 const LOST_AFTER: Duration = STEP_TIMEOUT.saturating_mul(3);
@@ -34,8 +33,7 @@ pub struct Steps {
     serial: u64,
     pending: FxHashMap<Ticket, Pending>,
     by_target: FxHashMap<Target, Ticket>,
-    binds: VecDeque<Ticket>,
-    evictions: VecDeque<Ticket>,
+    outbox: Outbox,
 }
 
 impl Steps {
@@ -70,10 +68,10 @@ impl Steps {
         Some(pending)
     }
 
-    /// Hands out the next step. Binds, and the writes that prepare them, go before evictions.
+    /// Hands out the next step.
     pub(super) fn send(&mut self, now: Time, timers: &mut Timers) -> Option<(Step, GroupId)> {
         loop {
-            let ticket = self.binds.pop_front().or_else(|| self.evictions.pop_front())?;
+            let ticket = self.outbox.pop()?;
             let Some(pending) = self.pending.get_mut(&ticket) else { continue };
             pending.state = StepState::Sent;
             timers.set(Timer::Step(ticket), Some(now + LOST_AFTER));
@@ -87,21 +85,24 @@ impl Steps {
             return false;
         };
         pending.state = StepState::Queued;
-        if pending.verb.is_eviction() { &mut self.evictions } else { &mut self.binds }.push_back(ticket);
+        match pending.verb.is_eviction() {
+            true => self.outbox.push_eviction(ticket),
+            false => self.outbox.push_bind(&pending.group.namespace, ticket),
+        }
         true
     }
 
-    /// Moves the steps requested since `queued` was read from [`Steps::binds_queued`] to the front.
-    pub fn hurry(&mut self, queued: usize) {
-        self.binds.rotate_right(self.binds.len().saturating_sub(queued));
+    /// Moves the steps requested since `queued` was read from [`Steps::binds_queued`] to the front of their namespace's.
+    pub fn hurry(&mut self, namespace: &Name, queued: usize) {
+        self.outbox.hurry(namespace, queued);
     }
 
     pub fn pending_for(&self, target: &Target) -> Option<&Pending> {
         self.pending.get(self.by_target.get(target)?)
     }
 
-    pub fn binds_queued(&self) -> usize {
-        self.binds.len()
+    pub fn binds_queued(&self, namespace: &Name) -> usize {
+        self.outbox.binds_of(namespace)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,5 +1,6 @@
 //! How many members a running group can lose and still meet its minimum and every role's.
 
+use super::members::{Headcount, MemberState};
 use super::state::Group;
 use crate::model::Name;
 
@@ -10,9 +11,9 @@ pub struct Surplus {
 }
 
 impl Surplus {
-    /// A group with no spec has no surplus.
+    /// A group with no spec has no surplus. A member that is not bound yet does not count, as it may never be.
     pub fn of(group: &Group) -> Self {
-        let covered = group.covered();
+        let covered = Headcount::of(group.members.that(MemberState::is_live)).plus(&group.successes());
         let Some(spec) = group.spec() else { return Self::default() };
         let spare =
             |name: &Name, least| Some((name.clone(), covered.get(&Some(name.clone())).checked_sub(least)?));

@@ -18,10 +18,14 @@ pub enum Timer {
     /// A PersistentVolumeClaim has sat out its pause.
     VolumeBackoff,
     Review(GroupId),
+    /// The group has sat out the pause after a try that was cut off.
+    Rested(GroupId),
+    /// A queue has paid off the work that it overdrew.
+    Credit,
     /// A leaving pod has outlasted its grace period, so plans must do without its room.
     StuckPod,
-    /// A running group has become old enough to be evicted.
-    VictimOfAge,
+    /// A plan may have become possible by time alone, as when a running group is old enough to be evicted.
+    Replan,
     /// The messages are brought up to date, and evictions are planned.
     Refresh,
 }

@@ -14,6 +14,7 @@ pub struct Devices {
     by_node: BTreeSet<(Name, Name)>,
     classes: BTreeMap<Name, DeviceClass>,
     claims: FxHashMap<ObjectKey, Box<DeviceClaim>>,
+    verdicts: FxHashMap<DeviceSelector, Box<Verdicts>>,
 }
 
 impl Devices {
@@ -23,6 +24,22 @@ impl Devices {
 
     pub fn class(&self, name: &str) -> Option<&DeviceClass> {
         self.classes.get(name)
+    }
+
+    pub fn verdicts(&self, selector: &DeviceSelector) -> Option<&Verdicts> {
+        self.verdicts.get(selector).map(Box::as_ref)
+    }
+
+    pub fn is_of_class(&self, selector: &DeviceSelector) -> bool {
+        self.classes.values().any(|class| class.selectors.contains(selector))
+    }
+
+    /// The slices that have a device from this serial on, in no order.
+    pub fn slices_since(&self, serial: u64) -> impl Iterator<Item = &Slice> {
+        self.slices
+            .values()
+            .map(Box::as_ref)
+            .filter(move |it| it.devices.iter().any(|it| it.serial >= serial))
     }
 
     pub fn slice(&self, name: &str) -> Option<&Slice> {
@@ -56,8 +73,10 @@ impl Devices {
     pub fn count_for(&self, node: &Node) -> Resources {
         let count = |class: &DeviceClass| {
             let devices = self.reachable_from(node).flat_map(|slice| &slice.devices);
-            // A device that a selector fails on is counted, so that placement comes to it and reports the error.
-            devices.filter(|device| class.tests.iter().all(|test| (test.run)(device) != Ok(false))).count()
+            let verdicts = Vec::from_iter(class.selectors.iter().filter_map(|it| self.verdicts(it)));
+            // A device that has no verdict yet is counted. So is one that a selector fails on, so that placement comes
+            // to it and reports the error.
+            devices.filter(|device| verdicts.iter().all(|it| it.on(device) != Some(Ok(false)))).count()
         };
         self.classes.iter().map(|(name, class)| (Resource::of_class(name), count(class) as Amount)).collect()
     }
@@ -70,6 +89,7 @@ impl Devices {
                 self.classes.extend(class.map(|class| (name, class)));
                 changed
             }
+            DeviceFact::Verdicts(selector, verdicts) => put(&mut self.verdicts, &selector, verdicts),
             DeviceFact::Claim(key, claim) => {
                 let changed =
                     self.claim(&key).map(|it| &it.allocation) != claim.as_ref().map(|it| &it.allocation);

@@ -84,6 +84,11 @@ impl Charge {
         self.state.is_pod()
     }
 
+    /// Whether its pod is on its node, and is not terminating.
+    pub fn is_live(&self) -> bool {
+        self.state == ChargeState::Bound && !self.occupant.terminating
+    }
+
     pub fn is_reserved(&self) -> bool {
         self.hold().is_some_and(Hold::is_reserved)
     }

@@ -3,7 +3,7 @@
 //! Invariant: [`Hold::is_open_to`] alone says whether another group may use it. A running gang trades its own holds
 //! for the pods that they are for.
 
-use crate::model::{Bill, GroupId, Name, Rank, Time};
+use crate::model::{Bill, GroupId, Name, Node, Pool, Rank, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
@@ -50,8 +50,6 @@ pub struct Seat {
     pub place: usize,
     pub queue: Name,
     pub rank: Rank,
-    /// A guarantee covers what it asks for.
-    pub is_owed: bool,
 }
 
 /// A group that would like to use holds.
@@ -63,6 +61,10 @@ pub struct Applicant<'a> {
     pub precedence: Precedence,
     /// It is a claimant, and no more room is coming free.
     pub has_waited: bool,
+    /// For a claimant, the waiting groups of other queues that no guarantee covers, while one covers the claimant.
+    pub outranked: Vec<GroupId>,
+    /// If only the guarantees of these pools cover it, it outranks nobody on other nodes.
+    pub owed_in: Vec<Pool>,
 }
 
 /// What puts a group ahead of reservations, besides its rank in its own queue.
@@ -71,10 +73,8 @@ pub enum Precedence {
     None,
     /// It has a reservation itself, in this place.
     Holder(usize),
-    /// It evicts pods to make its room, and `is_owed` says whether a guarantee covers it.
-    Claimant {
-        is_owed: bool,
-    },
+    /// It evicts pods to make its room.
+    Claimant,
     /// It takes only what it was admitted with earlier.
     Completion,
     /// It adds only the pods that its held `minResources` cover, which were admitted with the gang.
@@ -91,36 +91,34 @@ impl Hold {
         matches!(self.purpose, Purpose::Reservation(_) | Purpose::Preemption)
     }
 
-    pub fn is_open_to(&self, applicant: &Applicant) -> bool {
+    /// `node` is the one that the hold is on.
+    pub fn is_open_to(&self, applicant: &Applicant, node: Option<&Node>) -> bool {
         let will_be_back = applicant.ends.zip(self.from).is_some_and(|(end, from)| end <= from);
-        will_be_back || self.yields_to(applicant)
+        will_be_back || self.yields_to(applicant, node)
     }
 
     /// Whether the applicant may take it for good, as opposed to borrowing it as backfill.
-    pub fn yields_to(&self, applicant: &Applicant) -> bool {
+    pub fn yields_to(&self, applicant: &Applicant, node: Option<&Node>) -> bool {
         let is_own = self.holder.as_ref() == Some(&applicant.rank.group);
-        let Purpose::Reservation(seat) = &self.purpose else { return is_own };
-        is_own
-            || (seat.queue == *applicant.queue && *applicant.rank < seat.rank)
+        let is_owed_on = |node: &Node| {
+            applicant.owed_in.is_empty() || applicant.owed_in.iter().any(|it| it.matches(&node.labels))
+        };
+        let is_outranked = |holder| applicant.outranked.contains(holder) && node.is_none_or(is_owed_on);
+        if is_own || self.holder.as_ref().is_some_and(is_outranked) {
+            return true;
+        }
+        let Purpose::Reservation(seat) = &self.purpose else { return false };
+        (seat.queue == *applicant.queue && *applicant.rank < seat.rank)
             || match applicant.precedence {
                 Precedence::None => false,
                 Precedence::Holder(place) => place < seat.place,
                 // What another queue waits for on no node in particular is no cause to evict more. What its own
                 // queue does was left by the plan, and only later reservations can have made it short.
-                Precedence::Claimant { .. } => {
+                Precedence::Claimant => {
                     (self.scope != HoldScope::Node && seat.queue != *applicant.queue)
                         || (self.scope == HoldScope::Anywhere && applicant.has_waited)
-                        || self.is_outranked_by(applicant)
                 }
                 Precedence::Completion | Precedence::MinResources => true,
             }
-    }
-
-    /// Whether this is another queue's reservation, which no guarantee covers, and the claimant's does.
-    pub fn is_outranked_by(&self, applicant: &Applicant) -> bool {
-        let Purpose::Reservation(seat) = &self.purpose else { return false };
-        applicant.precedence == Precedence::Claimant { is_owed: true }
-            && !seat.is_owed
-            && seat.queue != *applicant.queue
     }
 }

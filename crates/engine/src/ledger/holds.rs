@@ -3,7 +3,7 @@
 use super::Ledger;
 use super::charge::{Charge, ChargeId};
 use super::hold::{Applicant, Hold, HoldScope, Precedence};
-use crate::model::{GroupId, Resources};
+use crate::model::{Bill, GroupId, Name, Resources};
 
 impl Ledger {
     /// The holds of a group that has been admitted.
@@ -30,6 +30,19 @@ impl Ledger {
         self.holders.waiting.keys()
     }
 
+    /// The queue of a waiting group that has holds, and the quota that is kept for it.
+    pub fn reserved_quota(&self, group: &GroupId) -> Option<(&Name, &Bill)> {
+        self.reserved_for(group).find_map(|(_, charge, hold)| match &hold.scope {
+            HoldScope::Quota(bill) => Some((charge.queue.as_ref()?, bill)),
+            _ => None,
+        })
+    }
+
+    /// What a running group's holds cost.
+    pub fn held_bill(&self, group: &GroupId) -> Bill {
+        self.bill(self.held_for(group).map(|(_, charge, _)| charge))
+    }
+
     /// The holds of all waiting groups.
     pub fn all_reserved(&self) -> Vec<ChargeId> {
         self.holders.waiting.values().flatten().copied().collect()
@@ -37,9 +50,12 @@ impl Ledger {
 
     /// The holds of waiting groups that the applicant may use.
     pub fn reserved_open_to(&self, applicant: &Applicant) -> Vec<ChargeId> {
-        let is_open = |id: &&ChargeId| self.get(**id).hold().is_some_and(|hold| hold.is_open_to(applicant));
-        // One holder's holds differ only in their scope, which matters only to a claimant.
-        let scope_matters = matches!(applicant.precedence, Precedence::Claimant { .. });
+        let is_open = |id: &&ChargeId| {
+            let charge = self.get(**id);
+            charge.hold().is_some_and(|hold| hold.is_open_to(applicant, self.node_of(charge)))
+        };
+        // One holder's holds differ only in their scope and their node, which matter only to a claimant.
+        let scope_matters = applicant.precedence == Precedence::Claimant || !applicant.owed_in.is_empty();
         let holders = self
             .holders
             .waiting
@@ -65,6 +81,13 @@ impl Ledger {
     pub fn amend_hold(&mut self, id: ChargeId, hold: Hold) {
         debug_assert!(!hold.is_reserved() && self.get(id).hold().is_some_and(|old| old.scope == hold.scope));
         self.charges[id.0 as usize].state = hold.into();
+    }
+
+    /// Takes a running group's hold off its node. It keeps its quota, and gets another node when one has room.
+    pub fn unplace_hold(&mut self, id: ChargeId) {
+        let charge = Charge { node: None, ..self.get(id).clone() };
+        self.release(id);
+        self.add(charge);
     }
 
     fn hold(&self, id: ChargeId) -> Option<(ChargeId, &Charge, &Hold)> {

@@ -17,6 +17,7 @@ mod nodes;
 mod peers;
 mod room_index;
 mod storage;
+mod work;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -35,12 +36,28 @@ use peers::Peers;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 pub use storage::Storage;
+pub use work::Work;
 
 pub use crate::inventory::NodeId;
 use crate::inventory::VolumeBackoffs;
 use crate::model::{
-    Amount, Bill, CardSet, DeviceFact, Meter, Name, Node, Resource, Resources, Selector, StorageFact,
+    Amount, Bill, CardSet, DeviceFact, Effort, Meter, Name, Node, Resource, Resources, Selector, StorageFact,
 };
+
+/// The work of adding a charge, or of taking one away.
+pub const WORK_PER_CHARGE: usize = 8;
+
+/// The kinds of change that the ledger counts. Each includes the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    Any,
+    /// Any but the adding of a charge, and the coming and going of waiting groups' holds.
+    Opening,
+    /// A change to what Muster's pods could ever have: to the hardware, to storage, or to other schedulers' pods.
+    Capacity,
+    /// A change to a node or its devices.
+    Hardware,
+}
 
 /// What has been committed since it was last taken.
 #[derive(Clone, Default)]
@@ -82,7 +99,9 @@ pub struct Ledger {
     squeezed: bool,
     version: u64,
     external_changes: u64,
+    openings: u64,
     epoch: u64,
+    hardware_changes: u64,
     audited_at: u64,
 }
 
@@ -94,6 +113,15 @@ impl Ledger {
     /// For queries that fill a cache. Nothing public on [`Nodes`] changes room.
     pub fn nodes_mut(&mut self) -> &mut Nodes {
         &mut self.nodes
+    }
+
+    pub fn work(&self) -> &Work {
+        self.nodes.work()
+    }
+
+    /// How many charges there are.
+    pub fn size(&self) -> usize {
+        self.charges.len()
     }
 
     pub fn storage(&self) -> &Storage {
@@ -123,10 +151,18 @@ impl Ledger {
 
     /// Visits the charges on nodes whose occupants' labels match.
     pub fn visit_matching(&mut self, selector: &Selector, mut visit: impl FnMut(&Charge, &Node)) {
+        if self.work().is_spent() {
+            return;
+        }
         // The slab also holds the charges that a transaction has released.
         let all = || self.nodes.charges();
-        let indexed = self.peers.candidates(selector, all().map(|id| (id, &self.charges[id.0 as usize])));
+        let indexed = self.peers.candidates(
+            selector,
+            all().map(|id| (id, &self.charges[id.0 as usize])),
+            self.nodes.work(),
+        );
         let ids = indexed.unwrap_or_else(|| all().collect());
+        self.work().spend(Effort::Terms, 16 + ids.len() * (1 + selector.size()));
         for charge in ids.into_iter().map(|id| self.get(id)) {
             if let Some(node) = charge.node.and_then(|node| self.nodes.check(node))
                 && selector.matches(&charge.occupant.identity.labels)
@@ -138,6 +174,10 @@ impl Ledger {
 
     pub fn get(&self, id: ChargeId) -> &Charge {
         &self.charges[id.0 as usize]
+    }
+
+    pub fn node_of(&self, charge: &Charge) -> Option<&Node> {
+        self.nodes.get(charge.node?).node.as_ref()
     }
 
     pub fn node_name(&self, id: ChargeId) -> Option<&Name> {
@@ -188,9 +228,14 @@ impl Ledger {
         }
     }
 
-    /// Rises with each change to what Muster's pods could ever have: to the hardware, or to other schedulers' pods.
-    pub fn epoch(&self) -> u64 {
-        self.epoch
+    /// Rises with each change of this kind.
+    pub fn count_of(&self, change: Change) -> u64 {
+        match change {
+            Change::Any => self.version,
+            Change::Opening => self.openings,
+            Change::Capacity => self.epoch,
+            Change::Hardware => self.hardware_changes,
+        }
     }
 
     /// The sum of the charges that have no node.
@@ -229,6 +274,7 @@ impl Ledger {
     /// Something that the rules read has changed.
     pub fn note_external_change(&mut self) {
         self.external_changes += 1;
+        self.openings += 1;
         self.version += 1;
         self.changes.is_external = true;
     }
@@ -245,10 +291,19 @@ impl Ledger {
 
     /// Returns whether anything changed that placement reads.
     pub fn put_devices(&mut self, fact: DeviceFact) -> bool {
-        let is_of_claim = matches!(fact, DeviceFact::Claim(..));
+        let is_of_hardware = match &fact {
+            DeviceFact::Claim(..) => false,
+            // No claim is tried before its selectors' first verdicts, nor after their last.
+            DeviceFact::Verdicts(selector, new) => {
+                self.devices.is_of_class(selector)
+                    || (new.is_some() && self.devices.verdicts(selector).is_some())
+            }
+            DeviceFact::Class(..) | DeviceFact::Slice(..) => true,
+        };
         let changed = self.devices.objects.put(fact);
         if changed {
-            self.epoch += u64::from(!is_of_claim);
+            self.epoch += u64::from(is_of_hardware);
+            self.hardware_changes += u64::from(is_of_hardware);
             self.note_external_change();
         }
         changed
@@ -277,6 +332,7 @@ impl Ledger {
         if changed {
             self.changes.room = true;
             self.epoch += 1;
+            self.hardware_changes += 1;
             self.touch(self.nodes.find(name));
             self.note_external_change();
         }
@@ -404,6 +460,7 @@ impl Ledger {
             if !is_added {
                 self.changes.room = true;
                 if !is_reserved {
+                    self.openings += 1;
                     self.changes.has_freed_room = true;
                     self.touch(node);
                 }
@@ -436,6 +493,7 @@ impl Ledger {
     }
 
     fn count(&mut self, id: ChargeId, sign: Amount) {
+        self.work().spend(Effort::Members, WORK_PER_CHARGE);
         self.index(id, sign > 0);
         let charge = &self.charges[id.0 as usize];
         match charge.node {

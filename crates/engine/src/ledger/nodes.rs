@@ -12,9 +12,12 @@ use slab::Slab;
 
 use super::cards::{CardAccounts, FreeCard, pods_on};
 use super::room_index::RoomIndex;
+use super::work::Work;
 use super::{Charge, ChargeId};
 use crate::inventory::{DomainCache, Domains, Eligibility, Eligible, NodeId, node_rules};
-use crate::model::{Amount, Cards, Constraints, Meter, Name, Node, Resource, Resources, Shape, Shared};
+use crate::model::{
+    Amount, Cards, Constraints, Effort, Meter, Name, Node, Resource, Resources, Shape, Shared,
+};
 
 #[derive(Clone, Default)]
 pub struct NodeEntry {
@@ -68,6 +71,7 @@ pub struct Nodes {
     uncordoned_free: Resources,
     revision: u64,
     checks: Cell<u64>,
+    work: Work,
 }
 
 impl Nodes {
@@ -88,7 +92,7 @@ impl Nodes {
         self.entries.iter().filter(|(_, entry)| entry.node.is_some()).map(|(id, _)| NodeId(id))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.entries.len()
     }
 
@@ -96,8 +100,13 @@ impl Nodes {
         self.entries.iter().flat_map(|(_, entry)| &entry.charges).copied()
     }
 
-    /// The node, for a rule to look at. Such looks are the unit in which placement's work is counted.
+    pub fn work(&self) -> &Work {
+        &self.work
+    }
+
+    /// The node, for a rule to look at.
     pub fn check(&self, id: NodeId) -> Option<&Node> {
+        self.work.spend(Effort::Nodes, 1);
         self.checks.set(self.checks.get() + 1);
         self.get(id).node.as_ref()
     }
@@ -200,12 +209,12 @@ impl Nodes {
 
     pub fn eligible(&mut self, constraints: &Shared<Constraints>) -> &Eligible {
         let nodes = self.entries.iter().filter_map(|(id, entry)| Some((id, entry.node.as_ref()?)));
-        self.eligibility.of(constraints, nodes)
+        self.eligibility.of(constraints, nodes.inspect(|_| self.work.spend(Effort::Nodes, 2)))
     }
 
     pub fn domains(&mut self, required: &[Name], preferred: &[Name]) -> Arc<Domains> {
         let nodes = self.entries.iter().filter_map(|(id, entry)| Some((NodeId(id), entry.node.as_ref()?)));
-        self.domains.of(required, preferred, nodes)
+        self.domains.of(required, preferred, nodes.inspect(|_| self.work.spend(Effort::Nodes, 4)))
     }
 
     /// Returns whether anything changed.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Amount, Cause, DeviceTrouble, Name, QueueState, Resource, Shape, Shared, Time};
+use super::{Amount, Cause, DeviceTrouble, Effort, Name, QueueState, Resource, Shape, Shared, Time};
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +84,8 @@ pub enum Blocker {
         ahead: Amount,
     },
     Capacity(Box<Shortage>),
+    /// Judging it takes more work than one search may spend, and most of that goes on this.
+    TooCostly(Effort),
     /// It would fit, but for what is kept for this group, whose name is given only within its namespace.
     BehindReservation {
         group: Option<Name>,
@@ -121,7 +123,10 @@ impl Blocker {
             Self::Capacity(shortage) => !shortage.census.rejected.iter().any(|(why, _)| {
                 matches!(
                     why,
-                    Rejection::ClaimInUse(_) | Rejection::DeviceSelector(_) | Rejection::DeviceUnsupported(_)
+                    Rejection::ClaimInUse(_)
+                        | Rejection::DeviceSelector(_)
+                        | Rejection::DeviceUnsupported(_)
+                        | Rejection::DevicesTooCostly
                 )
             }),
             _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
@@ -178,6 +183,20 @@ pub struct Shortage {
     /// The node labels of the one domain that was counted, if the group must stay in one.
     pub domain: Vec<(Name, Name)>,
     pub census: Census,
+    pub never: Option<Never>,
+}
+
+/// Why a gang would not fit the nodes even if they were empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Never {
+    /// Only `capacity` of these pods would fit, in one domain if the gang must stay in one.
+    Room { shape: Shared<Shape>, needed: u32, capacity: u32 },
+    /// The pods together need more than their nodes have.
+    Sum { resource: Resource, needed: Amount, allocatable: Amount },
+    /// Anti-affinity needs a value of this node label for each of so many pods.
+    Apart { key: Name, needed: u32, domains: u32 },
+    /// No node has devices that meet a pod's claims.
+    Devices,
 }
 
 /// Why nodes take no pod of a shape. Each node is counted once, under its first cause.
@@ -227,6 +246,8 @@ pub enum Rejection {
     Cards,
     CardsInDoubt,
     Devices,
+    /// The search among its devices was given up.
+    DevicesTooCostly,
     DevicesOutOfReach,
     /// Holds the error.
     DeviceSelector(Name),

@@ -1,8 +1,6 @@
 //! Devices that are handed out by claims: Kubernetes' Dynamic Resource Allocation.
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use fixedbitset::FixedBitSet;
 
 use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shared, Uid};
 
@@ -11,6 +9,7 @@ use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shar
 pub enum DeviceFact {
     Slice(Name, Option<Box<Slice>>),
     Class(Name, Option<DeviceClass>),
+    Verdicts(DeviceSelector, Option<Box<Verdicts>>),
     Claim(ObjectKey, Option<Box<DeviceClaim>>),
 }
 
@@ -24,6 +23,10 @@ pub struct DeviceId {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Device {
     pub id: Shared<DeviceId>,
+    /// Its bit in [`Verdicts`]. Another device may have it once this one has gone.
+    pub index: usize,
+    /// Higher than that of any device that was published earlier.
+    pub serial: u64,
     /// Attributes and capacities, each by its name with its domain.
     pub traits: Box<[Shared<(Name, Trait)>]>,
     /// A field of it that Muster cannot honour, so that it is never handed out.
@@ -60,50 +63,50 @@ pub struct Slice {
     pub devices: Vec<Shared<Device>>,
 }
 
-/// A selector. The engine knows it only as a pure function, and by its text.
-#[derive(Clone)]
-pub struct DeviceTest {
-    pub source: Name,
-    pub run: Arc<DevicePredicate>,
+/// The text of a selector. The engine knows it only by its [`Verdicts`].
+pub type DeviceSelector = Shared<Name>;
+
+/// Which devices a selector accepts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Verdicts {
+    /// The devices from this serial on have not been judged yet.
+    judged_before: u64,
+    accepted: FixedBitSet,
+    failed: FixedBitSet,
+    /// Why the selector failed on the last device on which it did.
+    error: Name,
 }
 
-pub type DevicePredicate = dyn Fn(&Shared<Device>) -> Result<bool, Name> + Send + Sync;
-
-impl PartialEq for DeviceTest {
-    fn eq(&self, other: &Self) -> bool {
-        self.source == other.source
+impl Verdicts {
+    /// Devices must be recorded in the order of their serials.
+    pub fn record(&mut self, device: &Device, verdict: Result<bool, Name>) {
+        self.judged_before = device.serial + 1;
+        for (set, is_in) in [(&mut self.accepted, verdict == Ok(true)), (&mut self.failed, verdict.is_err())]
+        {
+            set.grow(device.index + 1);
+            set.set(device.index, is_in);
+        }
+        if let Err(error) = verdict {
+            self.error = error;
+        }
     }
-}
 
-impl Eq for DeviceTest {}
-
-impl Ord for DeviceTest {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.source.cmp(&other.source)
+    pub fn judged_before(&self) -> u64 {
+        self.judged_before
     }
-}
 
-impl PartialOrd for DeviceTest {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Hash for DeviceTest {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.source.hash(state);
-    }
-}
-
-impl fmt::Debug for DeviceTest {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.source.fmt(formatter)
+    /// `None` if the device has not been judged yet.
+    pub fn on(&self, device: &Device) -> Option<Result<bool, &Name>> {
+        (device.serial < self.judged_before).then(|| match self.failed.contains(device.index) {
+            true => Err(&self.error),
+            false => Ok(self.accepted.contains(device.index)),
+        })
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DeviceClass {
-    pub tests: Vec<DeviceTest>,
+    pub selectors: Vec<DeviceSelector>,
     /// For the driver, passed through.
     pub config: Name,
 }
@@ -122,7 +125,7 @@ pub struct DeviceChoice {
     /// As the allocation will name it.
     pub name: Name,
     pub class: Name,
-    pub tests: Vec<DeviceTest>,
+    pub selectors: Vec<DeviceSelector>,
     /// `None` for all that match on the node.
     pub count: Option<u32>,
 }
@@ -195,6 +198,10 @@ pub enum DeviceTrouble {
     /// Holds the field.
     Unsupported(Name),
     Invalid(Name),
+    /// Says what to simplify.
+    TooCostly(Name),
+    /// Its selectors have not been put to the devices yet.
+    BeingJudged,
     /// Devices that it got for an admission that failed are being given back.
     Releasing,
 }

@@ -54,6 +54,26 @@ impl Selector {
         })
     }
 
+    /// True if the two require different values of some key, so that nothing can match both.
+    pub(crate) fn excludes(&self, other: &Self) -> bool {
+        let clash = |a: &Requirement, b: &Requirement| match (&a.test, &b.test) {
+            (Test::In(ours), Test::In(theirs)) => {
+                a.key == b.key && !ours.iter().any(|it| theirs.contains(it))
+            }
+            _ => false,
+        };
+        self.0.iter().any(|a| other.0.iter().any(|b| clash(a, b)))
+    }
+
+    /// Its requirements, and one more for each 16 of their values.
+    pub(crate) fn size(&self) -> usize {
+        let values = |it: &Requirement| match &it.test {
+            Test::In(values) | Test::NotIn(values) => values.len(),
+            _ => 0,
+        };
+        self.0.len() + self.0.iter().map(values).sum::<usize>() / 16
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Name> {
         self.0.iter().map(|requirement| &requirement.key)
     }

@@ -1,6 +1,11 @@
 //! All that a pod requires of a node, as one value that pods which are alike share.
 
-use super::{Cards, ClaimSpec, Constraints, Relations, Resources, Shared};
+use super::{Cards, ClaimSpec, Constraints, Effort, Relations, Resources, Selector, Shared};
+
+/// These bound the work that no search can stop half way: judging a node for the shape, and judging later pods by
+/// the anti-affinity of one that runs. A long list of values counts as several requirements.
+pub const MAX_NODE_REQUIREMENTS: usize = 2048;
+pub const MAX_POD_REQUIREMENTS: usize = 256;
 
 /// What a pod asks of a node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,6 +21,18 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The kind of rule of which it has too many.
+    pub(crate) fn excess(&self) -> Option<Effort> {
+        let Constraints { node_selector, node_affinity, tolerations, preferred } = &*self.constraints;
+        let terms = node_affinity.iter().flatten().chain(preferred.iter().map(|(_, term)| term));
+        let of_terms: usize = terms.map(|term| term.labels.size() + term.name.len()).sum();
+        if of_terms + node_selector.size() + tolerations.len() > MAX_NODE_REQUIREMENTS {
+            return Some(Effort::Nodes);
+        }
+        let of_pods: usize = self.relations.selectors().map(Selector::size).map(|size| size.max(1)).sum();
+        (of_pods > MAX_POD_REQUIREMENTS).then_some(Effort::Terms)
+    }
+
     pub fn with_devices(&self, devices: Vec<Shared<ClaimSpec>>) -> Self {
         let mut requests = self.requests.clone();
         devices.iter().for_each(|spec| requests.add(&spec.least(), 1));

@@ -28,6 +28,13 @@ impl<T: Hash> Shared<T> {
     }
 }
 
+impl<T> Shared<T> {
+    /// Whether this is the last clone of its allocation.
+    pub fn is_last(&self) -> bool {
+        Arc::strong_count(&self.inner) == 1
+    }
+}
+
 impl<T: Hash + Default> Default for Shared<T> {
     fn default() -> Self {
         Self::new(T::default())
@@ -100,7 +107,7 @@ impl<T: Hash + Eq> Interner<T> {
         }
         // Sweeping at each doubling costs constant time per value.
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|known| Arc::strong_count(&known.inner) > 1);
+            self.values.retain(|known| !known.is_last());
             self.sweep_at = (self.values.len() * 2).max(64);
         }
         self.values.insert(value.clone());

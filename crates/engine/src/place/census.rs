@@ -43,16 +43,7 @@ pub fn explain(
     if let Some((shape, needed)) = greedy::short_shape(ledger, sets, &scope) {
         let mut alike = sets.iter().filter(|set| set.shape == *shape);
         if scope.within.is_none() && alike.all(|set| Fit::new(ledger, &gang.incoming(set)).is_plain()) {
-            let (fit, census) =
-                (packing::room_for(ledger.nodes_mut(), shape, needed), censuses.of(ledger, shape));
-            return Some(Shortage {
-                shape: shape.clone(),
-                needed,
-                fit,
-                beside_others: false,
-                domain: Vec::new(),
-                census,
-            });
+            return Some(by_room(ledger, censuses, shape, needed));
         }
         let has_peerless = sets.iter().any(|set| !set.shape.relations.affinity.is_empty());
         order.sort_by_key(|&index| !has_peerless && sets[index].shape != *shape);
@@ -64,7 +55,7 @@ pub fn explain(
             let first = fill::charge_first_consumer(ledger, gang, set, &scope).len() as u32;
             let choice = fill::choose(ledger, gang, set, set.count - first, &scope);
             if choice.left() == 0 && position + 1 < order.len() {
-                choice.nodes.into_iter().for_each(|node| _ = fill::charge_on(ledger, gang, set, node));
+                fill::charge_on_each(ledger, gang, set, choice.nodes);
                 continue;
             }
             let alike = |indexes: &[usize]| {
@@ -83,10 +74,21 @@ pub fn explain(
                 beside_others: order[..position].iter().any(|index| sets[*index].shape != set.shape),
                 domain: domain(ledger, gang, &scope),
                 census: count(ledger, &set.shape, outside, |id| choice.fit.objection(ledger, id)),
+                never: None,
             });
         }
         None
     })
+}
+
+/// The shortage of the largest pod set as free room alone shows it, for when the rules are too costly to go through.
+pub fn explain_by_room(ledger: &mut Ledger, censuses: &mut Censuses, sets: &[PodSet]) -> Option<Shortage> {
+    sets.iter().max_by_key(|set| set.count).map(|set| by_room(ledger, censuses, &set.shape, set.count))
+}
+
+fn by_room(ledger: &mut Ledger, censuses: &mut Censuses, shape: &Shared<Shape>, needed: u32) -> Shortage {
+    let (fit, census) = (packing::room_for(ledger.nodes_mut(), shape, needed), censuses.of(ledger, shape));
+    Shortage { shape: shape.clone(), needed, fit, census, ..Shortage::default() }
 }
 
 fn outside(gang: &Gang, scope: &Scope, id: NodeId, node: &Node) -> Option<Rejection> {

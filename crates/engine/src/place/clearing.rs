@@ -9,8 +9,8 @@ use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
 use super::{Gang, Placement, PodSet, fill, packing, place};
-use crate::ledger::{ChargeId, Ledger, NodeId};
-use crate::model::{Name, Shape};
+use crate::ledger::{ChargeId, Ledger, NodeId, WORK_PER_CHARGE};
+use crate::model::{Effort, Name, Shape};
 use crate::rules::{self, PoolChoice};
 
 pub trait Clearing {
@@ -45,6 +45,11 @@ pub fn make_room<C: Clearing>(
     sets: &[PodSet],
     clearing: &mut C,
 ) -> Option<(Placement, C::Price)> {
+    // Each pod is charged twice, and each time that is taken back.
+    let pods: usize = sets.iter().map(|set| set.count as usize).sum();
+    if !ledger.work().affords(Effort::Members, pods * WORK_PER_CHARGE * 4) {
+        return None;
+    }
     let mut by_shape = BTreeMap::new();
     for set in sets {
         by_shape.entry(&set.shape).or_insert_with(|| PodSet { count: 0, ..set.clone() }).count += set.count;
@@ -79,6 +84,9 @@ pub fn make_room<C: Clearing>(
 
         let (mut left, mut taken) = (set.count, BTreeMap::new());
         for Opening { price, node, mut obstacles } in openings {
+            if ledger.work().is_spent() {
+                return None;
+            }
             obstacles.retain(|id| ledger.nodes().get(node).charges.contains(id));
             if obstacles.len() > 1 && !clearing.may_clear_all(ledger, &obstacles) {
                 continue;
@@ -113,6 +121,9 @@ pub fn make_room<C: Clearing>(
     loop {
         if let Some(slots) = place(ledger, gang, sets) {
             return Some((slots, dearest));
+        }
+        if ledger.work().is_spent() {
+            return None;
         }
         for &node in cheapest_first.get(emptied..).filter(|rest| !rest.is_empty())?.iter().take(next) {
             for id in ledger.nodes().get(node).charges.clone() {
@@ -177,6 +188,7 @@ fn open_up<C: Clearing>(
         return;
     }
     let entry = ledger.nodes().get(node);
+    ledger.work().spend(Effort::Nodes, 1 + entry.charges.len() + most as usize);
     let mut movable: Vec<_> =
         entry.charges.iter().filter_map(|id| Some((clearing.price(ledger, *id)?, *id))).collect();
     movable.sort();

@@ -17,8 +17,14 @@ const WHOLE_GPUS_COUNT_AS: usize = 256;
 pub fn charge(ledger: &mut Ledger, gang: &Gang, set: &PodSet, scope: &Scope) -> Vec<ChargeId> {
     let mut charges = charge_first_consumer(ledger, gang, set, scope);
     let nodes = choose(ledger, gang, set, set.count - charges.len() as u32, scope).nodes;
-    charges.extend(nodes.into_iter().map(|node| charge_on(ledger, gang, set, node)));
+    charges.extend(charge_on_each(ledger, gang, set, nodes));
     charges
+}
+
+/// Charges one pod on each of the nodes, or on fewer if the search is cut off.
+pub fn charge_on_each(ledger: &mut Ledger, gang: &Gang, set: &PodSet, nodes: Vec<NodeId>) -> Vec<ChargeId> {
+    let charge = |node| (!ledger.work().is_spent()).then(|| charge_on(ledger, gang, set, node));
+    nodes.into_iter().map_while(charge).collect()
 }
 
 /// Where the first pod goes settles where the pod set's volumes and shared devices will be, and so where the others may go.
@@ -73,7 +79,7 @@ pub fn choose<'a>(
 ) -> Choice<'a> {
     let incoming = gang.incoming(set);
     let mut choice = Choice { fit: Fit::new(ledger, &incoming), nodes: Vec::new(), wanted: count };
-    if count == 0 {
+    if count == 0 || ledger.work().is_spent() {
         return choice;
     }
     let tiers = packing::tiers(ledger.nodes_mut(), &set.shape, scope);
@@ -125,7 +131,7 @@ fn pack(ledger: &Ledger, set: &PodSet, tier: packing::Tier, choice: &mut Choice)
                 .map_or(budget, |_| if entry.shared_cards().is_some() { 1 } else { WHOLE_GPUS_COUNT_AS });
             budget = budget.saturating_sub(cost);
         }
-        budget > 0 || offer_best_first(choice, &mut fullest)
+        budget > 0 || (offer_best_first(choice, &mut fullest) && !ledger.work().is_spent())
     });
     offer_best_first(choice, &mut fullest);
     take_all(choice, &mut passed_over);

@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 
 use super::scope::Scope;
 use super::{Gang, Placement, PodSet, fill, packing};
-use crate::ledger::{ChargeId, Ledger};
-use crate::model::{Shape, Shared};
+use crate::ledger::{ChargeId, Ledger, WORK_PER_CHARGE};
+use crate::model::{Effort, Shape, Shared};
 
 const MAX_ORDERS: usize = 4;
 
 pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet], scope: &Scope) -> Option<Placement> {
+    if ledger.work().is_spent() {
+        return None;
+    }
     let mut order = most_constrained_first(ledger, sets, scope);
     for _ in 0..MAX_ORDERS.min(sets.len().max(1)) {
         let attempt = in_order(ledger, sets, &order, |ledger, set, _| whole(ledger, gang, set, scope));
@@ -52,9 +55,11 @@ fn in_order(
 pub fn whole(ledger: &mut Ledger, gang: &Gang, set: &PodSet, scope: &Scope) -> Option<Vec<ChargeId>> {
     let mut charges = fill::charge_first_consumer(ledger, gang, set, scope);
     let choice = fill::choose(ledger, gang, set, set.count - charges.len() as u32, scope);
-    let nodes = (choice.left() == 0).then_some(choice.nodes)?;
-    charges.extend(nodes.into_iter().map(|node| fill::charge_on(ledger, gang, set, node)));
-    Some(charges)
+    if choice.left() > 0 || !ledger.work().affords(Effort::Members, choice.nodes.len() * WORK_PER_CHARGE) {
+        return None;
+    }
+    charges.extend(fill::charge_on_each(ledger, gang, set, choice.nodes));
+    (charges.len() as u32 == set.count).then_some(charges)
 }
 
 /// Charges room for the whole pod set, taking first the nodes that none of the other shapes can use.

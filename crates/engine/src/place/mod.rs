@@ -11,6 +11,7 @@ mod clearing;
 mod fill;
 mod fragmentation;
 mod greedy;
+mod never;
 mod packing;
 mod pod_preferences;
 mod scope;
@@ -18,10 +19,11 @@ mod search;
 mod shortlist;
 mod topology;
 
-pub use census::{Censuses, explain};
+pub use census::{Censuses, explain, explain_by_room};
 pub use clearing::{Clearing, make_room};
 pub use fill::with_devices;
 use fixedbitset::FixedBitSet;
+pub use never::never_fits;
 pub use packing::{packed_by, room_for};
 use rustc_hash::FxHashMap;
 use topology::Among;
@@ -125,7 +127,7 @@ pub type Placement = Vec<Vec<ChargeId>>;
 
 /// Charges room for every pod set, or for none.
 pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Placement> {
-    if sets.len() > 1 && lacks_room(ledger, sets) {
+    if ledger.work().is_spent() || (sets.len() > 1 && lacks_room(ledger, sets)) {
         return None;
     }
     let with_followers = gang.with_followers(sets);
@@ -140,11 +142,11 @@ pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Placem
         let scopes = topology::scopes(ledger, gang, sets, keys, among);
         scopes.iter().find_map(|scope| greedy::place(ledger, gang, sets, scope))
     });
-    let mut budget = search::BUDGET;
+    let mut backtracking = search::MAX_WORK;
     greedily.or_else(|| {
         topology::scopes(ledger, gang, sets, &[], Among::All).iter().find_map(|scope| {
             greedy::place(ledger, gang, sets, scope)
-                .or_else(|| search::place(ledger, gang, sets, scope, &mut budget))
+                .or_else(|| search::place(ledger, gang, sets, scope, &mut backtracking))
         })
     })
 }

@@ -6,7 +6,7 @@ use super::PodSet;
 use super::scope::Scope;
 use crate::inventory::node_rules::Preference;
 use crate::ledger::{NodeEntry, NodeId, Nodes};
-use crate::model::{Amount, Resource, Resources, Shape};
+use crate::model::{Amount, Effort, Resource, Resources, Shape};
 
 /// A free GPU is stranded if less than its share of the node's CPU or memory, divided by this, is left for it.
 const STRANDED_BELOW: Amount = 4;
@@ -109,6 +109,7 @@ pub(super) fn room_within(nodes: &mut Nodes, shape: &Shape, limit: u32, scope: &
         if total >= limit {
             break;
         }
+        nodes.work().spend(Effort::Nodes, 1);
         total = total.saturating_add(nodes.get(NodeId(id)).holds(shape));
     }
     total.min(limit)

@@ -9,7 +9,7 @@ use super::choice::Choice;
 use super::packing::{self, Tier};
 use crate::inventory::node_rules::Preference;
 use crate::ledger::{Charge, Ledger, NodeId};
-use crate::model::{Name, Node, Rejection, Shape};
+use crate::model::{Effort, Name, Node, Rejection, Shape};
 use crate::rules::IncomingPod;
 use crate::rules::peers::Domains;
 use crate::rules::spread::Tally;
@@ -59,6 +59,7 @@ pub fn choose(ledger: &mut Ledger, incoming: &IncomingPod, tiers: Vec<Tier>, cho
     let mut heap = score_all(&preferences, &buckets);
     let mut skewed = Vec::new();
     while choice.left() > 0
+        && !ledger.work().is_spent()
         && let Some(best @ Reverse((_, index))) = heap.pop()
     {
         let current = score(&preferences, &buckets, index);
@@ -129,6 +130,7 @@ impl PodPreferences {
     fn score(&self, ledger: &Ledger, bucket: &Bucket) -> Option<Score> {
         let &(packing, id) = bucket.nodes.front()?;
         let node = ledger.nodes().check(id)?;
+        ledger.work().spend(Effort::Terms, self.terms.len() + self.spreads.len());
         // One peer attracts as much as many, so scores seldom improve. Each peer repels.
         let pull = |PreferredTerm { weight, peers, .. }: &PreferredTerm| {
             let count = peers.at(node).unwrap_or(0);

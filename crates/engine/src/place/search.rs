@@ -6,14 +6,12 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::scope::Scope;
-use super::{Gang, Placement, PodSet, fill, greedy, packing};
+use super::{Gang, Placement, PodSet, fill, greedy, never, packing};
 use crate::ledger::{Ledger, NodeId};
 use crate::rules::{self, Fit};
 
-/// The work that one decision may spend here, in node checks.
-pub const BUDGET: u64 = 100_000;
-/// What it costs to set up the rules for a pod set, in the same unit.
-const SET_UP_COST: u64 = 16;
+/// The most work that one placement spends here. If that finds nothing, the gang is taken not to fit.
+pub const MAX_WORK: u64 = 100_000;
 /// Bounds the stack.
 const MAX_DEPTH: usize = 128;
 /// Larger pod sets are left to the last, when one can be placed all at once.
@@ -24,19 +22,25 @@ pub fn place(
     gang: &Gang,
     sets: &[PodSet],
     scope: &Scope,
-    budget: &mut u64,
+    work_left: &mut u64,
 ) -> Option<Placement> {
-    if *budget == 0 || greedy::short_shape(ledger, sets, scope).is_some() {
+    if *work_left == 0 || ledger.work().is_half_spent() || greedy::short_shape(ledger, sets, scope).is_some()
+    {
         return None;
     }
     let mut usable = FixedBitSet::new();
     sets.iter().for_each(|set| usable.union_with(&scope.candidates(ledger.nodes_mut(), &set.shape)));
-    if !packing::adds_up(ledger.nodes(), sets, Vec::from_iter(usable.ones().map(NodeId)).into_iter()) {
+    if !packing::adds_up(ledger.nodes(), sets, Vec::from_iter(usable.ones().map(NodeId)).into_iter())
+        || never::too_few_domains(ledger, gang, sets, &usable).is_some()
+    {
         return None;
     }
+    let until = ledger.work().total() + *work_left;
     let slots = vec![Vec::new(); sets.len()];
-    let mut search = Search { gang, sets, scope, slots, seen: FxHashSet::default(), budget };
-    search.extend(ledger, 0, 0).map(|()| search.slots)
+    let mut search = Search { gang, sets, scope, slots, seen: FxHashSet::default(), until };
+    let found = search.extend(ledger, 0, 0).map(|()| search.slots);
+    *work_left = until.saturating_sub(ledger.work().total());
+    found
 }
 
 struct Search<'a> {
@@ -46,7 +50,8 @@ struct Search<'a> {
     slots: Placement,
     /// Hashes of the partial placements that have been tried, in whatever order they were reached.
     seen: FxHashSet<u64>,
-    budget: &'a mut u64,
+    /// The total of work at which it gives up.
+    until: u64,
 }
 
 /// The nodes that can take a pod set's next pod.
@@ -78,6 +83,9 @@ impl Search<'_> {
             }
         }
         self.moves(ledger, options).into_iter().find_map(|(set, node)| {
+            if self.is_spent(ledger) {
+                return None;
+            }
             let step = BuildHasherDefault::<DefaultHasher>::default().hash_one((set, node));
             let attempt = ledger.transact(|ledger| {
                 self.slots[set].push(fill::charge_on(ledger, self.gang, &self.sets[set], node));
@@ -87,14 +95,17 @@ impl Search<'_> {
         })
     }
 
+    fn is_spent(&self, ledger: &Ledger) -> bool {
+        ledger.work().total() >= self.until || ledger.work().is_half_spent()
+    }
+
     fn left(&self, set: usize) -> u32 {
         self.sets[set].count - self.slots[set].len() as u32
     }
 
-    /// `None` if the rest of the pod set cannot fit, or the budget is spent.
-    fn options(&mut self, ledger: &mut Ledger, set: usize) -> Option<Options> {
-        *self.budget = self.budget.checked_sub(SET_UP_COST)?;
-        let (checks, shape) = (ledger.nodes().checks(), &self.sets[set].shape);
+    /// `None` if the rest of the pod set cannot fit, or the work is spent.
+    fn options(&self, ledger: &mut Ledger, set: usize) -> Option<Options> {
+        let shape = if self.is_spent(ledger) { return None } else { &self.sets[set].shape };
         let fit = Fit::new(ledger, &self.gang.incoming(&self.sets[set]));
         let depends_on_order = fit.depends_on_order();
         let (mut open, mut room) = (Vec::new(), 0_u32);
@@ -109,7 +120,6 @@ impl Search<'_> {
         let room = room.min(rules::most_apart(ledger, &self.gang.incoming(&self.sets[set]), &open));
         let nodes =
             open.into_iter().filter(|node| !depends_on_order || fit.room(ledger, *node) > 0).collect();
-        *self.budget = self.budget.saturating_sub(ledger.nodes().checks() - checks);
         (room >= self.left(set)).then_some(Options { set, nodes, is_plain: fit.is_plain(), depends_on_order })
     }
 

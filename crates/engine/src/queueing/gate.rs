@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::admission::applicant;
+use super::budget;
+use crate::admission::{Selection, applicant};
 use crate::group::{Catalog, Demand, Group, MemberState, Shortfall};
 use crate::inventory::node_rules;
-use crate::ledger::Ledger;
+use crate::ledger::{Change, Ledger};
 use crate::model::{Amount, Bill, Limit, Meter, Name, Resource, Resources, Shape, Shared, Tier};
 use crate::place;
 
@@ -17,10 +18,13 @@ use crate::place;
 pub enum Gauge {
     /// Always zero, for groups that have not been tried.
     Untried,
-    /// Rises with any change at all, for groups that no one figure explains.
-    Version,
-    /// Rises as `Version` does, but never late. It is for gangs that must have freed room before anyone else.
-    UrgentVersion,
+    /// Always zero, for groups whose search was cut off. A timer moves them on.
+    Resting,
+    /// Counts changes, for the queue's groups that no one figure explains. It is brought up to date once in each pass,
+    /// and only after all the groups that it last let through have been tried.
+    Changes(Name, Change),
+    /// Counts all changes, and is never late. It is for gangs that must have freed room before anyone else.
+    UrgentChanges(Name),
     /// The free amount over all uncordoned nodes.
     Free(Resource),
     /// How many pods of the shape fit.
@@ -30,7 +34,7 @@ pub enum Gauge {
 }
 
 /// Opens when the gauge reaches the threshold.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gate {
     pub gauge: Gauge,
     pub threshold: Amount,
@@ -38,32 +42,80 @@ pub struct Gate {
 
 impl Gate {
     pub const UNTRIED: Gate = Gate { gauge: Gauge::Untried, threshold: 0 };
+    pub const RESTING: Gate = Gate { gauge: Gauge::Resting, threshold: 1 };
 
-    pub fn any_change(ledger: &Ledger) -> Gate {
-        Gate { gauge: Gauge::Version, threshold: Amount::from(ledger.version()) + 1 }
+    pub fn next_change(queue: &Name, change: Change, ledger: &Ledger) -> Gate {
+        Gate {
+            gauge: Gauge::Changes(queue.clone(), change),
+            threshold: Amount::from(ledger.count_of(change)) + 1,
+        }
     }
 }
 
 /// The cheapest gate that is sure to be shut now, for a group whose try has just failed.
 pub fn gate_for(group: &Group, catalog: &Catalog, ledger: &mut Ledger) -> Gate {
+    let queue = group.queue();
+    let Some(demand) = group.demand().filter(|demand| demand.rank.tier != Tier::Completion) else {
+        return Gate {
+            gauge: Gauge::UrgentChanges(queue.clone()),
+            threshold: Amount::from(ledger.version()) + 1,
+        };
+    };
+    if group.never_fits() {
+        return Gate::next_change(queue, Change::Hardware, ledger);
+    }
     // The gauges do not count what the group holds as free.
-    let has_holds = ledger.held_for(group.id()).next().is_some();
-    let demand = group.demand().filter(|demand| !has_holds && demand.rank.tier != Tier::Completion);
-    let gate = demand.and_then(|demand| {
-        let open = ledger.reserved_open_to(&applicant(group, demand, catalog, ledger));
-        ledger.suppose(|ledger| {
-            ledger.release_all(&open);
-            shut_gate(group, demand, catalog, ledger)
-        })
+    if ledger.held_for(group.id()).next().is_some() {
+        return Gate::next_change(queue, Change::Any, ledger);
+    }
+    let open = ledger.reserved_open_to(&applicant(group, demand, catalog, ledger));
+    let gate = ledger.suppose(|ledger| {
+        ledger.release_all(&open);
+        shut_gate(group, demand, catalog, ledger)
     });
-    gate.unwrap_or_else(|| Gate::any_change(ledger))
+    gate.unwrap_or_else(|| Gate::next_change(queue, helpful_change(group, demand, catalog, ledger), ledger))
+}
+
+/// Another group's start can help only pods that are drawn to other pods, or that may share a volume or a device with one.
+/// It may also change which pods are chosen, and what is reserved.
+fn helpful_change(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &mut Ledger) -> Change {
+    let is_drawn = |shape: &Shape| !shape.relations.affinity.is_empty() || !shape.relations.spread.is_empty();
+    let mut pods = group.members().pods(MemberState::is_waiting).filter_map(|uid| catalog.pod(uid));
+    let may_gain = !group.has_no_choice()
+        || demand.late.iter().any(|(_, shape, _)| is_drawn(shape))
+        || pods.any(|pod| {
+            is_drawn(&pod.template.shape)
+                || !pod.identity.mounts.is_empty()
+                || pod.identity.shared_device_claims().next().is_some()
+        });
+    if may_gain || may_fit_without_reservations(group, catalog, ledger) {
+        Change::Any
+    } else {
+        Change::Opening
+    }
+}
+
+fn may_fit_without_reservations(group: &Group, catalog: &Catalog, ledger: &mut Ledger) -> bool {
+    let (reserved, allowance) = (ledger.all_reserved(), group.allowance(catalog));
+    if reserved.is_empty() {
+        return false;
+    }
+    ledger.work().begin_search(budget::usual_search(group, ledger));
+    let fits = ledger.suppose(|ledger| {
+        ledger.release_all(&reserved);
+        Selection::oldest(group, catalog, ledger).is_some_and(|it| it.grant(ledger, &allowance).is_ok())
+    });
+    ledger.work().end_search().is_some() || fits
 }
 
 /// `None` if no one figure shows that the demand cannot fit.
 pub fn shut_gate(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &mut Ledger) -> Option<Gate> {
     let LowerBound { requests, shapes } = LowerBound::of(group, demand);
     let allowance = group.allowance(catalog).for_admission(ledger);
-    if let Some((bound, meter, threshold)) = allowance.first_passed(ledger, &Bill::of(&requests, [])) {
+    // A group that fits a pool's guarantee need not fit the overall one.
+    if let Some((bound, meter, threshold)) = allowance.first_passed(ledger, &Bill::of(&requests, []))
+        && (bound.limit == Limit::Quota || !allowance.has_pool_guarantee())
+    {
         return Some(Gate {
             gauge: Gauge::Headroom(bound.queue.clone(), bound.limit, meter.clone()),
             threshold,

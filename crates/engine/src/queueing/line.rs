@@ -1,119 +1,114 @@
-//! The groups that wait for room or quota, each behind a gate.
-//!
-//! Nothing is woken in bulk. Finding the next group looks at the head of each open gate, so the
-//! cost of an event does not grow with the number of groups that wait.
+//! The groups that wait for room or quota, each in its place and behind a gate.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::gate::{Gate, Gauge};
-use super::order;
-use crate::admission::relocate;
+use super::budget::{Activity, Budget};
+use super::gate::{self, Gate, Gauge};
+use super::gates::{Behind, Entrant, Gates};
 use crate::group::{Catalog, Group, Groups};
-use crate::ledger::{Changes, Ledger};
-use crate::model::{Amount, GroupId, Limit, Name, Rank, Tier};
-use crate::place;
-use crate::quota::Allowance;
+use crate::ledger::{Change, Changes, Ledger};
+use crate::model::{GroupId, Name, Rank, Tier};
 
-/// So many groups behind each gate are offered the reservations that they are ahead of. The first that takes one
+/// So many of a queue's groups behind each gate are offered reserved room. The first that takes some
 /// has the reservations made afresh, and with that the offer.
 const OFFERED_PER_GATE: usize = 16;
-
-/// The groups behind one gauge, by threshold and queue.
-type Thresholds = BTreeMap<(Amount, Name), BTreeSet<Rank>>;
-
-#[derive(Clone)]
-struct Place {
-    gate: Gate,
-    queue: Name,
-    rank: Rank,
-    runtime: Option<Duration>,
-}
+/// A group behind a shut gate keeps the numbers of its last try. So many at the front of the queues are tried anyway at
+/// a refresh, to bring their messages up to date.
+const REFRESHED_GROUPS: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Line {
-    places: FxHashMap<GroupId, Place>,
+    places: FxHashMap<GroupId, (Gate, Entrant)>,
     ranks: BTreeSet<Rank>,
     /// The groups that wait for their minimum.
     by_queue: BTreeMap<Name, BTreeSet<Rank>>,
-    /// The groups that would end by a time limit.
-    by_runtime: BTreeSet<(Duration, GroupId)>,
-    waiting: BTreeMap<Gauge, Thresholds>,
-    /// Invariant: every gauge with an open gate is here.
-    to_read: BTreeSet<Gauge>,
-    /// What [`Gauge::Version`] reads.
-    version: u64,
+    gates: Gates,
+    /// The last queue that a refresh got to. The next goes on from there.
+    last_refreshed: Name,
 }
 
 impl Line {
     /// Puts the group in its place, to be tried, or takes it out of line if it has nothing to ask of the ledger.
-    pub fn update(&mut self, group: &Group, ledger: &Ledger) {
+    pub fn update(&mut self, group: &Group) {
         self.leave(group.id());
-        let for_holds = || {
-            relocate::misplaced(group, ledger).next()?;
-            Some(Rank {
-                tier: Tier::Completion,
-                priority: Reverse(0),
-                queued_at: group.queued_at()?,
-                group: group.id().clone(),
-            })
-        };
-        let Some(rank) = group.demand().map(|demand| demand.rank.clone()).or_else(for_holds) else { return };
+        let Some(rank) = group.any_demand().map(|demand| demand.rank.clone()) else { return };
         let (queue, runtime) = (group.queue().clone(), group.demand().and_then(|demand| demand.runtime()));
         self.ranks.insert(rank.clone());
         if rank.tier != Tier::Extra {
             self.by_queue.entry(queue.clone()).or_default().insert(rank.clone());
         }
-        self.by_runtime.extend(runtime.map(|runtime| (runtime, rank.group.clone())));
-        let group = rank.group.clone();
-        self.places.insert(group.clone(), Place { gate: Gate::UNTRIED, queue, rank, runtime });
-        self.reopen(&group);
+        let entrant = Entrant { queue, rank, runtime };
+        self.gates.enter(&Gate::UNTRIED, &entrant);
+        self.places.insert(group.id().clone(), (Gate::UNTRIED, entrant));
     }
 
     pub fn leave(&mut self, group: &GroupId) {
-        self.leave_gate(group);
-        let Some(Place { queue, rank, runtime, .. }) = self.places.remove(group) else { return };
+        let Some((gate, entrant)) = self.places.remove(group) else { return };
+        self.gates.leave(&gate, &entrant);
+        let Entrant { queue, rank, .. } = entrant;
         self.ranks.remove(&rank);
         if self.by_queue.get_mut(&queue).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
             self.by_queue.remove(&queue);
         }
-        runtime.into_iter().for_each(|runtime| _ = self.by_runtime.remove(&(runtime, group.clone())));
     }
 
     /// Has the group tried again, whatever its gate says.
     pub fn reopen(&mut self, group: &GroupId) {
-        self.to_read.insert(Gauge::Untried);
         self.wait_at(group, Gate::UNTRIED);
     }
 
-    pub fn reopen_first(&mut self, count: usize) {
-        Vec::from_iter(self.groups().take(count).cloned()).iter().for_each(|group| self.reopen(group));
+    pub fn reopen_all(&mut self) {
+        Vec::from_iter(self.groups().cloned()).iter().for_each(|group| self.reopen(group));
     }
 
-    pub fn wait_at(&mut self, group: &GroupId, mut gate: Gate) {
-        self.leave_gate(group);
-        let Some(place) = self.places.get_mut(group) else { return };
-        if gate.gauge == Gauge::Version && place.rank.tier == Tier::Completion {
-            gate.gauge = Gauge::UrgentVersion;
-        }
-        let thresholds = self.waiting.entry(gate.gauge.clone()).or_default();
-        thresholds.entry((gate.threshold, place.queue.clone())).or_default().insert(place.rank.clone());
-        place.gate = gate;
+    /// Has the first groups tried for their messages' sake. The queues take turns, so that none can use up the refresh.
+    pub fn reopen_front(&mut self, budget: &Budget) {
+        let is_worth_it = |group: &&GroupId| {
+            let (gate, Entrant { queue, .. }) = &self.places[*group];
+            !matches!(gate.gauge, Gauge::Untried | Gauge::Resting | Gauge::Changes(_, Change::Hardware))
+                && !budget.is_overdrawn(Activity::Trying, queue)
+        };
+        let last = self.last_refreshed.clone();
+        let later = self.by_queue.range::<Name, _>(&last..).filter(|(queue, _)| **queue != last);
+        let queues =
+            Vec::from_iter(later.chain(self.by_queue.range::<Name, _>(..=&last)).take(REFRESHED_GROUPS));
+        let fronts = queues.iter().flat_map(|(_, ranks)| {
+            ranks.iter().map(|it| &it.group).take(REFRESHED_GROUPS).filter(is_worth_it).enumerate()
+        });
+        let mut fronts = Vec::from_iter(
+            fronts.chain(self.further().take(REFRESHED_GROUPS).filter(is_worth_it).enumerate()),
+        );
+        fronts.sort_by_key(|(position, _)| *position);
+        let due =
+            Vec::from_iter(fronts.into_iter().take(REFRESHED_GROUPS + 1).map(|(_, group)| group.clone()));
+        self.last_refreshed = queues.last().map(|(queue, _)| (*queue).clone()).unwrap_or_default();
+        due.iter().for_each(|group| self.reopen(group));
     }
 
-    fn leave_gate(&mut self, group: &GroupId) {
-        let Some(Place { gate, queue, rank, .. }) = self.places.get(group) else { return };
-        let Some(thresholds) = self.waiting.get_mut(&gate.gauge) else { return };
-        let key = (gate.threshold, queue.clone());
-        if thresholds.get_mut(&key).is_some_and(|ranks| ranks.remove(rank) && ranks.is_empty()) {
-            thresholds.remove(&key);
+    /// Puts a group whose try has just failed behind the gate that it must wait at.
+    pub fn note_failed_try(&mut self, group: &Group, catalog: &Catalog, ledger: &mut Ledger) {
+        let gate = if group.is_too_costly() { Gate::RESTING } else { gate::gate_for(group, catalog, ledger) };
+        self.wait_at(group.id(), self.gates.within_limit(gate, group.queue(), ledger));
+    }
+
+    /// Has a group that rests tried again once the ledger has reached this version, and its queue has paid.
+    pub fn end_rest(&mut self, group: &GroupId, version: u64) {
+        if let Some((_, entrant)) = self.places.get(group).filter(|(gate, _)| *gate == Gate::RESTING) {
+            self.wait_at(
+                group,
+                Gate { gauge: Gauge::Changes(entrant.queue.clone(), Change::Any), threshold: version.into() },
+            );
         }
-        if thresholds.is_empty() {
-            self.waiting.remove(&gate.gauge);
-        }
+    }
+
+    fn wait_at(&mut self, group: &GroupId, new: Gate) {
+        let Some((gate, entrant)) = self.places.get_mut(group) else { return };
+        self.gates.leave(gate, entrant);
+        self.gates.enter(&new, entrant);
+        *gate = new;
     }
 
     /// The groups that wait for their minimum ahead of this rank in the queue.
@@ -127,22 +122,45 @@ impl Line {
 
     /// Has the first groups tried that are ahead of the given rank in their queue, and whose gates the ledger opens.
     pub fn reopen_ahead_of(&mut self, last: &BTreeMap<&Name, &Rank>, catalog: &Catalog, ledger: &mut Ledger) {
-        let mut due = Vec::new();
-        for (gauge, thresholds) in &self.waiting {
-            let mut level = None;
-            for ((threshold, queue), ranks) in thresholds {
-                let mut ahead = last.get(queue).into_iter().flat_map(|last| ranks.range(..*last)).peekable();
-                let read = || level_of(gauge, thresholds, self.version, catalog, ledger);
-                if ahead.peek().is_some() && *threshold <= *level.get_or_insert_with(read) {
-                    due.extend(ahead.take(OFFERED_PER_GATE).map(|rank| rank.group.clone()));
-                }
-            }
-        }
-        due.iter().for_each(|group| self.reopen(group));
+        let ahead = |behind: &Behind| {
+            let ranks =
+                last.iter().filter_map(|(queue, last)| Some(behind.by_queue.get(*queue)?.range(..*last)));
+            Vec::from_iter(
+                ranks.flat_map(|ranks| ranks.take(OFFERED_PER_GATE)).map(|rank| rank.group.clone()),
+            )
+        };
+        let open = self.gates.open(|behind| !ahead(behind).is_empty(), catalog, ledger);
+        Vec::from_iter(open.into_iter().flat_map(ahead)).iter().for_each(|group| self.reopen(group));
     }
 
-    pub fn ending_within(&self, window: Duration) -> impl Iterator<Item = &GroupId> {
-        self.by_runtime.iter().take_while(move |(runtime, _)| *runtime <= window).map(|(_, group)| group)
+    /// Has the first groups tried whose time limit is within the window, and that may fit in the ledger.
+    pub fn reopen_backfill(
+        &mut self,
+        window: Duration,
+        budget: &Budget,
+        groups: &Groups,
+        catalog: &Catalog,
+        ledger: &mut Ledger,
+    ) {
+        let has_short =
+            |behind: &Behind| behind.by_runtime.first().is_some_and(|(runtime, ..)| *runtime <= window);
+        let mut due = Vec::new();
+        for behind in self.gates.open(has_short, catalog, ledger) {
+            let short = behind.by_runtime.iter().take_while(|(runtime, ..)| *runtime <= window);
+            let mut short = Vec::from_iter(short.map(|(_, queue, rank)| (queue, rank)));
+            short.retain(|(queue, _)| !budget.is_overdrawn(Activity::Trying, queue));
+            short.sort_unstable();
+            for of_queue in short.chunk_by(|a, b| a.0 == b.0) {
+                let may_fit = |group: &&Group| {
+                    group
+                        .demand()
+                        .is_some_and(|demand| gate::shut_gate(group, demand, catalog, ledger).is_none())
+                };
+                let groups = of_queue.iter().filter_map(|(_, rank)| groups.get(&rank.group)).map(Box::as_ref);
+                due.extend(groups.filter(may_fit).take(OFFERED_PER_GATE).map(Group::id));
+            }
+        }
+        due.into_iter().for_each(|group| self.reopen(group));
     }
 
     /// Each group that waits for its minimum, with its place in its queue, from 1.
@@ -150,9 +168,14 @@ impl Line {
         self.by_queue.values().flat_map(|ranks| ranks.iter().map(|rank| &rank.group).zip(1..))
     }
 
+    /// The groups that wait only for members beyond their minimum.
+    fn further(&self) -> impl Iterator<Item = &GroupId> {
+        self.ranks.iter().rev().take_while(|rank| rank.tier == Tier::Extra).map(|rank| &rank.group)
+    }
+
     /// The group's place in its queue, if it is one of the last few, as a new group is.
     pub fn position_near_end(&self, group: &GroupId) -> Option<u32> {
-        let ranks = self.by_queue.get(&self.places.get(group)?.queue)?;
+        let ranks = self.by_queue.get(&self.places.get(group)?.1.queue)?;
         let behind = ranks.iter().rev().take(1024).position(|rank| rank.group == *group)?;
         Some((ranks.len() - behind) as u32)
     }
@@ -163,69 +186,30 @@ impl Line {
     }
 
     pub fn note(&mut self, changes: &Changes) {
-        if !changes.room {
-            return;
-        }
-        let risen = self.waiting.keys().filter(|gauge| match gauge {
-            Gauge::Free(_) | Gauge::PodsThatFit(_) | Gauge::UrgentVersion => true,
-            Gauge::Headroom(queue, ..) => changes.queues.contains(queue),
-            Gauge::Untried | Gauge::Version => false,
-        });
-        self.to_read.extend(risen.cloned());
+        self.gates.note(changes);
     }
 
-    /// Opens the gates of groups that wait for any change. Returns whether there may be any.
+    /// Call it when a node or a Queue has changed, and with that every queue's share.
+    pub fn forget_turns(&mut self) {
+        self.gates.forget_turns();
+    }
+
+    /// Opens the gates of groups that wait for a change. Returns whether there are any.
     ///
     /// The caller does so once per pass over the line. Were it done at each admission, these
     /// groups could keep all behind them from being tried.
-    pub fn publish_version(&mut self, ledger: &Ledger) -> bool {
-        if std::mem::replace(&mut self.version, ledger.version()) == ledger.version() {
-            return false;
-        }
-        let gauges = [Gauge::Version, Gauge::UrgentVersion]
-            .into_iter()
-            .filter(|gauge| self.waiting.contains_key(gauge));
-        let gauges: Vec<_> = gauges.collect();
-        self.to_read.extend(gauges.iter().cloned());
-        !gauges.is_empty()
+    pub fn publish_changes(&mut self, budget: &Budget, ledger: &Ledger) -> bool {
+        self.gates.publish_changes(budget.overdrawn(Activity::Trying), ledger)
     }
 
-    /// The first group, in serving order, whose gate is open.
-    pub fn next(&mut self, groups: &Groups, catalog: &Catalog, ledger: &mut Ledger) -> Option<Rank> {
-        let mut heads = Vec::new();
-        self.to_read.retain(|gauge| {
-            let Some(thresholds) = self.waiting.get(gauge) else { return false };
-            let level = level_of(gauge, thresholds, self.version, catalog, ledger);
-            let open = thresholds.iter().take_while(|((threshold, _), _)| *threshold <= level);
-            let earlier = heads.len();
-            heads.extend(open.filter_map(|((_, queue), ranks)| Some((queue, ranks.first()?))));
-            heads.len() > earlier
-        });
-        order::first(heads, groups, catalog, ledger).cloned()
-    }
-}
-
-fn level_of(
-    gauge: &Gauge,
-    thresholds: &Thresholds,
-    version: u64,
-    catalog: &Catalog,
-    ledger: &mut Ledger,
-) -> Amount {
-    match gauge {
-        Gauge::Untried => 0,
-        Gauge::Version => version.into(),
-        Gauge::UrgentVersion => ledger.version().into(),
-        Gauge::Free(resource) => ledger.spare(resource),
-        Gauge::PodsThatFit(shape) => {
-            let highest = thresholds.keys().next_back().map_or(0, |(threshold, _)| *threshold);
-            place::room_for(ledger.nodes_mut(), shape, highest as u32).into()
-        }
-        Gauge::Headroom(queue, limit, meter) => {
-            let allowance = Allowance::new(&catalog.queues, queue, *limit == Limit::Quota);
-            let own =
-                allowance.bounds(ledger, meter).find(|bound| bound.queue == queue && bound.limit == *limit);
-            own.map_or(Amount::MAX, |bound| bound.headroom())
-        }
+    /// The first group, in serving order, whose gate is open, with its queue.
+    pub fn next(
+        &mut self,
+        budget: &Budget,
+        groups: &Groups,
+        catalog: &Catalog,
+        ledger: &mut Ledger,
+    ) -> Option<(Name, Rank)> {
+        self.gates.next(budget.overdrawn(Activity::Trying), groups, catalog, ledger)
     }
 }

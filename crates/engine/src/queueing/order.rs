@@ -1,9 +1,13 @@
 //! The one order in which groups are served.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
 use crate::admission::added_bill;
 use crate::group::{Catalog, Groups};
 use crate::ledger::Ledger;
-use crate::model::{Amount, Bill, GroupId, Name, QueueSpec, Rank, Tier, Time};
+use crate::model::{Amount, Bill, GroupId, Meter, Name, QueueSpec, Rank, Tier, Time, limit_on};
 use crate::quota::guarantee;
 
 /// Whether a guarantee covers what a group asks for.
@@ -13,12 +17,15 @@ pub enum Cover {
     Borrowed,
 }
 
+/// Completions come first, then what is owed, and in each minimums come before members beyond them.
+pub type Standing = (bool, Cover, Tier);
+
 /// A group's place among the first groups of all queues; the least goes first.
 ///
 /// Priority never decides between queues, or any tenant could put itself first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn<'a> {
-    pub standing: (Tier, Cover),
+    pub standing: Standing,
     /// From the root of its queue's tree down, so that siblings are compared.
     shares: Vec<Amount>,
     age: (Time, &'a GroupId),
@@ -40,26 +47,91 @@ pub fn turn<'a>(
     let bill = || groups.get(&rank.group).map(|group| added_bill(group, ledger)).unwrap_or_default();
     let is_owed = guarantee::covers(&catalog.queues, ledger, queue, bill);
     Turn {
-        standing: (rank.tier, if is_owed { Cover::Owed } else { Cover::Borrowed }),
+        standing: (
+            rank.tier != Tier::Completion,
+            if is_owed { Cover::Owed } else { Cover::Borrowed },
+            rank.tier,
+        ),
         shares,
         age: (rank.queued_at, &rank.group),
     }
 }
 
-/// The candidate to serve next: inside a queue by rank, and between queues by turn.
+/// The candidate to serve next: inside a queue by rank, and between queues by turn. The `overdrawn` queues go last.
 pub fn first<'a>(
-    mut candidates: Vec<(&Name, &'a Rank)>,
+    mut candidates: Vec<(&'a Name, &'a Rank)>,
+    overdrawn: &BTreeSet<Name>,
     groups: &Groups,
     catalog: &Catalog,
     ledger: &Ledger,
-) -> Option<&'a Rank> {
+) -> Option<(&'a Name, &'a Rank)> {
     candidates.sort();
     candidates.dedup_by_key(|(queue, _)| *queue);
-    if let [(_, only)] = candidates[..] {
+    if let [only] = candidates[..] {
         return Some(only);
     }
-    candidates
-        .into_iter()
-        .min_by_key(|(queue, rank)| turn(queue, rank, groups, catalog, ledger))
-        .map(|(_, rank)| rank)
+    let place = |(queue, rank): &(&Name, &'a Rank)| {
+        (overdrawn.contains(*queue), turn(queue, rank, groups, catalog, ledger))
+    };
+    candidates.into_iter().min_by_key(place)
+}
+
+/// Many queues, kept in the order of their turns so that a decision need not work each out again.
+///
+/// Siblings have all shares in common but their own, so their order changes only with their own use. The caller takes a
+/// queue out when that, or its first group, has changed, and starts afresh when a node or a Queue has.
+#[derive(Clone, Default)]
+pub struct Ranking {
+    families: BTreeMap<Family, BTreeSet<(Key, Name)>>,
+    places: FxHashMap<Name, (Family, Key)>,
+}
+
+/// The standing, since when room has been idle for the group, the queue's own share, and the group's age.
+type Key = (Standing, Time, Amount, Time, GroupId);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Family {
+    Below(Option<Name>),
+    /// The queue stands on an ancestor's guarantee, so its turn changes with its siblings' use.
+    Alone(Name),
+}
+
+impl Ranking {
+    pub fn insert(&mut self, queue: &Name, turn: &Turn, idle_since: Time, catalog: &Catalog) {
+        self.remove(queue);
+        let mut lineage = catalog.queues.lineage(queue).map(|(_, spec)| &spec.guaranteed);
+        let own = lineage.next();
+        let is_named =
+            |meter: &Meter| own.is_some_and(|own| limit_on(own, &Meter::overall(&meter.resource)).is_some());
+        let family = match lineage.flatten().all(|(meter, _)| is_named(meter)) {
+            true => Family::Below(catalog.queues.parents().get(queue).cloned()),
+            false => Family::Alone(queue.clone()),
+        };
+        let key = (
+            turn.standing,
+            idle_since,
+            turn.shares.last().copied().unwrap_or(0),
+            turn.age.0,
+            turn.age.1.clone(),
+        );
+        self.families.entry(family.clone()).or_default().insert((key.clone(), queue.clone()));
+        self.places.insert(queue.clone(), (family, key));
+    }
+
+    pub fn remove(&mut self, queue: &Name) {
+        let Some((family, key)) = self.places.remove(queue) else { return };
+        if self.families.get_mut(&family).is_some_and(|it| it.remove(&(key, queue.clone())) && it.is_empty())
+        {
+            self.families.remove(&family);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// The queues of each family, in order. The first of all is the first of one of them.
+    pub fn families(&self) -> impl Iterator<Item = impl Iterator<Item = &Name>> {
+        self.families.values().map(|family| family.iter().map(|(_, queue)| queue))
+    }
 }

@@ -1,12 +1,14 @@
 //! What one decision may spend of its queue's quota, and of its ancestors'.
 
 use super::balance::Balance;
+use super::guarantee::outside_pools;
 use super::tree::Queues;
 use crate::ledger::Ledger;
 use crate::model::{
     Amount, Bill, Blocker, Limit, Meter, Name, Pool, QueueState, Resources, limit_on, times_in,
 };
 
+#[derive(Clone)]
 pub struct Allowance<'a> {
     queue: &'a Name,
     queues: &'a Queues,
@@ -16,6 +18,7 @@ pub struct Allowance<'a> {
 }
 
 /// The use that the limits are held against.
+#[derive(Clone)]
 enum Basis {
     Present,
     Before {
@@ -64,6 +67,11 @@ impl<'a> Allowance<'a> {
         Self { basis: Basis::Before { used: used.collect(), planned }, ..self }
     }
 
+    /// The same allowance, for a group that is to stay within its guarantee.
+    pub fn without_borrowing(self) -> Self {
+        Self { may_borrow: false, ..self }
+    }
+
     /// The allowance that the group would have if nothing else ran in its queues.
     pub fn if_alone(self) -> Self {
         Self { basis: Basis::Alone(Name::default()), ..self }
@@ -107,13 +115,27 @@ impl<'a> Allowance<'a> {
         bill: &'b Bill,
     ) -> Option<(Bound<'a>, &'b Meter, Amount)> {
         bill.iter().find_map(|(meter, needed)| {
-            Some((self.bounds(ledger, meter).find(|bound| needed > bound.headroom())?, meter, needed))
+            Some((
+                self.bounds_on(ledger, bill, meter).find(|bound| needed > bound.headroom())?,
+                meter,
+                needed,
+            ))
         })
+    }
+
+    /// Whether the group may not borrow, and would have to.
+    pub fn lacks_guarantee(&self, ledger: &Ledger, bill: &Bill) -> bool {
+        let is_passed = |bound: Bound, needed| bound.limit == Limit::Guarantee && needed > bound.headroom();
+        !self.may_borrow
+            && bill
+                .iter()
+                .any(|(meter, needed)| self.bounds_on(ledger, bill, meter).any(|it| is_passed(it, needed)))
     }
 
     /// Whether the bill would pass a bound even if nothing else were charged.
     pub fn is_ever_passed_by(&self, ledger: &Ledger, bill: &Bill) -> bool {
-        bill.iter().any(|(meter, needed)| self.bounds(ledger, meter).any(|bound| needed > bound.amount))
+        bill.iter()
+            .any(|(meter, needed)| self.bounds_on(ledger, bill, meter).any(|bound| needed > bound.amount))
     }
 
     /// Runs `charge`, and takes back all that it did unless the queue is within every limit that it has added to.
@@ -122,8 +144,9 @@ impl<'a> Allowance<'a> {
         let spent = ledger.transact(|ledger| {
             let result = charge(ledger).ok_or(())?;
             let added = ledger.used(self.payer()).less(&before);
-            let is_passed =
-                added.iter().any(|(meter, _)| self.bounds(ledger, meter).any(|it| it.headroom() < 0));
+            let is_passed = added
+                .iter()
+                .any(|(meter, _)| self.bounds_on(ledger, &added, meter).any(|it| it.headroom() < 0));
             if is_passed { Err(()) } else { Ok(result) }
         });
         spent.ok()
@@ -145,6 +168,14 @@ impl<'a> Allowance<'a> {
         Balance(meters.filter_map(|meter| Some((meter.clone(), self.headroom(ledger, meter)?))).collect())
     }
 
+    /// Whether the queue, or an ancestor, has a guarantee in some pool.
+    pub fn has_pool_guarantee(&self) -> bool {
+        self.queues
+            .lineage(self.queue)
+            .flat_map(|(_, it)| &it.guaranteed)
+            .any(|(meter, _)| meter.pool.is_some())
+    }
+
     /// The pools of the queue and its ancestors.
     pub fn pools(&self) -> Vec<&'a Pool> {
         let mut pools = Vec::new();
@@ -161,6 +192,16 @@ impl<'a> Allowance<'a> {
         self.bounds(ledger, meter).map(|bound| bound.headroom()).min()
     }
 
+    /// The bounds that the bill must keep to. What is all in guaranteed pools is not held to the overall guarantee.
+    fn bounds_on(&self, ledger: &Ledger, bill: &Bill, meter: &Meter) -> impl Iterator<Item = Bound<'a>> {
+        self.bounds(ledger, meter).filter(move |bound| {
+            let is_in_pools = |spec| outside_pools(spec, bill, &meter.resource) <= 0;
+            bound.limit == Limit::Quota
+                || meter.pool.is_some()
+                || !self.queues.get(bound.queue).is_some_and(is_in_pools)
+        })
+    }
+
     /// The queue's own bounds come first. A queue that is missing or invalid allows nothing.
     pub fn bounds(&self, ledger: &Ledger, meter: &Meter) -> impl Iterator<Item = Bound<'a>> {
         let queues = self.queues;
@@ -168,7 +209,11 @@ impl<'a> Allowance<'a> {
             let (account, used_before) = match &self.basis {
                 Basis::Present => (queue, 0),
                 Basis::Before { used, planned } => {
-                    let planned = if limit == Limit::Guarantee { planned.get(meter) } else { 0 };
+                    // What was planned wholly in guaranteed pools was never held to the overall guarantee.
+                    let is_in_pools =
+                        |spec| meter.pool.is_none() && outside_pools(spec, planned, &meter.resource) <= 0;
+                    let was_judged = limit == Limit::Guarantee && !queues.get(queue).is_some_and(is_in_pools);
+                    let planned = if was_judged { planned.get(meter) } else { 0 };
                     (queue, used.get(level).map_or(0, |used| used.get(meter)) + planned)
                 }
                 Basis::Alone(stand_in) => (stand_in, 0),
@@ -184,10 +229,25 @@ impl<'a> Allowance<'a> {
             let is_invalid = matches!(queues.state(name, spec), QueueState::Invalid(_));
             Some(bound(level, name, Limit::Quota, if is_invalid { 0 } else { limit_on(&spec.quota, meter)? }))
         });
-        let mut guarantees = lineage.filter_map(move |(level, (name, spec))| {
+        let mut guarantees = lineage.clone().filter_map(move |(level, (name, spec))| {
             Some(bound(level, name, Limit::Guarantee, limit_on(&spec.guaranteed, meter)?))
         });
-        let nearest_guarantee = if self.may_borrow { None } else { guarantees.next() };
+        let implied = || {
+            let (level, (name, _)) = lineage.into_iter().find(|(_, (_, spec))| spec.reclaimable)?;
+            self.would_keep_from_others(meter).then(|| bound(level, name, Limit::Guarantee, 0))
+        };
+        let nearest_guarantee = if self.may_borrow { None } else { guarantees.next().or_else(implied) };
         missing.into_iter().chain(quotas).chain(nearest_guarantee)
+    }
+
+    /// Whether use on a meter that no guarantee names could keep another queue from its own. That goes for the GPUs
+    /// that others are owed and, in a queue that is owed nothing, for all else too.
+    fn would_keep_from_others(&self, Meter { pool, resource }: &Meter) -> bool {
+        let owed = self.queues.owed_resources();
+        let is_contested = match self.queues.has_guarantee(self.queue) {
+            true => resource.is_accelerator() && owed.contains(resource),
+            false => !owed.is_empty(),
+        };
+        pool.is_none() && is_contested
     }
 }

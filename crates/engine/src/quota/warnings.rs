@@ -84,7 +84,7 @@ impl<'a> Survey<'a> {
         unknown.chain(empty.map(|(name, _)| Warning::EmptyPool { pool: name.clone() })).collect()
     }
 
-    /// A parent is told of its children's promises as they are.
+    /// A parent whose children are promised too much gets the warning too.
     fn over_promised(&self, name: &Name, spec: &QueueSpec) -> Vec<Warning> {
         let beyond_parent = |meter: &Meter, (parent, spec): (&Name, &QueueSpec)| {
             let available = limit_on(&spec.guaranteed, meter).or_else(|| limit_on(&spec.quota, meter))?;
@@ -140,12 +140,23 @@ fn above_quota(spec: &QueueSpec) -> impl Iterator<Item = Warning> {
 
 /// Only `default` is judged, as any other queue that keeps what it has was written that way on purpose.
 fn not_reclaimable(queues: &Queues, name: &Name) -> Option<Warning> {
-    let mut owed = if **name == *DEFAULT_QUEUE { queues.owed_resources().iter() } else { return None };
-    let gives_back = |resource: &Resource| {
+    if **name != *DEFAULT_QUEUE {
+        return None;
+    }
+    // Only the queues below the two queues' common ancestor count.
+    let gives_back = |owner: &Name, resource: &Resource| {
         let names_it = |spec: &QueueSpec| spec.guaranteed.iter().any(|(it, _)| it.resource == *resource);
-        queues.lineage(name).any(|(_, spec)| spec.reclaimable || names_it(spec))
+        let mut below =
+            queues.lineage(name).take_while(|(it, _)| queues.lineage(owner).all(|(other, _)| other != *it));
+        queues.lineage(name).any(|(it, _)| it == owner)
+            || below.any(|(_, spec)| spec.reclaimable || names_it(spec))
     };
-    owed.find(|it| !gives_back(it)).map(|it| Warning::NotReclaimable { resource: it.clone() })
+    let owed =
+        queues.specs.iter().flat_map(|(owner, spec)| spec.guaranteed.iter().map(move |it| (owner, it)));
+    let kept = owed.filter(|(owner, (meter, amount))| *amount > 0 && !gives_back(owner, &meter.resource));
+    kept.map(|(_, (meter, _))| meter.resource.clone())
+        .min()
+        .map(|resource| Warning::NotReclaimable { resource })
 }
 
 /// A name that is part of the other, as `gpu` is of `nvidia.com/gpu`, is nearer than any that only looks like it.

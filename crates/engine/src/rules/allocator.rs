@@ -2,17 +2,20 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ledger::Devices;
+use super::matching;
+use crate::ledger::{Devices, Ledger, NodeId, Work};
 use crate::model::*;
 use crate::quota::Balance;
 
 /// Kubernetes' limit for one claim.
 const MAX_DEVICES: usize = 32;
-/// The most devices that one search tries, which also bounds its depth.
-const BUDGET: u32 = 4096;
+/// The most devices that are tried for one pod on one node, which also bounds the search's depth. It is the same each
+/// time, so a pod that was found to fit gets its devices.
+const MAX_TRIES: u32 = 4096;
 
 pub struct Offer<'a> {
     devices: &'a Devices,
+    work: &'a Work,
     node: &'a Node,
     pool_meters: &'a [Meter],
     all: Vec<(&'a Slice, &'a Shared<Device>)>,
@@ -20,34 +23,41 @@ pub struct Offer<'a> {
     pub balance: Balance,
 }
 
+/// The devices that a choice selects: the free ones, or all if it asks for all.
+#[derive(Clone, Default)]
+struct Selected {
+    indexes: Vec<usize>,
+    /// Some device has no verdict yet.
+    is_unsettled: bool,
+}
+
 impl<'a> Offer<'a> {
-    /// `given_out` are taken too, though the ledger does not know it yet.
     pub fn new(
-        devices: &'a Devices,
-        node: &'a Node,
-        pool_meters: &'a [Meter],
-        given_out: &FxHashSet<Shared<DeviceId>>,
+        ledger: &'a Ledger,
+        (id, node): (NodeId, &'a Node),
+        is_free: impl Fn(&Shared<DeviceId>) -> bool,
         balance: Balance,
     ) -> Self {
-        let mut listed = FxHashSet::default();
+        let (devices, work, mut listed) = (ledger.devices(), ledger.work(), FxHashSet::default());
         let all = devices
             .reachable_from(node)
             .flat_map(|slice| slice.devices.iter().map(move |device| (slice, device)));
         let all: Vec<_> = all.filter(|(_, device)| listed.insert(&device.id)).collect();
-        let is_free =
-            all.iter().map(|(_, it)| devices.is_free(&it.id) && !given_out.contains(&it.id)).collect();
-        Self { devices, node, pool_meters, all, is_free, balance }
+        let is_free = all.iter().map(|(_, it)| is_free(&it.id)).collect();
+        work.spend(Effort::Devices, 8 + all.len());
+        Self { devices, work, node, pool_meters: &ledger.nodes().get(id).pool_meters, all, is_free, balance }
     }
 
     /// Takes devices for all the claims, or for none.
     pub fn take(&mut self, specs: &[Shared<ClaimSpec>]) -> Result<Vec<Allocation>, Rejection> {
-        let mut search = Search {
-            offer: self,
-            specs,
-            picks: vec![Vec::new(); specs.len()],
-            budget: BUDGET,
-            why_not: None,
-        };
+        let selected = |choices: &Vec<DeviceChoice>| choices.iter().map(|it| self.selected(it)).collect();
+        let selected = Vec::from_iter(specs.iter().map(|it| it.requests.iter().map(selected).collect()));
+        if self.are_too_few(specs, &selected) {
+            return Err(Rejection::Devices);
+        }
+        let picks = vec![Vec::new(); specs.len()];
+        let mut search =
+            Search { offer: self, specs, selected: &selected, picks, tries_left: MAX_TRIES, why_not: None };
         if !search.meet(0, 0)? {
             return Err(search.why_not.unwrap_or(Rejection::Devices));
         }
@@ -76,32 +86,58 @@ impl<'a> Offer<'a> {
         }
     }
 
-    /// The indexes of the devices that the choice selects: the free ones, or all if it asks for all.
-    fn selected(&self, choice: &DeviceChoice) -> Result<Vec<usize>, Rejection> {
-        let Some(class) = self.devices.class(&choice.class) else { return Ok(Vec::new()) };
-        let mut selected = Vec::new();
+    fn selected(&self, choice: &DeviceChoice) -> Result<Selected, Rejection> {
+        let mut selected = Selected::default();
+        let Some(class) = self.devices.class(&choice.class) else { return Ok(selected) };
+        let selectors = class.selectors.iter().chain(&choice.selectors);
+        let verdicts = Vec::from_iter(selectors.map(|selector| self.devices.verdicts(selector)));
+        self.work.spend(Effort::Devices, 2 + self.all.len() * verdicts.len() / 8);
         for (index, (_, device)) in
             self.all.iter().enumerate().filter(|(index, _)| self.is_free[*index] || choice.count.is_none())
         {
-            let mut verdicts = class.tests.iter().chain(&choice.tests).map(|test| (test.run)(device));
-            if verdicts
-                .find(|verdict| *verdict != Ok(true))
-                .transpose()
-                .map_err(Rejection::DeviceSelector)?
-                .is_none()
-            {
-                selected.push(index);
+            match verdicts.iter().map(|it| it.and_then(|it| it.on(device))).find(|it| *it != Some(Ok(true))) {
+                None => selected.indexes.push(index),
+                Some(None) => selected.is_unsettled = true,
+                Some(Some(Err(error))) => return Err(Rejection::DeviceSelector(error.clone())),
+                Some(Some(Ok(_))) => {}
             }
         }
         Ok(selected)
     }
+
+    /// Whether the requests cannot all have devices of their own, whatever else they ask. Backtracking would try
+    /// every order before it found that out.
+    fn are_too_few(&self, specs: &[Shared<ClaimSpec>], selected: &Selections) -> bool {
+        let requests = specs.iter().flat_map(|spec| &spec.requests).zip(selected.iter().flatten());
+        if requests.clone().nth(1).is_none() {
+            return false;
+        }
+        let mut wants = Vec::new();
+        for (choices, selected) in requests {
+            // The search reports errors, and devices that Muster cannot hand out.
+            let Ok(selected) = selected.iter().map(Result::as_ref).collect::<Result<Vec<_>, _>>() else {
+                return false;
+            };
+            let usable = Vec::from_iter(selected.into_iter().flat_map(|it| &it.indexes).copied());
+            if usable.iter().any(|index| self.all[*index].1.unsupported.is_some()) {
+                return false;
+            }
+            let least = choices.iter().map(|choice| choice.count.unwrap_or(1)).min().unwrap_or(0);
+            wants.push((least as usize, usable));
+        }
+        matching::is_impossible(&wants, self.all.len(), self.work)
+    }
 }
+
+/// By claim, request and choice.
+type Selections = Vec<Vec<Vec<Result<Selected, Rejection>>>>;
 
 struct Search<'s, 'o, 'a> {
     offer: &'o mut Offer<'a>,
     specs: &'s [Shared<ClaimSpec>],
+    selected: &'s Selections,
     picks: Vec<Vec<(&'s DeviceChoice, usize)>>,
-    budget: u32,
+    tries_left: u32,
     why_not: Option<Rejection>,
 }
 
@@ -110,8 +146,9 @@ impl<'s> Search<'s, '_, '_> {
     fn meet(&mut self, claim: usize, request: usize) -> Result<bool, Rejection> {
         let Some(spec) = self.specs.get(claim) else { return Ok(true) };
         let Some(choices) = spec.requests.get(request) else { return self.meet(claim + 1, 0) };
-        for choice in choices {
-            let mut candidates = self.offer.selected(choice)?;
+        for (choice, selected) in choices.iter().zip(&self.selected[claim][request]) {
+            let Selected { indexes: mut candidates, is_unsettled } = selected.clone()?;
+            self.offer.work.spend(Effort::Devices, 2 + candidates.len() / 16);
             let count = choice.count.map_or(candidates.len().max(1), |count| count as usize);
             if let Some(field) =
                 candidates.iter().find_map(|index| self.offer.all[*index].1.unsupported.clone())
@@ -120,8 +157,10 @@ impl<'s> Search<'s, '_, '_> {
             }
             candidates
                 .retain(|index| self.offer.is_free[*index] && self.offer.all[*index].1.unsupported.is_none());
-            let is_unsettled =
-                || self.offer.all.iter().any(|(slice, _)| self.offer.devices.is_incomplete(slice));
+            let is_unsettled = || {
+                is_unsettled
+                    || self.offer.all.iter().any(|(slice, _)| self.offer.devices.is_incomplete(slice))
+            };
             if candidates.len() < count
                 || self.picks[claim].len() + count > MAX_DEVICES
                 || (choice.count.is_none() && is_unsettled())
@@ -157,7 +196,8 @@ impl<'s> Search<'s, '_, '_> {
         for (position, &index) in
             candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(left))
         {
-            self.budget = self.budget.checked_sub(1).ok_or(Rejection::Devices)?;
+            self.tries_left = self.tries_left.checked_sub(1).ok_or(Rejection::DevicesTooCostly)?;
+            self.offer.work.spend(Effort::Devices, 1 + self.specs[claim].matches.len());
             if !self.matches_the_others(claim, choice, index) {
                 continue;
             }

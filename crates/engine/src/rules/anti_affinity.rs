@@ -28,7 +28,7 @@ pub(super) fn set_up(ledger: &mut Ledger, incoming: &IncomingPod) -> Option<Box<
 
     let identity = &incoming.occupant.identity;
     let mut by_key = BTreeMap::new();
-    for ((term, home), holders) in ledger.peers().anti_affinity_terms(&identity.labels) {
+    for ((term, home), holders) in ledger.peers().anti_affinity_terms(identity, ledger.work()) {
         if incoming.term_selects(term, home, identity) {
             let occupied =
                 by_key.entry(&term.topology_key).or_insert_with(|| Domains::new(&term.topology_key));

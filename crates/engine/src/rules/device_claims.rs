@@ -55,13 +55,8 @@ impl DeviceClaims {
     }
 
     fn offer<'a>(&self, site: &'a Site) -> Offer<'a> {
-        Offer::new(
-            site.ledger.devices(),
-            site.node,
-            site.pool_meters(),
-            &self.given_out,
-            self.balance.clone(),
-        )
+        let is_free = |it: &_| site.ledger.devices().is_free(it) && !self.given_out.contains(it);
+        Offer::new(site.ledger, (site.id, site.node), is_free, self.balance.clone())
     }
 }
 
@@ -99,7 +94,10 @@ impl Rule for DeviceClaims {
             return Ok(u32::MAX);
         }
         let mut room = 1;
-        while room < MOST_PER_NODE && serve(&mut claims, &mut offer, site.node).is_ok() {
+        while room < MOST_PER_NODE
+            && !site.ledger.work().is_spent()
+            && serve(&mut claims, &mut offer, site.node).is_ok()
+        {
             room += 1;
         }
         Ok(room)
@@ -125,6 +123,26 @@ pub fn allotments(ledger: &Ledger, incoming: &IncomingPod, id: NodeId) -> Vec<Al
     let site = Site { ledger, id, node, taken: 0 };
     let mut offer = rule.offer(&site);
     serve(&mut rule.claims, &mut offer, node).unwrap_or_default()
+}
+
+/// Whether the pod has claims to allocate that none of these nodes could serve, even with all its devices free.
+pub fn can_never_be_served(
+    ledger: &Ledger,
+    incoming: &IncomingPod,
+    nodes: impl Iterator<Item = NodeId> + Clone,
+) -> bool {
+    let Some(DeviceClaims { mut claims, .. }) = DeviceClaims::of(ledger, incoming) else { return false };
+    claims.retain(|claim| claim.allocation.is_none());
+    let (shared, own): (Vec<_>, Vec<_>) = claims.into_iter().partition(|claim| claim.shared.is_some());
+    // Another pod may have a shared claim allocated first, so each of those is judged alone.
+    [&own[..]].into_iter().chain(shared.chunks(1)).filter(|claims| !claims.is_empty()).any(|claims| {
+        let specs = Vec::from_iter(claims.iter().map(|claim| claim.spec.clone()));
+        nodes.clone().filter_map(|id| Some((id, ledger.nodes().check(id)?))).all(|node| {
+            !ledger.work().is_spent()
+                && Offer::new(ledger, node, |_| true, Balance::default()).take(&specs)
+                    == Err(Rejection::Devices)
+        })
+    })
 }
 
 /// Whether where the first pod goes settles where the devices of a shared claim are.

@@ -4,8 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::{LASTING_RULES, RELENTING_RULES};
 use crate::ledger::{Charge, Ledger, NodeId, Occupant};
-use crate::model::{Layout, Meter, Name, Namespace, Node, Pool, Rejection, Shape};
+use crate::model::{Effort, Layout, Meter, Name, Namespace, Node, Pool, Rejection, Relations, Shape};
 use crate::quota::{Allowance, Balance};
+
+const SET_UP_WORK: usize = 16;
 
 /// A pod to be placed, and its like.
 #[derive(Clone, Copy)]
@@ -89,6 +91,7 @@ impl<'a> Fit<'a> {
 
     /// Its answers bound what any order of placing the gang's pods could do.
     pub fn by_lasting_rules(ledger: &mut Ledger, incoming: &IncomingPod<'a>) -> Self {
+        ledger.work().spend(Effort::Members, SET_UP_WORK);
         let rules: Vec<_> = LASTING_RULES.iter().filter_map(|set_up| set_up(ledger, incoming)).collect();
         Self { shape: incoming.shape, lasting: rules.len(), rules, taken: FxHashMap::default() }
     }
@@ -138,7 +141,9 @@ impl<'a> Fit<'a> {
     }
 
     fn site<'l>(&self, ledger: &'l Ledger, id: NodeId) -> Option<Site<'l>> {
-        let node = ledger.nodes().check(id)?;
+        let Relations { affinity, anti_affinity, spread, .. } = &*self.shape.relations;
+        ledger.work().spend(Effort::Terms, affinity.len() + anti_affinity.len() + spread.len());
+        let node = if ledger.work().is_spent() { return None } else { ledger.nodes().check(id)? };
         Some(Site { ledger, id, node, taken: self.taken.get(&id).copied().unwrap_or(0) })
     }
 }

@@ -11,6 +11,7 @@ pub mod device_claims;
 mod exclusive_claims;
 mod fit;
 mod host_ports;
+mod matching;
 pub mod peers;
 mod pods_per_node;
 mod pools;

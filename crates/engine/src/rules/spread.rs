@@ -35,6 +35,7 @@ impl Tally {
         let nodes = ledger.nodes();
         nodes
             .ids()
+            .take_while(|_| !nodes.work().is_spent())
             .filter_map(|id| nodes.check(id))
             .filter(|node| is_counted(node))
             .for_each(|node| domains.add(node, 0));

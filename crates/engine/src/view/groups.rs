@@ -20,7 +20,11 @@ impl<'a> View<'a> {
             phase: group.phase(),
             queue: group.queue().clone(),
             progress: self.progress(group),
-            blocker: group.blocker().cloned(),
+            blocker: if self.admissions.awaits_victims(id) && group.demand().is_none() {
+                Some(Blocker::Preempting)
+            } else {
+                group.blocker().cloned()
+            },
             overdue: group.phase() == Phase::Pending && group.is_overdue(),
             position: self.shown.positions.of(id),
             reservation: self.reservation(id),

@@ -10,7 +10,7 @@ impl<'a> View<'a> {
     pub fn queue(self, name: &str) -> Option<QueueView<'a>> {
         let (queues, ledger) = (&self.world.catalog().queues, self.world.ledger());
         let (spec, used) = (queues.get(name)?, ledger.used(name));
-        let borrowed = guarantee::borrowed(spec, used);
+        let borrowed = guarantee::borrowed(queues, spec, used);
         let account = |pool: Option<&Pool>| {
             let part = |limits: &Limits| {
                 let within = limits.iter().filter(|(meter, _)| meter.pool.as_ref() == pool);

@@ -49,9 +49,10 @@ impl ScaleUp {
             Vec::from_iter(line.groups().filter_map(|id| groups.get(id)).filter(|it| is_judged(it, catalog)));
         ledger.suppose(|ledger| {
             ledger.release_all(&ledger.all_reserved());
-            let minimums = Vec::from_iter(
-                short.iter().map(|group| promise(group, added_bill(group, ledger), catalog, ledger)),
-            );
+            let minimums = Vec::from_iter(short.iter().map(|group| {
+                let bill = group.minimum_demand().map(|_| added_bill(group, ledger));
+                promise(group, bill.unwrap_or_default(), catalog, ledger)
+            }));
             let mut changed = Vec::new();
             for (group, minimum) in short.into_iter().zip(minimums) {
                 let new = with_extras(group, minimum, catalog, ledger);

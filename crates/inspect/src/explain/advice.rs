@@ -109,6 +109,7 @@ fn usual_cure(reason: &str) -> Option<&'static str> {
             "ask an admin about the policy that refused it; Muster goes on trying"
         }
         reasons::UNSUPPORTED | reasons::INVALID_SPEC => "change the field that is named, and submit it again",
+        reasons::TOO_COSTLY => "simplify what is named, and submit it again",
         reasons::TIMED_OUT => "raise the time limit, or submit the job anew",
         reasons::POD_GROUP_NOT_FOUND => "create what is named, or ask an admin to let Muster read it",
         _ => return None,

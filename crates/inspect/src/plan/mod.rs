@@ -95,6 +95,7 @@ pub async fn make(
     };
     submission.add_all().await?;
     let Submission { groups, notes, .. } = submission;
+    translator.do_all_chores();
     let evictions = rehearsal.run(translator.take_effects())?;
 
     let groups: Vec<_> = BTreeSet::from_iter(groups).iter().map(|id| rehearsal.verdict(id)).collect();

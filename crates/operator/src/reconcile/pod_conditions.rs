@@ -1,7 +1,11 @@
 //! The `PodScheduled` condition of pods that wait.
+//!
+//! Invariant: what neighbours do costs a gang a bounded rate of writes, however large it is.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use muster_api::reasons;
 use muster_engine::{Blocker, Engine, GroupId, Pod, Time, Uid};
 use muster_translate::{POD_SCHEDULED, message, timestamp, uid_text};
 use serde_json::json;
@@ -13,9 +17,15 @@ use crate::call::{Answer, Call};
 
 /// Long enough for most gangs to be created and bound with no write to their pods at all.
 const DELAY: Duration = Duration::from_millis(750);
+/// Quota that neighbours have taken may soon be free again. The pods are told only once that has lasted this long for
+/// each of them.
+const PATIENCE_PER_POD: Duration = Duration::from_secs(2);
+const MOST_PATIENCE: Duration = Duration::from_secs(1800);
 
 #[derive(Default)]
 pub struct PodConditions {
+    /// Since when each group has had pods whose new reason is one that may pass.
+    passing_since: BTreeMap<GroupId, Time>,
     groups: Backlog<GroupId>,
     pods: Backlog<Uid>,
 }
@@ -35,10 +45,23 @@ impl PodConditions {
                 return Some(write);
             }
             let group = self.groups.pop(due_by)?;
-            for uid in engine.view().waiting_pods(&group).filter(|uid| outdated(engine, *uid).is_some()) {
-                self.pods.add(uid, due_by);
-            }
+            self.look_at(group, engine, due_by, now);
         }
+    }
+
+    fn look_at(&mut self, group: GroupId, engine: &Engine, due: Time, now: Time) {
+        let pods = engine.view().waiting_pods(&group).filter_map(|uid| outdated(engine, uid));
+        let (passing, mut to_write): (Vec<_>, Vec<_>) =
+            pods.partition(|(pod, blocker)| may_pass(pod, blocker));
+        let since = self.passing_since.remove(&group).unwrap_or(now);
+        let told_at = since + PATIENCE_PER_POD.saturating_mul(passing.len() as u32).min(MOST_PATIENCE);
+        if told_at <= now || passing.is_empty() {
+            to_write.extend(passing);
+        } else {
+            self.passing_since.insert(group.clone(), since);
+            self.groups.add(group, told_at);
+        }
+        to_write.into_iter().for_each(|(pod, _)| self.pods.add(pod.uid, due));
     }
 
     pub fn finish(&mut self, uid: Uid, answer: &Answer, now: Time) {
@@ -52,6 +75,17 @@ fn outdated(engine: &Engine, uid: Uid) -> Option<(&Pod, Blocker)> {
         .view()
         .why_waiting(uid)
         .filter(|(pod, blocker)| pod.shown_reason.as_deref() != Some(message::pod_reason(blocker)))
+}
+
+/// Whether the pod shows a lack of room or quota already, and now lacks quota only because others use it. The way back to
+/// `Unschedulable` is never put off, as autoscalers act on that.
+fn may_pass(pod: &Pod, blocker: &Blocker) -> bool {
+    let contended = [reasons::UNSCHEDULABLE, reasons::QUOTA_EXCEEDED, reasons::BEHIND_RESERVATION];
+    pod.shown_reason.as_deref().is_some_and(|shown| contended.contains(&shown))
+        && match blocker {
+            Blocker::Quota { needed, quota, .. } => needed <= quota,
+            blocker => matches!(blocker, Blocker::BehindReservation { of_quota: true, .. }),
+        }
 }
 
 fn write((pod, blocker): (&Pod, Blocker), now: Time) -> Write {

@@ -94,3 +94,25 @@ fn a_fault_in_the_tree_is_an_error() {
     let setup = Setup { queues: read(&manifest("ml", "{parent: org}")).unwrap(), ..setup(4, &jobs) };
     assert_fails(replay(jobs, &setup, drop), r#"Queue "ml": spec.parent: Queue org does not exist"#);
 }
+
+/// The work for so many jobs that come at once, spread over so many queues that each have this spec.
+fn work_for(job_count: usize, queue_count: usize, spec: &str) -> u64 {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let manifests = String::from_iter((0..queue_count).map(|n| manifest(&format!("q{n}"), spec)));
+    let row = |n| format!("j{n},q{},0,{},{}\n", n % queue_count, rng.u32(60..3600), 1 << rng.u32(..5));
+    let history = run_with(&manifests, &String::from_iter((0..job_count).map(row)));
+    assert!(history.jobs.iter().all(|(_, fate)| fate.completed.is_some()));
+    history.work
+}
+
+#[test]
+fn ten_times_the_backlog_is_at_most_fifteen_times_the_work() {
+    let [less, more] = [400, 4000].map(|jobs| work_for(jobs, 4, "{guaranteed: {nvidia.com/gpu: 8}}"));
+    assert!((less + 1..=15 * less).contains(&more), "{less}, then {more}");
+}
+
+#[test]
+fn ten_times_the_queues_is_at_most_fifteen_times_the_work() {
+    let [less, more] = [100, 1000].map(|queues| work_for(queues, queues, "{}"));
+    assert!((less + 1..=15 * less).contains(&more), "{less}, then {more}");
+}

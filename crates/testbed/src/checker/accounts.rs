@@ -54,16 +54,21 @@ pub fn judge_binding(
 
 /// The groups that cannot be reclaimed use no more than their queue's guarantee.
 pub fn judge_guarantee(
-    Binding { cluster, pod, verdicts, .. }: &Binding,
+    Binding { cluster, pod, changes, verdicts, .. }: &Binding,
     is_protected: impl Fn(&Pod) -> bool,
 ) {
     let Some((queue, spec)) = queue_of(pod).and_then(|queue| cluster.lineage(queue).next()) else { return };
     if !is_protected(pod) || pod.stamp.as_ref().is_none_or(|stamp| stamp.size == 0) {
         return;
     }
-    for (item, guarantee) in
-        guarantees(spec).filter(|(item, _)| item.0.is_none() && cluster.use_of([*pod], item) > 0)
-    {
+    // A pool's guarantee stands by itself.
+    let is_in_pool = |resource: &Resource| {
+        let mut pools = guarantees(spec).filter(|(item, _)| item.0.is_some() && item.1 == *resource);
+        pools.any(|(item, _)| changes.hardware || cluster.use_of([*pod], &item) > 0)
+    };
+    let is_judged =
+        |item: &Item| item.0.is_none() && cluster.use_of([*pod], item) > 0 && !is_in_pool(&item.1);
+    for (item, guarantee) in guarantees(spec).filter(|(item, _)| is_judged(item)) {
         let used =
             cluster.use_of(cluster.charged_to(queue).filter(|it| is_live(it) && is_protected(it)), &item);
         verdicts.require(QuotaHolds, "guarantees", used <= guarantee, || {
@@ -147,6 +152,8 @@ fn judge_holds(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         "holds room for more members than it lacks",
     );
     let longest = specs.iter().map(|spec| spec.recovery.hold).fold(CUT_BIND_HOLD, Duration::max);
+    let cap = moment.queue_of(id).and_then(|queue| cluster.caps(queue).hold);
+    let longest = cap.map_or(longest, |cap| longest.min(cap.max(CUT_BIND_HOLD)));
     let is_current = |until: Time| moment.now < until && until <= moment.now + longest;
     require(
         holds.iter().filter_map(|hold| hold.until).all(is_current),

@@ -89,6 +89,21 @@ impl<'a> Cluster<'a> {
             && self.lineage(queue).last().is_some_and(|(_, root)| root.parent.is_none())
     }
 
+    /// Whether the queue, or one above it, is guaranteed more than zero of anything.
+    pub fn has_guarantee(&self, queue: &Name) -> bool {
+        self.lineage(queue).flat_map(|(_, spec)| guarantees(spec)).any(|(_, amount)| amount > 0)
+    }
+
+    /// The tightest of each cap, of the queue and those above it.
+    pub fn caps(&self, queue: &Name) -> Caps {
+        let all = || self.lineage(queue).map(|(_, spec)| spec.caps);
+        Caps {
+            priority: all().filter_map(|it| it.priority).min(),
+            hold: all().filter_map(|it| it.hold).min(),
+            grace: all().filter_map(|it| it.grace).min(),
+        }
+    }
+
     pub fn charged_to(&self, queue: &Name) -> impl Iterator<Item = &'a Pod> + Clone {
         self.on_nodes().filter(move |pod| self.is_under(queue_of(pod), queue))
     }
@@ -120,6 +135,15 @@ impl<'a> Cluster<'a> {
             .into_iter()
             .flat_map(|it| &it.allocation)
             .flat_map(|it| &it.picks)
+    }
+
+    /// Whether some claim keeps its devices although no pod on a node uses it. Kubernetes is about to free those.
+    pub fn has_lingering_claims(&self) -> bool {
+        let is_on_node = |uid: &Uid| self.objects.pods.get(uid).is_some_and(|pod| takes_room(pod));
+        self.objects
+            .device_claims
+            .values()
+            .any(|it| it.allocation.is_some() && !it.consumers.iter().any(is_on_node))
     }
 
     /// Whether a waiting member has a PersistentVolumeClaim that has no volume yet.

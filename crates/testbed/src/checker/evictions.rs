@@ -140,6 +140,11 @@ impl Evictions {
     pub fn judge_write(&mut self, cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
         let (Verb::MarkForEviction(_, cause) | Verb::Delete(_, cause, _)) = verb else { return };
         let announced = self.announced.get(&pod.uid);
+        // A pod that its own tenant has deleted may only be hurried.
+        if pod.terminating && matches!(verb, Verb::Delete(.., Some(_))) {
+            self.deleted.extend(announced.map(|_| pod.uid));
+            return;
+        }
         verdicts.require(TrueReasons, "announced", announced.is_some_and(|(it, _)| it == cause), || {
             format!("{} got {verb:?}, and no Event said so", pod.name)
         });
@@ -164,6 +169,16 @@ impl Evictions {
             format!("{} is counted as evicted, and was not deleted", pod.name)
         });
     }
+}
+
+/// A pod that Muster deletes gets the grace period that it asks for, or its queue's cap if that is shorter.
+pub fn judge_grace(cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
+    let (Verb::Delete(.., given), Some(queue)) = (verb, queue_of(pod)) else { return };
+    let (asked, cap) = (pod.template.grace, cluster.caps(queue).grace);
+    let is_right = given.map_or(cap.is_none_or(|cap| asked <= cap), |given| Some(given) == cap);
+    verdicts.require(RunningWorkIsSafe, "grace periods", is_right, || {
+        format!("{} asks for {asked:?}, its queue allows {cap:?}, and it gets {given:?}", pod.name)
+    });
 }
 
 /// No pod outlives the time limit that it was admitted on, or a shorter one that its spec now has.

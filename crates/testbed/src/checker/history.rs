@@ -27,6 +27,7 @@ pub struct GroupHistory {
     pub has_had_claims: bool,
     /// A request to evict a member has failed, and Muster may wait until then before it tries again.
     pub eviction_rests_until: Time,
+    pub has_had_eviction_fail: bool,
     pub successes: Vec<Pod>,
     pub starts: BTreeMap<StartId, StartHistory>,
 }
@@ -51,6 +52,11 @@ pub struct StartHistory {
 }
 
 impl GroupHistory {
+    /// Muster may wait for the longest back-off, after the longest wait for an answer.
+    pub fn note_failed_eviction(&mut self, now: Time) {
+        (self.has_had_eviction_fail, self.eviction_rests_until) = (true, now + Duration::from_secs(75));
+    }
+
     pub fn start(&self, pod: &Pod) -> Option<&StartHistory> {
         self.starts.get(&start_of(pod)?)
     }

@@ -10,11 +10,13 @@ mod changes;
 mod cluster;
 mod evictions;
 mod gangs;
+mod guarantees;
 mod history;
 mod moment;
 mod placement;
 mod plans;
 mod reservations;
+mod rights;
 mod room;
 mod starvation;
 mod trace;
@@ -30,6 +32,7 @@ pub use verdicts::{Promise, Verdicts, Violation};
 use self::changes::Changes;
 use self::cluster::{Cluster, beyond_pods, group_of, is_live, requests_of};
 use self::evictions::{Eviction, Evictions};
+use self::guarantees::Guarantees;
 use self::history::GroupHistory;
 use self::moment::Moment;
 use self::placement::Binding;
@@ -42,8 +45,6 @@ use crate::testbed::{Observer, Statuses};
 /// The manual's figures for a node whose kubelet keeps rejecting pods.
 const REJECTIONS_TO_AVOID: usize = 3;
 const AVOIDED_FOR: Duration = Duration::from_secs(600);
-/// The longest back-off, after the longest wait for an answer.
-const EVICTION_RETRIED_WITHIN: Duration = Duration::from_secs(75);
 const CLAIM_WRITES_SETTLE_WITHIN: Duration = Duration::from_secs(35);
 
 #[derive(Clone, Default)]
@@ -65,6 +66,7 @@ pub struct Checker {
     evictions: Evictions,
     open_plans: OpenPlans,
     starvation: Starvation,
+    guarantees: Guarantees,
 }
 
 /// What the objects no longer show.
@@ -72,6 +74,7 @@ pub struct Checker {
 struct Memory {
     histories: BTreeMap<GroupId, GroupHistory>,
     classes: BTreeMap<Name, i32>,
+    lowest_priority_cap: Option<i32>,
     /// When each node's kubelet rejected a pod.
     rejections: BTreeMap<Name, Vec<Time>>,
     devices_in_doubt_until: Time,
@@ -95,6 +98,7 @@ impl Memory {
             statuses,
             histories,
             classes,
+            lowest_priority_cap: self.lowest_priority_cap,
             avoided,
             devices_are_in_doubt: now < self.devices_in_doubt_until,
             announced: BTreeSet::new(),
@@ -108,7 +112,11 @@ impl Memory {
     /// Notes a change by someone other than Muster. `before` does not have it yet.
     fn note(&mut self, before: &Objects, fact: &Fact, now: Time) {
         match fact {
-            Fact::Queue(..) => self.policy_changed_at = now,
+            Fact::Queue(_, spec) => {
+                self.policy_changed_at = now;
+                let cap = spec.as_ref().and_then(|spec| spec.caps.priority);
+                self.lowest_priority_cap = self.lowest_priority_cap.into_iter().chain(cap).min();
+            }
             Fact::PriorityClass(name, Some(class)) => _ = self.classes.insert(name.clone(), class.value),
             Fact::Group(id, Some(object)) => self.of(id).written.extend(object.declaration.spec.clone()),
             Fact::Pod(uid, after) => {
@@ -161,6 +169,7 @@ impl Checker {
         waiting::judge_at_rest(&moment, verdicts);
         self.open_plans.judge_at_rest(&moment, verdicts);
         self.starvation.judge_at_rest(&moment, changes, verdicts);
+        self.guarantees.judge_at_rest(&moment, changes, verdicts);
         if let Some((objects, statuses, then)) = &self.last_quiet {
             let earlier = Cluster::of(objects);
             Interval { before: &memory.moment(&earlier, statuses, *then), after: &moment, changes }
@@ -193,7 +202,8 @@ impl Checker {
         if step.verb.is_eviction()
             && let Some(id) = step.verb.pod().and_then(|pod| group_of(self.objects.pods.get(&pod.uid)?))
         {
-            self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
+            self.memory.of(&id).note_failed_eviction(now);
+            self.guarantees.note_setback();
         }
     }
 
@@ -293,7 +303,11 @@ impl Observer for Checker {
                 placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts)
             }
             (verb @ (Verb::MarkForEviction(..) | Verb::Delete(..)), Some(pod)) => {
-                self.evictions.judge_write(&Cluster::of(&self.objects), pod, verb, &self.verdicts);
+                let cluster = Cluster::of(&self.objects);
+                self.evictions.judge_write(&cluster, pod, verb, &self.verdicts);
+                if !self.changes.policy {
+                    evictions::judge_grace(&cluster, pod, verb, &self.verdicts);
+                }
                 group_of(pod).iter().for_each(|id| self.changes.undermine(id));
             }
             _ => {}
@@ -320,7 +334,8 @@ impl Observer for Checker {
         for (pod, id) in Vec::from_iter(pods.filter_map(|pod| Some((pod.name.clone(), group_of(pod)?)))) {
             self.record(now, || format!("refused: {:?} of {pod}", std::mem::discriminant(&step.verb)));
             if step.verb.is_eviction() {
-                self.memory.of(&id).eviction_rests_until = now + EVICTION_RETRIED_WITHIN;
+                self.memory.of(&id).note_failed_eviction(now);
+                self.guarantees.note_setback();
                 self.open_plans.excuse(|_| true);
             } else {
                 self.memory.of(&id).has_had_bind_refused = true;
@@ -348,7 +363,12 @@ impl Observer for Checker {
             return;
         }
         let shown = Cluster::of(&self.shown);
-        let pods = |uids: &[Uid]| Vec::from_iter(uids.iter().map(|uid| &*self.shown.pods[uid]));
+        // A victim whose Binding is still under way has no stamp to be judged by, so it comes last.
+        let pods = |uids: &[Uid]| {
+            let mut pods = Vec::from_iter(uids.iter().map(|uid| &*self.shown.pods[uid]));
+            pods.sort_by_key(|pod| pod.node.is_none());
+            pods
+        };
         let mut evictions = Vec::new();
         for notice in notices {
             match notice {

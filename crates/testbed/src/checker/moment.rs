@@ -15,6 +15,8 @@ pub struct Moment<'a> {
     pub histories: &'a BTreeMap<GroupId, GroupHistory>,
     /// The value of each PriorityClass that has ever existed.
     pub classes: &'a BTreeMap<Name, i32>,
+    /// The lowest `maxPriority` that any queue has ever had.
+    pub lowest_priority_cap: Option<i32>,
     /// The nodes that Muster may be keeping off, as their kubelets have rejected pods.
     pub avoided: Vec<&'a Name>,
     /// A write to a ResourceClaim may be under way, whose devices Muster must not hand out.
@@ -117,13 +119,27 @@ impl<'a> Moment<'a> {
             limits.extend(quotas(spec).map(|(item, amount)| (queue, item, amount)));
             if !may_borrow {
                 limits.extend(guarantees(spec).map(|(item, amount)| (queue, item, amount)));
+                let implied = if spec.reclaimable { self.implied_zeros(id) } else { Vec::new() };
+                limits.extend(implied.into_iter().map(|resource| (queue, (None, resource), 0)));
             }
         }
         limits
     }
 
-    /// The room that the group may use whatever the doubts are: beside the pods that stay, all holds but those for
-    /// its own lost members, all admissions under way, and the reservations of the groups that are `ahead`.
+    /// What counts as guaranteed zero for a group under a reclaimable queue, while any queue is owed anything.
+    fn implied_zeros(&self, id: &GroupId) -> Vec<Resource> {
+        let (cluster, Some(queue)) = (self.cluster, self.queue_of(id)) else { return Vec::new() };
+        let owed = cluster.objects.queues.values().flat_map(guarantees).filter(|(_, amount)| *amount > 0);
+        let implied = owed
+            .map(|((_, resource), _)| if cluster.has_guarantee(queue) { resource } else { Resource::Pods });
+        let is_named = |it: &Resource| {
+            cluster.lineage(queue).any(|(_, spec)| guarantee_of(spec, &(None, it.clone())).is_some())
+        };
+        implied.filter(|resource| !is_named(resource)).collect()
+    }
+
+    /// The room that the group may use whatever the doubts are: beside the pods that stay, their gangs' holds but
+    /// those for its own lost members, all admissions under way, and the reservations of the groups that are `ahead`.
     pub fn sure_room(
         &self,
         id: &GroupId,
@@ -131,7 +147,7 @@ impl<'a> Moment<'a> {
         ahead: impl Fn(&GroupId) -> bool,
     ) -> Room<'a> {
         let mut room = Room::new(self.cluster, &stays);
-        room.sites.retain(|name, _| !self.avoided.contains(name));
+        room.close(|node| self.avoided.contains(&&node.name));
         if self.devices_are_in_doubt {
             room.sites.values_mut().for_each(|site| self.close_devices(site));
         }
@@ -139,9 +155,17 @@ impl<'a> Moment<'a> {
             let status = self.statuses.groups.get(other)?;
             if other != id && ahead(other) { status.reservation.as_ref() } else { None }
         };
+        let goes = |other: &GroupId| {
+            self.cluster.live(other).next().is_some() && !self.cluster.live(other).any(&stays)
+        };
         for other in self.keepers.iter().copied() {
-            room.unplaced.add(self.held_quota_of(other), 1);
-            for hold in self.holds_of(other).iter().filter(|hold| other != id || hold.until.is_none()) {
+            let (holds, held_quota) = if goes(other) {
+                (&[][..], Resources::NONE)
+            } else {
+                (self.holds_of(other), self.held_quota_of(other))
+            };
+            room.unplaced.add(held_quota, 1);
+            for hold in holds.iter().filter(|hold| other != id || hold.until.is_none()) {
                 let mut requests = Resources::default();
                 requests.add(&hold.requests, hold.count.into());
                 self.keep_for(other, &requests, hold.node.iter(), &mut room);
@@ -159,16 +183,33 @@ impl<'a> Moment<'a> {
         }
 
         let may_borrow = self.histories[id].written.iter().all(|spec| !spec.protected);
-        for (queue, item, limit) in self.limits_on(id, may_borrow) {
+        room.quota = self.sure_quota(id, may_borrow, &stays, &ahead);
+        room
+    }
+
+    /// What each limit on the group surely leaves it, on the same assumptions.
+    pub fn sure_quota(
+        &self,
+        id: &GroupId,
+        may_borrow: bool,
+        stays: impl Fn(&Pod) -> bool,
+        ahead: impl Fn(&GroupId) -> bool,
+    ) -> Vec<(Item, Amount)> {
+        let left = |(queue, item, limit): (&Name, Item, Amount)| {
             let used = self.cluster.use_of(self.cluster.charged_to(queue).filter(|pod| stays(pod)), &item);
-            let beyond = |other| {
-                self.charged_beyond_pods(other, &item)
-                    + reservation(other).map_or(0, |it| it.demand.get(&item.1))
+            let beyond = |other: &GroupId| {
+                let reservation = self.statuses.groups.get(other).and_then(|it| it.reservation.as_ref());
+                let reserved = if other != id && ahead(other) {
+                    reservation.map(|it| it.demand.get(&item.1))
+                } else {
+                    None
+                };
+                self.charged_beyond_pods(other, &item) + reserved.unwrap_or(0)
             };
             let left = limit - used - self.keepers_under(queue).map(beyond).sum::<Amount>();
-            room.quota.push((item, left));
-        }
-        room
+            (item, left)
+        };
+        self.limits_on(id, may_borrow).into_iter().map(left).collect()
     }
 
     /// Takes the amounts on each of the nodes, as the status does not say how they are spread, with the ports,
@@ -289,10 +330,16 @@ impl<'a> Moment<'a> {
 
     /// The priority of a group that waits to start.
     pub fn priority_of(&self, id: &GroupId) -> Option<i32> {
-        match &self.cluster.spec(id)?.priority_class {
-            Some(class) => self.cluster.objects.priority_classes.get(class).map(|class| class.value),
-            None => self.cluster.waiting(id).map(|pod| pod.template.priority).min(),
-        }
+        let by_class = |pod: &Pod| (pod.template.priority_class.is_none(), pod.template.priority);
+        let asked = match &self.cluster.spec(id)?.priority_class {
+            Some(class) => self.cluster.objects.priority_classes.get(class)?.value,
+            None => self.cluster.waiting(id).map(by_class).min()?.1,
+        };
+        Some(
+            self.queue_of(id)
+                .and_then(|queue| self.cluster.caps(queue).priority)
+                .map_or(asked, |cap| cap.min(asked)),
+        )
     }
 
     /// The highest priority that the group may have, whether it waits or runs.

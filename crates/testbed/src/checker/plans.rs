@@ -7,6 +7,7 @@ use muster_engine::*;
 use super::changes::Changes;
 use super::cluster::*;
 use super::evictions::Eviction;
+use super::gangs::is_whole;
 use super::moment::Moment;
 use super::verdicts::Promise::RunningWorkIsSafe;
 use super::verdicts::Verdicts;
@@ -35,135 +36,54 @@ impl Plan<'_> {
         self.require("complete plans", fits, || format!("it will not fit without {victims:?}"));
     }
 
+    /// How many members beyond its minimum the claimant's status says that it evicts for. It is 1 for any other claimant.
+    fn further_members(&self) -> usize {
+        let (cluster, history) = (self.moment.cluster, &self.moment.histories[self.claimant]);
+        let live = Vec::from_iter(cluster.live(self.claimant));
+        let reservation =
+            self.moment.statuses.groups.get(self.claimant).and_then(|it| it.reservation.as_ref());
+        let is_further =
+            !live.is_empty() && is_whole(cluster.spec(self.claimant), history, &live, self.moment.now);
+        reservation.filter(|_| is_further).map_or(1, |it| it.demand.get(&Resource::Pods).max(1) as usize)
+    }
+
     /// A victim group without which the claimant would surely fit too.
     pub fn spare_victim(&self) -> Option<GroupId> {
-        let (moment, victims, gang) = (self.moment, self.victims(), self.moment.enough_pods(self.claimant)?);
+        let (moment, victims, mut gang) =
+            (self.moment, self.victims(), self.moment.enough_pods(self.claimant)?);
+        // A running gang may reclaim for all its further members at once.
+        if moment.cluster.live(self.claimant).next().is_some() {
+            gang.pods = moment.cluster.waiting(self.claimant).cloned().collect();
+        }
+        let reclaims = self.evictions.iter().any(|it| it.cause == Cause::Reclaimed);
         let is_spare = |eviction: &&&Eviction| {
             let stays =
                 |pod: &Pod| !victims.contains(&pod.uid) || eviction.pods.iter().any(|it| it.uid == pod.uid);
-            !self.may_have_holds(eviction)
-                && moment.sure_room(self.claimant, stays, |_| true).surely_holds(&gang)
+            let mut room = moment.sure_room(self.claimant, stays, |_| true);
+            // Room in which the claimant would borrow gives it no right to its other victims.
+            if reclaims && self.evictions.len() > 1 {
+                room.quota = moment.sure_quota(self.claimant, false, stays, |_| true);
+                let pools = room.quota.iter().filter_map(|((pool, _), _)| pool.clone());
+                let pools = Vec::from_iter(pools);
+                room.close(|node| !pools.iter().all(|pool| selects(pool, &node.labels)));
+            }
+            !self.may_have_holds(eviction) && room.surely_holds(&gang)
         };
         self.evictions.iter().find(is_spare).map(|eviction| eviction.id.clone())
     }
 
-    fn require(&self, check: &'static str, is_kept: bool, words: impl FnOnce() -> String) {
+    pub(super) fn require(&self, check: &'static str, is_kept: bool, words: impl FnOnce() -> String) {
         let words = || format!("pods are evicted for {}, and {}", self.claimant.name, words());
         self.verdicts.require(RunningWorkIsSafe, check, is_kept, words);
     }
 
-    /// A victim's holds end with the decision, so the statuses no longer show what they were.
-    fn may_have_holds(&self, Eviction { id, .. }: &Eviction) -> bool {
-        let live = self.moment.cluster.live(id).count() as u32;
-        self.moment
-            .cluster
-            .spec(id)
-            .is_some_and(|it| live < it.min_member || !it.roles.is_empty() || !it.min_resources.is_empty())
-    }
-
-    fn judge_right(&self, eviction: &Eviction) {
-        let (moment, cluster) = (self.moment, self.moment.cluster);
-        let (history, name) = (&moment.histories[eviction.id], &eviction.id.name);
-        let Some((stamp, own_queue)) = eviction.pods[0].stamp.as_ref().zip(moment.queue_of(self.claimant))
-        else {
-            return self.require("rights", false, || format!("{name} was never admitted"));
-        };
-        let specs = history.specs_since(stamp.admitted_at);
-        self.require("rights", specs.clone().any(|spec| !spec.protected), || {
-            format!("{name} is not preemptible")
-        });
-        let is_of_age = cluster
-            .lineage(&stamp.terms.queue)
-            .all(|(_, it)| stamp.admitted_at + it.min_runtime <= moment.now);
-        self.require("rights", is_of_age, || format!("{name} has not had its minRuntimeSeconds"));
-        let may_preempt = cluster.waiting(self.claimant).all(|pod| !pod.template.never_preempts);
-        self.require("rights", may_preempt, || "its preemptionPolicy is Never".into());
-
-        if eviction.cause == Cause::Reclaimed {
-            let is_owed =
-                stamp.terms.queue != *own_queue && self.is_owed_by(own_queue, &stamp.terms.queue, eviction);
-            return self.require("reclaimed", is_owed, || {
-                format!("queue {} owes it nothing of {name}", stamp.terms.queue)
-            });
-        }
-        let of_pods = cluster.members(eviction.id).map(|pod| pod.template.priority);
-        let of_pods = of_pods
-            .chain(history.start(eviction.pods[0]).and_then(|it| it.pod_priorities.first().copied()))
-            .min();
-        let priority = |spec: &GroupSpec| {
-            spec.priority_class.as_ref().map_or(of_pods, |it| moment.classes.get(it).copied())
-        };
-        let outranks = specs.filter_map(priority).min() < moment.highest_priority_of(self.claimant);
-        let preempts = stamp.terms.queue == *own_queue
-            && cluster.objects.queues.get(own_queue).is_some_and(|it| it.preempts);
-        self.require("preempted", preempts && outranks, || format!("it may not preempt {name}"));
-    }
-
-    /// Below their common ancestor, the claimant's side must stay within its highest guarantee, and the victim's side
-    /// must be above all of its own until its last victim goes.
-    fn is_owed_by(&self, own: &Name, other: &Name, eviction: &Eviction) -> bool {
-        let (moment, cluster) = (self.moment, self.moment.cluster);
-        let below = |queue, rival| {
-            Vec::from_iter(
-                cluster.lineage(queue).take_while(|(name, _)| !cluster.is_under(Some(rival), name)),
-            )
-        };
-        let (own_side, other_side, demand) =
-            (below(own, other), below(other, own), moment.needed_pods(self.claimant).requests());
-        let mut highest = BTreeMap::new();
-        for (queue, spec) in &own_side {
-            highest.extend(guarantees(spec).map(|(item, amount)| (item, (*queue, amount))));
-        }
-        let is_covered = |(item, (queue, guarantee)): &(&Item, &(&Name, Amount))| {
-            let staying = cluster
-                .charged_to(queue)
-                .filter(|pod| !is_leaving(pod) && !moment.announced.contains(&pod.uid));
-            cluster.use_of(staying, item) + demand.get(&item.1).max(1) <= *guarantee
-        };
-        let asks_for = |item: &Item| item.0.is_none() && demand.get(&item.1) > 0;
-        let would_borrow = highest.iter().any(|entry| asks_for(entry.0) && !is_covered(&entry));
-        let owed = Vec::from_iter(highest.iter().filter(is_covered).map(|(item, _)| item));
-
-        let is_borrowed = |item: &Item| {
-            let named = |item: &Item| {
-                Vec::from_iter(
-                    other_side.iter().filter_map(|(name, it)| Some((*name, guarantee_of(it, item)?))),
-                )
-            };
-            // A side with no guarantee in the pool is judged by the one that it has overall.
-            let judged = if named(item).is_empty() { (None, item.1.clone()) } else { item.clone() };
-            let is_above = |(queue, guarantee): (&Name, Amount)| {
-                self.use_before_last_victim(queue, &judged, owed.len() == 1) > guarantee
-            };
-            let is_held =
-                cluster.use_of(eviction.pods.iter().copied(), item) > 0 || self.may_have_holds(eviction);
-            is_held && !named(&judged).is_empty() && named(&judged).into_iter().all(is_above)
-        };
-        !would_borrow && owed.iter().any(|item| is_borrowed(item))
-    }
-
-    /// The most that the queue may have used when the last of its victims was chosen.
-    fn use_before_last_victim(&self, queue: &Name, item: &Item, is_only_item: bool) -> Amount {
-        let (moment, cluster) = (self.moment, self.moment.cluster);
-        let is_under = |it: &&&Eviction| cluster.is_under(queue_of(it.pods[0]), queue);
-        if self.evictions.iter().filter(is_under).any(|it| self.may_have_holds(it)) {
-            return Amount::MAX;
-        }
-        let beyond = |id: &GroupId| {
-            let reservation = moment.statuses.groups.get(id).and_then(|status| status.reservation.as_ref());
-            let claimed =
-                if moment.is_preempting(id) { reservation.map_or(0, |it| it.demand.get(&item.1)) } else { 0 };
-            moment.charged_beyond_pods(id, item) + claimed
-        };
-        let used = cluster.use_of(cluster.charged_to(queue), item)
-            + moment.keepers_under(queue).map(beyond).sum::<Amount>();
-        let of_queue = |it: &&&Eviction| queue_of(it.pods[0]) == Some(queue);
-        let taken =
-            self.evictions.iter().filter(of_queue).map(|it| cluster.use_of(it.pods.iter().copied(), item));
-        match is_only_item {
-            true => used - taken.clone().sum::<Amount>() + taken.max().unwrap_or(0),
-            false => used,
-        }
+    /// A victim's holds, and its admission, end with the decision, so the statuses no longer show what they were.
+    pub(super) fn may_have_holds(&self, Eviction { id, .. }: &Eviction) -> bool {
+        let (cluster, live) = (self.moment.cluster, self.moment.cluster.live(id).count() as u32);
+        cluster.waiting(id).any(|pod| !pod.identity.mounts.is_empty() || pod.identity.device_claims.is_some())
+            || cluster.spec(id).is_some_and(|it| {
+                live < it.min_member || !it.roles.is_empty() || !it.min_resources.is_empty()
+            })
     }
 }
 
@@ -178,12 +98,17 @@ pub struct OpenPlans {
 #[derive(Clone)]
 struct OpenPlan {
     victims: BTreeSet<Uid>,
+    /// How many of the claimant's pods must be bound before the plan has served its purpose.
+    lacking: usize,
     /// Muster has begun to evict them.
     has_begun: bool,
     /// What Muster has been shown since it made the plan.
     changes: Changes,
     /// When it made the plan, other room was about to come free too.
     expects_other_room: bool,
+    /// The claimant's queue, unless a group of another queue that has a guarantee has since taken or claimed room. That
+    /// may have been this room.
+    undisputed_queue: Option<Name>,
     /// The victims' nodes that another group has reserved too. There it is all one who gets which room.
     shared_nodes: BTreeSet<Name>,
 }
@@ -210,9 +135,11 @@ impl OpenPlans {
             plan.claimant.clone(),
             OpenPlan {
                 victims,
+                lacking: plan.further_members(),
                 has_begun: false,
                 changes: Changes::default(),
                 expects_other_room,
+                undisputed_queue: moment.queue_of(plan.claimant).cloned(),
                 shared_nodes,
             },
         );
@@ -221,6 +148,12 @@ impl OpenPlans {
     /// `shown` does not have the fact yet.
     pub fn note(&mut self, shown: &Objects, fact: &Fact) {
         self.plans.values_mut().for_each(|plan| plan.changes.note(shown, fact));
+    }
+
+    /// A group of this queue has taken or claimed room.
+    fn note_rival(&mut self, cluster: &Cluster, queue: Option<&Name>) {
+        let Some(rival) = queue.filter(|queue| cluster.has_guarantee(queue)) else { return };
+        self.plans.values_mut().for_each(|plan| _ = plan.undisputed_queue.take_if(|own| own != rival));
     }
 
     /// Something has happened that Muster's watches do not tell of, and that may spoil the claimant's plan.
@@ -245,8 +178,21 @@ impl OpenPlans {
 
     /// A claimant that starts while all its victims are still there, and nothing else has changed, had no need of them.
     pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId, verdicts: &Verdicts) {
-        let Some(OpenPlan { victims, has_begun, changes, expects_other_room, shared_nodes, .. }) =
-            self.plans.remove(claimant)
+        self.note_rival(shown, shown.queue_of(claimant));
+        // Members beyond a minimum start as their room comes, so the victims may be for those that still wait.
+        if let Some(plan) = self.plans.get_mut(claimant).filter(|it| it.lacking > 1) {
+            plan.lacking -= 1;
+            return;
+        }
+        let Some(OpenPlan {
+            victims,
+            has_begun,
+            changes,
+            expects_other_room,
+            shared_nodes,
+            undisputed_queue,
+            ..
+        }) = self.plans.remove(claimant)
         else {
             return;
         };
@@ -261,7 +207,7 @@ impl OpenPlans {
             || changes.touched.contains(claimant);
         let is_in_place =
             shown.live(claimant).flat_map(|pod| &pod.node).any(|node| shared_nodes.contains(node));
-        if !has_changed && !expects_other_room && !is_in_place {
+        if !has_changed && !expects_other_room && !is_in_place && undisputed_queue.is_some() {
             verdicts.require(RunningWorkIsSafe, "room used", victims.iter().any(is_gone), || {
                 format!("{} started elsewhere, and {victims:?} were evicted for nothing", claimant.name)
             });
@@ -270,14 +216,14 @@ impl OpenPlans {
 
     /// Once its victims have gone, a claimant starts, unless it or the cluster has changed.
     pub fn judge_at_rest(&mut self, moment: &Moment, verdicts: &Verdicts) {
+        for rival in
+            moment.keepers.iter().filter(|id| moment.is_preempting(id) || moment.is_charged_beyond_pods(id))
+        {
+            self.note_rival(moment.cluster, moment.queue_of(rival));
+        }
         let pods = &moment.cluster.objects.pods;
-        let is_lingering = |claim: &DeviceClaim| {
-            claim.allocation.is_some()
-                && !claim.consumers.iter().any(|uid| pods.get(uid).is_some_and(|it| takes_room(it)))
-        };
-        let is_leaving = moment.cluster.on_nodes().any(is_leaving)
-            || moment.cluster.objects.device_claims.values().any(|it| is_lingering(it));
-        self.plans.retain(|claimant, OpenPlan { victims, has_begun, changes, .. }| {
+        let is_leaving = moment.cluster.on_nodes().any(is_leaving) || moment.cluster.has_lingering_claims();
+        self.plans.retain(|claimant, OpenPlan { victims, has_begun, changes, undisputed_queue, .. }| {
             // A plan that is called off before its first mark has cost nobody anything.
             if !*has_begun {
                 return moment.is_preempting(claimant);
@@ -286,6 +232,8 @@ impl OpenPlans {
                 || changes.policy
                 || changes.touched.contains(claimant)
                 || moment.is_being_admitted(claimant)
+                || (!moment.is_preempting(claimant)
+                    && (undisputed_queue.is_none() || moment.cluster.waiting(claimant).next().is_none()))
             {
                 return false;
             }

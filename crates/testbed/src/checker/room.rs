@@ -105,10 +105,18 @@ impl<'a> Room<'a> {
         Self { cluster, sites, quota: Vec::new(), unplaced: Resources::default() }
     }
 
+    /// Leaves no room on these nodes. Their pods still repel others.
+    pub fn close(&mut self, is_closed: impl Fn(&Node) -> bool) {
+        self.sites
+            .values_mut()
+            .filter(|site| is_closed(site.node))
+            .for_each(|site| site.free = Resources::default());
+    }
+
     /// Whether a placement has been found that breaks no rule. False too if the gang has a rule that is not known here.
     pub fn surely_holds(&self, gang: &Gang) -> bool {
         let is_simple = |ask: &Shared<ClaimSpec>| {
-            let is_exact = |it: &DeviceChoice| it.count.is_some() && it.tests.is_empty();
+            let is_exact = |it: &DeviceChoice| it.count.is_some() && it.selectors.is_empty();
             ask.matches.is_empty()
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };

@@ -14,6 +14,7 @@ pub fn of_fact(fact: &Fact) -> String {
         Fact::Group(id, object) => {
             format!("group {} {}", id.name, object.as_ref().map_or("is gone", |it| &it.declaration.source))
         }
+        Fact::Devices(DeviceFact::Verdicts(selector, _)) => format!("verdicts of {selector:?}"),
         Fact::Devices(DeviceFact::Slice(name, slice)) => {
             format!("slice {name} {:?}", slice.as_ref().map(|it| (&it.pool.0, &it.node, it.devices.len())))
         }

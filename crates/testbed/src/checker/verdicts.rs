@@ -11,6 +11,7 @@ pub enum Promise {
     QuotaHolds,
     NobodyStarves,
     RunningWorkIsSafe,
+    GuaranteeIsKept,
     TrueReasons,
     SafeToKill,
 }

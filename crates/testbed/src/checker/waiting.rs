@@ -3,6 +3,7 @@
 use muster_engine::*;
 
 use super::moment::Moment;
+use super::room::Room;
 use super::verdicts::Promise::{NobodyStarves, TrueReasons};
 use super::verdicts::Verdicts;
 
@@ -13,7 +14,8 @@ pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) {
         if reservation.is_some() {
             let others = |pod: &Pod| pod.template.other_scheduler.is_some() && !pod.terminating;
             let could_fit = moment.best_room(id, others).may_hold(&moment.needed_pods(id));
-            verdicts.require(NobodyStarves, "reservations", waits && could_fit, || {
+            let is_for_holds = moment.is_preempting(id) && !moment.holds_of(id).is_empty();
+            verdicts.require(NobodyStarves, "reservations", (waits || is_for_holds) && could_fit, || {
                 format!("{} can never start, and has {reservation:?}", id.name)
             });
         }
@@ -39,6 +41,15 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         Some(Blocker::PriorityClassNotFound { class }) => {
             !cluster.objects.priority_classes.contains_key(class) && cluster.live(id).next().is_none()
         }
+        Some(Blocker::Capacity(shortage)) if shortage.never.is_some() => {
+            let mut empty = Room::new(cluster, |_| false);
+            empty.sites.retain(|node, _| !moment.avoided.contains(node));
+            !moment.enough_pods(id).is_some_and(|gang| empty.surely_holds(&gang))
+        }
+        Some(Blocker::TooCostly(_)) => {
+            moment.histories[id].written.iter().any(|spec| spec.min_member > 1000)
+                || cluster.waiting(id).any(is_intricate)
+        }
         Some(Blocker::Members { present, needed, .. }) => present < needed,
         Some(Blocker::Quota { needed, used, ahead, quota, .. }) => needed + used + ahead > *quota,
         Some(Blocker::BindRefused { .. }) => moment.histories[id].has_had_bind_refused,
@@ -48,9 +59,20 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
     verdicts.require(TrueReasons, "reasons", is_true, || format!("{} waits for {blocker:?}", id.name));
 }
 
-/// A group that fits starts at once, unless that takes room that is reserved for one ahead of it.
+/// Whether the pod has far more rules than any job needs.
+fn is_intricate(pod: &Pod) -> bool {
+    let Shape { constraints, relations, devices, .. } = &*pod.template.shape;
+    let requests: usize = devices.iter().map(|claim| claim.requests.len()).sum();
+    constraints.tolerations.len() + relations.anti_affinity.len() + relations.spread.len() + requests > 8
+}
+
+/// A group that fits starts at once, unless that takes room that is reserved for one ahead of it, or it is too
+/// costly to judge.
 fn judge_idleness(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
     let (Some(gang), true) = (moment.enough_pods(id), moment.waits_only_for_room(id)) else { return };
+    if matches!(moment.statuses.groups[id].blocker, Some(Blocker::TooCostly(_))) {
+        return;
+    }
     let (rank, queue) = (moment.rank_of(id), moment.queue_of(id));
     let is_ahead = |other: &GroupId| {
         let is_behind = moment.queue_of(other) == queue

@@ -1,6 +1,8 @@
 //! What a cluster's admins do: nodes, devices, queues, PriorityClasses and admission policies.
 
-use muster_engine::{Amount, Resource};
+use std::time::Duration;
+
+use muster_engine::{Amount, Caps, Resource};
 
 use super::game::{Game, Gpus, MODELS, PRIORITY_CLASSES, QUEUES, SHARED_CLAIMS, Style};
 use crate::scenario::*;
@@ -80,7 +82,17 @@ impl Game {
             weight: self.rng.u32(1..4),
             preempts: self.chance(50),
             min_runtime: if self.chance(20) { 30 } else { 0 },
+            reclaimable: self.is_hostile && self.chance(40),
+            caps: if self.is_hostile { self.random_caps() } else { Caps::default() },
             ..TestQueue::default()
+        }
+    }
+
+    fn random_caps(&mut self) -> Caps {
+        Caps {
+            priority: self.chance(10).then_some(1),
+            hold: self.chance(25).then(|| Duration::from_secs(self.rng.u64(0..100))),
+            grace: self.chance(30).then(|| Duration::from_secs(self.pick(&[1, 10, 60, 600]))),
         }
     }
 

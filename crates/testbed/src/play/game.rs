@@ -35,6 +35,8 @@ pub struct Game {
     pub style: Style,
     /// The ways in which the cluster hands out GPUs. With fewer, gangs contend more.
     pub gpus: Vec<Gpus>,
+    /// Some tenants do all that they may to keep what they have borrowed, and some admins set limits on that.
+    pub is_hostile: bool,
     /// The pods that each Job makes.
     pub jobs: BTreeMap<String, Vec<TestPod>>,
     pub jobs_made: u32,
@@ -82,6 +84,9 @@ const CALM: [Weighted; 6] = [
     (4, Game::lose_member),
 ];
 
+const HOSTILITY: [Weighted; 4] =
+    [(6, Game::squat), (2, Game::linger), (1, Game::flood), (8, Game::call_in_guarantee)];
+
 const CROWD: [Weighted; 3] = [(90, Game::turn_over), (3, Game::submit), (7, Game::crash)];
 
 impl Game {
@@ -102,6 +107,7 @@ impl Game {
             _ => vec![Gpus::Plain],
         };
         Self {
+            is_hostile: rng.bool(),
             cluster,
             rng,
             style,
@@ -115,11 +121,14 @@ impl Game {
 
     pub fn play(&mut self, event: u64) {
         self.rng = Rng::with_seed(event);
-        let moves = match self.style {
+        let mut moves = match self.style {
             Style::Stormy => [&CHANGES[..], &STORM].concat(),
             Style::Calm => [&CHANGES[..], &CALM].concat(),
             Style::Crowded => CROWD.into(),
         };
+        if self.is_hostile && self.style != Style::Crowded {
+            moves.extend(HOSTILITY);
+        }
         let mut draw = self.rng.u32(..moves.iter().map(|(weight, _)| weight).sum::<u32>());
         for (weight, play) in moves {
             match draw.checked_sub(weight) {

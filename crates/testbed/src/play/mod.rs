@@ -6,6 +6,7 @@
 mod admin;
 mod consistency;
 mod game;
+mod hostility;
 mod kubernetes;
 mod network;
 mod tenants;

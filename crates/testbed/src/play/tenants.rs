@@ -169,19 +169,24 @@ impl Game {
     fn submit_small(&mut self, spec: TestSpec, gpus: u32) {
         self.jobs_made += 1;
         let name = format!("g{}", self.jobs_made);
-        let pod = match self.pick_gpus() {
-            _ if gpus == 0 => TestPod { cpus: 8, ..member(&name, 0) },
-            Gpus::Plain => member(&name, gpus.into()),
-            Gpus::SharedCards => TestPod { share: Some(card_share(gpus, 50, 0)), ..member(&name, 0) },
-            Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", gpus)])], ..member(&name, 0) },
-        };
+        let pod = self.gpu_pod(&name, gpus);
         self.cluster.put_group(&name, Some(spec));
         self.cluster.create(pod.clone());
         self.jobs.insert(name, vec![pod]);
     }
 
+    /// A plain pod with so many GPUs, of any kind that the cluster has.
+    pub fn gpu_pod(&mut self, group: &str, gpus: u32) -> TestPod {
+        match self.pick_gpus() {
+            _ if gpus == 0 => TestPod { cpus: 8, ..member(group, 0) },
+            Gpus::Plain => member(group, gpus.into()),
+            Gpus::SharedCards => TestPod { share: Some(card_share(gpus, 50, 0)), ..member(group, 0) },
+            Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", gpus)])], ..member(group, 0) },
+        }
+    }
+
     /// A calm cluster has few jobs at a time.
-    fn make_way_for_job(&mut self) {
+    pub fn make_way_for_job(&mut self) {
         if self.style == Style::Calm && self.jobs.len() >= 8 {
             let old = self.rng.choice(self.jobs.keys()).cloned().unwrap_or_default();
             self.delete_job(&old);
@@ -200,7 +205,7 @@ impl Game {
         }
     }
 
-    fn delete_pods_of(&mut self, name: &str) {
+    pub fn delete_pods_of(&mut self, name: &str) {
         let pods = Vec::from_iter(self.cluster.members(name).map(|pod| pod.uid));
         pods.into_iter().for_each(|uid| self.delete_pod(uid));
     }

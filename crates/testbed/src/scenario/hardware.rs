@@ -1,7 +1,5 @@
 //! Short ways to write shared cards, DRA devices and the claims on them.
 
-use std::sync::Arc;
-
 use muster_engine::*;
 
 pub const CARD_MEMORY: i64 = 16;
@@ -31,7 +29,7 @@ pub fn first_of(choices: &[(&str, u32)]) -> ClaimSpec {
     let choice = |&(class, count): &(&str, u32)| DeviceChoice {
         name: class.into(),
         class: class.into(),
-        tests: Vec::new(),
+        selectors: Vec::new(),
         count: (count > 0).then_some(count),
     };
     ClaimSpec { requests: vec![choices.iter().map(choice).collect()], matches: Vec::new() }
@@ -41,9 +39,12 @@ pub fn on_one_numa_node(class: &str, count: u32) -> ClaimSpec {
     ClaimSpec { matches: vec![(vec![class.into()], "numa".into())], ..first_of(&[(class, count)]) }
 }
 
-pub(super) fn device_class(name: &'static str) -> DeviceClass {
-    let test = DeviceTest { source: name.into(), run: Arc::new(move |it| Ok(*it.id.driver == *name)) };
-    DeviceClass { tests: vec![test], config: Name::default() }
+/// A selector's stand-in for CEL.
+pub type Judge = fn(&Name, &Device) -> Result<bool, Name>;
+
+/// The selector of each DeviceClass is its name.
+pub(super) fn is_of_driver(selector: &Name, device: &Device) -> Result<bool, Name> {
+    Ok(device.id.driver == *selector)
 }
 
 /// A whole pool of numbered devices. Each pair of them has one value of the attribute `numa`.
@@ -62,12 +63,23 @@ pub enum Reach {
 }
 
 impl TestSlice {
-    pub(super) fn build(&self, name: &str) -> Slice {
+    /// Devices are numbered by their place in `known`, to which the new ones are added.
+    pub(super) fn build(&self, name: &str, known: &mut Vec<Shared<Device>>) -> Slice {
         let device = |index: usize| {
             let id =
                 DeviceId { driver: self.class.into(), pool: name.into(), name: index.to_string().into() };
             let numa = Shared::new(("numa".into(), Trait::Int(index as i64 / 2)));
-            Shared::new(Device { id: Shared::new(id), traits: Box::new([numa]), unsupported: None })
+            known.iter().find(|device| *device.id == id).cloned().unwrap_or_else(|| {
+                let (id, index, traits) = (Shared::new(id), known.len(), Box::new([numa]));
+                known.push(Shared::new(Device {
+                    id,
+                    index,
+                    serial: index as u64,
+                    traits,
+                    unsupported: None,
+                }));
+                known[index].clone()
+            })
         };
         let (node, labels) = match &self.reach {
             Reach::Node(node) => (Some(node.as_str().into()), Selector::default()),

@@ -33,6 +33,9 @@ pub struct Scenario {
     pub specs: BTreeMap<String, TestSpec>,
     templates: BTreeMap<Uid, TestPod>,
     pods_made: u128,
+    /// Every device that has been published, in order.
+    devices: Vec<Shared<Device>>,
+    judges: BTreeMap<DeviceSelector, Judge>,
 }
 
 impl Deref for Scenario {
@@ -53,15 +56,20 @@ impl Scenario {
     /// A cluster with the queue `default`, and these nodes with so many GPUs each.
     pub fn new(nodes: &[(&str, i64)]) -> Self {
         let testbed = Testbed::new(Time(1_000_000), Checker::default());
-        let (slices, specs, templates) = Default::default();
-        let mut cluster = Self { testbed, nodes: BTreeMap::new(), slices, specs, templates, pods_made: 0 };
+        let (slices, specs, templates, devices, judges) = Default::default();
+        let mut cluster =
+            Self { testbed, nodes: BTreeMap::new(), slices, specs, templates, pods_made: 0, devices, judges };
         cluster.server.kubelets = Kubelets::Scripted;
         cluster.put(Fact::Namespace(NAMESPACE.into(), Some(Namespace::default())));
         let lazy =
             StorageClass { waits_for_consumer: true, provisioner: Some("disks".into()), topologies: None };
         cluster.put(StorageFact::Class("lazy".into(), Some(lazy)));
         for class in CLASSES {
-            cluster.put(DeviceFact::Class(class.into(), Some(device_class(class))));
+            let selectors = vec![cluster.selector(class, is_of_driver)];
+            cluster.put(DeviceFact::Class(
+                class.into(),
+                Some(DeviceClass { selectors, ..DeviceClass::default() }),
+            ));
         }
         cluster.put_queue("default", Some(TestQueue::default()));
         nodes.iter().for_each(|(name, gpus)| cluster.put_node(name, Some(TestNode::with_gpus(*gpus))));
@@ -81,8 +89,31 @@ impl Scenario {
     }
 
     pub fn put_slice(&mut self, name: &str, slice: Option<TestSlice>) {
-        self.put(DeviceFact::Slice(name.into(), slice.as_ref().map(|it| Box::new(it.build(name)))));
+        let (known, built) =
+            (self.devices.len(), slice.as_ref().map(|it| Box::new(it.build(name, &mut self.devices))));
+        self.put(DeviceFact::Slice(name.into(), built));
         remember(&mut self.slices, name, slice);
+        if self.devices.len() > known {
+            Vec::from_iter(self.judges.keys().cloned())
+                .iter()
+                .for_each(|selector| self.put_verdicts(selector));
+        }
+    }
+
+    /// A selector whose verdicts are kept up to date from now on.
+    pub fn selector(&mut self, source: &str, judge: Judge) -> DeviceSelector {
+        let selector = DeviceSelector::new(source.into());
+        self.judges.insert(selector.clone(), judge);
+        self.put_verdicts(&selector);
+        selector
+    }
+
+    fn put_verdicts(&mut self, selector: &DeviceSelector) {
+        let mut verdicts = self.server.objects.verdicts.get(selector).cloned().unwrap_or_default();
+        for device in &self.devices[verdicts.judged_before() as usize..] {
+            verdicts.record(device, self.judges[selector](selector, device));
+        }
+        self.put(DeviceFact::Verdicts(selector.clone(), Some(verdicts)));
     }
 
     pub fn put_queue(&mut self, name: &str, queue: Option<TestQueue>) {
@@ -92,7 +123,10 @@ impl Scenario {
     pub fn put_priority_class(&mut self, name: &str, value: Option<i32>) {
         self.put(Fact::PriorityClass(
             name.into(),
-            value.map(|value| PriorityClass { value, ..PriorityClass::default() }),
+            value.map(|value| {
+                let kind = if name.starts_with("system-") { ClassKind::System } else { ClassKind::Ordinary };
+                PriorityClass { value, kind, ..PriorityClass::default() }
+            }),
         ));
     }
 
@@ -236,7 +270,7 @@ impl Scenario {
         self.testbed.engine.report(ticket, outcome, self.testbed.now);
     }
 
-    /// Runs to a quiet point, letting time pass only for steps that pause, and checks the promises there.
+    /// Runs to a quiet point, letting time pass only for steps that pause and for debts of work, and checks the promises there.
     pub fn settle(&mut self) {
         let testbed = &mut self.testbed;
         let limit = testbed.now + SETTLES_WITHIN;
@@ -250,7 +284,8 @@ impl Scenario {
                     pod.node.is_none() && !pod.gated && !pod.terminating && pod.eviction_mark.is_none();
                 waits && pod.identity.device_claims.is_some() && pod.group().is_some_and(is_silent)
             });
-            if testbed.engine.deadline().is_none() || !(testbed.engine.has_steps() || is_writing) {
+            let is_busy = testbed.engine.has_steps() || testbed.engine.has_overdrawn_queues() || is_writing;
+            if testbed.engine.deadline().is_none() || !is_busy {
                 return testbed.observer.judge_quiet_point(statuses, testbed.now);
             }
             testbed.advance_toward(Time::NEVER);

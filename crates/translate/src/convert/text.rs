@@ -24,6 +24,8 @@ pub fn device_trouble(trouble: &DeviceTrouble) -> String {
         DeviceTrouble::NoClass(class) => format!("names DeviceClass {class}, which does not exist"),
         DeviceTrouble::Unsupported(field) => format!("uses {field}, which Muster cannot check"),
         DeviceTrouble::Invalid(problem) => format!("is invalid: {problem}"),
+        DeviceTrouble::TooCostly(why) => format!("has a CEL selector that is too costly to judge: {why}"),
+        DeviceTrouble::BeingJudged => "has CEL selectors that are still being put to the devices".into(),
         DeviceTrouble::Releasing => "is giving back the devices of an admission that failed".into(),
     }
 }

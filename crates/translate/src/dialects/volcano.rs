@@ -92,13 +92,15 @@ fn read_queue(queue: &Field) -> Result<Option<Value>, String> {
     quota.retain(|name, amount| !["cpu", "memory"].contains(&name.as_str()) || amount.nanos() != Ok(0));
     let mut guaranteed = spec.at("/guarantee/resource").resources()?;
     guaranteed.append(&mut spec.at("/deserved").resources()?);
-    if *spec.at("/reclaimable").value() == false {
+    let gives_back = *spec.at("/reclaimable").value() != false;
+    if !gives_back {
         guaranteed.clear();
     }
     let is_open = queue.at("/status/state").text().is_none_or(|state| state == "Open");
     Ok(Some(json!({
         "quota": quota,
         "guaranteed": guaranteed,
+        "reclaimable": gives_back && queue.at("/metadata/name").is(muster_api::keys::DEFAULT_QUEUE),
         "weight": spec.at("/weight").count()?.unwrap_or(1).max(1),
         "parent": spec.at("/parent").text().filter(|parent| *parent != ROOT),
         "state": if is_open { "Open" } else { "Paused" },

@@ -185,7 +185,8 @@ kind!(VolumeAttachment, STORAGE, "volumeattachments", Name, |name, it, _| {
 const DEVICES: &str = "apis/resource.k8s.io/v1";
 
 kind!(ResourceSlice, DEVICES, "resourceslices", Name, |name, it, translator| {
-    DeviceFact::Slice(name, it.map(|it| Box::new(devices::slice(it, &mut translator.devices))))
+    let slice = devices::slice(&name, it, &mut translator.devices);
+    DeviceFact::Slice(name, slice.map(Box::new))
 });
 kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
     DeviceFact::Class(name, it.map(|it| devices::class(it, &mut translator.devices)))
@@ -193,5 +194,5 @@ kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
 kind!(ResourceClaim, DEVICES, "resourceclaims", ObjectKey, |key, it, translator| {
     let claim = it.map(|it| Box::new(devices::claim(it, &mut translator.devices)));
     translator.put_device_ask(&key, claim.as_ref().map(|claim| claim.spec.clone()));
-    DeviceFact::Claim(key, claim)
+    translator.put_device_claim(key, claim)
 });

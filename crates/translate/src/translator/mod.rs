@@ -2,6 +2,7 @@
 //!
 //! Invariant: the facts depend on the objects that exist, and not on the order in which they came.
 
+mod devices;
 mod foreign;
 mod groups;
 mod kinds;
@@ -14,6 +15,7 @@ mod queues;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use devices::Unjudged;
 use groups::Groups;
 pub use kinds::{Kind, Object};
 use members::Members;
@@ -23,7 +25,7 @@ use muster_engine::{
 pub use observed::{Observed, Stored};
 use queues::Queues;
 
-use crate::convert::devices;
+use crate::convert::devices::Cache;
 use crate::convert::seal::Seal;
 use crate::directory::{Catalog, Directory, Readers, Sought};
 use crate::wire::{Annotations, Meta};
@@ -40,7 +42,8 @@ pub struct Translator {
     groups: Groups,
     queues: Queues,
 
-    devices: devices::Cache,
+    devices: Cache,
+    unjudged: Unjudged,
     annotations: Interner<Annotations>,
     constraints: Interner<Constraints>,
     declarations: Interner<Declaration>,
@@ -63,7 +66,8 @@ impl Translator {
             members: Members::default(),
             groups: Groups::default(),
             queues: Queues::default(),
-            devices: devices::Cache::default(),
+            devices: Cache::default(),
+            unjudged: Unjudged::default(),
             annotations: Interner::default(),
             constraints: Interner::default(),
             declarations: Interner::default(),
@@ -86,6 +90,7 @@ impl Translator {
 
     /// All that has followed from the objects taken in since the last call. The engine must get it before it next decides.
     pub fn take_effects(&mut self) -> Vec<Observed> {
+        self.emit_verdicts();
         std::mem::take(&mut self.effects)
     }
 

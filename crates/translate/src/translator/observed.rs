@@ -5,6 +5,7 @@ use muster_engine::{Fact, GroupId, Name};
 use crate::dialects::Mirror;
 use crate::output::{StoredGroup, StoredQueue};
 
+#[expect(clippy::large_enum_variant, reason = "nearly all are facts, which a box would make slower")]
 pub enum Observed {
     Fact(Fact),
     Stored(Stored),

@@ -29,12 +29,15 @@ impl Queues {
             |(_, home): &&(QueueSpec, Name)| self.namespaces.get(home).is_none_or(|it| it.queue.is_none());
         let of_name = self.foreign.range((name.clone(), 0)..=(name.clone(), usize::MAX));
         let foreign = of_name.map(|(_, queue)| queue).find(is_in_force).map(|(spec, _)| spec);
-        let spec = match self.own.get(name) {
-            Some((own, true)) => foreign.or(Some(own)),
-            Some((own, false)) => Some(own),
-            None => foreign,
+        let spec = match (self.own.get(name), foreign) {
+            // A foreign `default` gives back all that it has only if Muster's own would too.
+            (own @ (Some((_, true)) | None), Some(foreign)) => {
+                let reclaimable = foreign.reclaimable && own.is_some_and(|(own, _)| own.reclaimable);
+                Some(QueueSpec { reclaimable, ..foreign.clone() })
+            }
+            (own, _) => own.map(|(own, _)| own.clone()),
         };
-        Fact::Queue(name.clone(), spec.cloned())
+        Fact::Queue(name.clone(), spec)
     }
 
     /// The queue that Muster keeps by itself gives way, until someone edits it.

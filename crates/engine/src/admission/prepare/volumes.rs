@@ -105,7 +105,7 @@ impl Volumes {
         let shortfall_of = |test| Shortfall::of(&spec, &Headcount::of(members.that(test)).plus(&absent));
         let mut shortfall = shortfall_of(MemberState::is_live);
         match kind {
-            DemandKind::Start => false,
+            DemandKind::Start | DemandKind::Relocate => false,
             DemandKind::Extend => !shortfall.is_met(),
             DemandKind::Restore => {
                 let waiting =

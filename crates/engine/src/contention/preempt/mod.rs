@@ -3,9 +3,13 @@
 //! Invariant: a plan is complete, takes no victim that it could spare, and counts only on holds that are open to the
 //! claimant. The claimant is then held to those, so it uses the room that it evicted for.
 
+mod candidates;
+mod departures;
+mod hopefuls;
 mod nominations;
 mod plan;
 mod preemptor;
+mod price;
 mod sweep;
 mod victims;
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use crate::admission::{Selection, as_claimant};
+use super::departures::Scene;
+use crate::admission::{Bid, Selection, as_claimant};
 use crate::contention::earmark::Earmark;
-use crate::group::{Catalog, Group, Groups, will_be_held};
-use crate::ledger::{Ledger, Purpose};
+use crate::group::{Catalog, Group, Groups};
+use crate::ledger::{Charge, Ledger, Purpose};
 use crate::model::{Bill, GroupId, Name, Terms, Time, Uid};
+use crate::queueing::budget::{self, Activity, Budget};
 
 #[derive(Clone)]
 pub struct Nomination {
@@ -20,43 +22,80 @@ pub struct Nomination {
     pub earmark: Earmark,
     /// What the claimant asked for when its room was last found. `None` after a restart.
     pub terms: Option<Arc<Terms>>,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// The claimant's admission waits for the victims.
+    Waiting,
+    /// Some of its further members are being bound. It then waits again, for the room of the rest.
+    Binding,
 }
 
 impl Nomination {
     pub fn new(since: Time, earmark: Earmark, group: &Group, ledger: &Ledger) -> Self {
         let nodes = earmark.nodes().filter_map(|node| ledger.nodes().name(node).cloned()).collect();
-        Self { since, nodes, earmark, terms: group.demand().map(|demand| demand.terms.clone()) }
+        let terms = group.any_demand().map(|demand| demand.terms.clone());
+        Self { since, nodes, earmark, terms, stage: Stage::Waiting }
+    }
+
+    /// What is left of it once these pods have been given their room. Each uses up a slot, on its own node if it can.
+    pub fn after<'a>(&self, pods: impl Iterator<Item = &'a Charge>, group: &Group, ledger: &Ledger) -> Self {
+        let mut slots = self.earmark.slots.clone();
+        for pod in pods {
+            let nearest = (0..slots.len())
+                .max_by_key(|it| (slots[*it].node == pod.node, slots[*it].shape == pod.shape));
+            nearest.into_iter().for_each(|index| _ = slots.remove(index));
+        }
+        let earmark = Earmark { bill: ledger.bill(&slots), slots, ..Earmark::default() };
+        Self {
+            terms: self.terms.clone(),
+            stage: Stage::Binding,
+            ..Self::new(self.since, earmark, group, ledger)
+        }
     }
 }
 
 pub type Nominations = BTreeMap<GroupId, Nomination>;
 
-/// Makes the claimants' holds afresh, the earliest claimant's first. Returns those that will not fit after all.
+/// Makes the claimants' holds afresh: first for those that no other outranks, and among them for the earliest. Returns
+/// those that will not fit after all.
 pub fn keep_room(
     nominations: &mut Nominations,
-    groups: &Groups,
-    catalog: &Catalog,
+    scene: Scene,
+    budget: &mut Budget,
     ledger: &mut Ledger,
 ) -> Vec<GroupId> {
+    let Scene { groups, catalog, .. } = scene;
+    let outranked = outranked(nominations, groups, catalog, ledger);
     let mut claimants = Vec::from_iter(
         nominations.iter_mut().filter_map(|(id, nomination)| Some((&**groups.get(id)?, nomination))),
     );
-    claimants.sort_by_key(|(_, nomination)| nomination.since);
-    let applicants =
-        claimants.iter().filter_map(|(group, _)| Some(as_claimant(group, group.demand()?, catalog, ledger)));
-    let open = BTreeSet::from_iter(applicants.flat_map(|applicant| ledger.reserved_open_to(&applicant)));
+    claimants.sort_by_key(|(group, nomination)| (outranked.contains(group.id()), nomination.since));
+    let applicants = claimants
+        .iter()
+        .filter_map(|(group, it)| Some(as_claimant(group.any_demand()?, &it.earmark.bill, catalog, ledger)));
+    let mut open = BTreeSet::from_iter(applicants.flat_map(|applicant| ledger.reserved_open_to(&applicant)));
+    open.extend(claimants.iter().flat_map(|(group, _)| ledger.reserved_for(group.id())).map(|(id, ..)| id));
     ledger.release_all(&Vec::from_iter(open));
 
-    let earmarks: Vec<_> = ledger.suppose(|ledger| {
-        ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
-        // A claimant that moves must not come onto the room that another's victims leave.
-        let planned =
-            Vec::from_iter(claimants.iter().map(|(_, nomination)| nomination.earmark.charge(ledger)));
-        let find_again = |((group, nomination), planned): (&(&Group, &mut Nomination), Vec<_>)| {
-            ledger.release_all(&planned);
-            find_room(group, nomination, catalog, ledger)
-        };
-        claimants.iter().zip(planned).map(find_again).collect()
+    let earmarks = ledger.suppose(|ledger| {
+        scene.release_all_going(ledger);
+        let (mut earmarks, mut spent) = (Vec::new(), BTreeMap::new());
+        for peers in
+            claimants.chunk_by(|(a, _), (b, _)| outranked.contains(a.id()) == outranked.contains(b.id()))
+        {
+            // A claimant that moves must not come onto the room that a peer's victims leave.
+            let planned =
+                Vec::from_iter(peers.iter().map(|(_, nomination)| nomination.earmark.charge(ledger)));
+            for ((group, nomination), planned) in peers.iter().zip(planned) {
+                ledger.release_all(&planned);
+                let spent = spent.entry(group.queue()).or_default();
+                earmarks.push(find_room_within_budget(group, nomination, (budget, spent), catalog, ledger));
+            }
+        }
+        earmarks
     });
     let mut let_down = Vec::new();
     for ((group, nomination), earmark) in claimants.into_iter().zip(earmarks) {
@@ -65,9 +104,51 @@ pub fn keep_room(
             continue;
         };
         earmark.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
-        *nomination = Nomination::new(nomination.since, earmark, group, ledger);
+        if nomination.stage == Stage::Waiting {
+            *nomination = Nomination::new(nomination.since, earmark, group, ledger);
+        }
     }
     let_down
+}
+
+/// The claimants that must give way to another, which a guarantee covers.
+fn outranked(
+    nominations: &Nominations,
+    groups: &Groups,
+    catalog: &Catalog,
+    ledger: &Ledger,
+) -> BTreeSet<GroupId> {
+    let bids = nominations.iter().filter_map(|(group, it)| {
+        Some(Bid { group, queue: groups.get(group)?.queue(), bill: &it.earmark.bill })
+    });
+    let bids = Vec::from_iter(bids);
+    let owed = Vec::from_iter(bids.iter().filter(|bid| catalog.queues.has_guarantee(bid.queue)));
+    let is_outranked = |other: &&Bid| owed.iter().any(|bid| bid.outranks(other, catalog, ledger));
+    bids.iter().filter(is_outranked).map(|bid| bid.group.clone()).collect()
+}
+
+/// A queue's claimants may together spend what one search usually takes, and more is its debt. A claimant that cannot
+/// search keeps the room that it had.
+fn find_room_within_budget(
+    group: &Group,
+    nomination: &Nomination,
+    (budget, spent): (&mut Budget, &mut u64),
+    catalog: &Catalog,
+    ledger: &mut Ledger,
+) -> Option<Earmark> {
+    if nomination.stage == Stage::Waiting && !budget.is_overdrawn(Activity::Reserving, group.queue()) {
+        let (before, free) = (ledger.work().total(), budget::usual_search(group, ledger).max(*spent));
+        ledger.work().begin_search(budget::long_search(group, ledger));
+        let found = find_room(group, nomination, catalog, ledger);
+        let is_cut_off = ledger.work().end_search().is_some();
+        *spent += ledger.work().total() - before;
+        budget.charge(Activity::Reserving, group.queue(), spent.saturating_sub(free), catalog.now);
+        if found.is_some() || !is_cut_off {
+            return found;
+        }
+    }
+    nomination.earmark.charge(ledger);
+    Some(nomination.earmark.clone())
 }
 
 /// Charges the group's demand: on the planned nodes if they still do, or else on any.
@@ -80,7 +161,7 @@ fn find_room(
     let mut selection = Selection::oldest(group, catalog, ledger)?;
     let planned: FixedBitSet =
         nomination.nodes.iter().filter_map(|name| Some(ledger.nodes().find(name)?.0)).collect();
-    let is_as_planned = nomination.terms.as_ref() == group.demand().map(|demand| &demand.terms);
+    let is_as_planned = nomination.terms.as_ref() == group.any_demand().map(|demand| &demand.terms);
     let planned_bill = if is_as_planned { nomination.earmark.bill.clone() } else { Bill::default() };
     let allowance = group.allowance(catalog).for_claimant(ledger, planned_bill);
     let granted = ledger.transact(|ledger| {
@@ -95,9 +176,13 @@ fn find_room(
 }
 
 /// Charges the claimants as if they had started, for a plan that must leave them their room.
-pub fn fulfil(nominations: &Nominations, groups: &Groups, ledger: &mut Ledger) {
+pub fn fulfil<'a>(
+    nominations: impl Iterator<Item = (&'a GroupId, &'a Nomination)>,
+    groups: &Groups,
+    ledger: &mut Ledger,
+) {
     for (group, Nomination { earmark, .. }) in
-        nominations.iter().filter_map(|(id, nomination)| Some((groups.get(id)?, nomination)))
+        nominations.filter_map(|(id, nomination)| Some((groups.get(id)?, nomination)))
     {
         ledger.release_all(&Vec::from_iter(ledger.reserved_for(group.id()).map(|(id, ..)| id)));
         earmark.charge(ledger);

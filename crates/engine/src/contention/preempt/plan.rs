@@ -6,84 +6,133 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
+use super::candidates::{Candidates, Claimant, Take};
+use super::departures::Scene;
 use super::nominations::{self, Nominations};
-use super::victims::{self, Candidates, Claimant, Loss, Victim, Victims};
+use super::price::Loss;
+use super::victims::{Victim, Victims};
 use crate::admission::{Selection, as_claimant, joined_devices};
 use crate::contention::Earmark;
-use crate::group::{Catalog, Group, Groups, will_be_held};
+use crate::group::{Demand, Group};
 use crate::ledger::Ledger;
-use crate::model::{Bill, Cause, GroupId, ObjectKey, Time, Uid};
+use crate::model::{Bill, GroupId, Name, Time, Uid, capped};
 use crate::place::{self, Clearing};
-use crate::quota::{Allowance, guarantee};
+use crate::quota::Allowance;
+use crate::quota::guarantee::{Reclaim, Usage};
 
 pub struct Plan {
-    /// The pods to evict, by group. None if a reservation that must yield is all that is in the way.
-    pub victims: BTreeMap<GroupId, (Cause, BTreeSet<Uid>)>,
+    /// There are none if the holds of groups that the claimant outranks are all that is in the way.
+    pub victims: Vec<Victim>,
     pub earmark: Earmark,
-    /// How many of the victims each PodDisruptionBudget selects.
-    pub disrupted: Vec<(ObjectKey, u32)>,
 }
 
-/// The error is when a plan may become possible by time alone.
-pub fn plan(
-    group: &Group,
-    nominations: &Nominations,
-    groups: &Groups,
-    catalog: &Catalog,
-    ledger: &mut Ledger,
-) -> Result<Plan, Option<Time>> {
-    let (selection, demand) = Selection::oldest(group, catalog, ledger).zip(group.demand()).ok_or(None)?;
-    let (allowance, applicant) = (group.allowance(catalog), as_claimant(group, demand, catalog, ledger));
-    allowance.check_joining(ledger, || joined_devices(group, catalog, ledger)).map_err(|_| None)?;
-    let open = ledger.reserved_open_to(&applicant);
-    let displaces =
-        open.iter().filter_map(|id| ledger.get(*id).hold()).any(|hold| hold.is_outranked_by(&applicant));
-    // A queue that will borrow only once its own claimants have started does not borrow yet.
-    let queues = catalog.queues.specs.iter();
-    let borrowers = queues.filter(|(name, spec)| !guarantee::borrowed(spec, ledger.used(name)).is_empty());
-    let borrowers = &borrowers.map(|(name, _)| name).collect();
-    let (taken, earmark) = ledger.suppose(|ledger| {
-        nominations::fulfil(nominations, groups, ledger);
-        ledger.release_all(&open);
-        ledger.release_all(&selection.traded);
-        ledger.release_leaving(catalog.now, |charge| !will_be_held(charge, groups, catalog));
-        let goal = Goal { group, selection: &selection, allowance: &allowance };
-        if let Some(earmark) = goal.earmark(ledger) {
-            return displaces.then(|| (Vec::new(), earmark)).ok_or(None);
-        }
-        let mut retry_at = None;
-        // A pool's guarantee and quota can be judged only for a gang that goes there whole.
-        for pool in allowance.pools().into_iter().map(Some).chain([None]) {
-            let confined = pool.map(|pool| selection.confined(ledger, pool));
-            let aim = confined.as_ref().unwrap_or(&selection);
-            if allowance.is_ever_passed_by(ledger, &aim.bill) {
-                continue;
-            }
-            let candidates =
-                Candidates::find(&Claimant { group, bill: &aim.bill, borrowers }, groups, catalog, ledger);
-            if let Some(found) = goal.cheapest(aim, ledger, &candidates) {
-                return Ok(found);
-            }
-            retry_at = retry_at.into_iter().chain(candidates.next_of_age).min();
-        }
-        Err(retry_at)
-    })?;
-    let mut disrupted = BTreeMap::new();
-    victims::within_budgets(
-        &catalog.budgets,
-        &mut disrupted,
-        taken.iter().flat_map(|it| &it.charges).filter(|it| it.is_pod()),
-    );
-    let disrupted = disrupted.into_iter().map(|(key, count)| (key.clone(), count)).collect();
-    let mut plan = Plan { victims: BTreeMap::new(), earmark, disrupted };
-    for Victim { group, cause, charges, .. } in taken {
-        plan.victims
-            .entry(group)
-            .or_insert((cause, BTreeSet::new()))
-            .1
-            .extend(charges.iter().filter_map(|it| it.occupant.pod));
+impl Plan {
+    pub fn loss(&self) -> Loss {
+        self.victims.iter().fold(Loss::default(), |sum, victim| sum + victim.loss)
     }
-    Ok(plan)
+
+    /// Whether it does more than wait.
+    pub fn takes_any(&self) -> bool {
+        self.victims.iter().any(|victim| victim.take != Take::Wait)
+    }
+}
+
+/// Finds the cheapest plan for one group.
+pub struct Planner<'a> {
+    pub group: &'a Group,
+    pub scene: Scene<'a>,
+    pub nominations: &'a Nominations,
+    pub borrowers: &'a BTreeSet<Name>,
+    pub running: &'a FxHashSet<GroupId>,
+    /// The terminating pods whose grace period Muster has tried to shorten.
+    pub hastened: &'a BTreeMap<Uid, Time>,
+    /// When a plan may become possible by time alone.
+    pub retry_at: Option<Time>,
+}
+
+/// The group needs no plan: it will fit once the pods that are terminating have gone.
+struct WillFit;
+
+impl Planner<'_> {
+    pub fn plan(&mut self, ledger: &mut Ledger) -> Option<Plan> {
+        let (group, catalog) = (self.group, self.scene.catalog);
+        let (selection, demand) = Selection::oldest(group, catalog, ledger).zip(group.any_demand())?;
+        let allowance = &group.allowance(catalog);
+        allowance.check_joining(ledger, || joined_devices(group, catalog, ledger)).ok()?;
+        let goal = Goal { group, selection: &selection, allowance };
+
+        // A pool's guarantee and quota can be judged beforehand only for a gang that goes there whole.
+        let has_gpus = selection.sets.iter().any(|set| set.shape.requests.accelerator().is_some());
+        let pools = if has_gpus { allowance.pools() } else { Vec::new() };
+        let confined = Vec::from_iter(pools.into_iter().map(|pool| selection.confined(ledger, pool)));
+        // The cheapest room may be in a pool whose guarantee does not cover it, while other room is covered.
+        let owed = Goal { allowance: &allowance.clone().without_borrowing(), ..goal };
+        let last_resort = allowance.has_pool_guarantee().then_some((&owed, &selection));
+        let aims = confined.iter().chain([&selection]).map(|aim| (&goal, aim));
+        let (mut plans, mut will_fit) = (Vec::new(), false);
+        for (index, (goal, aim)) in aims.chain(last_resort).enumerate() {
+            if index > confined.len() && (will_fit || !plans.is_empty()) {
+                break;
+            }
+            let plan = self.plan_for(demand, goal, aim, ledger);
+            // From then on the search skips work, so it may miss that a victim is not needed.
+            if ledger.work().is_half_spent() {
+                break;
+            }
+            match plan {
+                Ok(plan) => plans.extend(plan),
+                Err(WillFit) => will_fit = true,
+            }
+        }
+        // A group that needs no victim may still need its pool's guarantee to get past a borrower's reservation.
+        plans.into_iter().filter(|plan| !will_fit || plan.victims.is_empty()).min_by_key(Plan::loss)
+    }
+
+    fn plan_for(
+        &mut self,
+        demand: &Demand,
+        goal: &Goal,
+        aim: &Selection,
+        ledger: &mut Ledger,
+    ) -> Result<Option<Plan>, WillFit> {
+        let (group, scene) = (self.group, self.scene);
+        if goal.allowance.is_ever_passed_by(ledger, &aim.bill) {
+            return Ok(None);
+        }
+        let added = aim.bill.less(&ledger.bill(aim.traded.iter().map(|id| ledger.get(*id))));
+        let applicant = as_claimant(demand, &added, scene.catalog, ledger);
+        let (open, displaces) = (ledger.reserved_open_to(&applicant), !applicant.outranked.is_empty());
+        let plan = ledger.suppose(|ledger| {
+            let ahead = self
+                .nominations
+                .iter()
+                .filter(|(id, _)| *id != group.id() && !applicant.outranked.contains(id));
+            nominations::fulfil(ahead, scene.groups, ledger);
+            ledger.release_all(&open);
+            ledger.release_all(&aim.traded);
+            let slow = scene.release_prompt(ledger);
+            if let Some(earmark) = goal.earmark(ledger) {
+                return if displaces {
+                    Ok(Some(Plan { victims: Vec::new(), earmark }))
+                } else {
+                    Err(WillFit)
+                };
+            }
+            let claimant =
+                Claimant { group, bill: &aim.bill, borrowers: self.borrowers, running: self.running };
+            let candidates = Candidates::find(&claimant, &slow, self.hastened, scene, ledger);
+            self.retry_at = candidates.next_of_age.map(|time| capped(time, self.retry_at)).or(self.retry_at);
+            Ok(goal.cheapest(aim, ledger, &candidates))
+        })?;
+        // The nodes settle which guarantee the claimant stands on, and so whose holds stay open to it.
+        let keeps_its_rank = |plan: &Plan| {
+            let outranked = as_claimant(demand, &plan.earmark.bill, scene.catalog, ledger).outranked;
+            applicant.outranked.iter().all(|holder| outranked.contains(holder))
+        };
+        Ok(plan.filter(|plan| (displaces || plan.takes_any()) && keeps_its_rank(plan)))
+    }
 }
 
 /// That the group's whole demand is granted, wherever that is.
@@ -107,26 +156,24 @@ impl Goal<'_> {
         })
     }
 
-    /// The victims whose loss is least, and the room that they make. A disruption budget is broken only if there is no other way.
-    fn cheapest(
-        &self,
-        aim: &Selection,
-        ledger: &mut Ledger,
-        candidates: &Candidates,
-    ) -> Option<(Vec<Victim>, Earmark)> {
+    /// The plan whose loss is least. A disruption budget is broken only if there is no other prompt way.
+    fn cheapest(&self, aim: &Selection, ledger: &mut Ledger, candidates: &Candidates) -> Option<Plan> {
         let mut cheapest = |may_break_budgets| {
             let variants =
                 [false, true].map(|pro_rata| Victims::new(candidates, may_break_budgets, pro_rata));
             let plans = variants
                 .into_iter()
                 .filter_map(|victims| ledger.suppose(|ledger| self.reach(aim, ledger, candidates, victims)));
-            plans.min_by_key(|(taken, _)| taken.iter().fold(Loss::default(), |sum, victim| sum + victim.loss))
+            plans.min_by_key(Plan::loss)
         };
         if candidates.is_empty() {
             return None;
         }
-        let found = cheapest(false).or_else(|| if candidates.any_guarded() { cheapest(true) } else { None });
-        found.filter(|(taken, _)| !taken.is_empty())
+        let within_budgets = cheapest(false);
+        if !candidates.any_guarded() || within_budgets.as_ref().is_some_and(|plan| plan.loss().is_prompt()) {
+            return within_budgets;
+        }
+        within_budgets.into_iter().chain(cheapest(true)).min_by_key(Plan::loss)
     }
 
     /// Clears room for the `aim`, and then spares every victim that the goal does not need.
@@ -136,7 +183,7 @@ impl Goal<'_> {
         ledger: &mut Ledger,
         candidates: &Candidates,
         mut victims: Victims,
-    ) -> Option<(Vec<Victim>, Earmark)> {
+    ) -> Option<Plan> {
         let Selection { gang, sets, bill, .. } = aim;
         let lacks_quota = self.allowance.first_passed(ledger, bill).is_some();
         let cheapest_first = |ledger: &Ledger, victims: &Victims| {
@@ -165,17 +212,27 @@ impl Goal<'_> {
         }
 
         // Gangs are spared before single pods, and a pod cannot stay if its gang goes.
-        let (mut gangs, pods): (Vec<_>, Vec<_>) = victims.taken.into_iter().partition(|victim| victim.whole);
+        let (mut gangs, pods): (Vec<_>, Vec<_>) =
+            victims.taken.into_iter().partition(|victim| victim.take == Take::Gang);
         gangs = self.spare(ledger, gangs);
         let going = BTreeSet::from_iter(gangs.iter().map(|victim| victim.group.clone()));
         let (with_gangs, alone): (Vec<_>, Vec<_>) =
             pods.into_iter().partition(|victim| going.contains(&victim.group));
         let taken: Vec<_> = gangs.into_iter().chain(with_gangs).chain(self.spare(ledger, alone)).collect();
         let earmark = self.earmark(ledger)?;
-        // A claim for all devices costs what its node has. A claimant that borrowed by it would be reclaimed in turn.
-        let bill = Bill::of(&earmark.bill.part(None), []);
-        let is_owed = |victim: &Victim| candidates.is_owed(self.group.queue(), &bill, victim, ledger);
-        taken.iter().all(is_owed).then_some((taken, earmark))
+        // The nodes settle the pools, and what a claim for all devices costs. A claimant that borrowed by them would be
+        // reclaimed in turn.
+        let (mut bill, own) = (ledger.bill(&earmark.slots), self.group.queue());
+        bill.add(&Bill::of(&earmark.anywhere, []), 1);
+        let queues = &candidates.scene.catalog.queues;
+        let is_owed = |other: &Name| {
+            other == own || Reclaim::new(queues, ledger, own, Usage::new(&bill), other).is_some()
+        };
+        let losers =
+            taken.iter().filter(|victim| victim.take != Take::Wait).flat_map(|victim| &victim.charges);
+        let losers = BTreeSet::from_iter(losers.filter_map(|(_, charge)| charge.queue.as_ref()));
+        let is_allowed = losers.into_iter().all(is_owed);
+        is_allowed.then_some(Plan { victims: taken, earmark })
     }
 
     /// Puts back the victims that are not needed, the dearest first, and returns the others.
@@ -188,7 +245,7 @@ impl Goal<'_> {
                 batch
                     .iter()
                     .flat_map(|victim| &victim.charges)
-                    .for_each(|charge| _ = ledger.add(charge.clone()));
+                    .for_each(|(_, charge)| _ = ledger.add(charge.clone()));
                 (batch.is_empty() || self.is_met(ledger)).then_some(()).ok_or(())
             });
             match (spared, batch.len()) {

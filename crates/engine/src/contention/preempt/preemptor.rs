@@ -1,32 +1,48 @@
 //! All state behind preemption: the sweep, and the claimants that wait for their victims.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::nominations::{self, Nomination, Nominations};
-use super::plan::{self, Plan};
-use super::sweep::Sweep;
-use crate::admission::Admissions;
+use super::candidates::Take;
+use super::departures::Scene;
+use super::hopefuls::Hopefuls;
+use super::nominations::{self, Nomination, Nominations, Stage};
+use super::plan::{Plan, Planner};
+use super::price::within_budgets;
+use super::sweep::{self, Sweep};
+use super::victims::Victim;
+use crate::admission::{Admissions, may_be_owed};
 use crate::contention::earmark::Earmark;
 use crate::group::evict::{self, Trial};
-use crate::group::{Group, Groups, Timer, World};
-use crate::model::{GroupId, Name, Time, Uid, put};
-use crate::queueing::Line;
+use crate::group::{Catalog, DemandKind, Group, Groups, MemberState, Timer, World};
+use crate::ledger::{ChargeState, Ledger};
+use crate::model::{Cause, GroupId, Name, Time, Uid, put};
+use crate::queueing::budget::{self, Activity, Budget};
 
-/// So many groups may wait for their victims at once.
+/// So many groups of one queue may wait for their victims at once.
 const MAX_CLAIMANTS: usize = 64;
+/// What a plan that fails costs its queue, besides the work that is counted.
+const WORK_PER_FAILED_PLAN: u64 = 256;
+/// A request to shorten a grace period may have been lost, so it can be made again after this long.
+const HASTEN_AGAIN_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Preemptor {
+    hopefuls: Hopefuls,
+    /// The groups that have members on nodes, bound yet or not.
+    running: FxHashSet<GroupId>,
     sweep: Sweep,
-    /// Invariant: these are the groups whose admissions wait for victims.
+    /// Invariant: those that are waiting are the groups whose admissions wait for victims.
     nominations: Nominations,
     /// Each claimant's victim groups, while their dry runs are under way.
     trials: BTreeMap<GroupId, Vec<GroupId>>,
     /// For each group that was let down, a pod that was evicted for it and has not gone.
     stuck_victims: FxHashMap<GroupId, Uid>,
+    /// The terminating pods whose grace period Muster has tried to shorten, and when it may try again.
+    hastened: BTreeMap<Uid, Time>,
 }
 
 impl Preemptor {
@@ -34,8 +50,17 @@ impl Preemptor {
         self.sweep.is_under_way()
     }
 
-    pub fn begin_sweep(&mut self, line: &Line, groups: &Groups, world: &World) {
-        self.sweep = Sweep::begin(line, groups, world);
+    pub fn begin_sweep(&mut self, groups: &Groups, budget: &Budget, world: &mut World) {
+        self.hastened.retain(|_, until| world.now() < *until);
+        if let Some(time) = self.hastened.values().min() {
+            world.timers_mut().set_no_later(Timer::Replan, *time);
+        }
+        self.sweep.begin(&self.hopefuls, &self.running, groups, budget, world);
+    }
+
+    /// Call it when a queue has paid off its debt.
+    pub fn resume_sweep(&mut self, budget: &Budget) {
+        self.sweep.resume(budget);
     }
 
     /// Plans for the sweep's next group, and carries the plan out. Returns the groups that then need a review.
@@ -43,42 +68,155 @@ impl Preemptor {
         &mut self,
         groups: &mut Groups,
         admissions: &mut Admissions,
+        budget: &mut Budget,
         world: &mut World,
     ) -> Vec<GroupId> {
-        if self.nominations.len() >= MAX_CLAIMANTS {
-            self.sweep = Sweep::default();
-        }
-        let mut hopeful = std::iter::from_fn(|| self.sweep.next(groups, world));
-        let Some(group) = hopeful.find(|group| {
-            !self.nominations.contains_key(group.id()) && !self.trials.contains_key(group.id())
-        }) else {
-            return Vec::new();
-        };
-        let (ledger, catalog) = world.split();
-        let Plan { victims, earmark, disrupted } =
-            match plan::plan(group, &self.nominations, groups, catalog, ledger) {
-                Ok(plan) => plan,
-                Err(retry_at) => {
-                    self.sweep.note_failure(group, catalog);
-                    retry_at
-                        .into_iter()
-                        .for_each(|time| world.timers_mut().set_no_later(Timer::VictimOfAge, time));
-                    return Vec::new();
+        while let Some(offer) = self.sweep.next(budget) {
+            let (id, scene) = (&offer.rank.group, Scene { groups, admissions, catalog: world.catalog() });
+            let is_claimant = self.nominations.contains_key(id);
+            let peers = self
+                .nominations
+                .keys()
+                .filter(|id| groups.get(*id).is_some_and(|it| *it.queue() == offer.queue));
+            if !is_claimant && peers.count() >= MAX_CLAIMANTS {
+                continue;
+            }
+            // A claimant plans again while some pod is slow to go, as a quicker victim may have come.
+            let may_plan =
+                !self.trials.contains_key(id) && (!is_claimant || scene.has_slow_leavers(world.ledger()));
+            let Some(group) = groups.get(id).filter(|group| may_plan && sweep::may_evict(group, world))
+            else {
+                self.sweep.pass_on(&offer, &self.hopefuls);
+                continue;
+            };
+            let before = world.ledger().work().total();
+            // A plan counts only if it is found in the first half of its search.
+            world.ledger().work().begin_search(2 * budget::long_search(group, world.ledger()));
+            let plan = self.plan(id, groups, admissions, world);
+            world.ledger().work().end_search();
+            if plan.is_some() || is_claimant {
+                self.sweep.pass_on(&offer, &self.hopefuls);
+            }
+            return match plan {
+                Some(plan) => self.carry_out(id, plan, groups, admissions, world),
+                None => {
+                    let work = WORK_PER_FAILED_PLAN + world.ledger().work().total() - before;
+                    budget.charge(Activity::Planning, &offer.queue, work, world.now());
+                    Vec::new()
                 }
             };
-        let claimant = group.id().clone();
+        }
+        Vec::new()
+    }
+
+    /// For members beyond a minimum, it plans for as many as the guarantee covers, or else for half of those, and so on.
+    fn plan(
+        &self,
+        id: &GroupId,
+        groups: &mut Groups,
+        admissions: &Admissions,
+        world: &mut World,
+    ) -> Option<Plan> {
+        let group = groups.get_mut(id)?;
+        if self.nominations.contains_key(id) {
+            let plan = self.plan_as_asked(id, groups, admissions, world);
+            return plan.filter(|plan| plan.takes_any() && plan.loss().is_prompt());
+        }
+        if group.any_demand()?.kind != DemandKind::Extend {
+            return self.plan_as_asked(id, groups, admissions, world);
+        }
+        let counts = Vec::from_iter(1..=group.members().count(MemberState::is_waiting));
+        let mut count = counts.partition_point(|count| {
+            group.claim_members(*count);
+            may_be_owed(group, world.catalog(), world.ledger())
+        });
+        loop {
+            groups.get_mut(id)?.claim_members(count as u32);
+            let plan =
+                if count > 0 { self.plan_as_asked(id, groups, admissions, world) } else { return None };
+            if plan.is_some() || world.ledger().work().is_half_spent() {
+                return plan;
+            }
+            count /= 2;
+        }
+    }
+
+    fn plan_as_asked(
+        &self,
+        id: &GroupId,
+        groups: &Groups,
+        admissions: &Admissions,
+        world: &mut World,
+    ) -> Option<Plan> {
+        let (ledger, catalog) = world.split();
+        let mut planner = Planner {
+            group: groups.get(id)?,
+            scene: Scene { groups, admissions, catalog },
+            nominations: &self.nominations,
+            borrowers: &self.sweep.borrowers,
+            running: &self.running,
+            hastened: &self.hastened,
+            retry_at: None,
+        };
+        let plan = planner.plan(ledger);
+        if let (None, Some(time)) = (&plan, planner.retry_at) {
+            world.timers_mut().set_no_later(Timer::Replan, time);
+        }
+        plan
+    }
+
+    /// Returns the groups that need a review.
+    fn carry_out(
+        &mut self,
+        claimant: &GroupId,
+        Plan { victims, earmark }: Plan,
+        groups: &mut Groups,
+        admissions: &mut Admissions,
+        world: &mut World,
+    ) -> Vec<GroupId> {
+        let group = &groups[claimant];
+        let (own_queue, kind) = (group.queue().clone(), group.any_demand().map(|it| it.kind));
         self.nominations
             .insert(claimant.clone(), Nomination::new(world.now(), earmark, group, world.ledger()));
-        let concerned = victims.keys().chain([&claimant]).cloned().collect();
-        disrupted.into_iter().for_each(|(budget, pods)| world.spend_budget(&budget, pods));
-        self.trials.insert(claimant.clone(), victims.keys().cloned().collect());
-        for (id, (cause, pods)) in victims {
+        admissions.await_victims(claimant, kind);
+        spend_disruption_budgets(&victims, world);
+
+        let mut evictions = BTreeMap::<GroupId, (Cause, BTreeSet<Uid>)>::new();
+        let mut concerned = BTreeSet::from([claimant.clone()]);
+        for Victim { take, group, charges, .. } in victims.into_iter().filter(|it| it.take != Take::Wait) {
+            let Some(id) = group else { continue };
+            for (charge_id, charge) in charges {
+                let cause = if charge.queue.as_ref() == Some(&own_queue) {
+                    Cause::Preempted
+                } else {
+                    Cause::Reclaimed
+                };
+                match (take, charge.occupant.pod) {
+                    (Take::Hold, _) => world.ledger_mut().unplace_hold(charge_id),
+                    (Take::Grace, Some(pod)) => {
+                        let until = world.now() + HASTEN_AGAIN_AFTER;
+                        self.hastened.insert(pod, until);
+                        world.timers_mut().set_no_later(Timer::Replan, until);
+                        evict::hasten(&id, pod, cause, world);
+                    }
+                    _ if charge.state == ChargeState::Assumed && !admissions.is_binding(&id) => {
+                        admissions.give_up(&id)
+                    }
+                    (_, Some(pod)) if charge.is_live() || charge.state == ChargeState::Assumed => {
+                        evictions.entry(id.clone()).or_insert((cause, BTreeSet::new())).1.insert(pod);
+                    }
+                    _ => {}
+                }
+            }
+            concerned.insert(id);
+        }
+        self.trials.insert(claimant.clone(), evictions.keys().cloned().collect());
+        for (id, (cause, pods)) in evictions {
             if let Some(victim) = groups.get_mut(&id) {
-                evict::try_for(&claimant, victim, world, cause, pods);
+                evict::try_for(claimant, victim, world, cause, pods);
             }
         }
-        admissions.await_victims(&claimant);
-        concerned
+        concerned.into_iter().collect()
     }
 
     /// Evicts a plan's victims once all their dry runs have passed. If one is refused, or the claimant no longer waits,
@@ -124,18 +262,59 @@ impl Preemptor {
     }
 
     /// Has the group wait for the victims on these nodes, which an earlier leader chose.
-    pub fn restore(&mut self, group: &GroupId, since: Time, nodes: Vec<Name>, admissions: &mut Admissions) {
-        self.nominations
-            .insert(group.clone(), Nomination { since, nodes, earmark: Earmark::default(), terms: None });
-        admissions.await_victims(group);
+    pub fn restore(&mut self, group: &mut Group, since: Time, nodes: Vec<Name>, admissions: &mut Admissions) {
+        group.claim_members(nodes.len() as u32);
+        self.nominations.insert(
+            group.id().clone(),
+            Nomination { since, nodes, earmark: Earmark::default(), terms: None, stage: Stage::Waiting },
+        );
+        admissions.await_victims(group.id(), None);
+    }
+
+    /// Call it when a try has succeeded. A claimant that has got only some of its further members keeps the room of the rest.
+    pub fn note_admission(&mut self, group: &Group, world: &World) {
+        let (catalog, ledger) = (world.catalog(), world.ledger());
+        let Some(nomination) = self.nominations.get_mut(group.id()).filter(|it| it.stage == Stage::Waiting)
+        else {
+            return;
+        };
+        let assumed = || group.members().pods(|state| state == MemberState::Assumed);
+        let is_in_part = (1..nomination.earmark.slots.len()).contains(&assumed().count())
+            && nomination.earmark.slots.iter().all(|slot| slot.state == ChargeState::Assumed)
+            && group.members().any(MemberState::is_live);
+        if is_in_part {
+            *nomination =
+                nomination.after(assumed().filter_map(|pod| catalog.charge_of(pod, ledger)), group, ledger);
+        }
+    }
+
+    /// Has a claimant wait for the rest of its room, once the members that it has got are bound.
+    pub fn follow_binds(&mut self, group: &mut Group, admissions: &mut Admissions, world: &mut World) {
+        let has_ended = |it: &&mut Nomination| it.stage == Stage::Binding && !group.is_being_admitted();
+        let Some(nomination) = self.nominations.get_mut(group.id()).filter(has_ended) else { return };
+        nomination.stage = Stage::Waiting;
+        group.claim_members(nomination.earmark.slots.len() as u32);
+        admissions.await_victims(group.id(), Some(DemandKind::Extend));
+        admissions.review(group, world);
     }
 
     /// Call it after each review. Returns whether the group is or was a claimant.
-    pub fn note_review(&mut self, group: &Group, admissions: &Admissions) -> bool {
-        if group.minimum_demand().is_none() {
+    pub fn note_review(&mut self, group: &Group, admissions: &Admissions, world: &World) -> bool {
+        self.hopefuls.note(group, world.catalog(), world.ledger());
+        match group.members().any(MemberState::is_placed) {
+            true => self.running.insert(group.id().clone()),
+            false => self.running.remove(group.id()),
+        };
+        if group.any_demand().is_none() {
             self.stuck_victims.remove(group.id());
         }
-        admissions.awaits_victims(group.id()) || self.nominations.remove(group.id()).is_some()
+        let is_binding = self.nominations.get(group.id()).is_some_and(|it| it.stage == Stage::Binding);
+        is_binding || admissions.awaits_victims(group.id()) || self.nominations.remove(group.id()).is_some()
+    }
+
+    /// Call it after each try that failed.
+    pub fn note_try(&mut self, group: &Group, catalog: &Catalog, ledger: &Ledger) {
+        self.hopefuls.note(group, catalog, ledger);
     }
 
     /// Makes the claimants' holds afresh. Returns the groups whose plans are spoilt, which need a review.
@@ -143,13 +322,19 @@ impl Preemptor {
         &mut self,
         groups: &Groups,
         admissions: &mut Admissions,
+        budget: &mut Budget,
         world: &mut World,
     ) -> Vec<GroupId> {
         if self.nominations.is_empty() {
             return Vec::new();
         }
         let (ledger, catalog) = world.split();
-        let let_down = nominations::keep_room(&mut self.nominations, groups, catalog, ledger);
+        let let_down = nominations::keep_room(
+            &mut self.nominations,
+            Scene { groups, admissions, catalog },
+            budget,
+            ledger,
+        );
         for group in let_down.iter().filter_map(|id| groups.get(id)) {
             let stuck = self
                 .nominations
@@ -183,4 +368,13 @@ impl Preemptor {
     pub fn stuck_victim(&self, group: &GroupId) -> Option<Uid> {
         self.stuck_victims.get(group).copied()
     }
+}
+
+/// Counts the victims against their PodDisruptionBudgets, whose own status will lag behind.
+fn spend_disruption_budgets(victims: &[Victim], world: &mut World) {
+    let (mut disrupted, pods) =
+        (BTreeMap::new(), victims.iter().flat_map(|it| &it.charges).map(|(_, it)| it));
+    within_budgets(&world.catalog().budgets, &mut disrupted, pods.filter(|charge| charge.is_live()));
+    let disrupted = Vec::from_iter(disrupted.into_iter().map(|(budget, pods)| (budget.clone(), pods)));
+    disrupted.into_iter().for_each(|(budget, pods)| world.spend_budget(&budget, pods));
 }

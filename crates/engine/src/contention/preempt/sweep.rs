@@ -1,71 +1,126 @@
-//! Offers a plan to each blocked group that may evict, a few at a time.
+//! Offers a plan to each blocked group that may evict. Queues take turns, each with its groups in their order.
+//!
+//! Invariant: a queue that overdraws its work keeps its place among its own groups, and resumes there once it has paid.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashSet;
 
-use crate::admission::added_bill;
-use crate::group::{Catalog, Group, Groups, MemberState, World};
-use crate::model::{GroupId, Name};
-use crate::queueing::Line;
+use super::hopefuls::{Hopefuls, Kind};
+use crate::admission::may_be_owed;
+use crate::group::{Group, Groups, MemberState, World};
+use crate::model::{GroupId, Name, Rank};
+use crate::queueing::budget::{Activity, Budget};
 use crate::quota::guarantee;
-
-const MAX_FAILURES: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct Sweep {
-    groups: VecDeque<GroupId>,
-    /// The fingerprints of the groups that found no plan. Of groups that are alike, one is enough to fail.
-    failed: BTreeSet<u64>,
+    /// The next group of each kind, by queue.
+    due: BTreeMap<Name, Due>,
+    /// The queues that have groups due, and are not waiting to have paid.
+    turns: VecDeque<Name>,
+    /// The queues that were reclaimable, or above their guarantee, when it began. One that will borrow only once its
+    /// own claimants have started does not borrow yet.
+    pub borrowers: BTreeSet<Name>,
+}
+
+#[derive(Clone, Default)]
+struct Due {
+    now: BTreeMap<Rank, Kind>,
+    /// What later sweeps have found while those were put off.
+    afterwards: BTreeMap<Rank, Kind>,
+}
+
+/// A group whose turn has come.
+pub struct Offer {
+    pub queue: Name,
+    kind: Kind,
+    pub rank: Rank,
 }
 
 impl Sweep {
-    /// Queues take turns, each with its groups in their order.
-    pub fn begin(line: &Line, groups: &Groups, world: &World) -> Self {
+    pub fn begin(
+        &mut self,
+        hopefuls: &Hopefuls,
+        running: &FxHashSet<GroupId>,
+        groups: &Groups,
+        budget: &Budget,
+        world: &World,
+    ) {
         let (queues, ledger) = (&world.catalog().queues, world.ledger());
-        let lowest = LazyCell::new(|| lowest_running_priorities(groups));
-        let has_prospects = |group: &Group| {
-            let outranks =
-                || lowest.get(group.queue()).is_some_and(|lowest| *lowest < group.terms().priority);
-            (queues.get(group.queue()).is_some_and(|queue| queue.preempts) && outranks())
-                || guarantee::has_room(queues, ledger, group.queue(), || added_bill(group, ledger))
-        };
-        let waiting = line.positions().filter_map(|(id, position)| Some((position, groups.get(id)?)));
-        let mut hopeful: Vec<_> = waiting.filter(|(_, group)| has_prospects(group)).collect();
-        hopeful.sort_by_key(|(position, group)| (*position, group.queued_at()));
-        Self {
-            groups: hopeful.into_iter().map(|(_, group)| group.id().clone()).collect(),
-            failed: BTreeSet::new(),
+        let lowest = LazyCell::new(|| {
+            lowest_priorities(running.iter().filter_map(|id| groups.get(id)).map(Box::as_ref))
+        });
+        for (queue, firsts) in hopefuls.firsts() {
+            let preempts = queues.get(queue).is_some_and(|queue| queue.preempts);
+            if !preempts && !queues.has_guarantee(queue) {
+                continue;
+            }
+            let has_prospects = |(rank, _): &(Rank, Kind)| {
+                (preempts && lowest.get(queue).is_some_and(|lowest| *lowest < rank.priority.0))
+                    || groups.get(&rank.group).is_some_and(|it| may_be_owed(it, world.catalog(), ledger))
+            };
+            self.due.entry(queue.clone()).or_default().afterwards = firsts.filter(has_prospects).collect();
+        }
+        self.resume(budget);
+        if !self.due.is_empty() {
+            let borrows =
+                |name: &Name, spec| !guarantee::borrowed(queues, spec, ledger.used(name)).is_empty();
+            let borrowers = queues.specs.iter().filter(|(name, it)| it.reclaimable || borrows(name, it));
+            self.borrowers = borrowers.map(|(name, _)| name.clone()).collect();
         }
     }
 
+    /// Gives a turn to each queue that has groups due and is not overdrawn, the one with the oldest first.
+    pub fn resume(&mut self, budget: &Budget) {
+        self.due.retain(|_, due| due.first().is_some());
+        let paid = self.due.iter().filter(|(queue, _)| !budget.is_overdrawn(Activity::Planning, queue));
+        let by_age =
+            BTreeSet::from_iter(paid.filter_map(|(queue, due)| Some((due.first()?.queued_at, queue))));
+        self.turns = by_age.into_iter().map(|(_, queue)| queue.clone()).collect();
+    }
+
     pub fn is_under_way(&self) -> bool {
-        !self.groups.is_empty()
+        !self.turns.is_empty()
     }
 
-    /// The next group that is worth a plan.
-    pub fn next<'g>(&mut self, groups: &'g Groups, world: &World) -> Option<&'g Group> {
-        let is_worth_it =
-            |it: &&Group| may_evict(it, world) && !self.failed.contains(&fingerprint(it, world.catalog()));
-        std::iter::from_fn(|| self.groups.pop_front())
-            .filter_map(|id| groups.get(&id).map(Box::as_ref))
-            .find(is_worth_it)
+    pub fn next(&mut self, budget: &Budget) -> Option<Offer> {
+        loop {
+            let queue = self.turns.pop_front()?;
+            if !budget.is_overdrawn(Activity::Planning, &queue)
+                && let Some((rank, kind)) = self.due.get_mut(&queue).and_then(Due::pop)
+            {
+                self.turns.push_back(queue.clone());
+                return Some(Offer { queue, kind, rank });
+            }
+        }
     }
 
-    pub fn note_failure(&mut self, group: &Group, catalog: &Catalog) {
-        self.failed.insert(fingerprint(group, catalog));
-        if self.failed.len() >= MAX_FAILURES {
-            self.groups.clear();
+    /// The group has not shown that its kind has no plan, so the next of them is due.
+    pub fn pass_on(&mut self, Offer { queue, kind, rank }: &Offer, hopefuls: &Hopefuls) {
+        if let Some((due, next)) = self.due.get_mut(queue).zip(hopefuls.after(queue, *kind, rank)) {
+            due.now.insert(next.clone(), *kind);
         }
     }
 }
 
-fn lowest_running_priorities(groups: &Groups) -> BTreeMap<&Name, i32> {
+impl Due {
+    fn first(&self) -> Option<&Rank> {
+        self.now.keys().chain(self.afterwards.keys()).next()
+    }
+
+    fn pop(&mut self) -> Option<(Rank, Kind)> {
+        if self.now.is_empty() {
+            std::mem::swap(&mut self.now, &mut self.afterwards);
+        }
+        self.now.pop_first()
+    }
+}
+
+fn lowest_priorities<'a>(running: impl Iterator<Item = &'a Group>) -> BTreeMap<&'a Name, i32> {
     let mut lowest = BTreeMap::new();
-    for group in groups.values().filter(|it| it.terms().preemptible && it.members().any(MemberState::is_live))
-    {
+    for group in running.filter(|group| group.terms().preemptible) {
         let known = lowest.entry(group.queue()).or_insert(i32::MAX);
         *known = group.terms().priority.min(*known);
     }
@@ -73,26 +128,14 @@ fn lowest_running_priorities(groups: &Groups) -> BTreeMap<&Name, i32> {
 }
 
 /// An admission that has failed might fail again, and its victims would have gone in vain.
-fn may_evict(group: &Group, world: &World) -> bool {
+pub fn may_evict(group: &Group, world: &World) -> bool {
     let backoffs = &world.ledger().storage().backoffs;
     let pods = group.members().pods(MemberState::is_waiting).filter_map(|uid| world.catalog().pod(uid));
     let has_failed_claim =
         || pods.flat_map(|pod| pod.identity.claims()).any(|claim| backoffs.has_failed(&claim));
-    group.demand().is_some_and(|demand| demand.may_preempt && demand.is_for_minimum())
-        && group.blocker().is_some()
+    group.any_demand().is_some_and(|demand| demand.may_preempt)
+        && (group.blocker().is_some() || group.demand().is_none())
         && !group.is_cut()
         && !group.is_backing_off()
         && (backoffs.is_empty() || !has_failed_claim())
-}
-
-fn fingerprint(group: &Group, catalog: &Catalog) -> u64 {
-    let waiting = group.members().with(MemberState::Waiting).map(|set| {
-        let first = set.pods.first().and_then(|member| catalog.pod(member.uid));
-        let claims =
-            first.map(|pod| (&pod.identity.mounts, Vec::from_iter(pod.identity.shared_device_claims())));
-        (&set.template.shape, set.size(), claims)
-    });
-    let demand = group.demand().map(|demand| (&demand.terms, &demand.min_resources, &demand.late));
-    let running = group.members().any(MemberState::is_placed).then_some(group.id());
-    FxBuildHasher.hash_one((&group.id().namespace, demand, running, BTreeSet::from_iter(waiting)))
 }

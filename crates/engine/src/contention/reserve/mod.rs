@@ -5,6 +5,7 @@
 
 mod contenders;
 mod reserver;
+mod roster;
 mod round;
 mod search;
 mod waiting;

@@ -6,19 +6,23 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::contenders::{Class, Contenders};
+use super::roster::Roster;
 use super::round::{Made, Reservation, Round};
+use crate::admission::never_fits;
 use crate::contention::earmark::Earmark;
 use crate::group::{Group, Groups, World};
-use crate::ledger::{Changes, ChargeId, Ledger, Purpose};
+use crate::ledger::{Change, Changes, ChargeId, Ledger, Purpose};
 use crate::model::{GroupId, Name, Rank, RunRecord, Seniority, Time};
-use crate::queueing::{Line, gate};
+use crate::queueing::Line;
+use crate::queueing::budget::{Activity, Budget, OVERDRAFT};
 
-/// So many groups that could never fit are judged again at a time, once the cluster has changed.
-const UNPARKED_AT_ONCE: usize = 64;
+/// What a group that proves hopeless costs its queue, besides the work that is counted.
+const WORK_PER_HOPELESS: u64 = 256;
 
 #[derive(Clone, Default)]
 pub struct Reserver {
     contenders: Contenders,
+    roster: Roster,
     /// In the order of their places.
     reservations: Vec<Reservation>,
     /// The reservations whose turn went to a group that proved unable to fit. The next round goes on from them.
@@ -50,11 +54,18 @@ impl Reserver {
         (self.has_room_moved, self.is_stale) = (true, true);
     }
 
-    /// Something other than a placement has changed some nodes, or what the rules read.
-    pub fn note_external_change(&mut self, changes: &Changes) {
-        self.touched.union_with(&changes.nodes);
-        self.has_room_moved |= changes.has_freed_room;
-        self.is_stale |= self.contenders.firsts().next().is_some() || !self.reservations.is_empty();
+    pub fn note(&mut self, changes: &Changes) {
+        changes.queues.iter().for_each(|queue| self.roster.note_change(queue));
+        if changes.is_external {
+            self.touched.union_with(&changes.nodes);
+            self.has_room_moved |= changes.has_freed_room;
+            self.is_stale |= !self.contenders.is_empty() || !self.reservations.is_empty();
+        }
+    }
+
+    /// Call it when a node or a Queue has changed, and with that every queue's share.
+    pub fn forget_turns(&mut self) {
+        self.roster.wake_all();
     }
 
     /// Call it after each review. What the group asks for may have changed, so whether it could fit is judged again.
@@ -74,16 +85,25 @@ impl Reserver {
         if let Some(own) = self.reservations.iter_mut().find(|it| it.rank.group == *id) {
             (own.could_fit_at, self.is_stale) = (None, true);
         }
-        self.note_try(group);
+        self.enlist(group);
         self.is_stale |= self.contenders.list(id);
     }
 
     /// Call it after each try that failed.
-    pub fn note_try(&mut self, group: &Group) {
+    pub fn note_try(&mut self, group: &Group, ledger: &Ledger) {
+        if !group.never_fits() {
+            return self.enlist(group);
+        }
+        // It is listed only to be parked, which changes no first unless it had been one.
+        let was_first = self.contenders.put(group.id(), None);
+        self.contenders.put(group.id(), Class::and_rank_of(group));
+        self.contenders.park(group.id(), Change::Hardware, ledger);
+        self.is_stale |= was_first;
+    }
+
+    fn enlist(&mut self, group: &Group) {
         // While nobody is blocked, new groups go straight to their try.
-        let contends = group.blocker().is_some()
-            || self.contenders.firsts().next().is_some()
-            || self.inherits_contention;
+        let contends = group.blocker().is_some() || !self.contenders.is_empty() || self.inherits_contention;
         self.is_stale |=
             self.contenders.put(group.id(), if contends { Class::and_rank_of(group) } else { None });
     }
@@ -91,8 +111,7 @@ impl Reserver {
     /// A queue's turn has gone to a group of this rank. Any older one of the queue that is blocked keeps a claim to
     /// it, or younger groups on other hardware could use up all the queue's turns.
     pub fn note_overtaking(&mut self, queue: &Name, started: &Rank, now: Time) -> Vec<GroupId> {
-        let overtaken =
-            self.contenders.firsts().filter(|(class, rank)| class.queue == *queue && *rank < started);
+        let overtaken = self.contenders.firsts_of(queue).filter(|(_, rank)| *rank < started);
         let overtaken = Vec::from_iter(overtaken.map(|(_, rank)| rank.group.clone()));
         overtaken
             .iter()
@@ -129,17 +148,17 @@ impl Reserver {
     }
 
     /// Gives some of the groups that could never have fitted another chance, if the cluster has changed.
-    pub fn unpark(&mut self, ledger: &Ledger) {
-        self.is_stale |= self.contenders.unpark(ledger.epoch(), UNPARKED_AT_ONCE);
+    pub fn unpark(&mut self, budget: &Budget, ledger: &Ledger) {
+        self.is_stale |= self.contenders.unpark(budget.overdrawn(Activity::Reserving), ledger);
     }
 
     pub fn has_any_to_unpark(&self, ledger: &Ledger) -> bool {
-        self.contenders.has_parked_before(ledger.epoch())
+        self.contenders.may_have_due(ledger)
     }
 
     /// Gives this group another chance, if it is due one. Returns whether it was.
     pub fn unpark_group(&mut self, group: &GroupId, ledger: &Ledger) -> bool {
-        let is_due = self.contenders.was_parked_before(group, ledger.epoch());
+        let is_due = self.contenders.is_due(group, ledger);
         self.is_stale |= is_due && self.contenders.list(group);
         is_due
     }
@@ -153,7 +172,19 @@ impl Reserver {
     }
 
     /// Call [`Reserver::release_holds`] first. `claimed` are the nodes that claimants are to have.
-    pub fn reserve_afresh(&mut self, claimed: FixedBitSet, groups: &Groups, world: &mut World) {
+    pub fn reserve_afresh(
+        &mut self,
+        claimed: FixedBitSet,
+        groups: &Groups,
+        budget: &mut Budget,
+        world: &mut World,
+    ) {
+        self.contenders.take_changed().iter().for_each(|queue| self.roster.wake(queue));
+        let queues = self.roster.call(|queue| self.contenders.firsts_of(queue).next().is_some());
+        queues.iter().for_each(|queue| self.park_those_that_never_fit(queue, groups, budget, world));
+        self.contenders.take_changed();
+
+        let before = world.ledger().work().total();
         let ((ledger, catalog), mut old) = (world.split(), std::mem::take(&mut self.reservations));
         old.append(&mut self.interrupted);
         let mut round = Round {
@@ -167,11 +198,17 @@ impl Reserver {
             claimed,
             spoken_for: FixedBitSet::new(),
             seniority: &mut self.seniority,
+            budget,
             result: Made::default(),
         };
-        round.reserve_for_firsts(&self.contenders);
+        round.reserve_for_firsts(&queues, &self.contenders, &mut self.roster);
         let Made { reservations, hopeless, .. } = round.result;
-        hopeless.iter().for_each(|group| self.contenders.park(group, ledger.epoch()));
+        // A hopeless group has cost everyone this round, as it must be followed by another.
+        let wasted = WORK_PER_HOPELESS + (ledger.work().total() - before) / hopeless.len().max(1) as u64;
+        for group in hopeless.iter().filter_map(|id| groups.get(id)) {
+            self.contenders.park(group.id(), Change::Capacity, ledger);
+            budget.charge(Activity::Reserving, group.queue(), wasted, catalog.now);
+        }
         self.inherits_contention = false;
         if !hopeless.is_empty() {
             old.retain(|old| reservations.iter().all(|new| new.class != old.class));
@@ -181,37 +218,56 @@ impl Reserver {
         (self.reservations, self.is_stale) = (reservations, !hopeless.is_empty());
     }
 
-    /// Has the groups tried that may use reserved room. Their gates cannot tell, as reserved room is not free.
-    pub fn offer(&self, line: &mut Line, groups: &Groups, world: &mut World) {
-        self.offer_as_backfill(line, groups, world);
-        self.offer_to_those_ahead(line, world);
+    /// Counting is far cheaper than a round, so the queue's new firsts are judged by that before one.
+    fn park_those_that_never_fit(
+        &mut self,
+        queue: &Name,
+        groups: &Groups,
+        budget: &mut Budget,
+        world: &mut World,
+    ) {
+        let (ledger, catalog) = world.split();
+        while !budget.is_overdrawn(Activity::Reserving, queue)
+            && let Some(id) = self.contenders.take_unchecked(queue)
+        {
+            let before = ledger.work().total();
+            ledger.work().begin_search(OVERDRAFT);
+            let never = groups.get(&id).and_then(|group| never_fits(group, catalog, ledger));
+            ledger.work().end_search();
+            if never.is_some() {
+                self.contenders.park(&id, Change::Hardware, ledger);
+                let work = WORK_PER_HOPELESS + ledger.work().total() - before;
+                budget.charge(Activity::Reserving, queue, work, catalog.now);
+            }
+        }
     }
 
-    fn offer_as_backfill(&self, line: &mut Line, groups: &Groups, world: &mut World) {
+    /// Has the groups tried that may use reserved room. Their gates cannot tell, as reserved room is not free.
+    pub fn offer(&self, line: &mut Line, groups: &Groups, budget: &Budget, world: &mut World) {
+        self.offer_as_backfill(line, groups, budget, world);
+        self.offer_to_those_ahead(line, budget, world);
+    }
+
+    fn offer_as_backfill(&self, line: &mut Line, groups: &Groups, budget: &Budget, world: &mut World) {
         let (ledger, catalog) = world.split();
         let Some(latest) = self.reservations.iter().filter_map(|it| it.found.earmark.start).max() else {
             return;
         };
-        let short =
-            Vec::from_iter(line.ending_within(latest.since(catalog.now)).filter_map(|id| groups.get(id)));
-        if short.is_empty() {
-            return;
-        }
         let lent = holds_of(self.reservations.iter().filter(|it| it.found.earmark.start.is_some()), ledger);
         ledger.suppose(|ledger| {
             ledger.release_all(&lent);
-            let may_fit = |it: &&Group| {
-                it.demand().is_some_and(|demand| gate::shut_gate(it, demand, catalog, ledger).is_none())
-            };
-            short.into_iter().map(Box::as_ref).filter(may_fit).for_each(|group| line.reopen(group.id()));
+            line.reopen_backfill(latest.since(catalog.now), budget, groups, catalog, ledger);
         });
     }
 
     /// Only the first of each class reserves, so a group may be ahead of a holder in its queue and have no reservation.
-    fn offer_to_those_ahead(&self, line: &mut Line, world: &mut World) {
+    fn offer_to_those_ahead(&self, line: &mut Line, budget: &Budget, world: &mut World) {
         let (ledger, catalog) = world.split();
         let is_outranked = |it: &&Reservation| {
-            line.ahead_of(&it.class.queue, &it.rank).any(|other| ledger.reserved_for(other).next().is_none())
+            !budget.is_overdrawn(Activity::Trying, &it.class.queue)
+                && line
+                    .ahead_of(&it.class.queue, &it.rank)
+                    .any(|other| ledger.reserved_for(other).next().is_none())
         };
         let mut outranked = Vec::from_iter(self.reservations.iter().filter(is_outranked));
         if outranked.is_empty() {

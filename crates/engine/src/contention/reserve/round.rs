@@ -7,27 +7,32 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::contenders::{Class, Contenders};
+use super::roster::Roster;
 use super::search::{self, Found, Search};
 use super::waiting::{self, Wait};
 use crate::admission::{Selection, added_bill};
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups};
-use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
-use crate::model::{Bill, GroupId, Limit, Rank, Resources, Seniority, Time};
+use crate::ledger::{Change, Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
+use crate::model::{
+    Amount, Bill, GroupId, Meter, Name, QueueSpec, Rank, Resources, Seniority, Time, limit_on,
+};
+use crate::queueing::budget::{self, Activity, Budget};
 use crate::queueing::{gate, order};
 use crate::rules::PoolChoice;
 
+// Both limits are four times the classes that one queue may have in a round, so no queue can use them up.
 /// With so many reservations, no more are made of quota alone.
 const MAX_RESERVATIONS: usize = 256;
 /// The most classes for which one round looks for nodes among those that others have left.
-const MAX_SEARCHES: usize = 64;
+const MAX_SEARCHES: usize = 256;
 
 #[derive(Clone)]
 pub struct Reservation {
     pub class: Class,
     pub rank: Rank,
     pub found: Found,
-    /// The ledger's epoch when the group was last found able to fit.
+    /// The ledger's count of changes to capacity when the group was last found able to fit.
     pub could_fit_at: Option<u64>,
     /// The group may fit with what is reserved for it.
     pub is_worth_a_try: bool,
@@ -50,15 +55,18 @@ pub struct Round<'a> {
     /// The nodes that the holders further ahead want.
     pub spoken_for: FixedBitSet,
     pub seniority: &'a mut FxHashMap<GroupId, Seniority>,
+    pub budget: &'a mut Budget,
     pub result: Made,
 }
 
 #[derive(Default)]
 pub struct Made {
     pub reservations: Vec<Reservation>,
-    /// The groups that would not fit even if Muster's other pods all ended.
+    /// The groups that would not fit even if Muster's other pods all ended, or for which that is too costly to find out.
     pub hopeless: Vec<GroupId>,
     searches: usize,
+    /// The work that has gone on each queue.
+    spent: FxHashMap<Name, u64>,
 }
 
 #[derive(Clone)]
@@ -66,30 +74,25 @@ struct Contender<'a> {
     group: &'a Group,
     class: &'a Class,
     rank: &'a Rank,
-    is_owed: bool,
     /// What its class had in the last round.
     old: Option<&'a Reservation>,
     seniority: Seniority,
 }
 
 impl<'a> Round<'a> {
-    pub fn reserve_for_firsts(&mut self, contenders: &'a Contenders) {
+    pub fn reserve_for_firsts(&mut self, queues: &[Name], contenders: &'a Contenders, roster: &mut Roster) {
         let mut all = Vec::new();
-        for (class, rank) in contenders.firsts() {
+        for (class, rank) in queues.iter().flat_map(|queue| contenders.firsts_of(queue)) {
             let is_claimant = self.ledger.reserved_for(&rank.group).next().is_some();
             let (Some(group), false) = (self.groups.get(&rank.group), is_claimant) else { continue };
             let old = self.old.iter().find(|old| old.class == *class);
             let seniority = self.seniority_of(group, old);
             let turn = order::turn(&class.queue, rank, self.groups, self.catalog, self.ledger);
-            let contender = Contender {
-                group,
-                class,
-                rank,
-                is_owed: turn.standing.1 == order::Cover::Owed,
-                old,
-                seniority,
-            };
-            all.push(((turn.standing, seniority.since.unwrap_or(Time::NEVER), turn), contender));
+            let contender = Contender { group, class, rank, old, seniority };
+            let is_owed = turn.standing.1 == order::Cover::Owed;
+            let is_senior = seniority.since.is_some() && (is_owed || self.fits_beside_owed_use(&contender));
+            let since = if is_senior { seniority.since } else { None };
+            all.push(((turn.standing, since.unwrap_or(Time::NEVER), turn), contender));
         }
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
         by_rank_inside_queues(&mut all);
@@ -97,11 +100,76 @@ impl<'a> Round<'a> {
         for peers in all.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             // Quota that has been idle for a group is not for its peers to reserve, whatever their turn.
             let kept: Vec<_> = peers.iter().map(|(_, contender)| self.keep_quota(contender)).collect();
-            for ((_, contender), kept) in peers.iter().zip(kept) {
+            for (((_, idle_since, turn), contender), kept) in peers.iter().zip(kept) {
                 self.ledger.release_all(kept.as_slice());
-                self.reserve(contender);
+                let is_alone = contenders.firsts_of(&contender.class.queue).nth(1).is_none();
+                if roster.is_crowded() && is_alone && self.only_waits_its_turn(contender) {
+                    roster.put_to_sleep(contender.class, turn, *idle_since, self.catalog);
+                } else {
+                    self.reserve_within_budget(contender);
+                }
             }
         }
+    }
+
+    /// Work within a guarantee is replaced before any borrower starts. A borrower that cannot fit beside it might keep its
+    /// room idle for ever, so its seniority does not count meanwhile.
+    fn fits_beside_owed_use(&self, Contender { group, class, .. }: &Contender) -> bool {
+        let (queues, meter) = (&self.catalog.queues, Meter::overall(&class.resource));
+        if !queues.owed_resources().contains(&class.resource) {
+            return true;
+        }
+        let owed_use = |(queue, spec): (&Name, &QueueSpec)| {
+            Some(self.ledger.used(queue).get(&meter).min(limit_on(&spec.guaranteed, &meter)?))
+        };
+        let owed: Amount =
+            queues.specs.iter().filter(|(queue, _)| !queues.is_inner(queue)).filter_map(owed_use).sum();
+        owed + added_bill(group, self.ledger).get(&meter)
+            <= self.ledger.nodes().allocatable().get(&class.resource)
+    }
+
+    /// Whether those ahead want all the contender's nodes, and no other queue's use can give it quota to reserve.
+    fn only_waits_its_turn(&mut self, Contender { group, class, old, seniority, .. }: &Contender) -> bool {
+        let (allowance, mut ancestors) =
+            (group.allowance(self.catalog), self.catalog.queues.lineage(&class.queue).skip(1));
+        old.is_none()
+            && !seniority.in_quota
+            && class.may_borrow
+            && !self.spoken_for.is_clear()
+            && search::hardware(class, self.ledger).is_subset(&self.spoken_for)
+            && ancestors.all(|(_, spec)| spec.quota.is_empty())
+            && allowance.pools().is_empty()
+            && allowance.first_passed(self.ledger, &added_bill(group, self.ledger)).is_none()
+    }
+
+    /// In each round a queue may spend what one search usually takes. More is its debt, and while it is overdrawn it
+    /// only keeps up the reservations that it has.
+    fn reserve_within_budget(&mut self, contender: &Contender<'a>) {
+        let Contender { group, class: Class { queue, .. }, old, .. } = contender;
+        let is_overdrawn = self.budget.is_overdrawn(Activity::Reserving, queue);
+        let (usual, earlier) =
+            (budget::usual_search(group, self.ledger), self.result.spent.get(queue).copied().unwrap_or(0));
+        let limit = (usual + if is_overdrawn { 0 } else { budget::OVERDRAFT }).saturating_sub(earlier);
+        if limit == 0 || (is_overdrawn && old.is_none_or(|old| old.rank.group != *group.id())) {
+            return;
+        }
+        let (before, hopeless) = (self.ledger.work().total(), self.result.hopeless.len());
+        self.ledger.work().begin_search(limit);
+        self.reserve(contender);
+        if self.ledger.work().end_search().is_some() {
+            self.result.hopeless.truncate(hopeless);
+            let has_reserved = self.ledger.reserved_for(group.id()).next().is_some();
+            let had_its_chance = !is_overdrawn && earlier < limit;
+            self.result.hopeless.extend((had_its_chance && !has_reserved).then(|| group.id().clone()));
+        }
+        let spent = earlier + (self.ledger.work().total() - before);
+        self.result.spent.insert(queue.clone(), spent);
+        self.budget.charge(
+            Activity::Reserving,
+            queue,
+            spent.saturating_sub(usual.max(earlier)),
+            self.catalog.now,
+        );
     }
 
     /// A group inherits from the last holder in its class, unless that one has started or gone.
@@ -133,7 +201,7 @@ impl<'a> Round<'a> {
     fn reserve(&mut self, contender: &Contender<'a>) {
         let Contender { group, class, seniority, .. } = contender;
         let (bill, allowance) = (added_bill(group, self.ledger), group.allowance(self.catalog));
-        let mut with_holds = self.ledger.bill(self.ledger.held_for(group.id()).map(|(_, charge, _)| charge));
+        let mut with_holds = self.ledger.held_bill(group.id());
         with_holds.add(&bill, 1);
         if allowance.is_ever_passed_by(self.ledger, &with_holds) {
             return self.result.hopeless.push(group.id().clone());
@@ -188,11 +256,12 @@ impl<'a> Round<'a> {
     fn reserve_quota(&mut self, contender: &Contender<'a>, bill: Bill, pools: PoolChoice) {
         let Contender { group, seniority, .. } = contender;
         let (mut start, mut in_quota) = (None, seniority.in_quota);
-        if let Some((bound, meter, needed)) = group.allowance(self.catalog).first_passed(self.ledger, &bill) {
+        let allowance = group.allowance(self.catalog);
+        if let Some((bound, meter, needed)) = allowance.first_passed(self.ledger, &bill) {
             let is_taken = self.ledger.reserved(bound.queue).get(meter) > 0
                 || self.result.reservations.len() >= MAX_RESERVATIONS;
             // To free a guarantee, the queue would have to stop borrowing altogether.
-            if bound.limit == Limit::Guarantee || (is_taken && !seniority.in_quota) {
+            if allowance.lacks_guarantee(self.ledger, &bill) || (is_taken && !seniority.in_quota) {
                 return;
             }
             let lack = (bound.queue, meter, needed - bound.headroom());
@@ -240,19 +309,14 @@ impl<'a> Round<'a> {
             class: (*class).clone(),
             rank: (*rank).clone(),
             found,
-            could_fit_at: Some(self.ledger.epoch()),
+            could_fit_at: Some(self.ledger.count_of(Change::Capacity)),
             is_worth_a_try,
         });
     }
 
-    fn purpose(&self, Contender { class, rank, is_owed, .. }: &Contender) -> Purpose {
+    fn purpose(&self, Contender { class, rank, .. }: &Contender) -> Purpose {
         let place = self.result.reservations.len();
-        Purpose::Reservation(Seat {
-            place,
-            queue: class.queue.clone(),
-            rank: (*rank).clone(),
-            is_owed: *is_owed,
-        })
+        Purpose::Reservation(Seat { place, queue: class.queue.clone(), rank: (*rank).clone() })
     }
 
     fn search(&self, Contender { group, class, .. }: &Contender<'a>) -> Option<Search<'a>> {
@@ -290,7 +354,8 @@ impl<'a> Round<'a> {
 
     /// Whether the reservation is the contender's own, and neither the group nor the hardware has changed since.
     fn is_current(&self, old: &Reservation, contender: &Contender) -> bool {
-        old.rank.group == *contender.group.id() && old.could_fit_at == Some(self.ledger.epoch())
+        old.rank.group == *contender.group.id()
+            && old.could_fit_at == Some(self.ledger.count_of(Change::Capacity))
     }
 
     /// Claimants' nodes are a last resort, as nobody knows when those will be free again.

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use super::*;
 
 /// Nodes `n0`, `n1` and so on, each with so many devices of a class in a pool of the node's name.
@@ -250,8 +248,7 @@ fn a_device_that_another_scheduler_takes_first_is_given_up() {
 fn a_failing_selector_stops_only_its_group_and_shows_the_error() {
     let mut cluster = cluster(&[("gpu", 2)]);
     let mut ask = first_of(&[("gpu", 1)]);
-    let test = DeviceTest { source: "bad".into(), run: Arc::new(|_| Err("no such key".into())) };
-    ask.requests[0][0].tests.push(test);
+    ask.requests[0][0].selectors.push(cluster.selector("bad", |_, _| Err("no such key".into())));
     queue_up(&mut cluster, "default", "bad", 1, claiming(ask));
     cluster.settle();
     start(&mut cluster, "good", 1, devices("gpu", 1));

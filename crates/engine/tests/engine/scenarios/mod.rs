@@ -3,6 +3,7 @@
 mod accounting;
 mod autoscalers;
 mod binding;
+mod guarantees;
 mod late;
 mod limits;
 mod neighbours;
@@ -16,6 +17,7 @@ mod terms;
 mod topology;
 mod tree;
 mod volumes;
+mod work;
 
 use muster_engine::*;
 

@@ -11,9 +11,10 @@ use super::{Cache, FINALIZER, first_set};
 use crate::convert::{constraints, pod};
 use crate::wire;
 
+/// Its trouble does not include that of its selectors.
 pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
     let wire::ResourceClaim { metadata, spec, status } = claim;
-    let (ask, trouble) = ask(&spec.devices, cache)
+    let (ask, trouble) = ask(&spec.devices, &metadata.namespace.as_str().into(), cache)
         .map_or_else(|trouble| (ClaimSpec::default(), Some(trouble)), |ask| (ask, None));
     DeviceClaim {
         version: metadata.resource_version.as_str().into(),
@@ -33,7 +34,11 @@ fn choices(request: &wire::DeviceRequest) -> impl Iterator<Item = (String, &wire
     request.exactly.iter().map(|it| (request.name.clone(), it)).chain(alternatives)
 }
 
-fn ask(given: &wire::DeviceRequests, cache: &mut Cache) -> Result<ClaimSpec, DeviceTrouble> {
+fn ask(
+    given: &wire::DeviceRequests,
+    namespace: &Name,
+    cache: &mut Cache,
+) -> Result<ClaimSpec, DeviceTrouble> {
     let unsupported = |field: String| DeviceTrouble::Unsupported(format!("spec.devices.{field}").into());
     let mut ask = ClaimSpec::default();
     for request in given.requests.iter().flatten() {
@@ -46,9 +51,10 @@ fn ask(given: &wire::DeviceRequests, cache: &mut Cache) -> Result<ClaimSpec, Dev
                 "All" => None,
                 other => return Err(unsupported(format!("requests[{name}].allocationMode {other}"))),
             };
-            let tests = choice.selectors.iter().map(|it| cache.selectors.compile(&it.cel.expression));
+            let selectors =
+                choice.selectors.iter().map(|it| cache.selectors.get(&it.cel.expression, Some(namespace)));
             Ok(DeviceChoice {
-                tests: tests.collect::<Result<_, _>>()?,
+                selectors: selectors.collect(),
                 name: name.into(),
                 class: choice.device_class_name.as_str().into(),
                 count,

@@ -19,16 +19,26 @@ pub const FUNCTIONS: &str = "add asApproximateFloat asInteger bool charAt compar
 /// Stands in for indexing `attributes` or `capacity`, where a domain that the device lacks is an empty map.
 pub const DOMAIN: &str = "@domain";
 
+/// Stands in for `matches`, and takes a pattern that is compiled already too.
+pub const MATCHES: &str = "@matches";
+/// In bytes. Tenants choose the patterns, and each is kept for as long as its selector is.
+const MAX_COMPILED_PATTERN: usize = 2 << 20;
+
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(environment().expect("its names differ")));
 
 thread_local! {
     static ROOT: Context<'static, 'static> = functions().expect("its names differ");
 }
 
-pub fn evaluate(expression: &IdedExpr, device: &Device) -> Result<Value, ExecutionError> {
+pub fn evaluate(
+    expression: &IdedExpr,
+    device: &Device,
+    patterns: &[(String, Value)],
+) -> Result<Value, ExecutionError> {
     ROOT.with(|root| {
         let mut scope = root.new_inner_scope();
         scope.add_variable_from_value("device", variable(device));
+        patterns.iter().for_each(|(name, pattern)| scope.add_variable_from_value(name, pattern.clone()));
         scope.resolve(expression)
     })
 }
@@ -38,6 +48,30 @@ struct Nanos(i128);
 
 #[derive(Debug, PartialEq, Eq)]
 struct Version(semver::Version);
+
+#[derive(Debug)]
+pub struct Pattern(regex::Regex);
+
+impl Pattern {
+    pub fn compile(text: &str) -> Result<Value, regex::Error> {
+        let regex = regex::RegexBuilder::new(text).size_limit(MAX_COMPILED_PATTERN).build()?;
+        Ok(Value::Opaque(Arc::new(Self(regex))))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Eq for Pattern {}
+
+impl Opaque for Pattern {
+    fn runtime_type_name(&self) -> &str {
+        "muster.Pattern"
+    }
+}
 
 impl Opaque for Nanos {
     fn runtime_type_name(&self) -> &str {
@@ -94,6 +128,16 @@ fn functions() -> Result<Context<'static, 'static>, DeclarationError> {
             None
         };
         Ok(found.unwrap_or_else(|| HashMap::<String, Value>::new().into()))
+    })?;
+    root.add_function(MATCHES, |text: Arc<String>, pattern: Value| -> Answer<bool> {
+        let pattern = match pattern {
+            Value::String(source) => Pattern::compile(&source).map_err(|error| wrong("matches", error))?,
+            compiled => compiled,
+        };
+        Ok(inner::<Pattern>(&pattern)
+            .ok_or_else(|| wrong("matches", "this is not a pattern"))?
+            .0
+            .is_match(&text))
     })?;
     root.add_function("quantity", |text: Arc<String>| quantity(&text))?;
     root.add_function("isQuantity", |text: Arc<String>| quantity(&text).is_ok())?;

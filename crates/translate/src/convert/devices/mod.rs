@@ -2,22 +2,27 @@
 
 mod claim;
 mod library;
+mod program;
+mod register;
 mod selectors;
 mod slice;
 
 pub(crate) use claim::{claims_of_pod, read as claim};
 use muster_engine::{ClaimSpec, Interner, Name, Trait};
+use register::Register;
 use selectors::Selectors;
+pub use selectors::{Chore, DoneChore};
 pub(crate) use slice::{class, slice};
 
 use crate::wire::OtherFields;
 
 pub const FINALIZER: &str = "resource.kubernetes.io/delete-protection";
 
-/// The compiled selectors and interned values that objects share.
+/// The selectors, devices and interned values that objects share.
 #[derive(Default)]
 pub struct Cache {
-    selectors: Selectors,
+    pub selectors: Selectors,
+    pub register: Register,
     asks: Interner<ClaimSpec>,
     traits: Interner<(Name, Trait)>,
 }

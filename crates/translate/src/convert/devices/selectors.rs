@@ -1,221 +1,267 @@
-//! Compiles CEL selectors into tests that are sure to end soon, and that remember their verdicts.
+//! The CEL selectors that are in use, and the work that is due on them.
+//!
+//! Invariant: nothing here runs CEL. That is a [`Chore`], which the caller does wherever it holds nobody up. Each selector
+//! is compiled once, and put to each device once. DeviceClasses go first, and namespaces then take turns.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound;
+use std::sync::Arc;
 
-use cel::Value;
-use cel::common::ast::{EntryExpr, Expr, IdedExpr, operators};
-use muster_engine::{Device, DeviceTest, DeviceTrouble, Name, Shared};
+use muster_engine::{Device, DeviceFact, DeviceSelector, DeviceTrouble, Name, Shared, Verdicts};
 use rustc_hash::FxHashMap;
 
-use super::library;
-use crate::convert::text::{device_trouble, one_line};
+use super::program::Program;
+use super::register::Register;
+use crate::convert::text::device_trouble;
 
-/// The most steps that a selector may take for one device.
-const MAX_COST: u64 = 10_000;
-/// Evaluation recurses, on the engine's stack.
-const MAX_DEPTH: u16 = 48;
-/// The parser's frames are large: unoptimized, that depth overflows a thread's usual 2 MiB.
-const PARSER_STACK: usize = 64 << 20;
-/// No string or map of a device has more parts.
-const USUAL_LENGTH: u64 = 64;
-/// A pattern is compiled at each call.
-const PATTERN_COST: u64 = 1000;
-const MAX_COMPILED: usize = 1024;
-const MAX_VERDICTS: usize = 1 << 17;
+const DEVICES_PER_CHORE: usize = 256;
+/// Compiled patterns are large, so only so many of a namespace's are kept. Its other selectors are compiled for each chore.
+const PATTERNS_KEPT: usize = 16;
+
+type Compiled = Result<Arc<Program>, DeviceTrouble>;
+
+struct Entry {
+    /// What objects are given. Once nobody else has a clone of it, the selector is forgotten.
+    handle: DeviceSelector,
+    /// The namespace whose turns it takes. `None` for a DeviceClass's.
+    owner: Option<Name>,
+    program: Option<Compiled>,
+    verdicts: Verdicts,
+    /// The engine has had its verdicts on all the devices that there were at some time.
+    is_announced: bool,
+    is_due: bool,
+}
 
 #[derive(Default)]
-pub struct Selectors(BTreeMap<Name, Result<DeviceTest, DeviceTrouble>>);
+pub struct Selectors {
+    entries: FxHashMap<Name, Entry>,
+    /// The selectors that have a chore waiting, by owner.
+    due: BTreeMap<Option<Name>, VecDeque<Name>>,
+    last_owner: Option<Name>,
+    sweep_at: usize,
+    /// For the engine.
+    pub facts: Vec<DeviceFact>,
+}
+
+/// Compiles one selector if that is still to do, and puts it to some devices.
+pub struct Chore {
+    source: Name,
+    program: Option<Compiled>,
+    devices: Vec<Shared<Device>>,
+}
+
+pub struct DoneChore {
+    source: Name,
+    program: Compiled,
+    verdicts: Vec<(Shared<Device>, Result<bool, Name>)>,
+}
+
+impl Chore {
+    pub fn run(self) -> DoneChore {
+        let Self { source, program, devices } = self;
+        let program = program.unwrap_or_else(|| Program::compile(&source).map(Arc::new));
+        // Only a DeviceClass's selector is put to devices although it cannot be compiled.
+        let judge = |device: &Device| match &program {
+            Ok(program) => program.judge(device),
+            Err(trouble) => Err(format!("its DeviceClass {}", device_trouble(trouble)).into()),
+        };
+        let most = if program.as_ref().is_ok_and(|it| it.computes_patterns) { 1 } else { devices.len() };
+        let verdicts =
+            devices.into_iter().take(most).map(|device| (device.clone(), judge(&device))).collect();
+        DoneChore { source, program, verdicts }
+    }
+}
 
 impl Selectors {
-    pub fn compile(&mut self, source: &str) -> Result<DeviceTest, DeviceTrouble> {
-        if self.0.len() >= MAX_COMPILED {
-            self.0.clear();
+    /// The selector with this text, for a claim of the namespace or, with none, for a DeviceClass.
+    pub fn get(&mut self, source: &str, namespace: Option<&Name>) -> DeviceSelector {
+        if !self.entries.contains_key(source) && self.entries.len() >= self.sweep_at {
+            self.forget_unused();
         }
-        self.0.entry(source.into()).or_insert_with_key(compile).clone()
-    }
-
-    /// A selector that cannot be compiled fails on every device.
-    pub fn compile_or_fail(&mut self, source: &str) -> DeviceTest {
-        self.compile(source).unwrap_or_else(|trouble| {
-            let error = Name::from(format!("its DeviceClass {}", device_trouble(&trouble)));
-            DeviceTest { source: source.into(), run: Arc::new(move |_| Err(error.clone())) }
-        })
-    }
-}
-
-fn invalid(problem: impl std::fmt::Display) -> DeviceTrouble {
-    DeviceTrouble::Invalid(one_line(&format!("its CEL selector {problem}")).into())
-}
-
-fn parse(source: &str) -> Result<IdedExpr, String> {
-    let parse =
-        || library::ENV.parser().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|it| it.to_string());
-    std::thread::scope(|scope| {
-        let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
-        parser.map_err(|error| error.to_string())?.join().map_err(|_| "the parser failed")?
-    })
-}
-
-fn compile(source: &Name) -> Result<DeviceTest, DeviceTrouble> {
-    let mut expression = parse(source).map_err(|error| invalid(format!("cannot be read: {error}")))?;
-    // Only a list that is written out can be longer than usual, and its commas bound it.
-    let length = USUAL_LENGTH.max(source.matches(',').count() as u64 + 1);
-    let cost = prepare(&mut expression, length, &[], 0)?;
-    if cost > MAX_COST {
-        return Err(invalid(format!(
-            "is too costly: it may take {cost} steps for one device, and the limit is {MAX_COST}"
-        )));
-    }
-    let verdicts = Mutex::new(FxHashMap::<Shared<Device>, Result<bool, Name>>::default());
-    let run = move |device: &Shared<Device>| {
-        let mut verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-        if verdicts.len() >= MAX_VERDICTS {
-            verdicts.clear();
+        let source = Name::from(source);
+        let entry = self.entries.entry(source.clone()).or_insert_with(|| Entry {
+            handle: Shared::new(source.clone()),
+            owner: namespace.cloned(),
+            program: None,
+            verdicts: Verdicts::default(),
+            is_announced: false,
+            is_due: false,
+        });
+        let (handle, is_promoted) =
+            (entry.handle.clone(), namespace.is_none() && entry.owner.take().is_some());
+        if is_promoted && entry.is_due {
+            self.due.entry(None).or_default().push_back(source);
+        } else if is_promoted || !entry.is_announced {
+            self.make_due(&source);
         }
-        verdicts.entry(device.clone()).or_insert_with(|| judge(&expression, device)).clone()
-    };
-    Ok(DeviceTest { source: source.clone(), run: Arc::new(run) })
-}
-
-fn judge(expression: &IdedExpr, device: &Device) -> Result<bool, Name> {
-    match library::evaluate(expression, device) {
-        Ok(Value::Bool(verdict)) => Ok(verdict),
-        Ok(_) => Err("it gives neither true nor false".into()),
-        Err(error) => Err(one_line(&error.to_string()).into()),
+        handle
     }
-}
 
-/// Puts the library's function in place of indexing by domain, and returns the most steps that evaluation can take.
-///
-/// No value is larger than its cost, as each use of a name in `bound` costs as much as its value did.
-fn prepare(
-    expression: &mut IdedExpr,
-    length: u64,
-    bound: &[(&str, u64)],
-    depth: u16,
-) -> Result<u64, DeviceTrouble> {
-    if depth > MAX_DEPTH {
-        return Err(invalid(format!("is too costly: it nests more than {MAX_DEPTH} deep")));
+    /// Sweeping at each doubling costs constant time per selector.
+    fn forget_unused(&mut self) {
+        let unused = self.entries.extract_if(|_, entry| entry.handle.is_last());
+        let mut unused = Vec::from_iter(unused.map(|(source, _)| source));
+        unused.sort();
+        self.facts.extend(unused.into_iter().map(|source| DeviceFact::Verdicts(Shared::new(source), None)));
+        self.sweep_at = (self.entries.len() * 2).max(64);
     }
-    let sum = |parts: &mut dyn Iterator<Item = &mut IdedExpr>| {
-        parts
-            .map(|part| prepare(part, length, bound, depth + 1))
-            .try_fold(1_u64, |sum, cost| Ok(sum.saturating_add(cost?)))
-    };
-    let unsupported =
-        |what: &str| Err(DeviceTrouble::Unsupported(format!("{what} in a CEL selector").into()));
-    match &mut expression.expr {
-        Expr::Ident(name) => Ok(bound.iter().rfind(|(it, _)| it == name).map_or(1, |(_, cost)| *cost)),
-        Expr::Literal(_) => Ok(1),
-        Expr::Select(select) => sum(&mut [&mut *select.operand].into_iter()),
-        Expr::List(list) => sum(&mut list.elements.iter_mut()),
-        Expr::Map(map) => sum(&mut map.entries.iter_mut().flat_map(|entry| match &mut entry.expr {
-            EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
-            EntryExpr::StructField(field) => vec![&mut field.value],
-        })),
-        Expr::Call(call) => {
-            let is_operator = !call.func_name.starts_with(|c: char| c.is_ascii_alphabetic());
-            if !is_operator && !library::FUNCTIONS.split_whitespace().any(|name| name == call.func_name) {
-                return unsupported(&format!("the function {}", call.func_name));
+
+    /// What keeps a claim with this selector from being tried.
+    pub fn trouble(&self, selector: &DeviceSelector) -> Option<DeviceTrouble> {
+        match self.entries.get(&**selector)? {
+            Entry { program: Some(Err(trouble)), .. } => Some(trouble.clone()),
+            entry => (!entry.is_announced).then_some(DeviceTrouble::BeingJudged),
+        }
+    }
+
+    pub fn note_new_devices(&mut self) {
+        let is_needed = |entry: &Entry| entry.owner.is_none() || !matches!(entry.program, Some(Err(_)));
+        let idle = self.entries.iter().filter(|(_, entry)| !entry.is_due && is_needed(entry));
+        let mut idle = Vec::from_iter(idle.map(|(source, _)| source.clone()));
+        idle.sort();
+        idle.iter().for_each(|source| self.make_due(source));
+    }
+
+    fn make_due(&mut self, source: &Name) {
+        if let Some(entry) = self.entries.get_mut(source).filter(|entry| !entry.is_due) {
+            entry.is_due = true;
+            self.due.entry(entry.owner.clone()).or_default().push_back(source.clone());
+        }
+    }
+
+    pub fn has_chores(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    pub fn has_chores_of_classes(&self) -> bool {
+        self.due.contains_key(&None)
+    }
+
+    /// Call [`Selectors::finish`] with its result before asking for the next.
+    pub fn next_chore(&mut self, register: &Register) -> Option<Chore> {
+        loop {
+            let later = self.due.range((Bound::Excluded(&self.last_owner), Bound::Unbounded));
+            let owner =
+                self.due.get_key_value(&None).into_iter().chain(later).chain(&self.due).next()?.0.clone();
+            let source = self.due.get_mut(&owner).and_then(VecDeque::pop_front);
+            if self.due.get(&owner).is_some_and(VecDeque::is_empty) {
+                self.due.remove(&owner);
             }
-            if call.func_name == operators::INDEX
-                && let Some(Expr::Select(select)) = call.args.first().map(|it| &it.expr)
-                && ["attributes", "capacity"].contains(&select.field.as_str())
-                && matches!(&select.operand.expr, Expr::Ident(name) if name == "device")
+            self.last_owner = owner.or(self.last_owner.take());
+            if let Some((source, entry)) =
+                source.and_then(|it| self.entries.get_key_value(&it)).filter(|(_, it)| it.is_due)
             {
-                call.func_name = library::DOMAIN.into();
+                let devices =
+                    register.since(entry.verdicts.judged_before()).take(DEVICES_PER_CHORE).cloned().collect();
+                return Some(Chore { source: source.clone(), program: entry.program.clone(), devices });
             }
-            let own = if call.func_name == "matches" { PATTERN_COST } else { 0 };
-            Ok(sum(&mut call.target.as_deref_mut().into_iter().chain(&mut call.args))?.saturating_add(own))
         }
-        Expr::Comprehension(it) => {
-            let (rounds, item, range) = if let Expr::List(list) = &mut it.iter_range.expr {
-                let costs = list.elements.iter_mut().map(|item| prepare(item, length, bound, depth + 1));
-                let costs = costs.collect::<Result<Vec<_>, _>>()?;
-                let range = costs.iter().copied().fold(1, u64::saturating_add);
-                (costs.len() as u64, costs.into_iter().max().unwrap_or(1), range)
-            } else {
-                let range = prepare(&mut it.iter_range, length, bound, depth + 1)?;
-                (length.max(range), range, range)
-            };
-            let first = prepare(&mut it.accu_init, length, bound, depth + 1)?;
-            let inner = [bound, &[(&it.iter_var, item), (&it.accu_var, first)]].concat();
-            let parts = [(rounds, &mut it.loop_cond), (rounds, &mut it.loop_step), (1, &mut it.result)];
-            parts.into_iter().try_fold(range.saturating_add(first), |sum, (times, part)| {
-                Ok(sum.saturating_add(prepare(part, length, &inner, depth + 1)?.saturating_mul(times)))
-            })
+    }
+
+    fn may_keep(&self, source: &Name, program: &Program) -> bool {
+        let entry = self.entries.get(source).filter(|it| it.program.is_none() && program.pattern_count() > 0);
+        let Some(owner) = entry.and_then(|entry| entry.owner.as_ref()) else { return true };
+        let owned = self.entries.values().filter(|it| it.owner.as_ref() == Some(owner));
+        let kept: usize =
+            owned.filter_map(|it| Some(it.program.as_ref()?.as_ref().ok()?.pattern_count())).sum();
+        kept + program.pattern_count() <= PATTERNS_KEPT
+    }
+
+    /// Returns the selector, if the claims that have it need no longer wait for it.
+    pub fn finish(
+        &mut self,
+        DoneChore { source, program, verdicts }: DoneChore,
+        register: &Register,
+    ) -> Option<DeviceSelector> {
+        let is_kept = program.as_ref().ok().is_none_or(|program| self.may_keep(&source, program));
+        let entry = self.entries.get_mut(&source)?;
+        // The selector may have been forgotten meanwhile, and have begun again.
+        let next = register.since(entry.verdicts.judged_before()).next();
+        if verdicts.first().zip(next).is_some_and(|((first, _), next)| first.serial <= next.serial) {
+            verdicts.into_iter().for_each(|(device, verdict)| entry.verdicts.record(&device, verdict));
         }
-        Expr::Struct(_) | Expr::Unspecified => unsupported("a message"),
+        let is_of_no_use = program.is_err() && entry.owner.is_some();
+        (entry.program, entry.is_due) = (is_kept.then_some(program), false);
+        if !is_of_no_use && register.since(entry.verdicts.judged_before()).next().is_some() {
+            self.make_due(&source);
+            return None;
+        }
+        // The engine's key must not count as a use of the handle.
+        self.facts.push(DeviceFact::Verdicts(Shared::new(source), Some(Box::new(entry.verdicts.clone()))));
+        (!std::mem::replace(&mut entry.is_announced, true)).then(|| entry.handle.clone())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use muster_engine::{DeviceId, Trait};
+    use muster_engine::DeviceId;
 
     use super::*;
 
-    fn verdict(source: &str) -> Result<bool, Name> {
-        let traits = [
-            ("d.com/model", Trait::Text("H100".into())),
-            ("d.com/index", Trait::Int(3)),
-            ("d.com/cuda", Trait::Version("12.10.0".into())),
-            ("d.com/memory", Trait::Capacity(80 * 1_000_000_000)),
+    fn publish(register: &mut Register, slice: &str, count: usize) {
+        let device = |index: usize| {
+            let id = DeviceId { driver: "d.com".into(), pool: slice.into(), name: index.to_string().into() };
+            Device { id: Shared::new(id), index: 0, serial: 0, traits: Box::default(), unsupported: None }
+        };
+        register.put(&slice.into(), (0..count).map(device).collect());
+    }
+
+    /// Does all chores. Returns each one's selector, whether it compiled that, and how many devices it judged.
+    fn do_chores(selectors: &mut Selectors, register: &Register) -> Vec<(String, bool, usize)> {
+        let mut done = Vec::new();
+        while let Some(chore) = selectors.next_chore(register) {
+            done.push((chore.source.to_string(), chore.program.is_none(), chore.devices.len()));
+            selectors.finish(chore.run(), register);
+        }
+        done
+    }
+
+    #[test]
+    fn a_selector_is_compiled_once_and_put_to_each_device_once() {
+        let (mut selectors, mut register) = (Selectors::default(), Register::default());
+        publish(&mut register, "first", 300);
+        let handles = ["a", "b"].map(|namespace| selectors.get("true", Some(&namespace.into())));
+        assert_eq!(selectors.trouble(&handles[0]), Some(DeviceTrouble::BeingJudged));
+        assert_eq!(
+            do_chores(&mut selectors, &register),
+            [("true".into(), true, 256), ("true".into(), false, 44)]
+        );
+        assert_eq!(selectors.trouble(&handles[1]), None);
+
+        publish(&mut register, "first", 300);
+        publish(&mut register, "second", 8);
+        selectors.note_new_devices();
+        assert_eq!(do_chores(&mut selectors, &register), [("true".into(), false, 8)]);
+    }
+
+    #[test]
+    fn patterns_cost_a_namespace_bounded_memory_and_short_turns() {
+        let (mut selectors, mut register) = (Selectors::default(), Register::default());
+        let sources = (0..20)
+            .map(|n| format!("device.driver.matches('d{n}')"))
+            .chain(["device.driver.matches('d' + '.')".into()]);
+        let _handles = Vec::from_iter(sources.map(|source| selectors.get(&source, Some(&"a".into()))));
+        do_chores(&mut selectors, &register);
+        publish(&mut register, "first", 3);
+        selectors.note_new_devices();
+        let done = do_chores(&mut selectors, &register);
+        assert_eq!(done.iter().filter(|(_, compiles, _)| *compiles).count(), 20 - PATTERNS_KEPT);
+        assert_eq!(done.iter().filter(|(source, ..)| source.contains('+')).count(), 3);
+    }
+
+    #[test]
+    fn classes_go_first_and_namespaces_take_turns() {
+        let mut selectors = Selectors::default();
+        let asked = [
+            ("1 > 0", Some("a")),
+            ("2 > 0", Some("a")),
+            ("3 > 0", Some("a")),
+            ("4 > 0", Some("b")),
+            ("5 > 0", None),
         ];
-        let id = Shared::new(DeviceId { driver: "d.com".into(), ..DeviceId::default() });
-        let traits = traits.map(|(name, value)| Shared::new((name.into(), value))).into();
-        (Selectors::default().compile_or_fail(source).run)(&Shared::new(Device {
-            id,
-            traits,
-            unsupported: None,
-        }))
-    }
-
-    #[test]
-    fn selectors_have_kubernetes_own_functions() {
-        for source in [
-            "device.driver == 'd.com' && device.attributes['d.com'].model.lowerAscii().matches('^h1')",
-            "cel.bind(d, device.attributes['d.com'], d.index in [1, 3] && d.model == 'H100')",
-            "device.capacity['d.com'].memory.compareTo(quantity('40').add(40)) == 0",
-            "device.capacity['d.com'].memory == quantity('80') && quantity('1Ki').asInteger() == 1024",
-            "device.attributes['d.com'].cuda.isGreaterThan(semver('12.9.0')) && semver('1.2.3').minor() == 2",
-            "!has(device.attributes['other.com'].model) && !('other.com' in device.attributes)",
-            "device.attributes['d.com'].?absent.orValue(7) == 7",
-            "['A100', 'H100'].exists(model, device.attributes['d.com'].model == model)",
-        ] {
-            assert_eq!(
-                (verdict(source), verdict(&format!("!({source})"))),
-                (Ok(true), Ok(false)),
-                "{source}"
-            );
-        }
-    }
-
-    #[test]
-    fn the_deepest_selector_runs_on_a_usual_stack() {
-        let depth = usize::from(MAX_DEPTH) - 1;
-        assert_eq!(verdict(&format!("{}true{}", "dyn(".repeat(depth), ")".repeat(depth))), Ok(true));
-        assert_eq!(verdict(&format!("{}1 > 0", "1 + ".repeat(depth))), Ok(true));
-    }
-
-    #[test]
-    fn a_selector_that_fails_or_could_run_long_says_so() {
-        let nested = "device.attributes.all(a, device.attributes.all(b, device.attributes.all(c, true)))";
-        let grow = format!("cel.bind(a, a{}, ", " + a".repeat(9));
-        let growing = format!("cel.bind(a, [1], {}a.size() > 0{}", grow.repeat(5), ")".repeat(6));
-        for (source, words) in [
-            (&*growing, "too costly: it may take"),
-            ("device.attributes['d.com'].absent == 1", "No such key: absent"),
-            ("device.driver", "neither true nor false"),
-            ("device.driver ==", "cannot be read"),
-            ("device.driver.replace('a', 'b') == ''", "the function replace"),
-            (nested, "too costly"),
-            (&format!("{}1 == 0", "1 + ".repeat(2500)), "its CEL selector"),
-            (&format!("{}true{}", "(".repeat(5000), ")".repeat(5000)), "its CEL selector"),
-        ] {
-            let error = verdict(source).unwrap_err();
-            assert!(error.contains(words), "{error}");
-        }
+        let _handles =
+            asked.map(|(source, namespace)| selectors.get(source, namespace.map(Name::from).as_ref()));
+        let order = do_chores(&mut selectors, &Register::default()).into_iter().map(|(source, ..)| source);
+        assert_eq!(Vec::from_iter(order), ["5 > 0", "1 > 0", "4 > 0", "2 > 0", "3 > 0"]);
     }
 }

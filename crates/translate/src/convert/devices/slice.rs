@@ -6,7 +6,19 @@ use super::{Cache, first_set};
 use crate::convert::constraints;
 use crate::wire;
 
-pub fn slice(slice: &wire::ResourceSlice, cache: &mut Cache) -> Slice {
+/// The slice is `None` once it is deleted.
+pub fn slice(name: &Name, slice: Option<&wire::ResourceSlice>, cache: &mut Cache) -> Option<Slice> {
+    let (slice, devices) = slice.map(|slice| read(slice, cache)).unzip();
+    let first_new = cache.register.next_serial();
+    let devices = cache.register.put(name, devices.unwrap_or_default());
+    if cache.register.next_serial() > first_new {
+        cache.selectors.note_new_devices();
+    }
+    Some(Slice { devices, ..slice? })
+}
+
+/// The slice, and apart from it its devices, which have no numbers yet.
+fn read(slice: &wire::ResourceSlice, cache: &mut Cache) -> (Slice, Vec<Device>) {
     let spec = &slice.spec;
     let (driver, pool) = (Name::from(spec.driver.as_str()), Name::from(spec.pool.name.as_str()));
     // Counters matter only to the devices that use them.
@@ -20,7 +32,9 @@ pub fn slice(slice: &wire::ResourceSlice, cache: &mut Cache) -> Slice {
         let qualified = |name: &String| {
             Name::from(if name.contains('/') { name.clone() } else { format!("{driver}/{name}") })
         };
-        Shared::new(Device {
+        Device {
+            index: 0,
+            serial: 0,
             id: Shared::new(DeviceId {
                 driver: driver.clone(),
                 pool: pool.clone(),
@@ -31,7 +45,7 @@ pub fn slice(slice: &wire::ResourceSlice, cache: &mut Cache) -> Slice {
                 .map(|(name, value)| cache.traits.intern((qualified(name), value)))
                 .collect(),
             unsupported: of_slice.or(first_set(&device.others)).map(Name::from),
-        })
+        }
     };
     let devices = spec.devices.iter().flatten().map(device).collect();
     let nowhere = || NodeTerm { labels: Selector::nothing(), ..NodeTerm::default() };
@@ -39,14 +53,15 @@ pub fn slice(slice: &wire::ResourceSlice, cache: &mut Cache) -> Slice {
         .node_selector
         .as_ref()
         .map(|it| constraints::usable_terms(it).into_iter().next().unwrap_or_else(nowhere));
-    Slice {
+    let slice = Slice {
         pool: (driver, pool),
         generation: spec.pool.generation,
         slices_in_pool: spec.pool.resource_slice_count,
         node: spec.node_name.as_deref().filter(|name| !name.is_empty()).map(Name::from),
         reach: reach.unwrap_or_default(),
-        devices,
-    }
+        devices: Vec::new(),
+    };
+    (slice, devices)
 }
 
 fn attribute(given: &wire::Attribute) -> Option<Trait> {
@@ -58,6 +73,9 @@ fn attribute(given: &wire::Attribute) -> Option<Trait> {
 }
 
 pub fn class(class: &wire::DeviceClass, cache: &mut Cache) -> DeviceClass {
-    let tests = class.spec.selectors.iter().map(|it| cache.selectors.compile_or_fail(&it.cel.expression));
-    DeviceClass { tests: tests.collect(), config: serde_json::json!(class.spec.config).to_string().into() }
+    let selectors = class.spec.selectors.iter().map(|it| cache.selectors.get(&it.cel.expression, None));
+    DeviceClass {
+        selectors: selectors.collect(),
+        config: serde_json::json!(class.spec.config).to_string().into(),
+    }
 }

@@ -5,7 +5,8 @@ pub mod warning;
 
 use muster_api::{keys, reasons};
 use muster_engine::{
-    Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Limit, QueueState, Rejection, StuckVictim,
+    Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Effort, Limit, MAX_NODE_REQUIREMENTS,
+    MAX_POD_REQUIREMENTS, QueueState, Rejection, StuckVictim,
 };
 
 use crate::convert::amounts::readable;
@@ -34,9 +35,13 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         }
         Blocker::DeviceClaim { trouble: DeviceTrouble::Unsupported(_), .. } => reasons::UNSUPPORTED,
         Blocker::DeviceClaim { trouble: DeviceTrouble::Invalid(_), .. } => reasons::INVALID_SPEC,
+        Blocker::TooCostly(_) | Blocker::DeviceClaim { trouble: DeviceTrouble::TooCostly(_), .. } => {
+            reasons::TOO_COSTLY
+        }
         Blocker::DeviceClaim { .. } => reasons::WAITING_FOR_DEVICES,
         _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector(_))) => reasons::INVALID_SPEC,
         _ if is_closed_by(|why| matches!(why, Rejection::DeviceUnsupported(_))) => reasons::UNSUPPORTED,
+        _ if is_closed_by(|why| *why == Rejection::DevicesTooCostly) => reasons::TOO_COSTLY,
         Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
             reasons::WAITING_FOR_VOLUMES
         }
@@ -142,6 +147,7 @@ pub fn explain(blocker: &Blocker) -> String {
         }
         Blocker::Preempting => "pods are being evicted for it, and it starts when they have gone".into(),
         Blocker::Capacity(shortage) => shortage::explain(shortage),
+        Blocker::TooCostly(effort) => format!("it is too costly to judge; {}", simplification(*effort)),
         Blocker::MinResources { resource, needed, free } => {
             let [needed, free] = [needed, free].map(|amount| readable(resource, *amount));
             format!(
@@ -158,6 +164,19 @@ pub fn explain(blocker: &Blocker) -> String {
         }
         Blocker::EvictionRefused { pod, message } => refused_eviction(pod, message),
     })
+}
+
+fn simplification(effort: Effort) -> String {
+    match effort {
+        Effort::Nodes => format!(
+            "give its pods fewer different shapes, or fewer tolerations and node affinity terms ({MAX_NODE_REQUIREMENTS} at most)"
+        ),
+        Effort::Members => "give it fewer late members, or its pods fewer different shapes".into(),
+        Effort::Terms => format!(
+            "give its pods fewer affinity and spread terms ({MAX_POD_REQUIREMENTS} at most), and have each select a label's value"
+        ),
+        Effort::Devices => "give its claims fewer requests, alternatives and constraints".into(),
+    }
 }
 
 pub(crate) fn refused_eviction(pod: &str, words: &str) -> String {

@@ -1,18 +1,25 @@
 //! What the nodes lack, in words.
 
-use muster_engine::{Census, Lack, Rejection, Resource, Resources, Shortage};
+use muster_engine::{Census, Lack, Never, Rejection, Resource, Resources, Shortage};
 
 use crate::convert::amounts::readable;
 
 const MAX_REJECTIONS_NAMED: usize = 5;
 
-pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census }: &Shortage) -> String {
+pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census, never }: &Shortage) -> String {
     let pods = if *needed == 1 { "pod" } else { "pods" };
     let beside = if *beside_others { " beside the other members" } else { "" };
     let (size, verb) = (size(&shape.requests), agree(*fit, "fits", "fit"));
-    let never = match census.nodes > 0 && census.capacity < *needed {
-        true => format!("; even if the cluster were empty, {} would fit", census.capacity),
-        false => String::new(),
+    let counted = (census.capacity < *needed).then(|| Never::Room {
+        shape: shape.clone(),
+        needed: *needed,
+        capacity: census.capacity,
+    });
+    let never = match never.as_ref().or(counted.as_ref()) {
+        Some(never) if census.nodes > 0 => {
+            format!("; {}, so it can never fit these nodes", why_never(never, &shape.requests))
+        }
+        _ => String::new(),
     };
     let labels: Vec<_> = domain.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let inside = if labels.is_empty() { String::new() } else { format!(" in {}", labels.join(",")) };
@@ -20,6 +27,29 @@ pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census }: &
         "needs {needed} {pods}{size}, {fit} {verb}{inside}{beside}{}{never}",
         causes(census, &shape.requests)
     )
+}
+
+/// The message has already named pods with these `requests`.
+fn why_never(never: &Never, requests: &Resources) -> String {
+    match never {
+        Never::Room { shape, capacity, .. } if shape.requests == *requests => {
+            format!("even if the cluster were empty, {capacity} would fit")
+        }
+        Never::Room { shape, needed, capacity } => {
+            format!(
+                "even if the cluster were empty, {capacity} of its {needed} pods{} would fit",
+                size(&shape.requests)
+            )
+        }
+        Never::Sum { resource, needed, allocatable } => {
+            let [needed, allocatable] = [needed, allocatable].map(|amount| readable(resource, *amount));
+            format!("its pods need {needed} {} together, and their nodes have {allocatable}", resource.name())
+        }
+        Never::Apart { key, needed, domains } => {
+            format!("its anti-affinity needs {needed} values of {key}, and its nodes have {domains}")
+        }
+        Never::Devices => "none has devices that meet a pod's claims, free or not".into(),
+    }
 }
 
 fn size(requests: &Resources) -> String {
@@ -81,6 +111,9 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::Cards => format!("{has} no shared card with that much free"),
         Rejection::CardsInDoubt => format!("{has} a pod whose card is not known"),
         Rejection::Devices => format!("{has} no free devices that meet the claims"),
+        Rejection::DevicesTooCostly => format!(
+            "{has} devices that are too costly to choose among; give the claims fewer requests and constraints"
+        ),
         Rejection::DevicesOutOfReach => "cannot reach the devices that a claim already has".into(),
         Rejection::DeviceSelector(error) => format!("{has} a device on which a CEL selector fails: {error}"),
         Rejection::DeviceUnsupported(field) => {

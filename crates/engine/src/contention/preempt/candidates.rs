@@ -1,0 +1,292 @@
+//! All that the rules let one claimant take, or wait for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::departures::Scene;
+use super::price::{self, Grade, Loss};
+use crate::group::{DemandKind, Group, MemberState, Surplus, will_be_held};
+use crate::ledger::{Charge, ChargeId, Ledger};
+use crate::model::{Bill, Effort, GroupId, Name, Time, Uid, capped};
+use crate::quota::guarantee::{Reclaim, Usage};
+
+/// What a plan does to have some room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Take {
+    /// Evicts a whole gang, which gives up its holds and its admission too.
+    Gang,
+    /// Evicts a member beyond its gang's minimum.
+    Member,
+    /// Gives up an admission that is still preparing. No pod is deleted.
+    Admission,
+    /// Takes a hold off its node.
+    Hold,
+    /// Shortens a terminating pod's grace period to its queue's cap.
+    Grace,
+    /// Waits for a pod that is slow to terminate.
+    Wait,
+}
+
+pub struct Claimant<'a> {
+    pub group: &'a Group,
+    pub bill: &'a Bill,
+    /// The queues that are reclaimable, or above their guarantee.
+    pub borrowers: &'a BTreeSet<Name>,
+    /// The groups that have members on nodes.
+    pub running: &'a FxHashSet<GroupId>,
+}
+
+/// A group that the rules allow to be evicted.
+pub struct Candidate<'a> {
+    pub group: &'a Group,
+    pub queue: Name,
+    pub grade: Grade,
+    seconds: i128,
+    /// The live pods, the youngest first.
+    pub pods: Vec<(Uid, ChargeId)>,
+    /// What its admission has been granted, if the rest of the group does not depend on that.
+    pub admission: Vec<ChargeId>,
+    /// All else that goes with the gang: holds, replacements, and terminating pods whose room would be held.
+    pub rest: Vec<ChargeId>,
+    pub whole: Loss,
+    pub surplus: Surplus,
+    /// The youngest pods that together are beyond the minimum.
+    pub spare: BTreeSet<Uid>,
+}
+
+/// Everything that a plan may take, found once for all its variants.
+pub struct Candidates<'a> {
+    pub scene: Scene<'a>,
+    /// In no order.
+    all: Vec<Candidate<'a>>,
+    by_charge: FxHashMap<ChargeId, usize>,
+    /// The charges that can be had one by one, and at no running pod's cost.
+    pub loose: FxHashMap<ChargeId, (Take, Loss)>,
+    /// What may be taken back from each other queue.
+    reclaims: BTreeMap<Name, Option<Reclaim<'a>>>,
+    /// When the next group that is too young to be evicted comes of age, or loses its reprieve.
+    pub next_of_age: Option<Time>,
+}
+
+impl<'a> Candidates<'a> {
+    /// `slow` are the charges that are going, but not promptly. Those of the `hastened` pods have had their chance.
+    pub fn find(
+        claimant: &Claimant,
+        slow: &[ChargeId],
+        hastened: &BTreeMap<Uid, Time>,
+        scene: Scene<'a>,
+        ledger: &Ledger,
+    ) -> Self {
+        let (all, by_charge, loose, reclaims) = Default::default();
+        let mut found = Self { scene, all, by_charge, loose, reclaims, next_of_age: None };
+        // Each group is judged alone, so their order does not matter.
+        if !claimant.borrowers.is_empty()
+            || scene.catalog.queues.get(claimant.group.queue()).is_some_and(|it| it.preempts)
+        {
+            let running = claimant.running.iter().filter_map(|id| scene.groups.get(id));
+            running.for_each(|group| found.judge_group(claimant, group, ledger));
+            ledger.work().spend(Effort::Members, 2 * claimant.running.len() + 4 * found.by_charge.len());
+        }
+        found.rank_priorities();
+        found.judge_holds(claimant, ledger);
+        slow.iter().for_each(|id| found.judge_leaver(claimant, *id, hastened, ledger));
+        found
+    }
+
+    fn judge_group(&mut self, claimant: &Claimant, group: &'a Group, ledger: &Ledger) {
+        let catalog = self.scene.catalog;
+        if !group.terms().preemptible || group.is_being_evicted() || group.id() == claimant.group.id() {
+            return;
+        }
+        let (is_live, is_being_admitted) =
+            (group.members().any(MemberState::is_live), group.is_being_admitted());
+        let preparing = if is_being_admitted { self.scene.admissions.preparing(group.id()) } else { None };
+        // A gang that has started stays a victim while further members are bound, or a stream of them would shield it.
+        let is_growing = || {
+            !group.is_cut()
+                && self.scene.admissions.binding(group.id()).is_some_and(|it| it != DemandKind::Start)
+        };
+        let running = match (is_live, is_being_admitted, preparing) {
+            (true, true, None) if is_growing() => group.running_since(catalog, ledger),
+            (_, true, None) | (false, false, _) => None,
+            (true, ..) => group.running_since(catalog, ledger),
+            (false, ..) => Some((group.queue(), catalog.now)),
+        };
+        let Some((queue, since)) = running.filter(|(queue, _)| self.may_lose(claimant, group, queue, ledger))
+        else {
+            return;
+        };
+        let grade = Grade { own_queue: queue == claimant.group.queue(), ..Grade::default() };
+        let candidate = Candidate::new(group, (queue.clone(), since), grade, preparing, self.scene, ledger);
+        if !self.reaches(queue, &Vec::from_iter(candidate.charges().map(|id| ledger.get(id))), ledger) {
+            return;
+        }
+        let min_runtime =
+            catalog.queues.lineage(queue).map(|(_, it)| it.min_runtime).max().unwrap_or_default();
+        let of_age = (since + min_runtime).max(group.reprieved_until().unwrap_or(since));
+        if is_live && of_age > catalog.now {
+            self.next_of_age = Some(capped(of_age, self.next_of_age));
+            return;
+        }
+        self.by_charge.extend(candidate.charges().map(|id| (id, self.all.len())));
+        self.all.push(candidate);
+    }
+
+    /// Whether the claimant outranks the group in its own queue, or is owed something by the group's.
+    fn may_lose(&mut self, claimant: &Claimant, group: &Group, queue: &Name, ledger: &Ledger) -> bool {
+        let (queues, own) = (&self.scene.catalog.queues, claimant.group.terms());
+        if *queue == own.queue {
+            // Members beyond a minimum take nothing from their own queue.
+            return group.terms().priority < own.priority
+                && claimant.group.any_demand().is_some_and(|demand| demand.is_for_minimum())
+                && queues.get(queue).is_some_and(|it| it.preempts);
+        }
+        queues.lineage(queue).any(|(name, _)| claimant.borrowers.contains(name))
+            && self.reclaim(claimant, queue, ledger).is_some()
+    }
+
+    fn reclaim(&mut self, claimant: &Claimant, queue: &Name, ledger: &Ledger) -> Option<&Reclaim<'a>> {
+        let (queues, usage) = (&self.scene.catalog.queues, Usage::new(claimant.bill));
+        let reclaim = || Reclaim::new(queues, ledger, claimant.group.queue(), usage, queue);
+        self.reclaims.entry(queue.clone()).or_insert_with(reclaim).as_ref()
+    }
+
+    /// Whether the claimant may take these charges from the queue, at the use that the ledger now shows.
+    pub fn reaches(&self, queue: &Name, charges: &[&Charge], ledger: &Ledger) -> bool {
+        self.reclaims.get(queue).and_then(Option::as_ref).is_none_or(|reclaim| {
+            let each = charges.iter().map(|charge| ledger.bill([*charge]));
+            reclaim.reaches(ledger, each, || ledger.bill(charges.iter().copied()))
+        })
+    }
+
+    fn rank_priorities(&mut self) {
+        let mut priorities = BTreeMap::<Name, BTreeSet<i32>>::new();
+        for it in &self.all {
+            priorities.entry(it.queue.clone()).or_default().insert(it.group.terms().priority);
+        }
+        for it in &mut self.all {
+            it.grade.priorities_below = priorities[&it.queue].range(..it.group.terms().priority).count();
+            it.whole.grade.priorities_below = it.grade.priorities_below;
+        }
+    }
+
+    fn judge_holds(&mut self, claimant: &Claimant, ledger: &Ledger) {
+        let losing = self.scene.losing_holds(ledger);
+        let holders = ledger.running_holders().filter(|holder| !losing.contains(*holder));
+        for (id, charge, _) in holders.flat_map(|holder| ledger.held_for(holder)) {
+            let (Some(queue), Some(_), true) = (&charge.queue, charge.node, charge.allotments.is_empty())
+            else {
+                continue;
+            };
+            if self
+                .reclaim(claimant, queue, ledger)
+                .is_some_and(|it| it.moves(ledger, &ledger.bill([charge])))
+            {
+                self.loose.insert(id, (Take::Hold, Loss::new(Grade::default(), 1, Duration::ZERO)));
+            }
+        }
+    }
+
+    fn judge_leaver(
+        &mut self,
+        claimant: &Claimant,
+        id: ChargeId,
+        hastened: &BTreeMap<Uid, Time>,
+        ledger: &Ledger,
+    ) {
+        let (charge, scene) = (ledger.get(id), self.scene);
+        let left = scene.time_to_leave(charge);
+        let mut shorter = || {
+            let (queue, group) = (charge.queue.as_ref()?, scene.groups.get(charge.occupant.group.as_ref()?)?);
+            let cap = scene.catalog.queues.caps(queue).grace.filter(|cap| *cap < left)?;
+            let may_go = group.terms().preemptible
+                && !hastened.contains_key(&charge.occupant.pod?)
+                && self.may_lose(claimant, group, queue, ledger)
+                && self.reaches(queue, &[charge], ledger);
+            may_go.then_some(cap)
+        };
+        let (take, time) = shorter().map_or((Take::Wait, left), |cap| (Take::Grace, cap));
+        self.loose.insert(id, (take, Loss::new(Grade::default(), 0, time)));
+    }
+
+    pub fn of(&self, id: ChargeId) -> Option<&Candidate<'a>> {
+        self.by_charge.get(&id).map(|index| &self.all[*index])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty() && self.loose.is_empty()
+    }
+
+    pub fn any_guarded(&self) -> bool {
+        let budgets = &self.scene.catalog.budgets;
+        self.all.iter().any(|it| price::in_namespace(budgets, &it.group.id().namespace).next().is_some())
+    }
+
+    /// In no order, and some twice.
+    pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
+        self.by_charge.keys().chain(self.loose.keys()).copied()
+    }
+}
+
+impl<'a> Candidate<'a> {
+    fn new(
+        group: &'a Group,
+        (queue, since): (Name, Time),
+        grade: Grade,
+        preparing: Option<DemandKind>,
+        scene: Scene,
+        ledger: &Ledger,
+    ) -> Self {
+        let (members, catalog) = (group.members(), scene.catalog);
+        let charge_of = |pod: Uid| catalog.pods.get(&pod)?.charge;
+        let live = members
+            .that(MemberState::is_live)
+            .flat_map(|set| set.pods.iter().map(|it| (it, &set.template.role)));
+        let mut live = Vec::from_iter(live);
+        live.sort_by(|a, b| b.cmp(a));
+        let surplus = Surplus::of(group);
+        let mut left = surplus.clone();
+        let spare = live.iter().filter(|(_, role)| left.take(role)).map(|(member, _)| member.uid).collect();
+        let pods = Vec::from_iter(live.iter().filter_map(|(it, _)| Some((it.uid, charge_of(it.uid)?))));
+
+        let mut admission =
+            Vec::from_iter(members.pods(|state| state == MemberState::Assumed).filter_map(charge_of));
+        let mut rest = Vec::from_iter(ledger.held_for(group.id()).map(|(id, ..)| id));
+        match preparing {
+            _ if pods.is_empty() => admission.append(&mut rest),
+            Some(DemandKind::Extend) => {}
+            _ => rest.append(&mut admission),
+        }
+        let leaving = members.pods(|state| state == MemberState::Leaving).filter_map(charge_of);
+        let is_held = |charge| will_be_held(charge, scene.groups, catalog) && !charge.is_stuck(catalog.now);
+        rest.extend(leaving.filter(|id| is_held(ledger.get(*id))));
+
+        let seconds = i128::from(catalog.now.since(since).as_secs()) + 1;
+        let whole = Loss::default();
+        let mut candidate =
+            Self { group, queue, grade, seconds, pods, admission, rest, whole, surplus, spare };
+        candidate.whole = candidate.price_whole(scene, ledger);
+        candidate
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
+        self.pods.iter().map(|(_, id)| id).chain(&self.admission).chain(&self.rest).copied()
+    }
+
+    fn price_whole(&self, scene: Scene, ledger: &Ledger) -> Loss {
+        let pods = || self.pods.iter().map(|(_, id)| ledger.get(*id));
+        let for_good =
+            self.group.members().that(MemberState::is_live).any(|set| set.template.owner.is_none());
+        let breaks_budget = !price::within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), pods());
+        let work = pods().map(|charge| self.work(ledger, charge)).fold(0, i128::saturating_add);
+        let slowest = self.charges().map(|id| scene.time_to_leave(ledger.get(id))).max();
+        let grade = Grade { breaks_budget, for_good, whole_gang: true, is_running: true, ..self.grade };
+        Loss::new(grade, work, slowest.unwrap_or_default())
+    }
+
+    pub fn work(&self, ledger: &Ledger, charge: &Charge) -> i128 {
+        (ledger.nodes().dominant_share(&charge.shape.requests).0 + 1).saturating_mul(self.seconds)
+    }
+}

@@ -1,0 +1,293 @@
+//! The groups behind each gate, and which gates may be open.
+//!
+//! Nothing is woken in bulk. Finding the next group looks at the head of each open gate, so the
+//! cost of an event does not grow with the number of groups that wait.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::gate::{Gate, Gauge};
+use super::order::{self, Ranking};
+use crate::group::{Catalog, Groups};
+use crate::ledger::{Change, Changes, Ledger};
+use crate::model::{Amount, Limit, Name, Rank, Time, count};
+use crate::place;
+use crate::quota::Allowance;
+
+/// With more queues than this behind one gate, their order is kept from one decision to the next.
+const FEW_QUEUES: usize = 16;
+/// Each shape that has a gauge costs a little whenever room comes free, so one queue gets only so many such gates.
+const MAX_SHAPE_GATES: u32 = 512;
+
+/// A group, as the gates know it.
+#[derive(Clone)]
+pub struct Entrant {
+    pub queue: Name,
+    pub rank: Rank,
+    pub runtime: Option<Duration>,
+}
+
+/// The groups behind one gate.
+#[derive(Clone, Default)]
+pub struct Behind {
+    pub by_queue: BTreeMap<Name, BTreeSet<Rank>>,
+    /// Those that would end by a time limit.
+    pub by_runtime: BTreeSet<(Duration, Name, Rank)>,
+}
+
+/// The order of the queues behind one gate, but for those that have changed since.
+#[derive(Clone, Default)]
+struct Crowd {
+    ranking: Ranking,
+    changed: BTreeSet<Name>,
+}
+
+/// When a gauge must be read again.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Trigger {
+    Room,
+    RoomIn(Name),
+    Pass,
+}
+
+fn triggers(gauge: &Gauge) -> Vec<Trigger> {
+    match gauge {
+        Gauge::Untried | Gauge::Resting => Vec::new(),
+        Gauge::Changes(..) => vec![Trigger::Pass],
+        Gauge::UrgentChanges(_) => vec![Trigger::Pass, Trigger::Room],
+        Gauge::Free(_) | Gauge::PodsThatFit(_) => vec![Trigger::Room],
+        Gauge::Headroom(queue, ..) => vec![Trigger::RoomIn(queue.clone())],
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Gates {
+    behind: BTreeMap<Gauge, BTreeMap<Amount, Behind>>,
+    by_trigger: BTreeMap<Trigger, BTreeSet<Gauge>>,
+    /// Invariant: every gauge with an open gate is here, but for those that a debt puts off.
+    to_read: BTreeSet<Gauge>,
+    /// What each [`Gauge::Changes`] reads.
+    published: BTreeMap<Gauge, Amount>,
+    crowds: BTreeMap<Gate, Crowd>,
+    shape_gates: FxHashMap<Name, u32>,
+}
+
+impl Gates {
+    /// The gate, or one that opens more often if the queue has too many of its kind.
+    pub fn within_limit(&self, gate: Gate, queue: &Name, ledger: &Ledger) -> Gate {
+        let is_full = self.shape_gates.get(queue).is_some_and(|gates| *gates >= MAX_SHAPE_GATES);
+        match gate.gauge {
+            Gauge::PodsThatFit(_) if is_full => Gate::next_change(queue, Change::Any, ledger),
+            _ => gate,
+        }
+    }
+
+    pub fn enter(&mut self, gate: &Gate, Entrant { queue, rank, runtime }: &Entrant) {
+        let thresholds = self.behind.entry(gate.gauge.clone()).or_default();
+        if thresholds.is_empty() {
+            triggers(&gate.gauge)
+                .into_iter()
+                .for_each(|it| _ = self.by_trigger.entry(it).or_default().insert(gate.gauge.clone()));
+        }
+        let behind = thresholds.entry(gate.threshold).or_default();
+        let ranks = behind.by_queue.entry(queue.clone()).or_default();
+        if ranks.is_empty() && matches!(gate.gauge, Gauge::PodsThatFit(_)) {
+            count(&mut self.shape_gates, queue.clone(), true);
+        }
+        ranks.insert(rank.clone());
+        behind.by_runtime.extend(runtime.map(|runtime| (runtime, queue.clone(), rank.clone())));
+        self.crowds.get_mut(gate).into_iter().for_each(|crowd| _ = crowd.changed.insert(queue.clone()));
+        if *gate == Gate::UNTRIED {
+            self.to_read.insert(Gauge::Untried);
+        }
+    }
+
+    pub fn leave(&mut self, gate: &Gate, Entrant { queue, rank, runtime }: &Entrant) {
+        let Some(thresholds) = self.behind.get_mut(&gate.gauge) else { return };
+        let Some(behind) = thresholds.get_mut(&gate.threshold) else { return };
+        runtime
+            .iter()
+            .for_each(|runtime| _ = behind.by_runtime.remove(&(*runtime, queue.clone(), rank.clone())));
+        self.crowds.get_mut(gate).into_iter().for_each(|crowd| _ = crowd.changed.insert(queue.clone()));
+        if behind.by_queue.get_mut(queue).is_some_and(|ranks| ranks.remove(rank) && ranks.is_empty()) {
+            behind.by_queue.remove(queue);
+            if matches!(gate.gauge, Gauge::PodsThatFit(_)) {
+                count(&mut self.shape_gates, queue.clone(), false);
+            }
+        }
+        if behind.by_queue.is_empty() {
+            thresholds.remove(&gate.threshold);
+            self.crowds.remove(gate);
+        }
+        if thresholds.is_empty() {
+            self.behind.remove(&gate.gauge);
+            self.published.remove(&gate.gauge);
+            for trigger in triggers(&gate.gauge) {
+                if self.by_trigger.get_mut(&trigger).is_some_and(|it| it.remove(&gate.gauge) && it.is_empty())
+                {
+                    self.by_trigger.remove(&trigger);
+                }
+            }
+        }
+    }
+
+    pub fn note(&mut self, changes: &Changes) {
+        self.crowds.values_mut().for_each(|crowd| crowd.changed.extend(changes.queues.iter().cloned()));
+        if changes.room {
+            let triggers = changes.queues.iter().cloned().map(Trigger::RoomIn).chain([Trigger::Room]);
+            self.to_read.extend(triggers.filter_map(|it| self.by_trigger.get(&it)).flatten().cloned());
+        }
+    }
+
+    /// Call it when a node or a Queue has changed, and with that every queue's share.
+    pub fn forget_turns(&mut self) {
+        self.crowds.clear();
+    }
+
+    /// Brings the gauges that count changes up to date. Returns whether that has opened a gate.
+    pub fn publish_changes(&mut self, overdrawn: &BTreeSet<Name>, ledger: &Ledger) -> bool {
+        let mut has_opened = false;
+        for gauge in self.by_trigger.get(&Trigger::Pass).into_iter().flatten() {
+            let Some(lowest) = self.behind.get(gauge).and_then(|it| it.keys().next()) else { continue };
+            let level = match gauge {
+                Gauge::Changes(_, change) => {
+                    let level = self.published.entry(gauge.clone()).or_default();
+                    if *level < *lowest {
+                        *level = ledger.count_of(*change).into();
+                    }
+                    *level
+                }
+                _ => ledger.version().into(),
+            };
+            has_opened |=
+                *lowest <= level && !is_put_off(gauge, overdrawn) && self.to_read.insert(gauge.clone());
+        }
+        has_opened
+    }
+
+    /// The first group, in serving order, whose gate is open, with its queue.
+    pub fn next(
+        &mut self,
+        overdrawn: &BTreeSet<Name>,
+        groups: &Groups,
+        catalog: &Catalog,
+        ledger: &mut Ledger,
+    ) -> Option<(Name, Rank)> {
+        let (mut heads, mut crowded) = (Vec::new(), Vec::new());
+        self.to_read.retain(|gauge| {
+            let Some((gauge, thresholds)) =
+                self.behind.get_key_value(gauge).filter(|(it, _)| !is_put_off(it, overdrawn))
+            else {
+                return false;
+            };
+            let level = level_of(gauge, thresholds, &self.published, catalog, ledger);
+            for (threshold, behind) in thresholds.range(..=level) {
+                match behind.by_queue.len() {
+                    ..=FEW_QUEUES => heads
+                        .extend(behind.by_queue.iter().filter_map(|(queue, it)| Some((queue, it.first()?)))),
+                    _ => crowded.push((Gate { gauge: gauge.clone(), threshold: *threshold }, behind)),
+                }
+            }
+            thresholds.range(..=level).next().is_some()
+        });
+        if !crowded.is_empty() {
+            for (gate, behind) in &crowded {
+                let new = || Crowd { changed: behind.by_queue.keys().cloned().collect(), ..Crowd::default() };
+                self.crowds.entry(gate.clone()).or_insert_with(new).update(behind, groups, catalog, ledger);
+            }
+            add_crowds_heads(&mut heads, &crowded, &self.crowds, overdrawn);
+        }
+        order::first(heads, overdrawn, groups, catalog, ledger)
+            .map(|(queue, rank)| (queue.clone(), rank.clone()))
+    }
+
+    /// Those behind each gate that the ledger opens as it now is, of the gates that are `of_interest`.
+    pub fn open(
+        &self,
+        of_interest: impl Fn(&Behind) -> bool,
+        catalog: &Catalog,
+        ledger: &mut Ledger,
+    ) -> Vec<&Behind> {
+        let mut open = Vec::new();
+        for (gauge, thresholds) in self.behind.iter().filter(|(_, it)| it.values().any(&of_interest)) {
+            let level = match gauge {
+                Gauge::Untried | Gauge::Resting | Gauge::Changes(_, Change::Hardware) => continue,
+                // Supposing that room is free is a change too.
+                Gauge::Changes(..) | Gauge::UrgentChanges(_) => Amount::MAX,
+                _ => level_of(gauge, thresholds, &self.published, catalog, ledger),
+            };
+            open.extend(thresholds.range(..=level).map(|(_, behind)| behind).filter(|it| of_interest(it)));
+        }
+        open
+    }
+}
+
+impl Crowd {
+    fn update(&mut self, behind: &Behind, groups: &Groups, catalog: &Catalog, ledger: &Ledger) {
+        for queue in std::mem::take(&mut self.changed) {
+            match behind.by_queue.get(&queue).and_then(BTreeSet::first) {
+                Some(rank) => self.ranking.insert(
+                    &queue,
+                    &order::turn(&queue, rank, groups, catalog, ledger),
+                    Time::NEVER,
+                    catalog,
+                ),
+                None => self.ranking.remove(&queue),
+            }
+        }
+    }
+}
+
+/// Adds those of the crowded gates' heads that may be the first of all, and any that go before one of the `heads`.
+fn add_crowds_heads<'a>(
+    heads: &mut Vec<(&'a Name, &'a Rank)>,
+    crowded: &[(Gate, &'a Behind)],
+    crowds: &BTreeMap<Gate, Crowd>,
+    overdrawn: &BTreeSet<Name>,
+) {
+    let head_behind = |behind: &'a Behind, queue: &Name| {
+        behind.by_queue.get_key_value(queue).and_then(|(queue, ranks)| Some((queue, ranks.first()?)))
+    };
+    let best_of = |queue: &Name| crowded.iter().filter_map(|(_, behind)| head_behind(behind, queue)).min();
+    let listed = BTreeSet::from_iter(heads.iter().map(|(queue, _)| *queue).chain(overdrawn).cloned());
+    heads.extend(listed.iter().filter_map(best_of));
+    for (gate, behind) in crowded {
+        for family in crowds[gate].ranking.families() {
+            let mut unlisted =
+                family.filter(|queue| !listed.contains(*queue)).filter_map(|it| head_behind(behind, it));
+            heads.extend(unlisted.find(|head| best_of(head.0) == Some(*head)));
+        }
+    }
+}
+
+/// A queue that is overdrawn gets no tries that would most likely fail again.
+fn is_put_off(gauge: &Gauge, overdrawn: &BTreeSet<Name>) -> bool {
+    matches!(gauge, Gauge::Changes(queue, _) | Gauge::UrgentChanges(queue) if overdrawn.contains(queue))
+}
+
+fn level_of(
+    gauge: &Gauge,
+    thresholds: &BTreeMap<Amount, Behind>,
+    published: &BTreeMap<Gauge, Amount>,
+    catalog: &Catalog,
+    ledger: &mut Ledger,
+) -> Amount {
+    match gauge {
+        Gauge::Untried | Gauge::Resting => 0,
+        Gauge::Changes(..) => published.get(gauge).copied().unwrap_or(0),
+        Gauge::UrgentChanges(_) => ledger.version().into(),
+        Gauge::Free(resource) => ledger.spare(resource),
+        Gauge::PodsThatFit(shape) => {
+            let highest = thresholds.keys().next_back().copied().unwrap_or(0);
+            place::room_for(ledger.nodes_mut(), shape, highest as u32).into()
+        }
+        Gauge::Headroom(queue, limit, meter) => {
+            let allowance = Allowance::new(&catalog.queues, queue, *limit == Limit::Quota);
+            let own =
+                allowance.bounds(ledger, meter).find(|bound| bound.queue == queue && bound.limit == *limit);
+            own.map_or(Amount::MAX, |bound| bound.headroom())
+        }
+    }
+}
