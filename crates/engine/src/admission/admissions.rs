@@ -8,7 +8,7 @@ use super::attempt::{self, Attempt, Granted, Thoroughness};
 use super::binding::Admission;
 use super::slots::Slots;
 use super::{prepare, relocate};
-use crate::group::{self, DemandKind, Group, Stall, World, misplaced, pods};
+use crate::group::{self, DemandKind, Group, Stall, Wait, World, misplaced, pods};
 use crate::model::{Blocker, GroupId, Outcome, Resources, Tier, Uid, Verb};
 use crate::place::Censuses;
 
@@ -111,13 +111,13 @@ impl Admissions {
     /// Advances the group's admission, and reviews the group.
     pub fn review(&mut self, group: &mut Group, world: &mut World) {
         // The pods' fate bears on the review, and whether victims are still wanted follows from it.
-        let awaits_victims = self.awaits_victims(group.id());
-        if !awaits_victims {
-            self.advance(group, world);
+        let awaited_victims = self.awaits_victims(group.id());
+        if awaited_victims {
+            group::review(group, Some(Wait::Victims), world);
         }
-        group::review(group, self.stall(group.id()), world);
-        if awaits_victims {
-            self.advance(group, world);
+        self.advance(group, world);
+        if !(awaited_victims && self.awaits_victims(group.id())) {
+            group::review(group, self.stall(group.id()).map(Wait::Stall), world);
         }
         if group.demand().is_none() && (group.blocker().is_some() || !group.is_being_admitted()) {
             prepare::release_stray_devices(group, world);

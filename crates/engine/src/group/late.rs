@@ -44,7 +44,10 @@ pub fn placeholders(spec: &GroupSpec, count: &Headcount) -> Vec<(Name, Shared<Sh
 }
 
 /// Stops expecting the roles that have come, and those whose time is up.
-pub fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
+///
+/// No time is up while pods wait for their victims. They cannot be bound without the late members, so the victims would
+/// have gone for nothing.
+pub fn settle(group: &mut Group, spec: &GroupSpec, awaits_victims: bool, world: &mut World) {
     let expects_more = roles(spec).next().is_some()
         || !spec.min_resources.is_empty()
         || world.ledger.held_for(&group.id).next().is_some();
@@ -57,8 +60,9 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
     if Shortfall::of(spec, &ready.plus(&awaited)).is_met() {
         milestones.ready_at.get_or_insert(world.now());
     }
+    let is_paused = awaits_victims && group.members.any(MemberState::is_waiting);
     for (name, _, late) in roles(spec) {
-        let end = end_of_first_holds(group, late.hold, &world.catalog);
+        let end = if is_paused { None } else { end_of_first_holds(group, late.hold, &world.catalog) };
         if awaited.get(&Some(name.clone())) == 0 || end.is_some_and(|end| end <= world.now()) {
             let milestones = group.run.as_mut().and_then(Run::milestones_mut);
             milestones.into_iter().for_each(|it| _ = it.late_over.insert(name.clone()));

@@ -34,7 +34,7 @@ pub use demand::{Demand, DemandKind};
 pub use holds::{misplaced, traded_in, will_be_held};
 pub use late::awaited as awaited_members;
 pub use members::{Headcount, Member, MemberSet, MemberState};
-pub use review::{Stall, review};
+pub use review::{Stall, Wait, review};
 pub use shortfall::Shortfall;
 pub use state::{Group, Groups};
 pub use surplus::Surplus;

@@ -14,7 +14,17 @@ pub struct Stall<'a> {
     pub until: Time,
 }
 
-pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
+/// What the group's admission waits for, if that may take long.
+pub enum Wait<'a> {
+    Victims,
+    Stall(Stall<'a>),
+}
+
+pub fn review(group: &mut Group, wait: Option<Wait>, world: &mut World) {
+    let (awaits_victims, stall) = match wait {
+        Some(Wait::Stall(stall)) => (false, Some(stall)),
+        wait => (wait.is_some(), None),
+    };
     let declaration = group.declaration().cloned();
     let written = declaration.as_ref().map_err(Blocker::clone).and_then(|declaration| {
         declaration.spec.as_ref().map_err(|problem| Blocker::InvalidSpec { problem: problem.clone() })
@@ -36,7 +46,7 @@ pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
         if let Some(recorded) = recorded_holds {
             restore_holds::settle(group, spec, recorded, world);
         }
-        settle_run(group, spec, world);
+        settle_run(group, spec, awaits_victims, world);
     }
     let is_due_for_eviction = evict_if_due(group, spec.as_deref().ok(), stall.is_some(), world);
     holds::settle(group, spec.as_deref().ok(), world);
@@ -76,13 +86,13 @@ pub fn review(group: &mut Group, stall: Option<Stall>, world: &mut World) {
     }
 }
 
-fn settle_run(group: &mut Group, spec: &GroupSpec, world: &mut World) {
-    late::settle(group, spec, world);
+fn settle_run(group: &mut Group, spec: &GroupSpec, awaits_victims: bool, world: &mut World) {
+    late::settle(group, spec, awaits_victims, world);
     let was_short = group.milestones().map(|it| it.lost_at.is_some());
     progress::settle(group, spec, world);
     // A late role whose time is up is a loss. A loss, or a start, in turn sets the other late roles' time going.
     if group.milestones().map(|it| it.lost_at.is_some()) != was_short {
-        late::settle(group, spec, world);
+        late::settle(group, spec, awaits_victims, world);
     }
     if let (Some(start), true) = (group.start(), group.members.any(MemberState::is_placed)) {
         group.terms = start.terms.clone();

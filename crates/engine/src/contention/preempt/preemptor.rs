@@ -134,10 +134,10 @@ impl Preemptor {
             groups.get_mut(id)?.claim_members(count as u32);
             let plan =
                 if count > 0 { self.plan_as_asked(id, groups, admissions, world) } else { return None };
-            if plan.is_some() || world.ledger().work().is_half_spent() {
+            if plan.is_some() {
                 return plan;
             }
-            count /= 2;
+            count = if world.ledger().work().is_half_spent() { 0 } else { count / 2 };
         }
     }
 

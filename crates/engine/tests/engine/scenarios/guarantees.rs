@@ -106,6 +106,27 @@ fn a_group_that_is_not_preemptible_cannot_squat_in_a_reclaimable_queue() {
 }
 
 #[test]
+fn a_replacement_gets_its_victims_room_although_the_late_members_time_runs_out_meanwhile() {
+    for restarts in [false, true] {
+        let mut cluster = cluster(&["h100", "h100", "h100"]);
+        let spec = TestSpec { roles: vec![("late", 1)], late: (0, 1, 20), ..TestSpec::in_queue("own", 3) };
+        let workers = cluster.submit(spec, vec![member("a", 8); 2]);
+        start(&mut cluster, "bor", 1, slow(100, member("v", 8)));
+        let node = cluster.pod(workers[0]).node.clone().unwrap();
+        cluster.put_node(&node, Some(TestNode { cordoned: true, ..TestNode::with_gpus(8) }));
+        cluster.remove(&workers[..1]);
+        cluster.add(member("a", 8));
+        cluster.wait(60);
+        assert_eq!(cluster.evicted(), ["v"]);
+        if restarts {
+            cluster.restart();
+        }
+        cluster.reap();
+        assert_eq!((cluster.live(["a"]), cluster.held_nodes()), ([2], vec![]), "restarts: {restarts}");
+    }
+}
+
+#[test]
 fn a_gang_that_loses_a_node_reclaims_another_at_once() {
     let losses: [fn(&mut TestNode); 2] = [|node| node.cordoned = true, |node| node.gpus = 7];
     for (loss, is_replaced_first) in losses.into_iter().flat_map(|loss| [(loss, false), (loss, true)]) {
