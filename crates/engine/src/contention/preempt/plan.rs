@@ -67,16 +67,19 @@ impl Planner<'_> {
         let has_gpus = selection.sets.iter().any(|set| set.shape.requests.accelerator().is_some());
         let pools = if has_gpus { allowance.pools() } else { Vec::new() };
         let confined = Vec::from_iter(pools.into_iter().map(|pool| selection.confined(ledger, pool)));
-        // The cheapest room may be in a pool whose guarantee does not cover it, while other room is covered.
-        let owed = Goal { allowance: &allowance.clone().without_borrowing(), ..goal };
-        let last_resort = allowance.has_pool_guarantee().then_some((&owed, &selection));
-        let aims = confined.iter().chain([&selection]).map(|aim| (&goal, aim));
+        // The cheapest room may be where no guarantee covers it, and so may the best of what a pool's victims leave. As a
+        // last resort, only covered room counts.
+        let owed = allowance.clone().without_borrowing();
+        let covered = allowance.has_pool_guarantee().then(|| [&selection].into_iter().chain(&confined));
+        let last_resorts =
+            covered.into_iter().flatten().map(|aim| (Goal { group, selection: aim, allowance: &owed }, aim));
+        let aims = confined.iter().chain([&selection]).map(|aim| (goal, aim));
         let (mut plans, mut will_fit) = (Vec::new(), false);
-        for (index, (goal, aim)) in aims.chain(last_resort).enumerate() {
+        for (index, (goal, aim)) in aims.chain(last_resorts).enumerate() {
             if index > confined.len() && (will_fit || !plans.is_empty()) {
                 break;
             }
-            let plan = self.plan_for(demand, goal, aim, ledger);
+            let plan = self.plan_for(demand, &goal, aim, ledger);
             // From then on the search skips work, so it may miss that a victim is not needed.
             if ledger.work().is_half_spent() {
                 break;
@@ -135,7 +138,8 @@ impl Planner<'_> {
     }
 }
 
-/// That the group's whole demand is granted, wherever that is.
+/// That the group's whole demand is granted, wherever the selection may go.
+#[derive(Clone, Copy)]
 struct Goal<'a> {
     group: &'a Group,
     selection: &'a Selection<'a>,

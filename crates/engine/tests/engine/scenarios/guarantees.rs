@@ -61,6 +61,20 @@ fn one_gpu_elsewhere_does_not_void_a_pools_guarantee() {
 }
 
 #[test]
+fn a_pools_guarantee_evicts_a_gang_that_also_leaves_room_outside_the_pool() {
+    for models in [["h100", "t4"], ["t4", "h100"]] {
+        let mut cluster = cluster(&models);
+        cluster.put_queue("own", TestQueue::limited(&[], &[(Some("h100"), gpu(), 8)]));
+        start(&mut cluster, "bor", 1, on("t4", member("other", 4)));
+        cluster.submit(TestSpec::in_queue("bor", 2), vec![member("v", 8), member("v", 4)]);
+        start(&mut cluster, "own", 1, member("a", 4));
+        assert_eq!(cluster.evicted(), ["v", "v"]);
+        cluster.reap();
+        assert_eq!(cluster.live(["a", "other"]), [1, 1]);
+    }
+}
+
+#[test]
 fn a_gang_within_its_pools_guarantee_is_safe_and_the_gpu_elsewhere_is_what_is_borrowed() {
     let mut cluster = with_a_pool();
     start(&mut cluster, "own", 2, on("h100", member("a", 8)));
