@@ -82,6 +82,11 @@ impl Contenders {
         self.firsts.get(queue).into_iter().flatten().take(MAX_CLASSES).map(|(rank, class)| (class, rank))
     }
 
+    /// In order.
+    pub fn members_of(&self, class: &Class) -> impl Iterator<Item = &Rank> + use<'_> {
+        self.by_class.get(class).into_iter().flatten()
+    }
+
     pub fn take_changed(&mut self) -> BTreeSet<Name> {
         std::mem::take(&mut self.changed)
     }

@@ -4,6 +4,7 @@
 //! ahead of it, as backfill is lent the room only on terms that end it in time.
 
 mod contenders;
+mod owed_use;
 mod reserver;
 mod roster;
 mod round;

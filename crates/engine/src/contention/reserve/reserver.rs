@@ -12,7 +12,7 @@ use crate::admission::never_fits;
 use crate::contention::earmark::Earmark;
 use crate::group::{Group, Groups, World};
 use crate::ledger::{Change, Changes, ChargeId, Ledger, Purpose};
-use crate::model::{GroupId, Name, Rank, RunRecord, Seniority, Time};
+use crate::model::{Bill, GroupId, Name, Rank, RunRecord, Seniority, Time};
 use crate::queueing::Line;
 use crate::queueing::budget::{Activity, Budget, OVERDRAFT};
 
@@ -28,6 +28,8 @@ pub struct Reserver {
     /// The reservations whose turn went to a group that proved unable to fit. The next round goes on from them.
     interrupted: Vec<Reservation>,
     seniority: FxHashMap<GroupId, Seniority>,
+    /// What each group's last reservation of nodes would have cost it, until its next review.
+    found_bills: FxHashMap<GroupId, Bill>,
     /// When each running group with a time limit ends, by time and by group.
     ends: BTreeSet<(Time, GroupId)>,
     end_of: FxHashMap<GroupId, Time>,
@@ -79,6 +81,7 @@ impl Reserver {
             // A gang that is being admitted takes no reserved room, or else has had the reservations released.
             self.is_stale |= group.ends().is_some() && (old.is_some() || !group.is_being_admitted());
         }
+        self.found_bills.remove(id);
         if group.minimum_demand().is_none() {
             self.seniority.remove(id);
         }
@@ -198,6 +201,7 @@ impl Reserver {
             claimed,
             spoken_for: FixedBitSet::new(),
             seniority: &mut self.seniority,
+            found_bills: &mut self.found_bills,
             budget,
             result: Made::default(),
         };

@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::contenders::{Class, Contenders};
+use super::owed_use::{OwedUse, Prospect};
 use super::roster::Roster;
 use super::search::{self, Found, Search};
 use super::waiting::{self, Wait};
@@ -14,9 +15,7 @@ use crate::admission::{Selection, added_bill};
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups};
 use crate::ledger::{Change, Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
-use crate::model::{
-    Amount, Bill, GroupId, Meter, Name, QueueSpec, Rank, Resources, Seniority, Time, limit_on,
-};
+use crate::model::{Bill, GroupId, Name, Rank, Resources, Seniority, Time};
 use crate::queueing::budget::{self, Activity, Budget};
 use crate::queueing::{gate, order};
 use crate::rules::PoolChoice;
@@ -26,6 +25,8 @@ use crate::rules::PoolChoice;
 const MAX_RESERVATIONS: usize = 256;
 /// The most classes for which one round looks for nodes among those that others have left.
 const MAX_SEARCHES: usize = 256;
+/// A class whose first so many groups are all shut out reserves nothing.
+const MAX_SHUT_OUT: usize = 16;
 
 #[derive(Clone)]
 pub struct Reservation {
@@ -55,6 +56,7 @@ pub struct Round<'a> {
     /// The nodes that the holders further ahead want.
     pub spoken_for: FixedBitSet,
     pub seniority: &'a mut FxHashMap<GroupId, Seniority>,
+    pub found_bills: &'a mut FxHashMap<GroupId, Bill>,
     pub budget: &'a mut Budget,
     pub result: Made,
 }
@@ -82,16 +84,28 @@ struct Contender<'a> {
 impl<'a> Round<'a> {
     pub fn reserve_for_firsts(&mut self, queues: &[Name], contenders: &'a Contenders, roster: &mut Roster) {
         let mut all = Vec::new();
-        for (class, rank) in queues.iter().flat_map(|queue| contenders.firsts_of(queue)) {
-            let is_claimant = self.ledger.reserved_for(&rank.group).next().is_some();
-            let (Some(group), false) = (self.groups.get(&rank.group), is_claimant) else { continue };
+        let mut owed_use = OwedUse::new(contenders, self.groups, self.catalog);
+        for (class, _) in queues.iter().flat_map(|queue| contenders.firsts_of(queue)) {
+            let mut heads = contenders.members_of(class).take(MAX_SHUT_OUT).filter_map(|rank| {
+                let group = &**self.groups.get(&rank.group)?;
+                Some((
+                    group,
+                    rank,
+                    owed_use.prospect_of(group, class, self.found_bills.get(group.id()), self.ledger),
+                ))
+            });
+            let Some((group, rank, prospect)) = heads.find(|(.., it)| *it != Prospect::ShutOut) else {
+                continue;
+            };
+            let is_claimant = self.ledger.reserved_for(group.id()).next().is_some();
+            if is_claimant {
+                continue;
+            }
             let old = self.old.iter().find(|old| old.class == *class);
             let seniority = self.seniority_of(group, old);
             let turn = order::turn(&class.queue, rank, self.groups, self.catalog, self.ledger);
             let contender = Contender { group, class, rank, old, seniority };
-            let is_owed = turn.standing.1 == order::Cover::Owed;
-            let is_senior = seniority.since.is_some() && (is_owed || self.fits_beside_owed_use(&contender));
-            let since = if is_senior { seniority.since } else { None };
+            let since = if prospect == Prospect::Fits { seniority.since } else { None };
             all.push(((turn.standing, since.unwrap_or(Time::NEVER), turn), contender));
         }
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
@@ -110,22 +124,6 @@ impl<'a> Round<'a> {
                 }
             }
         }
-    }
-
-    /// Work within a guarantee is replaced before any borrower starts. A borrower that cannot fit beside it might keep its
-    /// room idle for ever, so its seniority does not count meanwhile.
-    fn fits_beside_owed_use(&self, Contender { group, class, .. }: &Contender) -> bool {
-        let (queues, meter) = (&self.catalog.queues, Meter::overall(&class.resource));
-        if !queues.owed_resources().contains(&class.resource) {
-            return true;
-        }
-        let owed_use = |(queue, spec): (&Name, &QueueSpec)| {
-            Some(self.ledger.used(queue).get(&meter).min(limit_on(&spec.guaranteed, &meter)?))
-        };
-        let owed: Amount =
-            queues.specs.iter().filter(|(queue, _)| !queues.is_inner(queue)).filter_map(owed_use).sum();
-        owed + added_bill(group, self.ledger).get(&meter)
-            <= self.ledger.nodes().allocatable().get(&class.resource)
     }
 
     /// Whether those ahead want all the contender's nodes, and no other queue's use can give it quota to reserve.
@@ -289,6 +287,7 @@ impl<'a> Round<'a> {
             || found.earmark.is_partly_idle(&class.resource, self.ledger).then_some(self.catalog.now);
         self.seniority
             .insert(group.id().clone(), Seniority { since: seniority.since.or_else(idle_now), ..*seniority });
+        self.found_bills.insert(group.id().clone(), found.earmark.bill.clone());
         let is_all_idle = found.awaited.is_empty();
         self.make(contender, found, is_all_idle);
     }

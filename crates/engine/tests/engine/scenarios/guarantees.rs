@@ -141,6 +141,22 @@ fn a_replacement_gets_its_victims_room_although_the_late_members_time_runs_out_m
 }
 
 #[test]
+fn a_borrower_that_waiting_owed_work_shuts_out_keeps_no_room_idle() {
+    let mut cluster = cluster(&["h100"; 4]);
+    let running = [1, 2].map(|n| start(&mut cluster, "own", 1, member(&format!("a{n}"), 8)));
+    start(&mut cluster, "bor", 1, member("first", 8));
+    start(&mut cluster, "bor", 3, member("huge", 8));
+    start(&mut cluster, "bor", 2, member("large", 8));
+    assert_eq!((cluster.reserved("huge").is_some(), cluster.reserved("large")), (true, None));
+
+    let next = start(&mut cluster, "own", 1, member("a3", 8));
+    cluster.finish(&running[0]);
+    start(&mut cluster, "own", 2, member("a4", 8));
+    assert_eq!((cluster.reserved("huge"), cluster.reserved("large").is_some()), (None, true));
+    assert!(!cluster.is_waiting(next[0]));
+}
+
+#[test]
 fn a_gang_that_loses_a_node_reclaims_another_at_once() {
     let losses: [fn(&mut TestNode); 2] = [|node| node.cordoned = true, |node| node.gpus = 7];
     for (loss, is_replaced_first) in losses.into_iter().flat_map(|loss| [(loss, false), (loss, true)]) {
