@@ -143,10 +143,10 @@ async fn a_restart_of_the_api_server_is_survived_even_when_it_costs_the_lease() 
 async fn a_gang_whose_deletion_is_refused_stays_whole_until_it_is_allowed() -> Result<()> {
     let (cluster, muster) = Cluster::scheduling(&[8]).await?;
     let owed = |name, gpus: u32| queue(name, json!({"guaranteed": {GPU: gpus}}));
-    cluster.api.create_all(QUEUES, [owed("own", 4), owed("borrower", 0)]).await?;
+    cluster.api.create_all(QUEUES, [owed("own", 4), owed("lab", 4), owed("borrower", 0)]).await?;
     cluster.gang_in("borrower", "kept", 2, 2).await?;
     cluster.bound("kept", 2).await?;
-    let notebook = json!({"minMember": 1, "preemptible": false});
+    let notebook = json!({"minMember": 1, "queue": "lab", "preemptible": false});
     cluster.gang_with("notebook", notebook, 1, |pod| pod, 4).await?;
     cluster.bound("notebook", 1).await?;
     deny_deletion_of(&cluster, "kept-1").await?;
