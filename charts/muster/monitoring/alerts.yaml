@@ -50,4 +50,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The spec of queue {{ $labels.queue }} is probably not what was meant.
-          description: Its condition Warning says why. See kubectl describe mq {{ $labels.queue }}.
+          description: Its conditions say why. See kubectl describe mq {{ $labels.queue }}.

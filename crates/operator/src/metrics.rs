@@ -204,7 +204,11 @@ impl QueueSeries {
         }
         let _ = Cause::ALL.map(|cause| metrics.evictions.with_label_values(&[queue, eviction_reason(cause)]));
         metrics.short.with_label_values(&[queue]).set(view.groups.short.into());
-        metrics.warnings.with_label_values(&[queue]).set(view.warnings.len() as f64);
+        let is_invalid = matches!(view.state, muster_engine::QueueState::Invalid(_));
+        metrics
+            .warnings
+            .with_label_values(&[queue])
+            .set((view.warnings.len() + usize::from(is_invalid)) as f64);
         match view.oldest_wait {
             Some(since) => metrics.oldest_wait.with_label_values(&[queue]).set(since.0 as f64 / 1000.0),
             None => drop(metrics.oldest_wait.remove_label_values(&[queue])),

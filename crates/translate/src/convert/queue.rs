@@ -5,6 +5,7 @@ use std::time::Duration;
 use muster_api as api;
 use muster_api::limits::MAX_WEIGHT;
 use muster_engine::{Amount, Caps, Limits, Meter, Name, Pool, QueueSpec, QueueState, Resource, Shared, Time};
+use serde_json::Value;
 
 use super::{amounts, clock, pod_group, selector};
 use crate::wire;
@@ -14,15 +15,26 @@ pub fn spec(queue: &wire::Queue, status: Option<&api::QueueStatus>) -> QueueSpec
     // A queue that has never been edited was closed from the start.
     let from_start = if queue.metadata.generation <= 1 { queue.metadata.creation_timestamp } else { None };
     let closed_at = status.and_then(|status| clock::from_micro_time(&status.closed_at));
-    checked(queue, closed_at.or(from_start.map(clock::to_time))).unwrap_or_else(|problem| QueueSpec {
+    checked(&queue.spec, closed_at.or(from_start.map(clock::to_time))).unwrap_or_else(|problem| QueueSpec {
         state: QueueState::Invalid(problem.into()),
-        parent: parent(queue),
-        ..QueueSpec::default()
+        ..for_running_pods(queue)
     })
 }
 
-fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, String> {
-    let spec: api::QueueSpec = wire::read_spec(&queue.spec)?;
+/// What an invalid spec still says about reclaiming its queue's pods. A typo in one queue must not void the guarantees of
+/// the others. If those fields are at fault themselves, nothing is taken.
+fn for_running_pods(queue: &wire::Queue) -> QueueSpec {
+    let only = |object: &Value, fields: &[&str]| {
+        Value::from_iter(fields.iter().filter_map(|field| Some((*field, object.get(field)?.clone()))))
+    };
+    let mut spec = only(&queue.spec, &["parent", "guaranteed", "reclaimable", "preemption"]);
+    let pools = queue.spec["pools"].as_array().into_iter().flatten();
+    spec["pools"] = pools.map(|pool| only(pool, &["name", "nodeSelector", "guaranteed"])).collect();
+    checked(&spec, None).unwrap_or_else(|_| QueueSpec { parent: parent(&queue.spec), ..QueueSpec::default() })
+}
+
+fn checked(written: &Value, closed_at: Option<Time>) -> Result<QueueSpec, String> {
+    let spec: api::QueueSpec = wire::read_spec(written)?;
     let [mut quota, mut guaranteed] = both_limits("spec", None, &spec.quota, &spec.guaranteed)?;
     let mut pools = Vec::<(Name, Pool)>::new();
     for (index, pool) in spec.pools.iter().enumerate() {
@@ -66,13 +78,13 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
         api::QueueState::Closed => QueueState::Closed(closed_at),
         _ => return Err("spec.state: must be Open, Paused or Closed".into()),
     };
-    let written = QueueSpec {
+    let spec = QueueSpec {
         quota,
         guaranteed,
         cut_guarantees: Limits::new(),
         reclaimable: spec.reclaimable,
         pools,
-        parent: parent(queue),
+        parent: parent(written),
         weight,
         preempts,
         min_runtime,
@@ -80,12 +92,12 @@ fn checked(queue: &wire::Queue, closed_at: Option<Time>) -> Result<QueueSpec, St
         namespaces,
         state,
     };
-    Ok(written.with_guarantees_cut())
+    Ok(spec.with_guarantees_cut())
 }
 
 /// The parent is read even from an invalid spec, so that the queue's running pods still count against its ancestors.
-fn parent(queue: &wire::Queue) -> Option<Name> {
-    queue.spec["parent"].as_str().map(Name::from)
+fn parent(spec: &Value) -> Option<Name> {
+    spec["parent"].as_str().map(Name::from)
 }
 
 fn both_limits(
@@ -108,4 +120,33 @@ fn limits(field: &str, list: &api::ResourceList) -> Result<Vec<(Resource, Amount
     limits.iter_mut().for_each(|(resource, amount)| *amount = amounts::round_down(resource, *amount));
     limits.sort();
     Ok(limits)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_typo_elsewhere_leaves_what_may_be_reclaimed_as_it_was() {
+        let read = |spec| super::spec(&wire::Queue { spec, ..Default::default() }, None);
+        let pool = |quota| json!({"name": "h", "nodeSelector": {"model": "h"}, "guaranteed": {"cpu": 2}, "quota": quota});
+        let sound = json!({
+            "guaranteed": {"cpu": 4},
+            "reclaimable": true,
+            "preemption": {"minRuntimeSeconds": 60},
+            "pools": [pool(json!({}))],
+        });
+        for (field, typo) in
+            [("quota", json!({"cpus": 4})), ("pools", json!([pool(json!({"gpu": 1}))])), ("weight", json!(0))]
+        {
+            let mut written = sound.clone();
+            written[field] = typo;
+            let invalid = read(written);
+            assert!(matches!(invalid.state, QueueState::Invalid(_)), "{field}");
+            assert_eq!(QueueSpec { state: QueueState::Open, ..invalid }, read(sound.clone()), "{field}");
+        }
+        assert!(!read(json!({"guaranteed": {"gpu": 4}, "reclaimable": true})).reclaimable);
+    }
 }
