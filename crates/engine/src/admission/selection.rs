@@ -118,10 +118,12 @@ impl<'a> Selection<'a> {
         if ledger.reserved_anywhere().iter().any(|(it, _)| on_nodes(it) > ledger.spare(it).max(0)) {
             return Err(Refusal::Nodes);
         }
+        let is_owed = !self.uncovered.is_empty()
+            && guarantee::covers(&self.catalog.queues, ledger, self.gang.queue, || self.bill.clone());
         ledger.transact(|ledger| {
             let mut slots = self.place(ledger, allowance)?.into_iter();
             if self.demand.kind == DemandKind::Start {
-                check_free(ledger, &self.uncovered)?;
+                check_free(ledger, &self.uncovered, is_owed)?;
             }
             hold_min_resources(ledger, self.demand, self.uncovered.clone());
             let pods = self
@@ -161,8 +163,10 @@ impl<'a> Selection<'a> {
 }
 
 /// Whether the nodes have this much free, beyond what other groups have been promised on no node in particular.
-fn check_free(ledger: &Ledger, uncovered: &Resources) -> Result<(), Blocker> {
-    let free = |it| (ledger.spare(it) - ledger.unplaced().get(it)).max(0);
+/// Such promises do not stop a group that a guarantee covers, as its further pods will reclaim their room.
+fn check_free(ledger: &Ledger, uncovered: &Resources, is_owed: bool) -> Result<(), Blocker> {
+    let promised = if is_owed { Resources::NONE } else { ledger.unplaced() };
+    let free = |it| (ledger.spare(it) - promised.get(it)).max(0);
     match uncovered.iter().find(|(resource, needed)| free(resource) < *needed) {
         Some((resource, needed)) => {
             Err(Blocker::MinResources { resource: resource.clone(), needed, free: free(resource) })

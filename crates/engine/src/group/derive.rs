@@ -12,13 +12,14 @@ use super::shortfall::Shortfall;
 use super::state::Group;
 use super::world::World;
 use super::{choice, holds, late, pods};
-use crate::model::{Blocker, GroupSpec, Phase, Rank, Resources, Start, Terms, Tier, Time};
+use crate::model::{Blocker, Failure, GroupSpec, Phase, Rank, Resources, Start, Terms, Tier, Time};
 use crate::quota::access;
 
 /// `None` if the group has nothing to ask for.
 pub fn demand(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Option<Demand>, Blocker> {
     if let Some(failure) = group.current_run().and_then(|run| run.failure) {
-        return Err(Blocker::TimedOut(failure.cause));
+        let is_final = failure.spec != Failure::OF_EARLIER_SPEC;
+        return Err(if is_final { Blocker::TimedOut(failure.cause) } else { Blocker::RanOutEarlierLimit });
     }
     let members = &group.members;
     // Some jobs keep a cluster running after their end, so pods that still wait are placed.

@@ -103,6 +103,8 @@ pub enum Blocker {
     },
     /// The run has failed at this time limit.
     TimedOut(Cause),
+    /// The run has ended on a limit that its spec has since raised. Pods that are made again begin a new one.
+    RanOutEarlierLimit,
     BindRefused {
         pod: Name,
         message: Name,

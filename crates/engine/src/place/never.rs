@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Gang, PodSet};
 use crate::ledger::{Ledger, NodeId};
-use crate::model::{Amount, Never, Resources, Shape, Shared};
+use crate::model::{Amount, Never, Resource, Resources, Shape, Shared};
 use crate::rules::device_claims;
 
 /// So many of a gang's anti-affinity terms are looked at.
@@ -39,7 +39,27 @@ pub fn never_fits(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<N
         }
         eligible.union_with(&nodes);
     }
-    too_much_in_all(ledger, sets, &eligible).or_else(|| too_few_domains(ledger, gang, sets, &eligible))
+    too_much_in_all(ledger, sets, &eligible)
+        .or_else(|| too_many_of_the_least(ledger, gang, sets, &eligible))
+        .or_else(|| too_few_domains(ledger, gang, sets, &eligible))
+}
+
+/// Pods that differ a little are counted as if each asked only for what all of them do.
+fn too_many_of_the_least(
+    ledger: &mut Ledger,
+    gang: &Gang,
+    sets: &[PodSet],
+    nodes: &FixedBitSet,
+) -> Option<Never> {
+    let [first, _, ..] = sets else { return None };
+    let least = |(resource, _): (&Resource, _)| {
+        Some((resource.clone(), sets.iter().map(|set| set.shape.requests.get(resource)).min()?))
+    };
+    let shape =
+        Shape { requests: first.shape.requests.iter().filter_map(least).collect(), ..Shape::default() };
+    let needed = sets.iter().map(|set| set.count).sum();
+    let capacity = capacity(ledger, gang, &shape, nodes, needed);
+    (capacity < needed).then(|| Never::Room { shape: Shared::new(shape), needed, capacity })
 }
 
 fn when_empty(ledger: &Ledger, id: NodeId, shape: &Shape) -> u32 {

@@ -53,7 +53,9 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         Some(Blocker::Members { present, needed, .. }) => present < needed,
         Some(Blocker::Quota { needed, used, ahead, quota, .. }) => needed + used + ahead > *quota,
         Some(Blocker::BindRefused { .. }) => moment.histories[id].has_had_bind_refused,
-        Some(Blocker::TimedOut(_)) => moment.histories[id].may_have_timed_out(moment.now),
+        Some(Blocker::TimedOut(_) | Blocker::RanOutEarlierLimit) => {
+            moment.histories[id].may_have_timed_out(moment.now)
+        }
         Some(_) => true,
     };
     verdicts.require(TrueReasons, "reasons", is_true, || format!("{} waits for {blocker:?}", id.name));

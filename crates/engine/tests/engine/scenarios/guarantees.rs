@@ -157,6 +157,15 @@ fn a_borrower_that_waiting_owed_work_shuts_out_keeps_no_room_idle() {
 }
 
 #[test]
+fn a_borrowers_min_resources_do_not_keep_an_owed_group_from_idle_nodes() {
+    let mut cluster = cluster(&["h100"; 2]);
+    for (queue, name, min_gpus) in [("bor", "v", 16), ("bor", "w", 2), ("own", "a", 2)] {
+        cluster.submit(TestSpec { min_gpus, ..TestSpec::in_queue(queue, 1) }, vec![member(name, 0)]);
+    }
+    assert_eq!(cluster.live(["v", "w", "a"]), [1, 0, 1]);
+}
+
+#[test]
 fn a_gang_that_loses_a_node_reclaims_another_at_once() {
     let losses: [fn(&mut TestNode); 2] = [|node| node.cordoned = true, |node| node.gpus = 7];
     for (loss, is_replaced_first) in losses.into_iter().flat_map(|loss| [(loss, false), (loss, true)]) {

@@ -251,3 +251,14 @@ fn a_pod_with_no_seal_gains_no_protection_from_the_group_that_it_names() {
     cluster.decide();
     assert!(cluster.view("v").run.unwrap().start.unwrap().terms.preemptible);
 }
+
+#[test]
+fn a_run_that_ends_on_a_limit_since_raised_does_not_ask_for_an_edit() {
+    let mut cluster = Scenario::new(&[("n1", 8)]);
+    cluster.submit(TestSpec { max_runtime: Some(5), ..TestSpec::of(1) }, vec![member("g", 8)]);
+    cluster.edit_group("g", |spec| spec.max_runtime = Some(9000));
+    cluster.wait(6);
+    assert_eq!((cluster.evicted(), cluster.blocker("g")), (vec!["g"], Blocker::RanOutEarlierLimit));
+    cluster.reap_and_recreate();
+    assert_eq!(cluster.live(["g"]), [1]);
+}

@@ -157,6 +157,14 @@ fn a_group_that_can_never_fit_starts_once_the_hardware_is_there() {
 }
 
 #[test]
+fn a_gang_of_pods_that_differ_a_little_is_told_that_it_can_never_fit() {
+    let mut cluster = Scenario::new(&[("n1", 8), ("n2", 8)]);
+    let pods = (1..=5).map(|cpus| TestPod { cpus, ..member("g", 3) });
+    cluster.submit(TestSpec::of(5), pods.collect());
+    assert!(matches!(cluster.shortage("g").never, Some(Never::Room { needed: 5, capacity: 4, .. })));
+}
+
+#[test]
 fn a_try_that_is_cut_off_says_so_and_is_resumed_with_more_work() {
     let mut cluster = cluster();
     let spread = Spread { topology_key: "host".into(), max_skew: 100, required: true, ..Spread::default() };

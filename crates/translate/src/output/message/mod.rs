@@ -45,7 +45,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
             reasons::WAITING_FOR_VOLUMES
         }
-        Blocker::TimedOut(_) => reasons::TIMED_OUT,
+        Blocker::TimedOut(_) | Blocker::RanOutEarlierLimit => reasons::TIMED_OUT,
         Blocker::BindRefused { .. } => reasons::BIND_REFUSED,
         Blocker::BeingEvicted(_) => reasons::BEING_EVICTED,
         Blocker::EvictionRefused { .. } => reasons::EVICTION_REFUSED,
@@ -157,6 +157,9 @@ pub fn explain(blocker: &Blocker) -> String {
         }
         Blocker::TimedOut(cause) => {
             format!("{}; no pod is bound until the spec or the pods' owner changes", eviction(*cause))
+        }
+        Blocker::RanOutEarlierLimit => {
+            "the group ran longer than the maxRuntimeSeconds that it started with; its next pods start on the new one".into()
         }
         Blocker::BindRefused { pod, message } => format!("the Binding of pod {pod} was refused: {message}"),
         Blocker::BeingEvicted(cause) => {
