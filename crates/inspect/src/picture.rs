@@ -127,17 +127,31 @@ impl Picture {
 
     /// The queue's use, overall and in its pools.
     pub fn used(&self, queue: &str) -> Bill {
+        self.bill(queue, |status| &status.used, |pool| &pool.used)
+    }
+
+    pub fn borrowed(&self, queue: &str) -> Bill {
+        self.bill(queue, |status| &status.borrowed, |pool| &pool.borrowed)
+    }
+
+    fn bill(
+        &self,
+        queue: &str,
+        overall: fn(&muster_api::QueueStatus) -> &muster_api::ResourceList,
+        in_pool: fn(&muster_api::PoolStatus) -> &muster_api::ResourceList,
+    ) -> Bill {
         let Some((status, spec)) = self.queue_statuses.get(queue).zip(self.queues.get(queue)) else {
             return Bill::default();
         };
-        let mut used = Bill::of(&resources_in(&status.used), []);
+        let mut bill = Bill::of(&resources_in(overall(status)), []);
         for (name, pool) in &spec.pools {
-            let amounts = status.pools.iter().find(|it| *it.name == **name).map(|it| resources_in(&it.used));
+            let amounts =
+                status.pools.iter().find(|it| *it.name == **name).map(|it| resources_in(in_pool(it)));
             for (resource, amount) in amounts.unwrap_or_default().iter() {
-                used.set(&Meter { pool: Some(pool.clone()), resource: resource.clone() }, amount);
+                bill.set(&Meter { pool: Some(pool.clone()), resource: resource.clone() }, amount);
             }
         }
-        used
+        bill
     }
 }
 

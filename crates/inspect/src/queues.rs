@@ -23,8 +23,12 @@ impl Report for Queues {
     fn text(&self, wide: bool) -> Result<String> {
         let (picture, mut rows) =
             (Picture::of::<wire::Queue>(&self.0), vec![COLUMNS.map(|it| styled(HEADING, it)).to_vec()]);
+        let mut faults = String::new();
         for branch in tree::branches(&picture, wide) {
-            let state = styled(if branch.state == "Open" { GOOD } else { WARY }, branch.state);
+            let line = |words| format!("{}: {}\n", styled(WARY, branch.name), plain(words));
+            faults.extend(branch.faults.iter().map(line));
+            let state =
+                styled(if ["Open", "Parent"].contains(&branch.state) { GOOD } else { WARY }, branch.state);
             let mut first = Some([
                 plain(format!("{}{}", branch.stem, branch.name)),
                 state,
@@ -44,7 +48,7 @@ impl Report for Queues {
             }
             rows.extend(first.map(|cells| cells.into_iter().chain(<[String; 6]>::default()).collect()));
         }
-        output::table(rows)
+        Ok(output::table(rows)? + if faults.is_empty() { "" } else { "\n" } + &faults)
     }
 
     fn value(&self) -> Value {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_api::reasons;
 use muster_engine::{Amount, Meter, Name, QueueSpec, QueueState, Resource, limit_on};
 use muster_translate::readable;
 
@@ -15,6 +16,8 @@ pub struct Branch<'a> {
     pub waiting: i32,
     pub running: i32,
     pub bars: Vec<Bar>,
+    /// Why its spec is invalid, or probably not what was meant.
+    pub faults: Vec<&'a str>,
 }
 
 pub struct Bar {
@@ -23,24 +26,21 @@ pub struct Bar {
     used: Amount,
     quota: Option<Amount>,
     guaranteed: Option<Amount>,
+    borrowed: Amount,
 }
 
 impl Bar {
-    fn borrowed(&self) -> Amount {
-        self.guaranteed.map_or(0, |owed| (self.used - owed).max(0))
-    }
-
     /// Of `width`, the part that is the queue's own and the part that is borrowed. Any use at all shows.
     pub fn parts(&self, width: u32) -> [u32; 2] {
         let whole = self.used.max(self.quota.or(self.guaranteed).unwrap_or(0)).max(1);
         let scaled = |amount: Amount| ((amount * Amount::from(width) + whole - 1) / whole) as u32;
-        let borrowed = scaled(self.borrowed());
+        let borrowed = scaled(self.borrowed);
         [scaled(self.used) - borrowed, borrowed]
     }
 
     /// Used, quota, guaranteed and borrowed; `-` for each that does not apply.
     pub fn figures(&self) -> [String; 4] {
-        let borrowed = Some(self.borrowed()).filter(|amount| *amount > 0);
+        let borrowed = Some(self.borrowed).filter(|amount| *amount > 0);
         [Some(self.used), self.quota, self.guaranteed, borrowed]
             .map(|it| it.map_or_else(|| "-".into(), |it| readable(&self.resource, it)))
     }
@@ -59,6 +59,7 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
         roots.into_iter().rev().map(|queue| (queue, String::new(), String::new())).collect();
     let mut branches = Vec::new();
     while let Some(((name, spec), stem, indent)) = to_visit.pop() {
+        let is_parent = children.contains_key(&Some(name));
         for (from_last, child) in children.remove(&Some(name)).into_iter().flatten().rev().enumerate() {
             let (joint, below) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             to_visit.push((child, format!("{indent}{joint}"), format!("{indent}{below}")));
@@ -71,7 +72,14 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
                 .lineage(name)
                 .any(|(_, it)| limit_on(&it.quota, &Meter::overall(&Resource::Pods)) == Some(0))
         };
-        let state = state.unwrap_or_else(|| if lacks_quota() { "NoQuota" } else { "Open" });
+        let state = state.unwrap_or_else(|| match (is_parent, lacks_quota()) {
+            (true, _) => "Parent",
+            (false, true) => "NoQuota",
+            (false, false) => "Open",
+        });
+        let conditions = status.into_iter().flat_map(|status| &status.conditions);
+        let faults =
+            conditions.filter(|it| it.type_ == reasons::WARNING || it.reason == reasons::INVALID_SPEC);
         let (waiting, running) = status.map_or((0, 0), |it| (it.waiting, it.running));
         branches.push(Branch {
             name,
@@ -80,6 +88,7 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
             waiting,
             running,
             bars: bars(picture, name, spec, every_resource),
+            faults: faults.map(|it| it.message.as_str()).collect(),
         });
     }
     branches
@@ -89,7 +98,7 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
 fn state_of(picture: &Picture, name: &str, spec: &QueueSpec) -> &'static str {
     let mut conditions = picture.queue_statuses.get(name).into_iter().flat_map(|status| &status.conditions);
     match spec.state {
-        QueueState::Open if !conditions.any(|it| it.reason == muster_api::reasons::INVALID_SPEC) => "Open",
+        QueueState::Open if !conditions.any(|it| it.reason == reasons::INVALID_SPEC) => "Open",
         QueueState::Paused => "Paused",
         QueueState::Closed(_) => "Closed",
         _ => "Invalid",
@@ -97,7 +106,7 @@ fn state_of(picture: &Picture, name: &str, spec: &QueueSpec) -> &'static str {
 }
 
 fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -> Vec<Bar> {
-    let used = picture.used(name);
+    let (used, borrowed) = (picture.used(name), picture.borrowed(name));
     let is_shown = |meter: &&Meter| {
         every_resource || (meter.pool.is_none() && matches!(meter.resource, Resource::Extended(_)))
     };
@@ -113,6 +122,7 @@ fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -
             used: used.get(meter),
             quota: limit_on(&spec.quota, meter),
             guaranteed: limit_on(&spec.guaranteed, meter),
+            borrowed: borrowed.get(meter).min(used.get(meter)),
         }
     };
     meters.into_iter().map(bar).collect()

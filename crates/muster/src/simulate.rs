@@ -75,6 +75,9 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     let setup = Setup { hardware, queues, declare_runtimes: arguments.declare_runtimes };
     let history = replay(jobs, &setup, move |completed| bar.set_position(completed as u64))?;
 
+    for warning in &history.warnings {
+        writeln!(stderr(), "warning: {warning}")?;
+    }
     if let Some(path) = &arguments.jobs_out {
         write_file(path, |file| output::jobs_csv(&history, file))?;
     }

@@ -37,6 +37,8 @@ pub struct History {
     pub hardware: Hardware,
     /// In order of arrival.
     pub jobs: Vec<(Job, Fate)>,
+    /// What is probably not meant in the queues' specs.
+    pub warnings: Vec<String>,
     /// The work that the engine counted, which does not depend on the machine.
     pub work: u64,
 }

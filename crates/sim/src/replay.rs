@@ -1,7 +1,7 @@
 //! The virtual clock: it jumps to the next submission, completion or deadline of the engine.
 
 use anyhow::{Result, bail};
-use muster_engine::{Engine, QueueState, Time};
+use muster_engine::{Engine, QueueState, Resource, Time, Warning};
 use muster_translate::message;
 
 use crate::cluster::{Cluster, HEAD_START};
@@ -51,8 +51,9 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
             cluster.waiting_pod(index).and_then(|uid| cluster.testbed.engine.view().why_waiting(uid));
         cluster.fates[index].stuck = blocker.map(|(_, it)| (message::reason(&it), message::explain(&it)));
     }
+    let warnings = warnings(&cluster.testbed.engine);
     let (work, fates) = (cluster.testbed.engine.work(), cluster.fates);
-    Ok(History { hardware: setup.hardware, jobs: jobs.into_iter().zip(fates).collect(), work })
+    Ok(History { hardware: setup.hardware, jobs: jobs.into_iter().zip(fates).collect(), warnings, work })
 }
 
 /// Some faults show only once the engine has all the queues.
@@ -63,4 +64,17 @@ fn check_queues(engine: &Engine, queues: &Queues) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Simulated nodes have no CPU or memory, and no labels, so it is no mistake to name those.
+fn warnings(engine: &Engine) -> Vec<String> {
+    let is_telling = |warning: &&Warning| match warning {
+        Warning::UnknownResource { resource, .. } => matches!(resource, Resource::Extended(_)),
+        Warning::EmptyPool { .. } => false,
+        _ => true,
+    };
+    let by_queue = engine.view().warnings();
+    let all =
+        by_queue.iter().flat_map(|(queue, all)| all.iter().filter(is_telling).map(move |it| (queue, it)));
+    all.map(|(queue, warning)| format!("Queue {queue:?}: {}", message::warning::explain(warning))).collect()
 }

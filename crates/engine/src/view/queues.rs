@@ -1,10 +1,12 @@
 //! The views of queues, and of the ledger.
 
+use std::collections::BTreeMap;
+
 use super::View;
 use super::types::{Account, ChargeKind, ChargeView, QueueView};
 use crate::ledger::ChargeState;
-use crate::model::{Limits, Meter, Name, Pool, QueueState, Resource, limit_on};
-use crate::quota::{access, guarantee};
+use crate::model::{Limits, Meter, Name, Pool, QueueState, Resource, Warning, limit_on};
+use crate::quota::{access, guarantee, warnings};
 
 impl<'a> View<'a> {
     pub fn queue(self, name: &str) -> Option<QueueView<'a>> {
@@ -37,6 +39,11 @@ impl<'a> View<'a> {
             pools: spec.pools.iter().map(|(name, pool)| (name.clone(), account(Some(pool)))).collect(),
             groups: self.shown.tallies.of(name),
         })
+    }
+
+    /// Each queue's warnings, worked out now.
+    pub fn warnings(self) -> BTreeMap<Name, Vec<Warning>> {
+        warnings::of_all(&self.world.catalog().queues, self.world.ledger().nodes())
     }
 
     /// The queue of a group of the namespace that names this one, or none.

@@ -33,9 +33,13 @@ fn an_eviction_loses_work_and_the_wait_after_it_counts() {
     let hours = |start: i64, end: i64| Span { start: start * 3_600_000, end: end * 3_600_000 };
     let fate = Fate { evicted: vec![hours(1, 3)], completed: Some(hours(6, 10)), ..Fate::default() };
     let job = jobs("a,q,0,14400,8").remove(0);
-    let total =
-        Report::of(&History { hardware: Hardware::new(1, 8).unwrap(), jobs: vec![(job, fate)], work: 0 })
-            .total;
+    let total = Report::of(&History {
+        hardware: Hardware::new(1, 8).unwrap(),
+        jobs: vec![(job, fate)],
+        warnings: Vec::new(),
+        work: 0,
+    })
+    .total;
     assert_eq!((total.evictions, total.lost_gpu_hours), (1, 16.0));
     assert_eq!((total.mean_wait_seconds, total.utilisation_overall), (Some(4.0 * 3600.0), Some(0.6)));
 }

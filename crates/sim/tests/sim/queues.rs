@@ -116,3 +116,13 @@ fn ten_times_the_queues_is_at_most_fifteen_times_the_work() {
     let [less, more] = [100, 1000].map(|queues| work_for(queues, queues, "{}"));
     assert!((less + 1..=15 * less).contains(&more), "{less}, then {more}");
 }
+
+#[test]
+fn a_misspelt_guarantee_is_pointed_out() {
+    let manifests = manifest("ml", "{guaranteed: {nvidia.com/gpus: 8}, quota: {cpu: 4}}");
+    let setup = Setup { queues: read(&manifests).unwrap(), ..setup(4, &[]) };
+    assert_eq!(
+        replay(Vec::new(), &setup, drop).unwrap().warnings,
+        [r#"Queue "ml": no node has nvidia.com/gpus (the nearest name is nvidia.com/gpu)"#]
+    );
+}
