@@ -83,6 +83,8 @@ spec:
                   maxPriority:
                     description: A higher priority counts as this.
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     nullable: true
                     type: integer
                 type: object

@@ -112,6 +112,7 @@ pub struct Preemption {
 pub struct QueueLimits {
     /// A higher priority counts as this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = i32::MIN, max = i32::MAX))]
     pub max_priority: Option<i32>,
 
     /// The longest that room is held for a lost member, and after a start for late members and minResources.
