@@ -39,10 +39,17 @@ impl Scene<'_> {
         ledger.release_leaving(self.catalog.now, |charge| !will_be_held(charge, self.groups, self.catalog));
     }
 
-    /// Releases what will go promptly, and returns the charges that will go later. Call it inside a transaction.
-    pub fn release_prompt(self, ledger: &mut Ledger) -> Vec<ChargeId> {
+    /// Releases what will go promptly, and returns the charges that will go later. The room of the `doubtful` victims
+    /// stays taken. Call it inside a transaction.
+    pub fn release_prompt(self, doubtful: &[&GroupId], ledger: &mut Ledger) -> Vec<ChargeId> {
         self.release_undone(ledger);
-        let is_going = |charge: &Charge| !will_be_held(charge, self.groups, self.catalog);
+        let is_doubtful =
+            |charge: &Charge| charge.occupant.group.as_ref().is_some_and(|it| doubtful.contains(&it));
+        for id in Vec::from_iter(ledger.leaving().filter(|(_, it)| is_doubtful(it)).map(|(id, _)| id)) {
+            self.unbilled_if_evicted(id, ledger);
+        }
+        let is_going =
+            |charge: &Charge| !is_doubtful(charge) && !will_be_held(charge, self.groups, self.catalog);
         ledger.release_leaving(self.catalog.now, |it| is_going(it) && self.time_to_leave(it) <= PROMPT);
         let slow = ledger.leaving().filter(|(_, it)| is_going(it) && !it.is_stuck(self.catalog.now));
         let slow = Vec::from_iter(slow.map(|(id, _)| id));

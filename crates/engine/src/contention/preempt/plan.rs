@@ -44,6 +44,8 @@ pub struct Planner<'a> {
     pub group: &'a Group,
     pub scene: Scene<'a>,
     pub nominations: &'a Nominations,
+    /// Each claimant's victim groups, while their dry runs are under way.
+    pub trials: &'a BTreeMap<GroupId, Vec<GroupId>>,
     pub borrowers: &'a BTreeSet<Name>,
     pub running: &'a FxHashSet<GroupId>,
     /// The terminating pods whose grace period Muster has tried to shorten.
@@ -115,7 +117,9 @@ impl Planner<'_> {
             nominations::fulfil(ahead, scene.groups, ledger);
             ledger.release_all(&open);
             ledger.release_all(&aim.traded);
-            let slow = scene.release_prompt(ledger);
+            // A claimant that is displaced during its dry runs evicts nobody.
+            let doubtful = applicant.outranked.iter().filter_map(|id| self.trials.get(id)).flatten();
+            let slow = scene.release_prompt(&Vec::from_iter(doubtful), ledger);
             if let Some(earmark) = goal.earmark(ledger) {
                 return if displaces {
                     Ok(Some(Plan { victims: Vec::new(), earmark }))

@@ -153,6 +153,7 @@ impl Preemptor {
             group: groups.get(id)?,
             scene: Scene { groups, admissions, catalog },
             nominations: &self.nominations,
+            trials: &self.trials,
             borrowers: &self.sweep.borrowers,
             running: &self.running,
             hastened: &self.hastened,

@@ -9,6 +9,7 @@ mod reserver;
 mod roster;
 mod round;
 mod search;
+mod setbacks;
 mod waiting;
 
 pub use reserver::Reserver;

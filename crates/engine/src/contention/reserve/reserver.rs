@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::contenders::{Class, Contenders};
 use super::roster::Roster;
 use super::round::{Made, Reservation, Round};
+use super::setbacks::Setbacks;
 use crate::admission::never_fits;
 use crate::contention::earmark::Earmark;
 use crate::group::{Group, Groups, World};
@@ -28,6 +29,7 @@ pub struct Reserver {
     /// The reservations whose turn went to a group that proved unable to fit. The next round goes on from them.
     interrupted: Vec<Reservation>,
     seniority: FxHashMap<GroupId, Seniority>,
+    setbacks: Setbacks,
     /// What each group's last reservation of nodes would have cost it, until its next review.
     found_bills: FxHashMap<GroupId, Bill>,
     /// When each running group with a time limit ends, by time and by group.
@@ -84,6 +86,7 @@ impl Reserver {
         self.found_bills.remove(id);
         if group.minimum_demand().is_none() {
             self.seniority.remove(id);
+            self.setbacks.forget(id);
         }
         if let Some(own) = self.reservations.iter_mut().find(|it| it.rank.group == *id) {
             (own.could_fit_at, self.is_stale) = (None, true);
@@ -201,6 +204,7 @@ impl Reserver {
             claimed,
             spoken_for: FixedBitSet::new(),
             seniority: &mut self.seniority,
+            setbacks: &mut self.setbacks,
             found_bills: &mut self.found_bills,
             budget,
             result: Made::default(),

@@ -10,6 +10,7 @@ use super::contenders::{Class, Contenders};
 use super::owed_use::{OwedUse, Prospect};
 use super::roster::Roster;
 use super::search::{self, Found, Search};
+use super::setbacks::Setbacks;
 use super::waiting::{self, Wait};
 use crate::admission::{Selection, added_bill};
 use crate::contention::earmark::Earmark;
@@ -17,7 +18,8 @@ use crate::group::{Catalog, Group, Groups};
 use crate::ledger::{Change, Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
 use crate::model::{Bill, GroupId, Name, Rank, Resources, Seniority, Time};
 use crate::queueing::budget::{self, Activity, Budget};
-use crate::queueing::{gate, order};
+use crate::queueing::gate;
+use crate::queueing::order::{self, Cover};
 use crate::rules::PoolChoice;
 
 // Both limits are four times the classes that one queue may have in a round, so no queue can use them up.
@@ -56,6 +58,7 @@ pub struct Round<'a> {
     /// The nodes that the holders further ahead want.
     pub spoken_for: FixedBitSet,
     pub seniority: &'a mut FxHashMap<GroupId, Seniority>,
+    pub setbacks: &'a mut Setbacks,
     pub found_bills: &'a mut FxHashMap<GroupId, Bill>,
     pub budget: &'a mut Budget,
     pub result: Made,
@@ -122,6 +125,39 @@ impl<'a> Round<'a> {
                 } else {
                     self.reserve_within_budget(contender);
                 }
+            }
+        }
+        let covered =
+            |cover| all.iter().filter(move |((standing, ..), _)| standing.1 == cover).map(|(_, it)| it);
+        self.note_setbacks(covered(Cover::Owed), covered(Cover::Borrowed));
+    }
+
+    /// A borrower that keeps losing its nodes to owed work lets each of the others that are first in a class go once.
+    fn note_setbacks<'c>(
+        &mut self,
+        owed: impl Iterator<Item = &'c Contender<'c>>,
+        borrowers: impl Iterator<Item = &'c Contender<'c>> + Clone,
+    ) {
+        let owed = BTreeSet::from_iter(owed.map(|it| it.group.id()));
+        let of_owed = self.result.reservations.iter().filter(|it| owed.contains(&it.rank.group));
+        let taken: FixedBitSet = of_owed.flat_map(|it| it.found.earmark.nodes()).map(|node| node.0).collect();
+        if taken.is_clear() {
+            return;
+        }
+        let now = self.catalog.now;
+        for Contender { group, class, old, seniority, .. } in borrowers.clone() {
+            let is_set_back = |old: &&Reservation| {
+                old.rank.group == *group.id() && !old.found.earmark.node_set().is_disjoint(&taken)
+            };
+            if old
+                .filter(is_set_back)
+                .is_some_and(|old| self.setbacks.note(group.id(), &old.found, self.catalog))
+            {
+                for other in borrowers.clone().filter(|it| it.class.queue != class.queue) {
+                    let since = seniority.since.unwrap_or(now);
+                    self.seniority.entry(other.group.id().clone()).or_default().since.get_or_insert(since);
+                }
+                self.seniority.entry(group.id().clone()).or_default().since = Some(now);
             }
         }
     }
@@ -211,7 +247,15 @@ impl<'a> Round<'a> {
         }
         let hardware = search::hardware(class, self.ledger);
         let is_uncontested = hardware.is_disjoint(&self.spoken_for) && hardware.is_disjoint(&self.claimed);
+        let is_new = kept.is_none();
         if let Some(found) = kept.or_else(|| self.find_nodes(contender, &hardware)) {
+            // Only the nodes tell what a claim for all their devices costs, and a claimant's quota is not to be had.
+            let passed = allowance.first_passed(self.ledger, &found.earmark.bill);
+            if is_new
+                && passed.is_some_and(|(bound, meter, _)| self.ledger.claimed(bound.queue).get(meter) > 0)
+            {
+                return self.reserve_quota(contender, found.earmark.bill, PoolChoice::ANY);
+            }
             self.spoken_for.union_with(&found.earmark.node_set());
             self.spoken_for.union_with(&hardware);
             return self.reserve_nodes(contender, found);

@@ -345,3 +345,17 @@ fn a_promised_start_counts_the_pod_on_another_node_that_has_the_device() {
     let start = cluster.view("next").reservation.unwrap().start.unwrap();
     assert_eq!(start.since(cluster.now).as_secs() / 100, 8);
 }
+
+#[test]
+fn a_claim_for_all_devices_does_not_reserve_a_claimants_quota() {
+    let mut cluster = cluster(&[("gpu", 4), ("gpu", 2)]);
+    cluster.put_queue("own", TestQueue::limited(&gpus(4), &gpus(3)));
+    cluster.put_queue("bor", TestQueue::limited(&[], &gpus(0)));
+    let on = |model, pod| TestPod { model: Some(model), ..pod };
+    start_in(&mut cluster, "bor", "v", 1, on("h100", devices("gpu", 2)));
+    start(&mut cluster, "safe", 1, on("t4", devices("gpu", 1)));
+    start_in(&mut cluster, "own", "a", 3, on("h100", devices("gpu", 1)));
+    start_in(&mut cluster, "own", "all", 1, TestPod { priority: 9, ..on("t4", devices("gpu", 0)) });
+    start(&mut cluster, "unrelated", 1, plain(1));
+    assert_eq!((cluster.evicted(), cluster.blocker("a")), (vec!["v"], Blocker::Preempting));
+}

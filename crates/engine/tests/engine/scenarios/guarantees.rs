@@ -157,6 +157,37 @@ fn a_borrower_that_waiting_owed_work_shuts_out_keeps_no_room_idle() {
 }
 
 #[test]
+fn a_borrower_whose_nodes_keep_going_to_owed_work_lets_those_behind_it_go() {
+    let mut cluster = cluster(&["h100"; 4]);
+    cluster.put_queue("other", TestQueue::owed(0));
+    cluster.submit(TestSpec::in_queue("bor", 2), vec![member("long", 4); 2]);
+    let first = start(&mut cluster, "own", 1, member("a1", 1));
+    start(&mut cluster, "bor", 3, member("huge", 8));
+    start(&mut cluster, "other", 1, member("next", 8));
+    start(&mut cluster, "own", 1, member("a2", 1));
+    start(&mut cluster, "own", 1, member("a3", 1));
+    cluster.finish(&first);
+    assert_eq!(cluster.live(["a2", "a3", "huge", "next"]), [1, 1, 0, 0]);
+
+    start(&mut cluster, "own", 1, member("a4", 1));
+    start(&mut cluster, "other", 1, member("last", 8));
+    assert_eq!(cluster.live(["a4", "huge", "next", "last"]), [1, 0, 1, 0]);
+}
+
+#[test]
+fn an_owed_group_does_not_count_on_the_victims_of_a_claimant_that_it_displaces() {
+    let mut cluster = cluster(&["h100"]);
+    cluster.put_queue("bor", TestQueue::owed(0).map(|queue| TestQueue { preempts: true, ..queue }));
+    start(&mut cluster, "bor", 1, member("v", 8));
+    cluster.submit(TestSpec::in_queue("bor", 1), vec![TestPod { priority: 9, ..member("urgent", 8) }]);
+    cluster.submit(TestSpec::in_queue("own", 1), vec![member("a", 8)]);
+    cluster.wait(3);
+    assert_eq!(cluster.evicted(), ["v"]);
+    cluster.reap();
+    assert_eq!(cluster.live(["a", "urgent"]), [1, 0]);
+}
+
+#[test]
 fn a_borrowers_min_resources_do_not_keep_an_owed_group_from_idle_nodes() {
     let mut cluster = cluster(&["h100"; 2]);
     for (queue, name, min_gpus) in [("bor", "v", 16), ("bor", "w", 2), ("own", "a", 2)] {
