@@ -10,7 +10,7 @@ use super::contenders::{Class, Contenders};
 use super::owed_use::{OwedUse, Prospect};
 use super::roster::Roster;
 use super::search::{self, Found, Search};
-use super::setbacks::Setbacks;
+use super::setbacks::{self, Setbacks};
 use super::waiting::{self, Wait};
 use crate::admission::{Selection, added_bill};
 use crate::contention::earmark::Earmark;
@@ -141,18 +141,17 @@ impl<'a> Round<'a> {
         let owed = BTreeSet::from_iter(owed.map(|it| it.group.id()));
         let of_owed = self.result.reservations.iter().filter(|it| owed.contains(&it.rank.group));
         let taken: FixedBitSet = of_owed.flat_map(|it| it.found.earmark.nodes()).map(|node| node.0).collect();
-        if taken.is_clear() {
+        if taken.is_clear() && self.claimed.is_clear() {
             return;
         }
         let now = self.catalog.now;
         for Contender { group, class, old, seniority, .. } in borrowers.clone() {
-            let is_set_back = |old: &&Reservation| {
-                old.rank.group == *group.id() && !old.found.earmark.node_set().is_disjoint(&taken)
-            };
-            if old
-                .filter(is_set_back)
-                .is_some_and(|old| self.setbacks.note(group.id(), &old.found, self.catalog))
-            {
+            let Some(old) = old.filter(|old| old.rank.group == *group.id()) else { continue };
+            let nodes = old.found.earmark.node_set();
+            // Work that only a pool's guarantee covers gets its nodes as a claimant.
+            let pools = setbacks::guaranteed_pools(&(&nodes & &self.claimed), self.catalog, self.ledger);
+            let is_set_back = !pools.is_empty() || !nodes.is_disjoint(&taken);
+            if is_set_back && self.setbacks.note(group.id(), &old.found, &pools, self.catalog) {
                 for other in borrowers.clone().filter(|it| it.class.queue != class.queue) {
                     let since = seniority.since.unwrap_or(now);
                     self.seniority.entry(other.group.id().clone()).or_default().since.get_or_insert(since);
@@ -306,6 +305,15 @@ impl<'a> Round<'a> {
             if allowance.lacks_guarantee(self.ledger, &bill) || (is_taken && !seniority.in_quota) {
                 return;
             }
+            // A claimant behind the group has evicted for this quota, so the reservation does not grow into it.
+            let own = contender.old.filter(|old| old.rank.group == *group.id());
+            let grows = own.is_none_or(|old| old.found.earmark.bill.get(meter) < needed);
+            if grows && self.ledger.claimed(group.queue()).get(meter) > 0 {
+                if let Some(old) = own.filter(|old| old.found.earmark.slots.is_empty()) {
+                    self.make(contender, old.found.clone(), in_quota);
+                }
+                return;
+            }
             let lack = (bound.queue, meter, needed - bound.headroom());
             start = waiting::quota_free_at(lack, self.ends, self.groups, self.catalog, self.ledger);
             in_quota |= bound.headroom() > 0;
@@ -406,12 +414,15 @@ impl<'a> Round<'a> {
         if !self.spoken_for.is_clear() && hardware.is_subset(&self.spoken_for) {
             return None;
         }
-        let found = self.find_nodes_beside(
-            &self.spoken_for | &self.claimed,
-            self.search(contender)?,
-            contender,
-            hardware,
-        );
+        let taken = &self.spoken_for | &self.claimed;
+        if let Some(shunned) = self.setbacks.shunned_nodes(contender.group.id(), self.ledger) {
+            let found =
+                self.find_nodes_beside(&taken | &shunned, self.search(contender)?, contender, hardware);
+            if found.as_ref().is_some_and(|it| !it.longest.is_lasting()) {
+                return found;
+            }
+        }
+        let found = self.find_nodes_beside(taken, self.search(contender)?, contender, hardware);
         if found.is_some() || hardware.is_disjoint(&self.claimed) {
             return found;
         }

@@ -19,6 +19,10 @@ pub struct Wait {
 }
 
 impl Wait {
+    pub fn is_lasting(self) -> bool {
+        self.lasting > 0
+    }
+
     /// `None` if some pod has no time limit.
     pub fn end(self) -> Option<Time> {
         (self.open_ended == 0).then_some(self.until)

@@ -175,6 +175,22 @@ fn a_borrower_whose_nodes_keep_going_to_owed_work_lets_those_behind_it_go() {
 }
 
 #[test]
+fn a_borrower_whose_nodes_keep_going_to_a_pools_guarantee_reserves_outside_the_pool() {
+    let mut cluster = cluster(&["h100", "t4"]);
+    cluster.put_queue("own", TestQueue::limited(&[], &[(Some("h100"), gpu(), 8)]));
+    start(&mut cluster, "bor", 4, on("t4", member("many", 2)));
+    let first = start(&mut cluster, "own", 1, member("a1", 1));
+    start(&mut cluster, "bor", 1, member("large", 8));
+    start(&mut cluster, "own", 1, member("a2", 1));
+    cluster.finish(&first);
+    assert_eq!(cluster.reserved("large").unwrap(), ["n1"]);
+
+    start(&mut cluster, "own", 1, member("a3", 1));
+    assert_eq!(cluster.live(["a2", "a3"]), [1, 1]);
+    assert_eq!(cluster.reserved("large").unwrap(), ["n2"]);
+}
+
+#[test]
 fn an_owed_group_does_not_count_on_the_victims_of_a_claimant_that_it_displaces() {
     let mut cluster = cluster(&["h100"]);
     cluster.put_queue("bor", TestQueue::owed(0).map(|queue| TestQueue { preempts: true, ..queue }));
