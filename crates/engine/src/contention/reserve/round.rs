@@ -144,6 +144,9 @@ impl<'a> Round<'a> {
         if taken.is_clear() && self.claimed.is_clear() {
             return;
         }
+        // A claimant could start in the room that a borrower gives up, and its victims would have gone for nothing.
+        let is_on_claimed = |charge: &Charge| charge.node.is_some_and(|node| self.claimed.contains(node.0));
+        let may_yield = !self.ledger.leaving().any(|(_, charge)| is_on_claimed(charge));
         let now = self.catalog.now;
         for Contender { group, class, old, seniority, .. } in borrowers.clone() {
             let Some(old) = old.filter(|old| old.rank.group == *group.id()) else { continue };
@@ -151,7 +154,7 @@ impl<'a> Round<'a> {
             // Work that only a pool's guarantee covers gets its nodes as a claimant.
             let pools = setbacks::guaranteed_pools(&(&nodes & &self.claimed), self.catalog, self.ledger);
             let is_set_back = !pools.is_empty() || !nodes.is_disjoint(&taken);
-            if is_set_back && self.setbacks.note(group.id(), &old.found, &pools, self.catalog) {
+            if is_set_back && self.setbacks.note(group.id(), &old.found, &pools, self.catalog) && may_yield {
                 for other in borrowers.clone().filter(|it| it.class.queue != class.queue) {
                     let since = seniority.since.unwrap_or(now);
                     self.seniority.entry(other.group.id().clone()).or_default().since.get_or_insert(since);
