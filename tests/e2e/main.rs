@@ -4,6 +4,7 @@ mod autoscalers;
 mod availability;
 mod chaos;
 mod chart;
+mod client;
 mod commands;
 mod dialects;
 mod differential;

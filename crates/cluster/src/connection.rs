@@ -6,21 +6,25 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use http::{Request, Response, header};
+use http::{HeaderValue, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
+use kube::Config;
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
-use kube::{Client, Config};
 use muster_translate::message::one_line;
+
+use crate::credentials::RenewingClient;
 
 /// The longest wait for a whole answer to anything but a list or a watch.
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
+const USER_AGENT: &str = concat!("muster/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone)]
 pub struct Connection {
-    client: Client,
+    client: RenewingClient,
     server: String,
+    namespace: String,
 }
 
 #[derive(thiserror::Error, Debug)]
@@ -44,6 +48,14 @@ impl ApiError {
         }
     }
 
+    /// How long the server has asked to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Status { retry_after, .. } => *retry_after,
+            Self::Transport(_) => None,
+        }
+    }
+
     /// The API server itself says so, rather than a proxy in front of it.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Status { code: 404, reason, .. } if reason == "NotFound")
@@ -54,6 +66,9 @@ impl ApiError {
     }
 
     pub(crate) fn from_status(status: Status, retry_after: Option<Duration>) -> Self {
+        // An error inside a watch has no header of its own.
+        let in_body = status.details.as_ref().map(|it| it.retry_after_seconds).filter(|seconds| *seconds > 0);
+        let retry_after = retry_after.or(in_body.map(|seconds| Duration::from_secs(seconds.into())));
         Self::Status {
             code: status.code,
             reason: status.reason,
@@ -83,7 +98,9 @@ impl Connection {
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        Ok(Self { client: Client::try_from(config).map_err(|error| failed(&error))?, server })
+        config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
+        let namespace = config.default_namespace.clone();
+        Ok(Self { client: RenewingClient::new(config).map_err(|error| failed(&error))?, server, namespace })
     }
 
     pub fn server(&self) -> &str {
@@ -92,7 +109,7 @@ impl Connection {
 
     /// The namespace of the kubeconfig's context, or of the pod.
     pub fn namespace(&self) -> &str {
-        self.client.default_namespace()
+        &self.namespace
     }
 
     /// Sends the request once, and returns the body of a successful answer.
@@ -101,10 +118,14 @@ impl Connection {
     }
 
     pub(crate) async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, ApiError> {
-        let response = self.client.send(request.map(Body::from)).await.map_err(ApiError::transport)?;
+        let response =
+            self.client.current().send(request.map(Body::from)).await.map_err(ApiError::transport)?;
         let code = response.status();
         if code.is_success() {
             return Ok(response);
+        }
+        if code == StatusCode::UNAUTHORIZED {
+            self.client.renew();
         }
         let seconds =
             response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());

@@ -18,6 +18,11 @@ use crate::watch::{Event, Watch};
 const SOUND_AFTER: Duration = Duration::from_millis(250);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+/// A server that asks for a longer pause than this gets this.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// A dead connection shows only when its watch fails to end, so the kinds that every decision needs have short watches.
+const REQUIRED_WATCH: Duration = Duration::from_secs(20);
+const OPTIONAL_WATCH: Duration = Duration::from_secs(60);
 /// Loading waits through so many errors for a kind that it can do without. A missed ElasticQuota would lift a limit.
 const TRIES_AT_LOAD: u32 = 6;
 
@@ -32,6 +37,8 @@ pub struct Follower<'a, S: Source> {
     version: Option<String>,
     /// The next pause, while behind.
     pause: Option<Duration>,
+    /// The pause that the server asked for with its last error.
+    retry_after: Duration,
 }
 
 enum Listed {
@@ -52,6 +59,7 @@ impl<'a, S: Source> Follower<'a, S> {
             lists: 0,
             version: None,
             pause: None,
+            retry_after: Duration::ZERO,
         };
         loop {
             match it.list().await {
@@ -95,7 +103,8 @@ impl<'a, S: Source> Follower<'a, S> {
 
     async fn watch(&mut self, mut version: String) -> Result<(), ApiError> {
         let result = async {
-            let mut watch = Watch::open(&self.shared.connection, &self.path, &version).await?;
+            let longest = if S::IS_REQUIRED { REQUIRED_WATCH } else { OPTIONAL_WATCH };
+            let mut watch = Watch::open(&self.shared.connection, &self.path, &version, longest).await?;
             match timeout(SOUND_AFTER, watch.run(&mut version, |event| self.take(event))).await {
                 Ok(result) => result,
                 Err(_) => {
@@ -161,12 +170,15 @@ impl<'a, S: Source> Follower<'a, S> {
     }
 
     fn fall_behind(&mut self, verb: &'static str, error: ApiError) {
+        self.retry_after = error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER);
         self.source.report(self.shared, Some((verb, error)));
         self.pause = Some(self.pause.map_or(FIRST_PAUSE, |pause| (pause * 2).min(LONGEST_PAUSE)));
     }
 
+    /// The pause varies, so that the kinds do not all come back together to a server that has just restarted.
     async fn wait(&self) {
-        sleep(self.pause.unwrap_or(FIRST_PAUSE)).await;
+        let pause = self.pause.unwrap_or(FIRST_PAUSE).mul_f64(0.5 + fastrand::f64());
+        sleep(self.retry_after + pause).await;
     }
 
     fn catch_up(&mut self) {

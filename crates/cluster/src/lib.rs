@@ -3,6 +3,7 @@
 
 mod chores;
 mod connection;
+mod credentials;
 mod follow;
 mod follower;
 mod list;

@@ -6,12 +6,12 @@ use kube::client::Body;
 use muster_translate::{Object, wire};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 
 use crate::connection::{self, ApiError, Connection};
 
-/// The server ends each watch after this long, so a longer silence means that the connection is dead.
-const WATCH_SECONDS: u64 = 60;
-const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 10);
+/// The server ends each watch on time, so a silence of this much longer means that the connection is dead.
+const OVERDUE_AFTER: Duration = Duration::from_secs(5);
 
 pub enum Event<K> {
     Changed(K),
@@ -30,16 +30,24 @@ struct Line<'a, T> {
 pub struct Watch {
     body: Body,
     buffer: Vec<u8>,
+    /// When the server is to end it.
+    ends: Instant,
 }
 
 impl Watch {
-    pub async fn open(connection: &Connection, path: &str, version: &str) -> Result<Self, ApiError> {
-        let query = format!(
-            "watch=1&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={version}"
-        );
+    /// The watch lasts from half of `longest` to all of it, so that watches do not all reopen together.
+    pub async fn open(
+        connection: &Connection,
+        path: &str,
+        version: &str,
+        longest: Duration,
+    ) -> Result<Self, ApiError> {
+        let seconds = fastrand::u64(longest.as_secs() / 2..=longest.as_secs());
+        let query =
+            format!("watch=1&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={version}");
         let response = connection.open(connection::get(&format!("{path}?{query}"))?);
         let body = connection::within(Duration::from_secs(10), response).await?.into_body();
-        Ok(Self { body, buffer: Vec::new() })
+        Ok(Self { body, buffer: Vec::new(), ends: Instant::now() + Duration::from_secs(seconds) })
     }
 
     /// Passes on events until the server ends the watch, and keeps `version` at the point to resume from.
@@ -50,8 +58,8 @@ impl Watch {
         mut visit: impl FnMut(Event<K>),
     ) -> Result<(), ApiError> {
         loop {
-            let seen = self.buffer.len();
-            if !connection::read_more(&mut self.body, &mut self.buffer, SILENCE_LIMIT).await? {
+            let (seen, silence) = (self.buffer.len(), self.ends - Instant::now() + OVERDUE_AFTER);
+            if !connection::read_more(&mut self.body, &mut self.buffer, silence).await? {
                 return Ok(());
             }
             let Some(last_break) = self.buffer[seen..].iter().rposition(|byte| *byte == b'\n') else {

@@ -14,6 +14,9 @@ use crate::metrics::Metrics;
 pub const API_VERSION: &str = "muster.dev/v1alpha1";
 pub const MUSTER_API: &str = "/apis/muster.dev/v1alpha1";
 
+/// The longest `Retry-After` that start-up waits for.
+const LONGEST_PATIENCE: Duration = Duration::from_secs(10);
+
 pub struct Call {
     /// As RBAC names them.
     pub verb: &'static str,
@@ -109,7 +112,6 @@ impl Call {
             .method(self.method)
             .uri(format!("{}?timeout={}s{dry_run}", self.path, STEP_TIMEOUT.as_secs()))
             .header(header::CONTENT_TYPE, self.content_type)
-            .header(header::USER_AGENT, concat!("muster/", env!("CARGO_PKG_VERSION")))
             .body(self.body.map(|body| body.to_string().into_bytes()).unwrap_or_default())
     }
 }
@@ -152,7 +154,8 @@ impl Caller {
         for pause in [100, 200, 400, 800, 1600] {
             match self.read(call()).await {
                 Err(error) if matches!(error.code(), Some(429 | 500..)) => {
-                    tokio::time::sleep(Duration::from_millis(pause)).await
+                    let asked = error.retry_after().unwrap_or_default().min(LONGEST_PATIENCE);
+                    tokio::time::sleep(asked.max(Duration::from_millis(pause))).await
                 }
                 result => return result,
             }

@@ -88,7 +88,7 @@ impl Cluster {
         let rule = json!({
             "level": "Metadata",
             "users": [format!("system:serviceaccount:{HOME}:muster")],
-            "verbs": ["create", "update", "patch", "delete"],
+            "verbs": ["create", "update", "patch", "delete", "list"],
         });
         let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [rule]});
         std::fs::write(audit.path().join("policy"), policy.to_string())?;
@@ -128,17 +128,22 @@ impl Cluster {
         Ok(file)
     }
 
+    /// The API server's record of Muster's lists and writes so far.
+    pub fn audit_entries(&self) -> Result<Vec<Value>> {
+        let log = std::fs::read_to_string(self.audit.path().join("log"))?;
+        // The last line may be half written.
+        Ok(log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+    }
+
     /// Muster's writes so far, Lease and permission checks aside, as `verb resource/subresource name`.
     pub fn writes(&self) -> Result<Vec<String>> {
-        let log = std::fs::read_to_string(self.audit.path().join("log"))?;
         let describe = |entry: Value| {
             let text = |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             let resource = format!("{}/{}", text("/objectRef/resource"), text("/objectRef/subresource"));
             let dry = if text("/requestURI").contains("dryRun") { "dry-run " } else { "" };
             format!("{dry}{} {} {}", text("/verb"), resource.trim_end_matches('/'), text("/objectRef/name"))
         };
-        // The last line may be half written.
-        let writes = log.lines().filter_map(|line| serde_json::from_str(line).ok()).map(describe);
+        let writes = self.audit_entries()?.into_iter().filter(|entry| entry["verb"] != "list").map(describe);
         Ok(writes
             .filter(|write| !write.contains("leases") && !write.contains("selfsubjectaccessreviews"))
             .collect())

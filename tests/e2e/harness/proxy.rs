@@ -19,6 +19,8 @@ pub enum Fault {
     Reject(u16),
     /// Passes the request on, and answers 504.
     LoseAnswer,
+    /// Passes the request on, and then sends no byte of the answer's body, as a dead connection does.
+    Silence,
     /// Passes the request on once the token is cancelled.
     HoldUntil(CancellationToken),
 }
@@ -87,7 +89,7 @@ async fn serve(upstream: Api, request: Request, fault: Fault, cut: CancellationT
             );
         }
         Fault::HoldUntil(token) => token.cancelled().await,
-        Fault::None | Fault::LoseAnswer => {}
+        Fault::None | Fault::LoseAnswer | Fault::Silence => {}
     }
     let (mut parts, body) = request.into_parts();
     parts.headers.remove(header::AUTHORIZATION);
@@ -98,6 +100,10 @@ async fn serve(upstream: Api, request: Request, fault: Fault, cut: CancellationT
     }
     let (mut parts, body) = response.into_parts();
     parts.headers.remove(header::TRANSFER_ENCODING);
+    if matches!(fault, Fault::Silence) {
+        let nothing = futures::stream::pending::<Result<Vec<u8>, axum::Error>>();
+        return Ok(Response::from_parts(parts, Body::from_stream(nothing)));
+    }
     let data = Body::new(body).into_data_stream().take_until(cut.clone().cancelled_owned());
     let breaks = futures::stream::iter([()])
         .filter_map(move |()| std::future::ready(cut.is_cancelled().then(|| Err(axum::Error::new("cut")))));
