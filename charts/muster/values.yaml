@@ -34,7 +34,8 @@ nodeSelector: {}
 tolerations: []
 # Default: prefer a different node for each replica.
 affinity: {}
-priorityClassName: ""
+# No job starts without Muster, so its pods must not be the first to go from a full node.
+priorityClassName: system-cluster-critical
 podAnnotations: {}
 podLabels: {}
 
@@ -65,6 +66,8 @@ rbac:
   aggregate: true
   # Groups of users who may read Queues.
   queueReaders: ["system:authenticated"]
+  # On GKE, system:authenticated is anyone with a Google account. It is left out unless this is true.
+  allowAnyGoogleAccount: false
 
 # Where the cluster has MutatingAdmissionPolicy, send every pod that has the
 # label muster.dev/pod-group to Muster, unless it names another scheduler.

@@ -9,8 +9,8 @@ use crate::harness::*;
 async fn helm(arguments: &[&str]) -> Result<String> {
     let mut helm = std::process::Command::new(Tools::from_env()?.path(Tool::Helm).await?);
     helm.env("KUBECONFIG", "/nonexistent")
-        .args(arguments)
-        .args(["--kube-version=1.34.0", "--namespace", HOME])
+        .args([arguments[0], "--kube-version=1.34.0", "--namespace", HOME])
+        .args(&arguments[1..])
         .arg(repository("charts/muster"));
     succeed(helm).await
 }
@@ -65,7 +65,48 @@ async fn values_reach_the_objects() -> Result<()> {
     let image = &find(&defaults, "Deployment")["spec"]["template"]["spec"]["containers"][0]["image"];
     assert_eq!(image, concat!("muster:", env!("CARGO_PKG_VERSION")));
     assert_eq!(find(&defaults, "ServiceMonitor"), &Value::Null);
+    let class = &find(&defaults, "Deployment")["spec"]["template"]["spec"]["priorityClassName"];
+    let scope = &find(&defaults, "ResourceQuota")["spec"]["scopeSelector"]["matchExpressions"][0];
+    assert_eq!([class, &scope["values"][0]], ["system-cluster-critical"; 2]);
+    assert_eq!(find(&objects, "ResourceQuota"), &Value::Null);
     Ok(())
+}
+
+#[tokio::test]
+async fn on_gke_not_every_google_account_may_read_queues() -> Result<()> {
+    let is_open = async |flags: &[&str]| {
+        let text = helm(&[&["template", "muster"], flags].concat()).await?;
+        Ok::<_, anyhow::Error>(text.contains("system:authenticated"))
+    };
+    let gke = "--api-versions=networking.gke.io/v1";
+    assert!(is_open(&[]).await? && is_open(&[gke, "--set=rbac.allowAnyGoogleAccount=true"]).await?);
+    assert!(!is_open(&[gke]).await? && !is_open(&["--kube-version=v1.34.1-gke.2037000"]).await?);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_seal_key_survives_an_upgrade_that_replaces_every_object() -> Result<()> {
+    let (cluster, _muster) = Cluster::scheduling(&[]).await?;
+    let path = format!("/api/v1/namespaces/{HOME}/secrets/muster-seal");
+    let key = cluster.api.get(&path).await?["data"]["key"].take();
+    let mut upgrade = cluster.plane.command(Tool::Helm).await?;
+    upgrade.args(["upgrade", "muster", "--force-replace", "--server-side=false", "--namespace", HOME]);
+    upgrade.arg(repository("charts/muster"));
+    succeed(upgrade).await?;
+    assert!(key.is_string());
+    assert_eq!(cluster.api.get(&path).await?["data"]["key"], key);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_missing_right_for_devices_is_logged_and_stops_nothing_else() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8]).await?;
+    let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/muster-workloads";
+    let mut rules = cluster.api.get(path).await?["rules"].take();
+    rules.as_array_mut().unwrap().retain(|rule| rule["resources"][2] != "resourceclaims/status");
+    cluster.api.patch(path, &json!({"rules": rules})).await?;
+    let muster = cluster.start_muster().await?;
+    muster.logs("not allowed to patch resourceclaims, patch resourceclaims/binding, patch resourceclaims/status, so").await
 }
 
 #[tokio::test]
@@ -90,6 +131,7 @@ async fn the_roles_grant_exactly_what_muster_needs() -> Result<()> {
                 }
             }
         }
+        assert!(granted.remove(&("create", "", "secrets", Some(HOME), None)), "the first start needs it");
         let needed = muster_operator::permissions::needed(HOME, true, default_queue);
         assert_eq!(
             granted,

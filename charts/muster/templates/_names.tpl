@@ -28,3 +28,13 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 {{- if .Values.schedulerNamePolicy.enabled }}{{ $found }}{{ end }}
 {{- end }}
+
+{{/* Something if the cluster is GKE's. Argo CD passes on no suffix of the version, but does pass the APIs. */}}
+{{- define "muster.isGke" -}}
+{{- if or (contains "-gke" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}true{{ end }}
+{{- end }}
+
+{{/* Something if system:authenticated is left out of the Queues' readers. On GKE it is anyone with a Google account. */}}
+{{- define "muster.dropsEveryone" -}}
+{{- if and (include "muster.isGke" .) (has "system:authenticated" .Values.rbac.queueReaders) (not .Values.rbac.allowAnyGoogleAccount) }}true{{ end }}
+{{- end }}

@@ -32,3 +32,19 @@ spec:
           namespaces: [{{ .Release.Namespace | quote }}]
           verbs: [get, create, update]
 {{- end }}
+{{- if hasPrefix "system-" (.Values.priorityClassName | default "") }}
+---
+# GKE and some others admit a pod of a system class only to a namespace that has a quota for it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: muster
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "muster.labels" . | nindent 4 }}
+spec:
+  # It limits nothing, as the namespace may be kube-system, with a pod for each node.
+  hard: {pods: 1G}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ .Values.priorityClassName | quote }}]}
+{{- end }}

@@ -72,6 +72,10 @@ rules:
     resources: [leases]
     resourceNames: [muster]
     verbs: [get, update]
+  # Muster makes the Secret with its key. If the chart held it, a sync that replaces objects would empty it.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [muster-seal]

@@ -22,7 +22,11 @@ rules:
     resources: [podgroups]
     verbs: [create, update, patch, delete, deletecollection]
 {{- end }}
-{{- if .Values.rbac.queueReaders }}
+{{- $readers := .Values.rbac.queueReaders }}
+{{- if include "muster.dropsEveryone" . }}
+{{- $readers = without $readers "system:authenticated" }}
+{{- end }}
+{{- if $readers }}
 ---
 # Queues are cluster-scoped, so a role in one namespace cannot grant this.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -42,7 +46,7 @@ metadata:
   labels: {{- include "muster.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-queue-reader}
 subjects:
-  {{- range .Values.rbac.queueReaders }}
+  {{- range $readers }}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
   {{- end }}
 {{- end }}

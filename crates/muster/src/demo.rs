@@ -41,11 +41,11 @@ pub async fn main(arguments: Arguments) -> Result<()> {
     say!("Starting etcd, kube-apiserver and kube-controller-manager on 127.0.0.1");
     let plane = stop.run_until_cancelled(start_cluster()).await.context("interrupted")??;
 
-    let metrics_addr = ([127, 0, 0, 1], free_port()?).into();
+    let metrics_addr = std::net::SocketAddr::from(([127, 0, 0, 1], free_port()?));
     let options = Options {
         workload_kinds: Vec::new(),
         scheduler_names: vec![keys::SCHEDULER_NAME.into()],
-        metrics_addr,
+        metrics_addresses: vec![metrics_addr],
         namespace: "kube-system".into(),
         leader_elect: false,
         lease_duration: Duration::ZERO,

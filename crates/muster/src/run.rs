@@ -11,14 +11,17 @@ use tracing_subscriber::EnvFilter;
 use crate::cluster::{Access, Remit};
 use crate::signals;
 
+/// clap would take a `Vec` that is spelt out for a flag that repeats.
+type Addresses = Vec<SocketAddr>;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     remit: Remit,
 
-    /// Where to serve /metrics, /healthz and /readyz. ":8080" means every IPv4 interface.
+    /// Where to serve /metrics, /healthz and /readyz. ":8080" means every interface.
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
-    metrics_addr: SocketAddr,
+    metrics_addr: Addresses,
 
     /// Schedule only while holding the Lease. Turn it off only where no second replica can run.
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
@@ -57,7 +60,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let options = Options {
         scheduler_names: arguments.remit.scheduler_name,
         workload_kinds: arguments.remit.workload_kind,
-        metrics_addr: arguments.metrics_addr,
+        metrics_addresses: arguments.metrics_addr,
         namespace: arguments.namespace.unwrap_or_else(|| connection.namespace().into()),
         leader_elect: arguments.leader_elect,
         lease_duration: Duration::from_secs(arguments.lease_seconds),
@@ -79,11 +82,25 @@ fn start_logging(format: LogFormat) {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
-    let text = match text.rsplit_once(':') {
-        Some(("", port)) => format!("0.0.0.0:{port}"),
-        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
-        _ => text.into(),
+/// The addresses to try in turn. An IPv6 socket on every interface takes IPv4 too, but a kernel may have no IPv6.
+fn address(text: &str) -> Result<Addresses, String> {
+    let texts = match text.rsplit_once(':') {
+        Some(("", port)) => vec![format!("[::]:{port}"), format!("0.0.0.0:{port}")],
+        Some(("localhost", port)) => vec![format!("127.0.0.1:{port}")],
+        _ => vec![text.into()],
     };
-    text.parse().map_err(|_| "write an address and a port, such as 127.0.0.1:8080 or :8080".into())
+    let parsed: Result<_, _> = texts.iter().map(|text| text.parse()).collect();
+    parsed.map_err(|_| "write an address and a port, such as 127.0.0.1:8080 or :8080".into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_port_alone_is_served_on_both_families() {
+        let tried =
+            |text| super::address(text).map(|all| Vec::from_iter(all.iter().map(ToString::to_string)));
+        assert_eq!(tried(":80").unwrap(), ["[::]:80", "0.0.0.0:80"]);
+        assert_eq!(tried("[::1]:80").unwrap(), ["[::1]:80"]);
+        assert!(tried(":http").is_err());
+    }
 }

@@ -1,7 +1,5 @@
 //! The errors that stop the operator.
 
-use std::net::SocketAddr;
-
 use muster_cluster::ApiError;
 
 #[derive(thiserror::Error, Debug)]
@@ -17,7 +15,7 @@ pub enum Error {
     )]
     MissingCrd(&'static str),
     #[error("cannot serve metrics on {address}: {error}; choose another address with --metrics-addr")]
-    Listen { address: SocketAddr, error: std::io::Error },
+    Listen { address: String, error: std::io::Error },
     #[error("cannot set up metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error("the engine stopped unexpectedly")]

@@ -8,7 +8,8 @@ use muster_translate::workloads::WorkloadKind;
 pub struct Options {
     pub scheduler_names: Vec<String>,
     pub workload_kinds: Vec<WorkloadKind>,
-    pub metrics_addr: SocketAddr,
+    /// Metrics are served on the first of these that can be bound.
+    pub metrics_addresses: Vec<SocketAddr>,
     /// Where the Lease and the Secret are.
     pub namespace: String,
     pub leader_elect: bool,

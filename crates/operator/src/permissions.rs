@@ -61,14 +61,48 @@ pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<P
     all
 }
 
+/// What Muster needs only for pods with ResourceClaims.
+fn for_devices() -> Vec<Permission> {
+    let reads = ["deviceclasses", "resourceclaims", "resourceslices"].map(|it| [("list", it), ("watch", it)]);
+    let writes =
+        ["resourceclaims", "resourceclaims/binding", "resourceclaims/status"].map(|it| ("patch", it));
+    let permission = |(verb, resource)| Permission {
+        verb,
+        group: "resource.k8s.io",
+        resource,
+        namespace: None,
+        name: None,
+    };
+    reads.into_iter().flatten().chain(writes).map(permission).collect()
+}
+
+/// Logs the rights that pods with ResourceClaims would miss. Other pods do not need them, so the replica stays ready.
+async fn check_for_devices(caller: &Caller, logged: &mut String) {
+    let is_served = caller.send(Call::get("discovery", "/apis/resource.k8s.io/v1".into())).await.is_ok();
+    let needed = if is_served { for_devices() } else { Vec::new() };
+    if let Ok(missing) = missing(caller, &needed).await
+        && std::mem::replace(logged, missing) != *logged
+        && !logged.is_empty()
+    {
+        tracing::warn!(
+            "not allowed to {logged}, so pods with ResourceClaims cannot start; grant this as the Helm chart does"
+        );
+    }
+}
+
+/// In words. Empty if none is missing.
+async fn missing(caller: &Caller, needed: &[Permission]) -> Result<String, ApiError> {
+    let results = try_join_all(needed.iter().map(|permission| if_missing(caller, permission))).await?;
+    Ok(Vec::from_iter(results.into_iter().flatten()).join(", "))
+}
+
 /// Returns once nothing is missing. Until then, the log and readiness name what is.
 pub(crate) async fn wait_for(caller: &Caller, options: &Options) {
     let needed = needed(&options.namespace, options.leader_elect, options.default_queue);
     loop {
-        match try_join_all(needed.iter().map(|permission| if_missing(caller, permission))).await {
-            Ok(results) if results.iter().all(Option::is_none) => return caller.health.clear(SUBJECT),
-            Ok(results) => {
-                let missing = results.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        match missing(caller, &needed).await {
+            Ok(missing) if missing.is_empty() => return caller.health.clear(SUBJECT),
+            Ok(missing) => {
                 caller.health.report(
                     SUBJECT,
                     format!(
@@ -84,7 +118,9 @@ pub(crate) async fn wait_for(caller: &Caller, options: &Options) {
 
 /// Checks again whenever a request is forbidden, as a role can be edited under a running replica.
 pub(crate) async fn watch_over(caller: &Caller, options: &Options) -> Infallible {
+    let mut logged = String::new();
     loop {
+        check_for_devices(caller, &mut logged).await;
         caller.health.forbidden.notified().await;
         wait_for(caller, options).await;
         tokio::time::sleep(RECHECK_AFTER).await;

@@ -18,9 +18,10 @@ pub async fn run(connection: Connection, options: Options, stop: CancellationTok
     let Some(checked) = stop.run_until_cancelled(preflight::check(&caller)).await else { return Ok(()) };
     checked?;
 
-    let address = options.metrics_addr;
-    let cannot_listen = |error| Error::Listen { address, error };
-    let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+    let addresses = &options.metrics_addresses[..];
+    let address = Vec::from_iter(addresses.iter().map(ToString::to_string)).join(" or ");
+    let cannot_listen = |error| Error::Listen { address: address.clone(), error };
+    let listener = TcpListener::bind(addresses).await.map_err(cannot_listen)?;
     let listening = listener.local_addr().map_err(cannot_listen)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), server = caller.connection.server(), metrics = %listening, "starting");
 

@@ -12,7 +12,7 @@ use crate::call::{Call, Caller};
 pub const SECRET: &str = "muster-seal";
 const FIELD: &str = "key";
 
-/// Reads the key, or makes it. The chart creates the Secret empty, so Muster need not create Secrets.
+/// Reads the key, or makes it. An earlier chart may have left the Secret there, and empty.
 pub async fn load(caller: &Caller, namespace: &str) -> Result<Seal, ApiError> {
     let collection = format!("/api/v1/namespaces/{namespace}/secrets");
     let path = format!("{collection}/{SECRET}");
