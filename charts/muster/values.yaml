@@ -17,6 +17,8 @@ schedulerNames: [muster]
 workloadKinds: []
 # Keep a Queue named default, with no ceiling unless you give it one.
 defaultQueue: true
+# Annotate bound gang members so that Karpenter and cluster-autoscaler leave their nodes alone.
+autoscalerMarks: true
 # How long a standby waits for a silent leader.
 leaseSeconds: 15
 # text or json.

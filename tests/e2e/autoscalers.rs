@@ -35,3 +35,25 @@ async fn the_pods_that_more_nodes_would_start_are_marked_and_no_others() -> Resu
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_gangs_members_are_marked_against_scale_down_unless_they_or_the_admin_say_otherwise() -> Result<()>
+{
+    const KEYS: [&str; 2] = ["karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"];
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    let marks = async |name: &str, size: u32, own: Value| {
+        let annotate = |pod| with(pod, json!({"metadata": {"annotations": own}}));
+        cluster.gang_with(name, json!({"minMember": size}), size as _, annotate, 1).await?;
+        cluster.bound(name, size as _).await?;
+        let pod = cluster.api.get(&format!("{PODS}/{name}-0")).await?;
+        Ok::<_, anyhow::Error>(json!(KEYS.map(|key| &pod["metadata"]["annotations"][key])))
+    };
+    assert_eq!(marks("gang", 2, json!({})).await?, json!(["true", "false"]));
+    assert_eq!(marks("own", 2, json!({KEYS[0]: "30m"})).await?, json!(["30m", "false"]));
+    assert_eq!(marks("single", 1, json!({})).await?, json!([null, null]));
+
+    cluster.install(&["autoscalerMarks=false"]).await?;
+    let _muster = cluster.restart(muster).await?;
+    assert_eq!(marks("off", 2, json!({})).await?, json!([null, null]));
+    Ok(())
+}

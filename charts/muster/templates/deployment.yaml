@@ -48,6 +48,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --metrics-addr=:{{ .Values.metrics.port }}
             - --default-queue={{ .Values.defaultQueue }}
+            {{- if eq (toString .Values.autoscalerMarks) "false" }}
+            - --autoscaler-marks=false
+            {{- end }}
             - --lease-seconds={{ .Values.leaseSeconds }}
             - --log-format={{ .Values.logFormat }}
             {{- range .Values.schedulerNames }}

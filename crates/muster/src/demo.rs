@@ -50,6 +50,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
         leader_elect: false,
         lease_duration: Duration::ZERO,
         default_queue: true,
+        autoscaler_marks: true,
     };
     let connection = Connection::new(Some(&plane.kubeconfig()), None).await?;
     let reader = Reader { connection: connection.clone() };

@@ -35,6 +35,10 @@ pub struct Arguments {
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     default_queue: bool,
 
+    /// Annotate bound gang members so that Karpenter and cluster-autoscaler leave their nodes alone.
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    autoscaler_marks: bool,
+
     /// Where Muster keeps its Lease and its Secret [default: the pod's or the context's namespace]
     #[arg(long, short)]
     namespace: Option<String>,
@@ -65,6 +69,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         leader_elect: arguments.leader_elect,
         lease_duration: Duration::from_secs(arguments.lease_seconds),
         default_queue: arguments.default_queue,
+        autoscaler_marks: arguments.autoscaler_marks,
     };
     muster_operator::run(connection, options, stop).await?;
     tracing::info!("stopped");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use muster_cluster::{ApiError, Update};
 use muster_engine::{Engine, Name, Notice, ObjectKey, Outcome, Step, Ticket, Time, Verb};
-use muster_translate::{Observed, Seal, message, to_time};
+use muster_translate::{Observed, message, to_time};
 
 use crate::backlog::Backlog;
 use crate::call::{Answer, Call, Caller};
@@ -64,7 +64,7 @@ pub struct Driver {
     engine: Engine,
     reconcilers: Reconcilers,
     outbox: Outbox,
-    seal: Seal,
+    annotator: steps::Annotator,
     series: QueueSeries,
     series_due: Backlog<Name>,
     steps_in_flight: usize,
@@ -77,12 +77,12 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(outbox: Outbox, reconcilers: Reconcilers, seal: Seal) -> Self {
+    pub fn new(outbox: Outbox, reconcilers: Reconcilers, annotator: steps::Annotator) -> Self {
         Self {
             engine: Engine::default(),
             reconcilers,
             outbox,
-            seal,
+            annotator,
             series: QueueSeries::default(),
             series_due: Backlog::default(),
             steps_in_flight: 0,
@@ -197,7 +197,7 @@ impl Driver {
         {
             self.steps_in_flight += 1;
             let sent = Instant::now();
-            self.outbox.send(steps::call(&step.verb, &self.seal, now), move |answer, caller| {
+            self.outbox.send(steps::call(&step.verb, &self.annotator, now), move |answer, caller| {
                 let outcome = steps::outcome(&step, answer);
                 if let Verb::Bind { .. } = step.verb {
                     caller.metrics.count_bind(&outcome, sent.elapsed().as_secs_f64());

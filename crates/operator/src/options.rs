@@ -15,4 +15,5 @@ pub struct Options {
     pub leader_elect: bool,
     pub lease_duration: Duration,
     pub default_queue: bool,
+    pub autoscaler_marks: bool,
 }

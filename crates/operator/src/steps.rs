@@ -5,8 +5,8 @@ use std::time::Duration;
 use muster_cluster::ApiError;
 use muster_engine::{Outcome, PodRef, Step, Time, Verb};
 use muster_translate::{
-    DISRUPTION_TARGET, Seal, card_annotations, claim_patch, eviction_reason, message, timestamp, uid_text,
-    wire,
+    DISRUPTION_TARGET, Seal, autoscaler_marks, card_annotations, claim_patch, eviction_reason, message,
+    timestamp, uid_text, wire,
 };
 use serde_json::{Value, json};
 
@@ -15,13 +15,19 @@ use crate::provisions;
 
 const LONGEST_THROTTLE: Duration = Duration::from_secs(10);
 
-pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
+/// What a Binding's annotations are made with.
+pub struct Annotator {
+    pub seal: Seal,
+    pub marks_for_autoscalers: bool,
+}
+
+pub fn call(verb: &Verb, annotator: &Annotator, now: Time) -> Call {
     match verb {
-        Verb::Bind { pod, node, stamp, next_member, cards } => {
+        Verb::Bind { pod, node, stamp, next_member, own_marks, cards } => {
             let cards = cards.iter().flat_map(|it| card_annotations(&it.0, it.1));
-            let annotations = Value::from_iter(
-                cards.chain([(muster_api::keys::RUN, seal.write(pod.uid, stamp, *next_member))]),
-            );
+            let marks = annotator.marks_for_autoscalers.then(|| autoscaler_marks(stamp, *own_marks));
+            let run = (muster_api::keys::RUN, annotator.seal.write(pod.uid, stamp, *next_member));
+            let annotations = Value::from_iter(cards.chain(marks.into_iter().flatten()).chain([run]));
             let binding = json!({
                 "apiVersion": "v1",
                 "kind": "Binding",
@@ -51,7 +57,7 @@ pub fn call(verb: &Verb, seal: &Seal, now: Time) -> Call {
             });
             Call::set_pod_condition(pod, json!({"uid": uid_text(pod.uid)}), condition)
         }
-        Verb::DryRun(verb) => call(verb, seal, now).dry_run(),
+        Verb::DryRun(verb) => call(verb, annotator, now).dry_run(),
         Verb::Delete(pod, _, grace) => {
             Call::delete("pods", pod_path(pod), json!({"uid": uid_text(pod.uid)})).within(*grace)
         }

@@ -11,6 +11,7 @@ use crate::call::Caller;
 use crate::driver::{Driver, Message, Outbox};
 use crate::election::Mandate;
 use crate::reconcile::Reconcilers;
+use crate::steps::Annotator;
 use crate::{Error, Options, seal_key};
 
 /// Within the 30 s that Kubernetes gives a pod to stop.
@@ -35,7 +36,8 @@ pub async fn lead(
     let reconcilers = Reconcilers::new(identity.into(), options.default_queue, caller.metrics.clone());
     let translator =
         Translator::new(&options.scheduler_names, Catalog::with(&options.workload_kinds), seal.clone());
-    let driver = tokio::task::spawn_blocking(move || Driver::new(outbox, reconcilers, seal).run(&inbox));
+    let annotator = Annotator { seal, marks_for_autoscalers: options.autoscaler_marks };
+    let driver = tokio::task::spawn_blocking(move || Driver::new(outbox, reconcilers, annotator).run(&inbox));
 
     let updates = muster_cluster::follow(caller.connection.clone(), translator, |update| {
         let _ = messages.send(Message::Update(update));

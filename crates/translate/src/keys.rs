@@ -11,6 +11,11 @@ pub mod storage {
     pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 }
 
+pub mod autoscalers {
+    pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+    pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+}
+
 pub mod cgpu {
     pub const INDEXES: &str = "GPU_IDX";
     pub const COMPUTE: &str = "GPU_CORE_POD";
@@ -58,6 +63,8 @@ pub const KEPT: &[&str] = &[
     muster::MIN_MEMBER,
     muster::SPEC,
     muster::GANG,
+    autoscalers::DO_NOT_DISRUPT,
+    autoscalers::SAFE_TO_EVICT,
     muster::RUN,
     storage::SELECTED_NODE,
     storage::BIND_COMPLETED,

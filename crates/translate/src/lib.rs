@@ -19,6 +19,7 @@ pub mod wire;
 pub mod workloads;
 
 pub use convert::amounts::{in_base_units, readable, resources_in, to_list};
+pub use convert::autoscalers::marks as autoscaler_marks;
 pub use convert::clock::{timestamp, to_time};
 pub use convert::devices::{Chore, DoneChore};
 pub use convert::pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_text};

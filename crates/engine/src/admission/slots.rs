@@ -47,9 +47,10 @@ impl Slots {
 
     /// The pod's Binding. `None` if the pod has no slot any more.
     pub fn binding(&self, uid: Uid, stamp: &Shared<Stamp>, world: &World) -> Option<Verb> {
-        let charge = world.catalog().charge_of(uid, world.ledger())?;
+        let (pod, charge) = (world.catalog().pod(uid)?, world.catalog().charge_of(uid, world.ledger())?);
         Some(Verb::Bind {
-            pod: world.catalog().pod(uid)?.reference(),
+            pod: pod.reference(),
+            own_marks: pod.own_marks,
             node: world.ledger().nodes().name(charge.node?)?.clone(),
             stamp: stamp.clone(),
             next_member: *self.open.get(&uid)?,

@@ -33,6 +33,7 @@ pub struct Pod {
     /// The stamp's one part that differs between pods: who came next among those admitted together,
     /// in a ring. If that pod exists and has no node, the bind was cut short.
     pub next_member: Option<Uid>,
+    pub own_marks: OwnMarks,
     /// The reason that the pod now shows for not being scheduled.
     pub shown_reason: Option<Name>,
     /// Set once Muster has marked the pod as a victim.
@@ -105,6 +106,10 @@ impl PodPhase {
         matches!(self, Self::Succeeded | Self::Failed)
     }
 }
+
+/// Which of the annotations that a Binding may add the pod has already. The engine only passes it on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OwnMarks(pub [bool; 2]);
 
 /// What sibling pods have in common.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

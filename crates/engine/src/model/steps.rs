@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{CardSet, Cards, Cause, ClaimWrite, Name, ObjectKey, PodRef, Provision, Shared, Stamp, Uid};
+use super::{
+    CardSet, Cards, Cause, ClaimWrite, Name, ObjectKey, OwnMarks, PodRef, Provision, Shared, Stamp, Uid,
+};
 
 /// The API server must abandon a step after this long, so that it cannot land much later.
 pub const STEP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,6 +27,7 @@ pub enum Verb {
         node: Name,
         stamp: Shared<Stamp>,
         next_member: Uid,
+        own_marks: OwnMarks,
         /// What the pod asked for, and which it gets.
         cards: Option<Box<(Cards, CardSet)>>,
     },

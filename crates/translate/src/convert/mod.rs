@@ -3,6 +3,7 @@
 //! Invariant: a result depends only on the object that is given. No other object is looked up here.
 
 pub mod amounts;
+pub mod autoscalers;
 pub mod clock;
 pub mod constraints;
 pub mod devices;

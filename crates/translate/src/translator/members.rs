@@ -8,6 +8,7 @@ use muster_engine::{Fact, Identity, Name, ObjectKey, Shared, Template, Uid};
 use super::Translator;
 use crate::directory::Reader;
 use crate::grouping::{self, LateRoles};
+use crate::keys::autoscalers::{DO_NOT_DISRUPT, SAFE_TO_EVICT};
 use crate::lookup::Clues;
 use crate::wire;
 
@@ -36,7 +37,8 @@ impl Translator {
         bound_in: Option<Name>,
     ) -> Shared<Template> {
         let plain = self.templates.intern(plain);
-        let annotations = self.annotations.intern(pod.metadata.annotations.without(muster_api::keys::RUN));
+        let from_binding = [muster_api::keys::RUN, DO_NOT_DISRUPT, SAFE_TO_EVICT];
+        let annotations = self.annotations.intern(pod.metadata.annotations.without(&from_binding));
         let names = &self.directory.scheduler_names;
         let scheduler =
             names.iter().find(|name| ***name == pod.spec.scheduler_name).cloned().unwrap_or_default();

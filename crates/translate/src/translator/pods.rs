@@ -7,6 +7,7 @@ use std::time::Duration;
 use muster_engine::{Identity, Name, Pod, PodPhase, Shape, Template};
 
 use super::Translator;
+use crate::convert::autoscalers::own_marks;
 use crate::convert::pod::{
     DISRUPTION_TARGET, POD_SCHEDULED, blames_node, eviction_cause, phase, trouble, uid,
 };
@@ -68,6 +69,7 @@ impl Translator {
             gated: !spec.scheduling_gates.is_empty(),
             stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
             next_member,
+            own_marks: own_marks(&metadata.annotations),
             shown_reason: status.condition(POD_SCHEDULED, "False").map(|shown| shown.reason.as_str().into()),
             eviction_mark: disruption.and_then(eviction_cause),
         })

@@ -29,8 +29,8 @@ impl Annotations {
         self.0.iter().map(|(key, value)| (*key, value.as_str()))
     }
 
-    pub(crate) fn without(&self, key: &str) -> Self {
-        Self(self.0.iter().filter(|(known, _)| *known != key).cloned().collect())
+    pub(crate) fn without(&self, keys: &[&str]) -> Self {
+        Self(self.0.iter().filter(|(known, _)| !keys.contains(known)).cloned().collect())
     }
 }
 
