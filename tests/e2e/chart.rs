@@ -203,7 +203,8 @@ async fn a_missing_permission_shows_in_the_log_and_in_readiness_until_it_is_gran
 #[tokio::test]
 async fn the_pod_is_restricted_the_lease_has_priority_and_removal_keeps_the_users_objects() -> Result<()> {
     let cluster = Cluster::bare(Settings::default()).await?;
-    assert_mentions(cluster.install(&[]).await?, &["Set schedulerName by hand"]);
+    let advice = if kubernetes_minor()? >= 36 { "The label is enough" } else { "Set schedulerName by hand" };
+    assert_mentions(cluster.install(&[]).await?, &[advice]);
 
     let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     cluster.api.patch(&format!("/api/v1/namespaces/{HOME}"), &restricted).await?;
@@ -236,13 +237,16 @@ async fn the_pod_is_restricted_the_lease_has_priority_and_removal_keeps_the_user
 
 #[tokio::test]
 async fn the_label_alone_is_enough_where_the_cluster_has_mutating_policies() -> Result<()> {
-    let version =
-        if Tools::from_env()?.kubernetes_version().starts_with("1.33.") { "v1alpha1" } else { "v1beta1" };
-    let flags = [
-        "--feature-gates=MutatingAdmissionPolicy=true".into(),
-        format!("--runtime-config=admissionregistration.k8s.io/{version}=true"),
-    ];
-    let cluster = Cluster::bare(Settings { api_server_flags: flags.into(), ..Settings::default() }).await?;
+    let turned_on = |version| {
+        let api = format!("--runtime-config=admissionregistration.k8s.io/{version}=true");
+        vec!["--feature-gates=MutatingAdmissionPolicy=true".into(), api]
+    };
+    let flags = match kubernetes_minor()? {
+        ..=33 => turned_on("v1alpha1"),
+        34 | 35 => turned_on("v1beta1"),
+        36.. => Vec::new(),
+    };
+    let cluster = Cluster::bare(Settings { api_server_flags: flags, ..Settings::default() }).await?;
     assert_mentions(cluster.install(&[]).await?, &["The label is enough"]);
     let scheduler_of = async |group, given: Value| {
         let pod = with(pod("p", group, 1), json!({"spec": {"schedulerName": given}}));

@@ -121,7 +121,10 @@ async fn a_lone_pod_is_charged_to_its_queue_and_gets_no_pod_group() -> Result<()
 
 #[tokio::test]
 async fn a_labelled_pod_that_names_another_scheduler_is_reported_and_left_alone() -> Result<()> {
-    let (cluster, _muster) = Cluster::scheduling(&[8]).await?;
+    let cluster = Cluster::bare(Default::default()).await?;
+    cluster.install(&["schedulerNamePolicy.enabled=false"]).await?;
+    cluster.api.create(NODES, &node("n1", 8)).await?;
+    let _muster = cluster.start_muster().await?;
     cluster.gang_with("g", json!({"minMember": 2}), 1, |pod| pod, 1).await?;
     cluster.api.create(PODS, &with(pod("stray", "g", 1), json!({"spec": {"schedulerName": null}}))).await?;
     assert_mentions(cluster.waits("g", "WrongScheduler").await?, &["pod stray", "default-scheduler"]);

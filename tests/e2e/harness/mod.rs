@@ -22,7 +22,7 @@ pub use devices::*;
 pub use foreign::*;
 pub use muster::{Muster, muster_command};
 pub use muster_local::objects::*;
-use muster_local::{Api, ControlPlane, Endpoint, Settings, Tool};
+use muster_local::{Api, ControlPlane, Endpoint, Settings, Tool, Tools};
 pub use proxy::{Fault, Proxy};
 pub use refusal::{deny_deletion_of, deny_second_members};
 pub use serde_json::{Value, json};
@@ -33,6 +33,11 @@ pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/muster-system/l
 
 pub fn repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// The minor version of Kubernetes under test. Flags for a server must be chosen before it can be asked.
+pub fn kubernetes_minor() -> Result<u32> {
+    Tools::from_env()?.kubernetes_minor()
 }
 
 /// Waits for a condition. The limit only ends a test that has already failed.

@@ -143,7 +143,14 @@ mod tests {
         let serve =
             async move |uri: Uri| files.lock().unwrap().get(uri.path()).cloned().ok_or(StatusCode::NOT_FOUND);
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(serve)).into_future());
-        Tools { assets: None, cache: cache.into(), conda: None, mirror, kubernetes_version: "1.34.3".into() }
+        Tools {
+            assets: None,
+            cache: cache.into(),
+            conda: None,
+            builds: false,
+            mirror,
+            kubernetes_version: "1.34.3".into(),
+        }
     }
 
     fn sha(bytes: &[u8]) -> String {

@@ -2,6 +2,7 @@
 
 mod conda;
 mod download;
+mod go;
 
 use std::env;
 use std::fs::{self, File};
@@ -45,6 +46,8 @@ pub struct Tools {
     assets: Option<PathBuf>,
     cache: PathBuf,
     conda: Option<PathBuf>,
+    /// Kubernetes' own programs are built from source.
+    builds: bool,
     /// Stands in for `https://` in download addresses.
     mirror: String,
     kubernetes_version: String,
@@ -59,6 +62,7 @@ impl Tools {
             assets: path("KUBEBUILDER_ASSETS"),
             cache: cache.context("there is no home folder to keep Kubernetes in; set MUSTER_CACHE_DIR")?,
             conda: conda::find(),
+            builds: path("MUSTER_BUILD_KUBERNETES").is_some(),
             mirror: "https://".into(),
             kubernetes_version: env::var("MUSTER_KUBERNETES_VERSION")
                 .unwrap_or_else(|_| KUBERNETES_VERSION.into()),
@@ -69,7 +73,13 @@ impl Tools {
         &self.kubernetes_version
     }
 
-    /// From `KUBEBUILDER_ASSETS` or the cache; else from conda-forge; else from the project's own releases.
+    /// The 37 of 1.37.2.
+    pub fn kubernetes_minor(&self) -> Result<u32> {
+        let minor = self.kubernetes_version.split('.').nth(1).and_then(|minor| minor.parse().ok());
+        minor.with_context(|| format!("MUSTER_KUBERNETES_VERSION must be like {KUBERNETES_VERSION}"))
+    }
+
+    /// From `KUBEBUILDER_ASSETS` or the cache; else from source, if that is asked for; else from conda-forge; else from the project's own releases.
     pub async fn path(&self, tool: Tool) -> Result<PathBuf> {
         let tools = self.clone();
         tokio::task::spawn_blocking(move || tools.fetch(tool)).await?
@@ -87,6 +97,9 @@ impl Tools {
             .with_context(|| format!("cannot write to {}; set MUSTER_CACHE_DIR", self.cache.display()))?;
         if let Some(cached) = package.installed(&self.cache).or_else(|| release.installed(&self.cache)) {
             return Ok(cached);
+        }
+        if let Some(build) = go::Build::of(tool, &self.kubernetes_version).filter(|_| self.builds) {
+            return build.installed(&self.cache).map_or_else(|| build.install(&self.cache), Ok);
         }
         if let Some(conda) = &self.conda {
             match package.install(conda, &self.cache) {
