@@ -173,3 +173,48 @@ async fn a_gated_pod_is_no_member_until_its_gate_is_lifted() -> Result<()> {
     cluster.api.patch(&format!("{PODS}/g-1"), &json!({"spec": {"schedulingGates": null}})).await?;
     cluster.bound("g", 2).await.map(drop)
 }
+
+#[tokio::test]
+async fn room_for_which_another_scheduler_has_nominated_a_pod_is_taken_until_that_changes() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8, 8]).await?;
+    let theirs = json!({"metadata": {"labels": {"app": "theirs"}}, "spec": {"schedulerName": "other"}});
+    cluster.api.create(PODS, &with(pod("theirs", "", 8), theirs)).await?;
+    let nominate = async |node: Option<&str>| {
+        let status = json!({"status": {"nominatedNodeName": node}});
+        cluster.api.patch(&format!("{PODS}/theirs/status"), &status).await
+    };
+    let on = |node: &str| {
+        let selector = json!({"spec": {"nodeSelector": {"kubernetes.io/hostname": node}}});
+        with(pod(&format!("on-{node}"), "", 1), selector)
+    };
+    nominate(Some("n1")).await?;
+    let _muster = cluster.start_muster().await?;
+    let term =
+        json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "theirs"}}});
+    let near =
+        json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+    cluster.api.create_all(PODS, [on("n1"), lone("near", near)]).await?;
+    assert_mentions(cluster.pod_waits("on-n1", "Unschedulable").await?, &["1 lacks nvidia.com/gpu"]);
+    assert_mentions(cluster.pod_waits("near", "Unschedulable").await?, &["pod affinity"]);
+
+    nominate(Some("n2")).await?;
+    cluster.node_of_pod("on-n1").await?;
+    cluster.api.create(PODS, &on("n2")).await?;
+    cluster.pod_waits("on-n2", "Unschedulable").await?;
+    nominate(None).await?;
+    cluster.node_of_pod("on-n2").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_node_of_hamis_gives_out_no_gpu_and_says_why() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[]).await?;
+    let cards = json!({"metadata": {"annotations": {"hami.io/node-nvidia-register": "[]"}}});
+    cluster.api.create(NODES, &with(node("n1", 10), cards)).await?;
+    let _muster = cluster.start_muster().await?;
+    cluster.api.create_all(PODS, [pod("gpu", "", 1), pod("plain", "", 0)]).await?;
+    assert_mentions(
+        cluster.pod_waits("gpu", "Unschedulable").await?,
+        &["1 has GPUs that only HAMi's scheduler"],
+    );
+    cluster.node_of_pod("plain").await.map(drop)
+}

@@ -14,7 +14,7 @@ use crate::follower::Follower;
 use crate::shared::Shared;
 use crate::source::{BuiltIn, Definitions, Foreign, Optional};
 use crate::update::Update;
-use crate::{chores, owners};
+use crate::{chores, owners, version};
 
 /// Lists the kinds that are loaded together, before pods.
 macro_rules! kinds_before_pods {
@@ -98,6 +98,9 @@ async fn follow_with(
     }
     // A kind that is required comes first, so that a server out of reach is reported at once.
     let first = load!(BuiltIn::<wire::Namespace>(PhantomData)).await;
+    if let Some(minor) = version::minor(&shared.connection).await {
+        shared.translate(|translator| translator.set_kubernetes_minor(minor));
+    }
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
     let devices = [

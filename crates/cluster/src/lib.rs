@@ -11,6 +11,7 @@ mod owners;
 mod shared;
 mod source;
 mod update;
+mod version;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};

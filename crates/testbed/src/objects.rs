@@ -52,7 +52,7 @@ impl Objects {
             StorageFact::Class(ref name, _) => ("class", global(name)),
             StorageFact::Driver(ref name, _) => ("driver", global(name)),
             StorageFact::Capacity(ref key, _) => ("capacity", key.clone()),
-            StorageFact::AttachLimits(ref name, _) => ("attach limits", global(name)),
+            StorageFact::NodeDrivers(ref name, _) => ("node drivers", global(name)),
             StorageFact::Attachment(ref name, _) => ("attachment", global(name)),
         };
         self.other_storage.insert(key, fact);

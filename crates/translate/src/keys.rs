@@ -16,6 +16,9 @@ pub mod autoscalers {
     pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 }
 
+/// On a node whose GPUs HAMi's device plugin offers.
+pub const HAMI_CARDS: &str = "hami.io/node-nvidia-register";
+
 pub mod cgpu {
     pub const INDEXES: &str = "GPU_IDX";
     pub const COMPUTE: &str = "GPU_CORE_POD";
@@ -74,6 +77,7 @@ pub const KEPT: &[&str] = &[
     cgpu::MEMORY,
     GPU_FRACTION[0],
     GPU_FRACTION[1],
+    HAMI_CARDS,
     kube_batch::GROUP_NAME,
     kube_batch::MIN_MEMBER,
     kueue::COUNT,

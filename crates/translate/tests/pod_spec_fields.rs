@@ -12,11 +12,12 @@ use muster_translate::{Catalog, Kind, Seal, Translator, wire};
 use serde_json::{Value, json};
 
 const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
-    ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets \
+    ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostname hostnameOverride imagePullSecrets \
     os readinessGates restartPolicy securityContext serviceAccount serviceAccountName setHostnameAsFQDN \
     shareProcessNamespace subdomain";
-/// The API server turns these into `hostPort`, and `overhead`, `nodeSelector` and `tolerations`.
-const CHECKED_THROUGH_OTHERS: &str = "hostNetwork runtimeClassName";
+/// The first two need a declared feature when they come together. The API server turns the first into `hostPort` too, and
+/// the last into `overhead`, `nodeSelector` and `tolerations`.
+const CHECKED_THROUGH_OTHERS: &str = "hostNetwork hostUsers runtimeClassName";
 
 fn checked() -> Value {
     let resources = json!({"requests": {"cpu": "1"}});
@@ -49,8 +50,11 @@ fn unsupported() -> Value {
 }
 
 fn pod_with(field: &str, value: &Value) -> Option<Box<Pod>> {
-    let mut spec = json!({"schedulerName": "muster"});
-    spec[field] = value.clone();
+    pod_of(json!({field: value}))
+}
+
+fn pod_of(mut spec: Value) -> Option<Box<Pod>> {
+    spec.as_object_mut().unwrap().entry("schedulerName").or_insert("muster".into());
     let pod: wire::Pod = serde_json::from_value(json!({"spec": spec})).unwrap();
     let Fact::Pod(_, pod) =
         pod.translate(&mut Translator::new(&["muster".into()], Catalog::empty(), Seal::new(b"")))
@@ -110,7 +114,23 @@ fn every_field_of_the_rules_inside_checked_fields_is_known() {
             "labelSelector matchLabelKeys maxSkew minDomains nodeAffinityPolicy nodeTaintsPolicy topologyKey whenUnsatisfiable"
         )
     );
-    assert!(waits("tolerations", json!([{"key": "a", "operator": "Gt", "value": "1"}])));
+    assert!(waits("tolerations", json!([{"key": "a", "operator": "NotYetInvented"}])));
+}
+
+#[test]
+fn a_pod_needs_the_features_that_its_fields_depend_on() {
+    let needs = |spec: Value| {
+        let pod = pod_of(spec).unwrap();
+        Vec::from_iter(pod.template.shape.constraints.features.iter().map(ToString::to_string))
+    };
+    let rule = |action| json!({"initContainers": [{"restartPolicyRules": [{"action": action}]}]});
+    let mount = |options: &[&str]| json!({"containers": [{"volumeMounts": [{"bindMountOptions": options}]}]});
+    assert_eq!(needs(rule("RestartAllContainers")), ["RestartAllContainersOnContainerExits"]);
+    assert_eq!(needs(json!({"hostNetwork": true, "hostUsers": false})), ["UserNamespacesHostNetworkSupport"]);
+    assert_eq!(needs(mount(&["noexec"])), ["VolumeBindMountOptions"]);
+    for plain in [rule("Restart"), json!({"hostNetwork": true}), json!({"hostUsers": false}), mount(&[])] {
+        assert!(needs(plain).is_empty());
+    }
 }
 
 #[test]

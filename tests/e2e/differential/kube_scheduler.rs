@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::scene::Scene;
 use super::stage::{collection_of, for_each, path_of};
-use super::{NodeSet, devices, scene, storage};
+use super::{NodeSet, devices, newer_rules, scene, storage};
 use crate::harness::*;
 
 /// Keeps the waiting pods from kube-scheduler until it knows the whole cluster.
@@ -94,8 +94,9 @@ impl<'a> KubeScheduler<'a> {
         std::fs::write(plane.file("scheduler.json"), config.to_string())?;
         let mut command = plane.command(Tool::Scheduler).await?;
         command.arg("--secure-port=0").arg("--config").arg(plane.file("scheduler.json"));
+        command.args(scene.offers.newer_rules.then_some(newer_rules::GATES));
         let process = Process::spawn(&mut command, &plane.file("kube-scheduler.log"))?;
-        let claims = scene.with_devices.then(|| [devices::use_of(LAST.1)]);
+        let claims = scene.offers.devices.then(|| [devices::use_of(LAST.1)]);
         let canary_spec = json!({"volumes": [storage::mount(LAST.1)], "resourceClaims": claims});
         Ok(Self { cluster, offers, canary_spec, canaries: 0, process, _extender: extender })
     }

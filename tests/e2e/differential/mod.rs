@@ -8,6 +8,7 @@ mod devices;
 mod dice;
 mod kube_scheduler;
 mod muster;
+mod newer_rules;
 mod pod_rules;
 mod probe;
 mod requests;
@@ -22,7 +23,7 @@ use std::collections::BTreeSet;
 
 use kube_scheduler::KubeScheduler;
 use muster::Facts;
-use scene::Scene;
+use scene::{Offers, Scene};
 use stage::Stage;
 use tally::Tally;
 
@@ -32,26 +33,21 @@ const QUICK_CASES: u64 = 210;
 const ALL_CASES: u64 = 2800;
 /// How many of all the cases each rule must decide alone.
 const FLOOR: usize = 50;
-const NO_DEVICES: &str = "MUSTER_DIFFERENTIAL_NO_DEVICES";
 
 type NodeSet = BTreeSet<String>;
 
 #[tokio::test]
 async fn muster_and_kube_scheduler_allow_the_same_nodes() -> Result<()> {
     let cases = number_in("MUSTER_DIFFERENTIAL_CASES")?.unwrap_or(QUICK_CASES);
+    let offers = Offers::in_version(kubernetes_minor()?);
     let (seeds, floor) = match number_in("MUSTER_DIFFERENTIAL_SEED")? {
         Some(seed) => (seed..=seed, 0),
-        None => (1..=cases.div_ceil(probe::per_scene()), if cases >= ALL_CASES { FLOOR } else { 1 }),
+        None => (1..=cases.div_ceil(probe::per_scene(offers)), if cases >= ALL_CASES { FLOOR } else { 1 }),
     };
-    let stage = Stage::start().await?;
-    let with_devices = std::env::var_os(NO_DEVICES).is_none();
-    if with_devices {
-        let advice = format!("set {NO_DEVICES}=1 to compare only the other rules");
-        stage.cluster.require_device_api().await.context(advice)?;
-    }
+    let stage = Stage::start(offers).await?;
     let mut tally = Tally::default();
     for seed in seeds {
-        compare(&stage, Scene::new(seed, with_devices), &mut tally)
+        compare(&stage, Scene::new(seed, offers), &mut tally)
             .await
             .with_context(|| format!("MUSTER_DIFFERENTIAL_SEED={seed}"))?;
     }

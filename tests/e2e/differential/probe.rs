@@ -3,8 +3,8 @@
 //! A probe of one rule has a twin that differs from it only in being free of that rule. The rule decides
 //! the case alone if kube-scheduler allows the two different nodes.
 
-use super::scene::{self, Scene};
-use super::{device_rules, pod_rules, selectors, volume_rules};
+use super::scene::{self, Offers, Scene};
+use super::{device_rules, newer_rules, pod_rules, selectors, volume_rules};
 use crate::harness::*;
 
 pub const MIXED: &str = "several rules";
@@ -55,8 +55,16 @@ const DEVICE_RULES: [Rule; 7] = [
     rule("allocated claims", 2, device_rules::allocated),
 ];
 
-pub fn rules(with_devices: bool) -> impl Iterator<Item = &'static Rule> {
-    RULES.iter().chain(DEVICE_RULES.iter().filter(move |_| with_devices))
+const NEWER_RULES: [Rule; 3] = [
+    rule("declared features", 3, newer_rules::declared_features),
+    rule("Gt and Lt tolerations", 2, newer_rules::comparing_tolerations),
+    rule("missing CSI drivers", 3, newer_rules::missing_driver),
+];
+
+pub fn rules(offers: Offers) -> impl Iterator<Item = &'static Rule> {
+    let sets: [(bool, &[Rule]); 3] =
+        [(true, &RULES), (offers.devices, &DEVICE_RULES), (offers.newer_rules, &NEWER_RULES)];
+    sets.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, rules)| rules)
 }
 
 pub struct Probe {
@@ -100,14 +108,14 @@ impl<'a> Draft<'a> {
     }
 }
 
-pub fn per_scene() -> u64 {
-    rules(true).map(|rule| rule.per_scene).sum::<u64>() + MIXED_PER_SCENE
+pub fn per_scene(offers: Offers) -> u64 {
+    rules(offers).map(|rule| rule.per_scene).sum::<u64>() + MIXED_PER_SCENE
 }
 
 pub fn add_all(scene: &mut Scene) -> Vec<Probe> {
     let mut probes = Vec::new();
-    let with_devices = scene.with_devices;
-    for rule in rules(with_devices) {
+    let offers = scene.offers;
+    for rule in rules(offers) {
         for _ in 0..rule.per_scene {
             let mut draft = Draft::new(scene);
             (rule.apply)(&mut draft);
@@ -117,13 +125,11 @@ pub fn add_all(scene: &mut Scene) -> Vec<Probe> {
     // These leave no node, which would hide what the others do.
     let is_mixable =
         |rule: &&Rule| !["scheduling gates", "ReadWriteOncePod", "unusable claims"].contains(&rule.name);
-    let mixable: Vec<_> = rules(with_devices).filter(is_mixable).map(|rule| rule.name).collect();
+    let mixable: Vec<_> = rules(offers).filter(is_mixable).map(|rule| rule.name).collect();
     for _ in 0..MIXED_PER_SCENE {
         let chosen = scene.dice.some_of(2..=4, &mixable);
         let mut draft = Draft::new(scene);
-        rules(with_devices)
-            .filter(|rule| chosen.contains(&rule.name))
-            .for_each(|rule| (rule.apply)(&mut draft));
+        rules(offers).filter(|rule| chosen.contains(&rule.name)).for_each(|rule| (rule.apply)(&mut draft));
         probes.push(draft.finish(MIXED));
     }
     probes

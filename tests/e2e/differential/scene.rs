@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::selectors::{self, NAMESPACES};
 use super::storage::{self, LIMITED_DRIVERS, MEASURED_DRIVER, PLAIN_DRIVER};
-use super::{devices, kube_scheduler, requests};
+use super::{devices, kube_scheduler, newer_rules, requests};
 use crate::harness::*;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -13,9 +13,24 @@ pub const TAINT_VALUES: [&str; 3] = ["", "x", "y"];
 pub const EFFECTS: [&str; 5] = ["NoSchedule", "NoSchedule", "NoExecute", "NoExecute", "PreferNoSchedule"];
 pub const PORTS: [u32; 2] = [80, 443];
 
+/// What the version under test has.
+#[derive(Clone, Copy)]
+pub struct Offers {
+    pub devices: bool,
+    pub newer_rules: bool,
+}
+
+impl Offers {
+    pub const ALL: Self = Self { devices: true, newer_rules: true };
+
+    pub fn in_version(minor: u32) -> Self {
+        Self { devices: minor >= 34, newer_rules: minor >= 37 }
+    }
+}
+
 pub struct Scene {
     pub seed: u64,
-    pub with_devices: bool,
+    pub offers: Offers,
     pub dice: Dice,
     /// The cluster. Each object has the status and the deletion mark that it is to be given.
     pub objects: Vec<Value>,
@@ -24,9 +39,9 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn new(seed: u64, with_devices: bool) -> Self {
+    pub fn new(seed: u64, offers: Offers) -> Self {
         let mut scene =
-            Self { seed, with_devices, dice: Dice::new(seed), objects: Vec::new(), waiting: Vec::new() };
+            Self { seed, offers, dice: Dice::new(seed), objects: Vec::new(), waiting: Vec::new() };
         scene.objects.extend(kube_scheduler::canary_objects());
         scene.add_storage();
         let nodes = scene.dice.roll(6..=8);
@@ -37,7 +52,10 @@ impl Scene {
         // It has no node, so its labels, terms, ports and claims must count for nothing.
         let unbound = scene.resident("unbound");
         scene.objects.push(unbound);
-        if with_devices {
+        if offers.newer_rules {
+            newer_rules::add_all(&mut scene.objects, &Dice::new(seed << 32));
+        }
+        if offers.devices {
             scene.objects.extend(kube_scheduler::canary_devices());
             // With dice of their own, so that the cases of other rules are the same without them.
             devices::add_all(&mut scene.objects, &Dice::new(!seed), nodes);
@@ -161,7 +179,7 @@ pub fn shared_claims(namespace: &str) -> [String; 3] {
 
 /// A pod that asks for nothing, and tolerates every taint and the cordon, each by its key.
 pub fn plain_pod(namespace: &str, name: &str) -> Value {
-    let keys = TAINT_KEYS.into_iter().chain([CORDON]);
+    let keys = TAINT_KEYS.into_iter().chain([CORDON, newer_rules::GRADE]);
     json!({
         "kind": "Pod",
         "metadata": {"namespace": namespace, "name": name},

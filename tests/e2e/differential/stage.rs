@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt};
 use muster_local::Settings;
 
-use super::kube_scheduler;
-use super::scene::{Scene, is_marked_deleted, push};
+use super::scene::{Offers, Scene, is_marked_deleted, push};
 use super::selectors::NAMESPACES;
+use super::{kube_scheduler, newer_rules};
 use crate::harness::*;
 
 /// In an owner reference, it stands for the UID that the server gives to the pod that is named there.
@@ -19,7 +19,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub async fn start() -> Result<Self> {
+    pub async fn start(offers: Offers) -> Result<Self> {
         let flags = [
             // The first would keep storage from being deleted, and the second pods from naming their overhead.
             "--disable-admission-plugins=StorageObjectInUseProtection,RuntimeClass",
@@ -27,7 +27,9 @@ impl Stage {
             "--watch-cache=false",
             "--delete-collection-workers=8",
         ];
-        let settings = Settings { api_server_flags: flags.map(String::from).into(), ..Settings::default() };
+        let flags = flags.into_iter().chain(offers.newer_rules.then_some(newer_rules::GATES));
+        let settings =
+            Settings { api_server_flags: flags.map(String::from).collect(), ..Settings::default() };
         let cluster = Cluster::bare(settings).await?;
         cluster.api.install_crds().await?;
         cluster.api.create(QUEUES, &queue("default", json!({}))).await?;

@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::kube_scheduler::{BARE_NODE, Verdict};
 use super::probe::{MIXED, PREFERENCES, Probe, rules};
+use super::scene::Offers;
 use crate::harness::*;
 
 /// They are compared too, but are not counted as cases.
@@ -55,7 +56,7 @@ impl Tally {
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'static str, &Row)> {
-        let names = rules(true).map(|rule| rule.name).chain([MIXED, TWINS]);
+        let names = rules(Offers::ALL).map(|rule| rule.name).chain([MIXED, TWINS]);
         names.filter_map(|name| Some((name, self.0.get(name)?)))
     }
 }

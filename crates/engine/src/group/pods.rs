@@ -103,7 +103,8 @@ fn list_volume_claims(world: &mut World, pod: &Pod, present: bool) {
 pub fn merge(world: &World, known: &Pod, mut fact: Pod) -> Pod {
     fact.terminating |= known.terminating;
     fact.eviction_mark = fact.eviction_mark.or(known.eviction_mark);
-    if let Some(node) = &known.node {
+    // Another scheduler's pod may only have been nominated for its node.
+    if let (Some(node), None) = (&known.node, &known.template.other_scheduler) {
         fact.node = known.node.clone();
         fact.cards = if are_in_doubt(world, known.cards, node) { fact.cards } else { known.cards };
         fact.stamp = known.stamp.clone().or(fact.stamp);

@@ -7,7 +7,7 @@ use crate::model::{Constraints, Effect, Node, Rejection, Taint};
 type NodeRule = fn(&Constraints, &Node) -> Result<(), Rejection>;
 
 /// The order is kube-scheduler's, and decides the cause that a node is counted under.
-const RULES: [NodeRule; 4] = [check_cordon, check_taints, check_affinity, check_health];
+const RULES: [NodeRule; 5] = [check_cordon, check_taints, check_affinity, check_features, check_health];
 
 pub fn check(constraints: &Constraints, node: &Node) -> Result<(), Rejection> {
     RULES.iter().try_for_each(|rule| rule(constraints, node))
@@ -34,6 +34,11 @@ pub fn check_affinity(constraints: &Constraints, node: &Node) -> Result<(), Reje
     }
 }
 
+fn check_features(constraints: &Constraints, node: &Node) -> Result<(), Rejection> {
+    let lacked = constraints.features.iter().find(|feature| !node.features.contains(feature));
+    lacked.map_or(Ok(()), |feature| Err(Rejection::Feature(feature.clone())))
+}
+
 fn check_health(_: &Constraints, node: &Node) -> Result<(), Rejection> {
     if node.avoided { Err(Rejection::Avoided) } else { Ok(()) }
 }
@@ -49,7 +54,7 @@ fn untolerated<'a>(constraints: &Constraints, node: &'a Node) -> impl Iterator<I
 fn tolerates(constraints: &Constraints, key: &str, value: &str, effect: Effect) -> bool {
     constraints.tolerations.iter().any(|toleration| {
         toleration.key.as_deref().is_none_or(|tolerated| tolerated == key)
-            && toleration.value.as_deref().is_none_or(|tolerated| tolerated == value)
+            && toleration.value.as_ref().is_none_or(|tolerated| tolerated.includes(value))
             && toleration.effect.is_none_or(|tolerated| tolerated == effect)
     })
 }

@@ -13,9 +13,9 @@ pub struct Storage {
     claims: FxHashMap<ObjectKey, Box<VolumeClaim>>,
     volumes: FxHashMap<Name, Box<Volume>>,
     classes: FxHashMap<Name, StorageClass>,
-    drivers: FxHashMap<Name, bool>,
+    drivers: FxHashMap<Name, CsiDriver>,
     capacities: FxHashMap<ObjectKey, StorageCapacity>,
-    attach_limits: FxHashMap<Name, Vec<(Name, u32)>>,
+    node_drivers: FxHashMap<Name, Vec<(Name, Option<u32>)>>,
     attachments: FxHashMap<Name, Attachment>,
     /// The attached volumes by node, then by attachment.
     attached: BTreeMap<(Name, Name), Name>,
@@ -53,7 +53,11 @@ impl Storage {
     }
 
     pub fn publishes_capacity(&self, driver: &str) -> bool {
-        self.drivers.get(driver) == Some(&true)
+        self.drivers.get(driver).is_some_and(|it| it.publishes_capacity)
+    }
+
+    pub fn is_required(&self, driver: &str) -> bool {
+        self.drivers.get(driver).is_some_and(|it| it.is_required)
     }
 
     /// The capacities come in no order.
@@ -61,8 +65,8 @@ impl Storage {
         self.capacities.values()
     }
 
-    pub fn attach_limits(&self, node: &str) -> &[(Name, u32)] {
-        self.attach_limits.get(node).map_or(&[], Vec::as_slice)
+    pub fn drivers_on(&self, node: &str) -> &[(Name, Option<u32>)] {
+        self.node_drivers.get(node).map_or(&[], Vec::as_slice)
     }
 
     pub fn attached_to<'a>(&'a self, node: &'a Name) -> impl Iterator<Item = &'a Volume> {
@@ -93,9 +97,9 @@ impl Storage {
                 put(&mut self.claims, &key, claim)
             }
             StorageFact::Class(name, class) => put(&mut self.classes, &name, class),
-            StorageFact::Driver(name, publishes) => put(&mut self.drivers, &name, publishes),
+            StorageFact::Driver(name, driver) => put(&mut self.drivers, &name, driver),
             StorageFact::Capacity(key, capacity) => put(&mut self.capacities, &key, capacity),
-            StorageFact::AttachLimits(node, limits) => put(&mut self.attach_limits, &node, limits),
+            StorageFact::NodeDrivers(node, drivers) => put(&mut self.node_drivers, &node, drivers),
             StorageFact::Volume(name, volume) => {
                 if let Some((claim, _)) = self.volumes.get(&name).and_then(|old| old.claim.clone()) {
                     self.kept_for.remove(&(claim, name.clone()));

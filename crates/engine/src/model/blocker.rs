@@ -226,6 +226,10 @@ pub enum Rejection {
     Taint(Name),
     NodeSelector,
     NodeAffinity,
+    /// It does not declare this feature.
+    Feature(Name),
+    /// Muster gives out none of a resource there. Holds the cause.
+    Withheld(Name),
     Avoided,
     /// It lacks this label of `topology.required`.
     NoDomain(Name),
@@ -242,8 +246,9 @@ pub enum Rejection {
     ClaimInUse(Name),
     VolumeOutOfReach(Name),
     NoVolume(Name),
-    /// Holds the driver.
+    // These two hold the CSI driver.
     AttachLimit(Name),
+    NoDriver(Name),
     /// Enough is free on its shared cards together, but not on single ones.
     Cards,
     CardsInDoubt,

@@ -1,6 +1,6 @@
 //! Nodes, and the constraints by which a pod picks them.
 
-use super::{Cards, Labels, Name, Resources, Selector, Test};
+use super::{Cards, Labels, Name, Resource, Resources, Selector, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -11,6 +11,10 @@ pub struct Node {
     pub cards: Option<Cards>,
     pub taints: Vec<Taint>,
     pub cordoned: bool,
+    /// What its kubelet declares that it can do.
+    pub features: Vec<Name>,
+    /// A resource that it offers and that Muster leaves out of `allocatable`, with the cause.
+    pub withheld: Option<(Resource, Name)>,
     /// Set by the engine, while it keeps off a node that rejects pods.
     pub avoided: bool,
 }
@@ -33,8 +37,31 @@ pub enum Effect {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Toleration {
     pub key: Option<Name>,
-    pub value: Option<Name>,
+    pub value: Option<Tolerated>,
     pub effect: Option<Effect>,
+}
+
+/// The values of a taint that are tolerated.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tolerated {
+    Equal(Name),
+    Above(i64),
+    Below(i64),
+}
+
+impl Tolerated {
+    /// Kubernetes compares only numbers that are written in the one usual way.
+    pub fn number(text: &str) -> Option<i64> {
+        text.parse().ok().filter(|number: &i64| number.to_string() == text)
+    }
+
+    pub(crate) fn includes(&self, value: &str) -> bool {
+        match self {
+            Self::Equal(tolerated) => **tolerated == *value,
+            Self::Above(bound) => Self::number(value).is_some_and(|it| it > *bound),
+            Self::Below(bound) => Self::number(value).is_some_and(|it| it < *bound),
+        }
+    }
 }
 
 /// One term of a node affinity.
@@ -65,6 +92,8 @@ pub struct Constraints {
     /// Any one term must match; an empty list matches no node.
     pub node_affinity: Option<Vec<NodeTerm>>,
     pub tolerations: Vec<Toleration>,
+    /// The node must declare each of these.
+    pub features: Vec<Name>,
     /// Preferred node affinity, with its weights.
     pub preferred: Vec<(i32, NodeTerm)>,
 }

@@ -23,7 +23,7 @@ pub struct Shape {
 impl Shape {
     /// The kind of rule of which it has too many.
     pub(crate) fn excess(&self) -> Option<Effort> {
-        let Constraints { node_selector, node_affinity, tolerations, preferred } = &*self.constraints;
+        let Constraints { node_selector, node_affinity, tolerations, preferred, .. } = &*self.constraints;
         let terms = node_affinity.iter().flatten().chain(preferred.iter().map(|(_, term)| term));
         let of_terms: usize = terms.map(|term| term.labels.size() + term.name.len()).sum();
         if of_terms + node_selector.size() + tolerations.len() > MAX_NODE_REQUIREMENTS {

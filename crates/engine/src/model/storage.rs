@@ -8,12 +8,18 @@ pub enum StorageFact {
     Claim(ObjectKey, Option<Box<VolumeClaim>>),
     Volume(Name, Option<Box<Volume>>),
     Class(Name, Option<StorageClass>),
-    /// Whether the CSI driver publishes its capacity.
-    Driver(Name, Option<bool>),
+    Driver(Name, Option<CsiDriver>),
     Capacity(ObjectKey, Option<StorageCapacity>),
-    /// How many volumes of each driver the node can attach.
-    AttachLimits(Name, Option<Vec<(Name, u32)>>),
+    /// The drivers on a node, each with how many of its volumes can be attached there, if that is limited.
+    NodeDrivers(Name, Option<Vec<(Name, Option<u32>)>>),
     Attachment(Name, Option<Attachment>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CsiDriver {
+    pub publishes_capacity: bool,
+    /// A pod with one of its volumes needs a node that has the driver.
+    pub is_required: bool,
 }
 
 /// A claim that a pod mounts.

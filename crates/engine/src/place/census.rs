@@ -116,7 +116,10 @@ fn count(
     for (id, node) in nodes.ids().filter_map(|id| Some((id, nodes.check(id)?))) {
         census.nodes += 1;
         let free = &nodes.get(id).free;
-        let closed = outside(id, node).or_else(|| node_rules::check(&shape.constraints, node).err());
+        let withheld = node.withheld.as_ref().filter(|(resource, _)| shape.requests.get(resource) > 0);
+        let closed = outside(id, node)
+            .or_else(|| node_rules::check(&shape.constraints, node).err())
+            .or_else(|| withheld.map(|(_, cause)| Rejection::Withheld(cause.clone())));
         if node_rules::check(&shape.constraints, node).is_ok() {
             census.capacity = census.capacity.saturating_add(node.allocatable.holds(&shape.requests));
         }

@@ -1,4 +1,4 @@
-//! How many volumes of one CSI driver a node can attach.
+//! Whether a node has a volume's CSI driver, and how many volumes of one driver it can attach.
 
 use std::collections::BTreeSet;
 
@@ -25,8 +25,15 @@ fn disks_of<'a>(storage: &'a Storage, pod: &'a Identity) -> impl Iterator<Item =
 impl Rule for AttachLimits {
     fn room(&self, site: &Site) -> Result<u32, Rejection> {
         let storage = site.ledger.storage();
-        let limits = storage.attach_limits(&site.node.name);
-        if limits.is_empty() {
+        let drivers = storage.drivers_on(&site.node.name);
+        let is_missing = |disk: &&Disk| {
+            storage.is_required(&disk.driver) && drivers.iter().all(|(it, _)| *it != disk.driver)
+        };
+        if let Some(disk) = self.0.iter().find(is_missing) {
+            return Err(Rejection::NoDriver(disk.driver.clone()));
+        }
+        let limits = drivers.iter().filter_map(|(driver, limit)| Some((driver, limit.as_ref()?)));
+        if limits.clone().next().is_none() {
             return ANY_NUMBER;
         }
         let mut attached: BTreeSet<_> =

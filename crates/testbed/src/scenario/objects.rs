@@ -82,7 +82,7 @@ impl TestNode {
             cards,
             taints: taints.into_iter().filter(|(is_set, _)| *is_set).map(taint).collect(),
             cordoned: self.cordoned,
-            avoided: false,
+            ..Node::default()
         }
     }
 }
@@ -280,6 +280,7 @@ impl TestPod {
         let constraints = Constraints {
             node_selector: Selector(selectors.flat_map(|selector| selector.0).collect()),
             node_affinity: None,
+            features: Vec::new(),
             preferred: Vec::from_iter(self.likes_zone.map(preference)),
             tolerations: Vec::from_iter(self.tolerant.then_some(toleration)),
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
-use muster_engine::{Constraints, Effect, Name, NodeTerm, Requirement, Selector, Toleration};
+use muster_engine::{Constraints, Effect, Name, NodeTerm, Requirement, Selector, Tolerated, Toleration};
 
 use super::selector;
 
@@ -32,6 +32,7 @@ pub fn of(
         node_selector: selector::from_map(node_selector),
         node_affinity: required.is_some().then_some(usable),
         tolerations: tolerations.iter().filter_map(toleration).collect(),
+        features: Vec::new(),
         preferred: preferred.filter_map(|it| Some((it.weight, node_term(&it.preference).ok()??))).collect(),
     };
     (constraints, problem)
@@ -70,7 +71,9 @@ fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
     let given = |field: &Option<String>| field.as_deref().filter(|text| !text.is_empty()).map(Name::from);
     let value = match toleration.operator.as_deref().unwrap_or_default() {
         "Exists" => None,
-        "" | "Equal" => Some(given(&toleration.value).unwrap_or_default()),
+        "" | "Equal" => Some(Tolerated::Equal(given(&toleration.value).unwrap_or_default())),
+        "Gt" => Some(Tolerated::Above(Tolerated::number(&given(&toleration.value)?)?)),
+        "Lt" => Some(Tolerated::Below(Tolerated::number(&given(&toleration.value)?)?)),
         _ => return None,
     };
     let effect = match given(&toleration.effect) {

@@ -7,6 +7,7 @@ pub mod autoscalers;
 pub mod clock;
 pub mod constraints;
 pub mod devices;
+pub mod features;
 pub mod field;
 pub mod group_names;
 pub mod node;

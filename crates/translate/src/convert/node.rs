@@ -19,6 +19,8 @@ pub fn of(node: &wire::Node, labels: Labels) -> Node {
         name: node.metadata.name.as_str().into(),
         labels,
         cards: sharing::cards_of_node(&mut allocatable),
+        withheld: sharing::withhold(&node.metadata.annotations, &mut allocatable),
+        features: node.status.declared_features.iter().map(|it| it.as_str().into()).collect(),
         allocatable,
         taints: node.spec.taints.iter().filter_map(taint).collect(),
         cordoned: node.spec.unschedulable,

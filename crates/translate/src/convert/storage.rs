@@ -152,9 +152,16 @@ pub fn capacity(capacity: &wire::CsiStorageCapacity) -> Option<StorageCapacity> 
     })
 }
 
-pub fn attach_limits(node: &wire::CsiNode) -> Vec<(Name, u32)> {
+pub fn driver(wire::CsiDriver { spec, .. }: &wire::CsiDriver) -> CsiDriver {
+    CsiDriver {
+        publishes_capacity: spec.storage_capacity,
+        is_required: spec.prevent_pod_scheduling_if_missing,
+    }
+}
+
+pub fn node_drivers(node: &wire::CsiNode) -> Vec<(Name, Option<u32>)> {
     let drivers = node.spec.drivers.iter().flatten();
-    drivers.filter_map(|driver| Some((driver.name.as_str().into(), driver.allocatable.count?))).collect()
+    drivers.map(|driver| (driver.name.as_str().into(), driver.allocatable.count)).collect()
 }
 
 pub fn attachment(wire::VolumeAttachment { spec, .. }: &wire::VolumeAttachment) -> Option<Attachment> {

@@ -45,6 +45,6 @@ pub fn first_field(spec: &PodSpec) -> Option<String> {
 /// The same for the field that a late role has too.
 pub fn in_tolerations(tolerations: &[Toleration]) -> Option<&'static str> {
     let mut operators = tolerations.iter().filter_map(|toleration| toleration.operator.as_deref());
-    let any = operators.any(|operator| !["", "Equal", "Exists"].contains(&operator));
-    any.then_some("tolerations with an operator other than Equal or Exists")
+    let any = operators.any(|operator| !["", "Equal", "Exists", "Gt", "Lt"].contains(&operator));
+    any.then_some("tolerations with an operator other than Equal, Exists, Gt or Lt")
 }

@@ -170,13 +170,13 @@ kind!(StorageClass, STORAGE, "storageclasses", Name, |name, it, _| StorageFact::
     it.map(storage::class)
 ));
 kind!(CsiDriver, STORAGE, "csidrivers", Name, |name, it, _| {
-    StorageFact::Driver(name, it.map(|it| it.spec.storage_capacity))
+    StorageFact::Driver(name, it.map(storage::driver))
 });
 kind!(CsiStorageCapacity, STORAGE, "csistoragecapacities", ObjectKey, |key, it, _| {
     StorageFact::Capacity(key, it.and_then(storage::capacity))
 });
 kind!(CsiNode, STORAGE, "csinodes", Name, |name, it, _| {
-    StorageFact::AttachLimits(name, it.map(storage::attach_limits))
+    StorageFact::NodeDrivers(name, it.map(storage::node_drivers))
 });
 kind!(VolumeAttachment, STORAGE, "volumeattachments", Name, |name, it, _| {
     StorageFact::Attachment(name, it.and_then(storage::attachment))

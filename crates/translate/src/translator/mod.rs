@@ -26,6 +26,7 @@ pub use observed::{Observed, Stored};
 use queues::Queues;
 
 use crate::convert::devices::Cache;
+use crate::convert::requests::Resizing;
 use crate::convert::seal::Seal;
 use crate::directory::{Catalog, Directory, Readers, Sought};
 use crate::wire::{Annotations, Meta};
@@ -33,6 +34,7 @@ use crate::wire::{Annotations, Meta};
 /// Holds what has been read of the cluster, and the values that facts share.
 pub struct Translator {
     seal: Seal,
+    resizing: Resizing,
     effects: Vec<Observed>,
 
     directory: Directory,
@@ -59,6 +61,7 @@ impl Translator {
     pub fn new(scheduler_names: &[String], catalog: Catalog, seal: Seal) -> Self {
         Self {
             seal,
+            resizing: Resizing::default(),
             effects: Vec::new(),
             directory: Directory::new(Arc::new(catalog), scheduler_names),
             readers: Readers::default(),
@@ -78,6 +81,11 @@ impl Translator {
             templates: Interner::default(),
             relations: Interner::default(),
         }
+    }
+
+    /// Call it before the first pod, with the 37 of 1.37. Otherwise the newest version is assumed.
+    pub fn set_kubernetes_minor(&mut self, minor: u32) {
+        self.resizing = Resizing::in_version(minor);
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -11,7 +11,9 @@ use crate::convert::autoscalers::own_marks;
 use crate::convert::pod::{
     DISRUPTION_TARGET, POD_SCHEDULED, blames_node, eviction_cause, phase, trouble, uid,
 };
-use crate::convert::{clock, constraints, devices, relations, requests, sharing, storage, unsupported};
+use crate::convert::{
+    clock, constraints, devices, features, relations, requests, sharing, storage, unsupported,
+};
 use crate::wire;
 
 impl Translator {
@@ -19,9 +21,16 @@ impl Translator {
     pub(super) fn pod(&mut self, pod: &wire::Pod) -> Option<Pod> {
         let wire::Pod { metadata, spec, status } = pod;
         let phase = phase(status);
-        let node = spec.node_name.as_deref().filter(|name| !name.is_empty());
+        let bound_to = spec.node_name.as_deref().filter(|name| !name.is_empty());
         let ours = self.directory.answers_to_any(&[&spec.scheduler_name]);
         let labelled = metadata.labels.contains_key(muster_api::keys::POD_GROUP);
+        // Another scheduler is about to bind the pod there, and may have evicted for it.
+        let is_nominated = !ours && !labelled && bound_to.is_none() && metadata.deletion_timestamp.is_none();
+        let node = if is_nominated {
+            Some(&*status.nominated_node_name).filter(|it| !it.is_empty())
+        } else {
+            bound_to
+        };
         if !ours && !labelled && (node.is_none() || phase.has_ended()) {
             return None;
         }
@@ -40,7 +49,8 @@ impl Translator {
             mounts: storage::mounts(pod),
             device_claims: if ours { devices::claims_of_pod(pod) } else { None },
         };
-        let identity = self.identities.intern(identity);
+        // A nominated pod may never come, so it is nobody's peer.
+        let identity = self.identities.intern(if is_nominated { Identity::default() } else { identity });
         // A lone pod's stamp has the pod's own name.
         let bound_in =
             stamp.as_ref().map(|stamp| stamp.group.clone()).filter(|group| **group != metadata.name);
@@ -78,12 +88,13 @@ impl Translator {
     fn template(&mut self, pod: &wire::Pod, ours: bool, labelled: bool) -> Template {
         let wire::Pod { metadata, spec, .. } = pod;
         let namespace = Name::from(metadata.namespace.as_str());
-        let (constraints, bad_term) =
+        let (mut constraints, bad_term) =
             constraints::of(&spec.node_selector, spec.affinity.as_deref(), &spec.tolerations);
+        constraints.features = features::needed_by(spec);
         let (relations, bad_selector) = relations::of_pod(pod);
         let (constraints, relations) =
             (self.constraints.intern(constraints), self.relations.intern(relations));
-        let mut requests = requests::of(pod);
+        let mut requests = requests::of(pod, self.resizing);
         let cards = sharing::cards_of_pod(&mut requests);
         let mut template = Template {
             shape: self.shapes.intern(Shape { requests, constraints, relations, cards, devices: Vec::new() }),

@@ -166,8 +166,9 @@ pub struct NodeSpec {
 }
 
 #[derive(Deserialize, Default)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct NodeStatus {
+    pub declared_features: Vec<String>,
     pub allocatable: ResourceList,
 }
 

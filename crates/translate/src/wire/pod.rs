@@ -35,6 +35,8 @@ pub struct PodSpec {
     pub tolerations: Vec<Toleration>,
     pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     pub volumes: Vec<PodVolume>,
+    pub host_network: bool,
+    pub host_users: Option<bool>,
     pub scheduling_gates: Vec<IgnoredAny>,
     pub resource_claims: Vec<PodClaim>,
     pub scheduling_group: Option<IgnoredAny>,
@@ -47,7 +49,21 @@ pub struct Container {
     pub name: String,
     pub resources: Requirements,
     pub restart_policy: Option<String>,
+    pub restart_policy_rules: Vec<RestartRule>,
     pub ports: Vec<Port>,
+    pub volume_mounts: Vec<VolumeMount>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct RestartRule {
+    pub action: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VolumeMount {
+    pub bind_mount_options: Vec<IgnoredAny>,
 }
 
 impl Container {
@@ -95,6 +111,9 @@ pub struct PodStatus {
     pub phase: String,
     pub reason: String,
     pub conditions: Vec<Condition>,
+    pub nominated_node_name: String,
+    pub resources: Option<Requirements>,
+    pub allocated_resources: ResourceList,
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
     pub resource_claim_statuses: Vec<PodClaim>,

@@ -93,6 +93,7 @@ pub struct CsiDriver {
 #[serde(default, rename_all = "camelCase")]
 pub struct CsiDriverSpec {
     pub storage_capacity: bool,
+    pub prevent_pod_scheduling_if_missing: bool,
 }
 
 #[derive(Deserialize, Default)]

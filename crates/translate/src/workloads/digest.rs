@@ -110,7 +110,7 @@ fn room_for(template: &Value) -> Result<Late, String> {
     let mut pod = json!({"spec": template["spec"]});
     request_limits(&mut pod["spec"]);
     let pod = wire::Pod { spec: Field::root(&pod).at("/spec").read()?, ..wire::Pod::default() };
-    let mut requests = requests::of(&pod);
+    let mut requests = requests::of(&pod, requests::Resizing::default());
     requests.set(&Resource::Pods, 0);
     let mut late = Late::default();
     late.resources = amounts::to_list(&requests);

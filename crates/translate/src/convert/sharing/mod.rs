@@ -4,7 +4,9 @@ mod cgpu;
 
 pub use cgpu::{annotations, cards_of_node, cards_of_pod, cards_taken};
 
-use crate::keys::GPU_FRACTION;
+use muster_engine::{Name, Resource, Resources};
+
+use crate::keys::{GPU_FRACTION, HAMI_CARDS};
 use crate::wire;
 
 /// The beginnings of the resources of protocols that Muster does not speak.
@@ -31,4 +33,18 @@ pub fn unsupported(pod: &wire::Pod) -> Option<String> {
     by_resource
         .or_else(|| Some(format!("the GPU-sharing annotation {}", annotation()?)))
         .or_else(|| cgpu::unsupported(containers()))
+}
+
+/// Takes the GPUs out of a node of HAMi's. Its device plugin offers each card many times, and fails any pod that HAMi's
+/// own scheduler has not placed.
+pub fn withhold(annotations: &wire::Annotations, allocatable: &mut Resources) -> Option<(Resource, Name)> {
+    let gpu = Resource::named("nvidia.com/gpu");
+    if annotations.get(HAMI_CARDS).is_none() || allocatable.get(&gpu) == 0 {
+        return None;
+    }
+    allocatable.set(&gpu, 0);
+    Some((
+        gpu,
+        format!("only HAMi's scheduler can give out (the node has the annotation {HAMI_CARDS})").into(),
+    ))
 }
