@@ -25,6 +25,8 @@ pub struct Settings {
     pub address: Option<(Ipv4Addr, u16)>,
     /// They come last, so they override the defaults.
     pub api_server_flags: Vec<String>,
+    /// The same, for kube-controller-manager.
+    pub controller_flags: Vec<String>,
     /// Whether pods are given service account tokens. That needs the controller manager.
     pub service_accounts: bool,
     /// The objects to start with.
@@ -68,6 +70,7 @@ pub struct ControlPlane {
     others: Vec<Process>,
     api_server: Option<Process>,
     api_server_command: Command,
+    controller_flags: Vec<String>,
     _etcd: Process,
     folder: TempDir,
 }
@@ -147,6 +150,7 @@ impl ControlPlane {
             others: Vec::new(),
             api_server: Some(api_server),
             api_server_command: command,
+            controller_flags: settings.controller_flags,
             _etcd: etcd,
             folder,
         })
@@ -183,7 +187,7 @@ impl ControlPlane {
             "--controllers",
             CONTROLLERS,
         ]);
-        command.arg("--root-ca-file").arg(&self.admin.certificate);
+        command.arg("--root-ca-file").arg(&self.admin.certificate).args(&self.controller_flags);
         let mut process = Process::spawn(&mut command, &self.file("kube-controller-manager.log"))?;
         let started =
             wait_for("kube-controller-manager", START_WITHIN, async || match process.check_alive() {

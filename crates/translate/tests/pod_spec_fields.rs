@@ -35,17 +35,12 @@ fn checked() -> Value {
         "resourceClaims": [{"name": "gpu"}],
         "resources": resources,
         "schedulerName": "other",
+        "schedulingGroup": {"podGroupName": "g"},
         "schedulingGates": [{"name": "gate"}],
         "terminationGracePeriodSeconds": 1,
         "tolerations": [{"operator": "Exists"}],
         "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}],
         "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}],
-    })
-}
-
-fn unsupported() -> Value {
-    json!({
-        "schedulingGroup": {"podGroupName": "g"},
     })
 }
 
@@ -82,7 +77,7 @@ fn words(text: &str) -> BTreeSet<String> {
 
 #[test]
 fn every_field_is_in_exactly_one_class() {
-    let classes = [keys(&checked()), words(CHECKED_THROUGH_OTHERS), words(IRRELEVANT), keys(&unsupported())];
+    let classes = [keys(&checked()), words(CHECKED_THROUGH_OTHERS), words(IRRELEVANT)];
     let mut classed: Vec<_> = classes.into_iter().flatten().collect();
     classed.sort();
     assert_eq!(classed, Vec::from_iter(fields_of::<PodSpec>()));
@@ -94,9 +89,6 @@ fn a_checked_field_reaches_the_engine_and_an_unsupported_one_stops_the_pod() {
     for (field, value) in checked().as_object().unwrap() {
         let pod = pod_with(field, value);
         assert!(pod != plain && pod.is_none_or(|pod| pod.template.unsupported.is_none()), "{field}");
-    }
-    for (field, value) in unsupported().as_object().unwrap() {
-        assert!(waits(field, value.clone()), "{field}");
     }
     assert!(waits("workloadRef", json!({"name": "w"})), "the name of schedulingGroup in 1.35");
 }

@@ -3,6 +3,7 @@
 mod coscheduling;
 mod kube_batch;
 mod kueue;
+mod native;
 mod paddle_flow;
 mod precedence;
 mod side_by_side;

@@ -53,12 +53,14 @@ impl Mirrors {
         self.backlog.deadline()
     }
 
-    pub fn next(&mut self, engine: &Engine, due_by: Time) -> Option<Write> {
+    pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         self.backlog.next(due_by, |path| {
             let known = self.known.get_mut(path)?;
             let wanted = known.mirror.wanted(engine, known.written.is_some());
-            let status =
-                known.mirror.patch_for(&wanted).filter(|_| known.written.as_ref() != Some(&wanted))?;
+            let status = known
+                .mirror
+                .patch_for(&wanted, now)
+                .filter(|_| known.written.as_ref() != Some(&wanted))?;
             known.written = Some(wanted);
             let target = if known.lacks_subresource { path.to_string() } else { format!("{path}/status") };
             let call = Call::merge(

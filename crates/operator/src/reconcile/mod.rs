@@ -90,7 +90,7 @@ impl Reconcilers {
     /// The next write that was due by `due_by`: status first, then pod conditions, then Events.
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         self.next_status(engine, due_by, now)
-            .or_else(|| self.mirrors.next(engine, due_by))
+            .or_else(|| self.mirrors.next(engine, due_by, now))
             .or_else(|| self.pods.next(engine, due_by, now))
             .or_else(|| self.events.next(due_by))
     }

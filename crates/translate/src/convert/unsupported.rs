@@ -30,11 +30,7 @@ const FREE_VOLUMES: [&str; 20] = [
 
 /// The path of the first such field that the pod uses.
 pub fn first_field(spec: &PodSpec) -> Option<String> {
-    let uses = [
-        (spec.scheduling_group.is_some(), "spec.schedulingGroup"),
-        (spec.workload_ref.is_some(), "spec.workloadRef"),
-    ];
-    let field = uses.into_iter().find_map(|(used, field)| used.then(|| field.to_owned()));
+    let field = spec.workload_ref.as_ref().map(|_| "spec.workloadRef".to_owned());
     field.or_else(|| in_tolerations(&spec.tolerations).map(|field| format!("spec.{field}"))).or_else(|| {
         let mut kinds = spec.volumes.iter().flat_map(|volume| volume.other_kinds.keys());
         let kind = kinds.find(|key| !FREE_VOLUMES.contains(&key.as_str()))?;

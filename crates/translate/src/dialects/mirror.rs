@@ -1,11 +1,12 @@
 //! Other schedulers' objects whose status Muster writes, since operators read it.
 
 use muster_api::Quantity;
-use muster_engine::{Engine, GroupId, Name};
+use muster_engine::{Engine, GroupId, Name, Time};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{GroupKind, QueueKind};
+use super::{GroupKind, QueueKind, native};
+use crate::convert::clock::timestamp;
 
 pub struct Mirror {
     pub uid: Name,
@@ -50,7 +51,10 @@ impl Mirror {
     }
 
     /// A merge patch of the status, or `None` if it has these fields already.
-    pub fn patch_for(&self, wanted: &Map<String, Value>) -> Option<Value> {
+    pub fn patch_for(&self, wanted: &Map<String, Value>, now: Time) -> Option<Value> {
+        if let Some(condition) = wanted.get("conditions").and_then(|list| list.get(0)) {
+            return self.patch_for_condition(condition.clone(), now);
+        }
         let mut patch = Value::Object(wanted.clone());
         for (field, value) in wanted.iter().filter(|(_, value)| value.is_object()) {
             let stale = self.status[field]
@@ -61,6 +65,21 @@ impl Mirror {
             stale.for_each(|key| patch[field][key] = Value::Null);
         }
         wanted.iter().any(|(field, value)| !means_the_same(value, &self.status[field])).then_some(patch)
+    }
+
+    /// A merge patch replaces the whole list, so the other conditions are written again.
+    fn patch_for_condition(&self, mut condition: Value, now: Time) -> Option<Value> {
+        let stored = self.status["conditions"].as_array().into_iter().flatten();
+        let (same, mut all): (Vec<_>, Vec<_>) =
+            stored.cloned().partition(|it| it["type"] == condition["type"]);
+        let old = same.first().filter(|old| old["status"] == condition["status"]);
+        if old.is_some_and(|old| old["message"] == condition["message"]) {
+            return None;
+        }
+        condition["lastTransitionTime"] =
+            old.map_or_else(|| json!(timestamp(now)), |old| old["lastTransitionTime"].clone());
+        all.push(condition);
+        Some(json!({"conditions": all}))
     }
 }
 
@@ -75,7 +94,12 @@ fn means_the_same(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Muster writes no list, and they can be long.
+/// What is kept of a PodGroup's status.
+pub(crate) fn kept(dialect: &GroupKind, status: &Value) -> Value {
+    if native::is_native(dialect) { status.clone() } else { without_lists(status) }
+}
+
+/// Muster writes no list to other projects' objects, and they can be long.
 pub(crate) fn without_lists(status: &Value) -> Value {
     let fields = status.as_object().into_iter().flatten().filter(|(_, value)| !value.is_array());
     fields.map(|(key, value)| (key.clone(), value.clone())).collect()

@@ -5,6 +5,7 @@ mod elastic_quota;
 mod kube_batch;
 mod kueue;
 pub(crate) mod mirror;
+pub(crate) mod native;
 mod volcano;
 mod yunikorn;
 
@@ -28,7 +29,9 @@ pub(crate) struct GroupKind {
     pub status: fn(Option<&GroupView>, &Value) -> Value,
 }
 
-pub(crate) const GROUP_KINDS: [&GroupKind; 5] = [
+pub(crate) const GROUP_KINDS: [&GroupKind; 7] = [
+    &native::GROUPS,
+    &native::OLD_GROUPS,
     &volcano::GROUPS,
     &coscheduling::GROUPS,
     &coscheduling::OLD_GROUPS,
@@ -97,6 +100,7 @@ impl Claim {
 pub(crate) fn claim(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Option<Claim>, Problem> {
     // Operators pass a gang's name on; the last two only give its size.
     let dialects = [
+        native::claim,
         volcano::claim,
         coscheduling::claim,
         yunikorn::claim,

@@ -21,6 +21,8 @@ pub struct Clues<'a> {
     pub annotations: &'a wire::Annotations,
     pub controller: Option<&'a Owner>,
     pub scheduler: &'a str,
+    /// The name of the PodGroup of Kubernetes' own that the pod is in.
+    pub native_group: Option<&'a str>,
     /// The group that the pod was bound in.
     pub bound_in: Option<&'a Name>,
 }

@@ -7,7 +7,7 @@ mod problem;
 pub use clues::{Clues, ROLE_LABELS};
 pub use lineage::Lineage;
 use muster_api::PodGroupSpec;
-use muster_engine::{Name, Owner};
+use muster_engine::{GroupId, Name, Owner};
 pub use problem::Problem;
 use serde_json::Value;
 
@@ -52,6 +52,12 @@ pub struct ForeignGroup {
     pub controller: Option<Owner>,
     pub spec: Result<PodGroupSpec, Problem>,
     pub status: Value,
-    /// A pod of Muster's has named this PodGroup.
-    pub is_claimed: bool,
+    pub claimed_by: Option<Claimer>,
+}
+
+/// A pod of Muster's that names another scheduler's PodGroup.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Claimer {
+    pub group: GroupId,
+    pub is_bound: bool,
 }

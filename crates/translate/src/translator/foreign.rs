@@ -38,7 +38,7 @@ impl Translator {
         let read = |it: &ForeignGroup| (it.itself.clone(), it.controller.clone(), it.spec.clone());
         let changed = old.as_deref().map(read) != group.as_ref().map(read);
         if let Some((group, old)) = group.as_mut().zip(old) {
-            group.is_claimed = old.is_claimed;
+            group.claimed_by = old.claimed_by;
         }
         self.directory.groups.extend(group.map(|group| (key.clone(), Box::new(group))));
         self.mirror_group(&key);
@@ -136,7 +136,7 @@ fn read_group(dialect: &dialects::GroupKind, object: &wire::Foreign) -> ForeignG
         itself: object.metadata.as_owner(dialect.api_version, "PodGroup"),
         controller: object.metadata.controlling_owner(),
         spec: (dialect.read)(&Field::root(&object.to_value()).at("/spec")).map_err(named),
-        status: mirror::without_lists(&object.status),
-        is_claimed: false,
+        status: mirror::kept(dialect, &object.status),
+        claimed_by: None,
     }
 }

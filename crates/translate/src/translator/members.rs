@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use muster_engine::{Fact, Identity, Name, ObjectKey, Shared, Template, Uid};
+use muster_engine::{Fact, GroupKey, Identity, Name, ObjectKey, Shared, Template, Uid};
 
 use super::Translator;
 use crate::directory::Reader;
 use crate::grouping::{self, LateRoles};
 use crate::keys::autoscalers::{DO_NOT_DISRUPT, SAFE_TO_EVICT};
-use crate::lookup::Clues;
-use crate::wire;
+use crate::lookup::{Claimer, Clues};
+use crate::{dialects, wire};
 
 #[derive(Default)]
 pub struct Members(BTreeMap<Uid, Member>);
@@ -20,10 +20,18 @@ struct Member {
     annotations: Shared<wire::Annotations>,
     scheduler: Name,
     bound_in: Option<Name>,
+    native: Option<Box<Native>>,
     /// The pod's template before its group is filled in.
     plain: Shared<Template>,
     grouped: Shared<Template>,
     supplies: Option<(ObjectKey, Arc<LateRoles>)>,
+}
+
+/// What is kept of a pod that names a native PodGroup.
+struct Native {
+    group: Name,
+    pod: Name,
+    is_bound: bool,
 }
 
 impl Translator {
@@ -43,7 +51,12 @@ impl Translator {
         let scheduler =
             names.iter().find(|name| ***name == pod.spec.scheduler_name).cloned().unwrap_or_default();
         let supplies = self.members.0.remove(&uid).and_then(|old| old.supplies);
+        let native = pod.spec.scheduling_group.as_ref().map(|it| {
+            let (group, is_bound) = (it.pod_group_name.as_str().into(), pod.spec.node_name.is_some());
+            Box::new(Native { group, pod: (&pod.metadata).into(), is_bound })
+        });
         let member = Member {
+            native,
             identity: identity.clone(),
             annotations,
             scheduler,
@@ -72,16 +85,19 @@ impl Translator {
     }
 
     fn derive_member(&mut self, uid: Uid, mut member: Member) -> Shared<Template> {
-        let Member { identity, annotations, scheduler, bound_in, plain, .. } = &member;
+        let Member { identity, annotations, scheduler, bound_in, native, plain, .. } = &member;
         let known = self.directory.lookup(&plain.namespace);
         let clues = Clues {
             labels: &identity.labels,
             annotations,
             controller: plain.owner.as_ref(),
             scheduler,
+            native_group: native.as_ref().map(|it| &*it.group),
             bound_in: bound_in.as_ref(),
         };
         let membership = grouping::of(&clues, &known);
+        let is_ours = plain.other_scheduler.is_none();
+        let native_source = if is_ours { dialects::native::named_by(&clues, &known) } else { None };
         let own_claims = identity.device_claims.iter().flat_map(|claims| &claims.own);
         let asks: Vec<_> =
             own_claims.map(|claim| known.device_ask(claim).cloned().unwrap_or_default()).collect();
@@ -114,8 +130,8 @@ impl Translator {
         let withdrawn = std::mem::replace(&mut member.supplies, supplies)
             .and_then(|old| self.directory.withdraw_late_roles(old));
         member.grouped = template.clone();
-        if let Some(source) = &membership.source {
-            self.claim_foreign_group(&template.namespace, source);
+        for source in membership.source.iter().chain(&native_source) {
+            self.claim_foreign_group(source, claimer(uid, &template, member.native.as_deref()));
         }
         if !topics.is_empty() {
             self.members.0.insert(uid, member);
@@ -125,4 +141,11 @@ impl Translator {
         added.flatten().into_iter().chain(withdrawn).for_each(|topic| self.derive_readers_of(topic));
         self.members.0.get(&uid).map_or(template, |member| member.grouped.clone())
     }
+}
+
+fn claimer(uid: Uid, template: &Template, native: Option<&Native>) -> Claimer {
+    let name = template.group.as_ref().or(native.map(|it| &it.pod)).cloned().unwrap_or_default();
+    let lone = template.group.is_none().then_some(uid);
+    let group = Arc::new(GroupKey { namespace: template.namespace.clone(), name, lone });
+    Claimer { group, is_bound: native.is_some_and(|it| it.is_bound) }
 }

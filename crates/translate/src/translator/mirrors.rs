@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
-use muster_engine::{GroupKey, Name, Owner};
+use muster_engine::{GroupKey, Owner};
 
 use super::Translator;
 use super::observed::{Observed, Stored};
 use crate::convert::group_names;
 use crate::dialects::mirror::{Mirror, Reflected, Wording};
+use crate::dialects::native::is_native;
 use crate::directory::{Key, Reader, Reading};
-use crate::lookup::Lookup;
+use crate::lookup::{Claimer, Lookup};
 
 impl Translator {
-    pub(super) fn claim_foreign_group(&mut self, namespace: &Name, group: &Owner) {
+    /// Only a native PodGroup follows its pods, which may be in any group. It keeps to the first that is bound.
+    pub(super) fn claim_foreign_group(&mut self, group: &Owner, claimer: Claimer) {
         let Some(kind) = self.directory.catalog.index_of(&group.api_version, &group.kind) else { return };
-        let key = (kind, (namespace.clone(), group.name.clone()));
-        if self
-            .directory
-            .groups
-            .get_mut(&key)
-            .is_some_and(|group| !std::mem::replace(&mut group.is_claimed, true))
-        {
+        let key = (kind, (claimer.group.namespace.clone(), group.name.clone()));
+        let follows_pods =
+            matches!(self.directory.catalog.kinds()[kind].reading, Reading::Group(it) if is_native(it));
+        let Some(known) = self.directory.groups.get_mut(&key) else { return };
+        if known.claimed_by.as_ref().is_none_or(|old| follows_pods && !old.is_bound && *old != claimer) {
+            known.claimed_by = Some(claimer);
             self.mirror_group(&key);
         }
     }
@@ -34,13 +35,17 @@ impl Translator {
             let job = group.controller.as_ref().and_then(|owner| known.owner(owner));
             let mut schedulers =
                 job.iter().flat_map(|job| &job.parts).filter_map(|part| part.scheduler.as_deref());
-            let is_ours = group.is_claimed
+            let is_ours = group.claimed_by.is_some()
                 || self.directory.answers_to_any(dialect.schedulers)
                 || schedulers.any(|name| known.answers_to(name));
             let last = group_names::of_stage(name, job.map_or(0, |job| job.last_stage()));
+            let shown = match &group.claimed_by {
+                Some(claimer) if is_native(dialect) => claimer.group.clone(),
+                _ => GroupKey::named(namespace.clone(), last),
+            };
             is_ours.then(|| Mirror {
                 uid: group.itself.uid.clone(),
-                of: Reflected::Group(GroupKey::named(namespace.clone(), last)),
+                of: Reflected::Group(shown),
                 status: group.status.clone(),
                 wording: Wording::Group(dialect),
             })

@@ -39,8 +39,14 @@ pub struct PodSpec {
     pub host_users: Option<bool>,
     pub scheduling_gates: Vec<IgnoredAny>,
     pub resource_claims: Vec<PodClaim>,
-    pub scheduling_group: Option<IgnoredAny>,
+    pub scheduling_group: Option<SchedulingGroup>,
     pub workload_ref: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SchedulingGroup {
+    pub pod_group_name: String,
 }
 
 #[derive(Deserialize, Default)]
