@@ -14,13 +14,17 @@ use muster_engine::{Device, Trait};
 
 /// Every function that a selector may call. None of them makes a value much larger than its arguments.
 pub const FUNCTIONS: &str = "add asApproximateFloat asInteger bool charAt compareTo contains double dyn endsWith hasValue \
-    indexOf int isGreaterThan isInteger isLessThan isQuantity isSemver lastIndexOf lowerAscii major matches minor or orValue \
-    patch quantity semver size split startsWith string sub substring trim type uint upperAscii value";
+    includes indexOf int isGreaterThan isInteger isLessThan isQuantity isSemver lastIndexOf lowerAscii major matches minor or orValue \
+    patch quantity replace semver sign size split startsWith string sub substring trim type uint upperAscii value";
 /// Stands in for indexing `attributes` or `capacity`, where a domain that the device lacks is an empty map.
 pub const DOMAIN: &str = "@domain";
 
 /// Stands in for `matches`, and takes a pattern that is compiled already too.
 pub const MATCHES: &str = "@matches";
+/// Stands in for `replace`, whose result must stay small. It always has the fourth argument, the most replacements.
+pub const REPLACE: &str = "@replace";
+/// In bytes. No attribute has more than 64.
+const MAX_REPLACED: usize = 1024;
 /// In bytes. Tenants choose the patterns, and each is kept for as long as its selector is.
 const MAX_COMPILED_PATTERN: usize = 2 << 20;
 
@@ -139,6 +143,22 @@ fn functions() -> Result<Context<'static, 'static>, DeclarationError> {
             .0
             .is_match(&text))
     })?;
+    root.add_function(
+        REPLACE,
+        |text: Arc<String>, old: Arc<String>, new: Arc<String>, most: i64| -> Answer {
+            let count = text.matches(&**old).take(usize::try_from(most).unwrap_or(usize::MAX)).count();
+            if text.len() - count * old.len() + count * new.len() > MAX_REPLACED {
+                return Err(wrong("replace", format!("its result has more than {MAX_REPLACED} bytes")));
+            }
+            Ok(text.replacen(&**old, &new, count).into())
+        },
+    )?;
+    // A selector that may meet a list of values uses this for a single one too.
+    root.add_function("includes", |This(it): This<Value>, wanted: Value| match &it {
+        Value::List(items) => items.contains(&wanted),
+        single => *single == wanted,
+    })?;
+    root.add_function("sign", |This(it): This<Value>| nanos(&it).map(|it| it.signum() as i64))?;
     root.add_function("quantity", |text: Arc<String>| quantity(&text))?;
     root.add_function("isQuantity", |text: Arc<String>| quantity(&text).is_ok())?;
     root.add_function("semver", |text: Arc<String>| version(&text))?;

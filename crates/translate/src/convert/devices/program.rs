@@ -15,10 +15,11 @@ const MAX_DEPTH: u16 = 48;
 const PARSER_STACK: usize = 64 << 20;
 /// No string or map of a device has more parts.
 const USUAL_LENGTH: u64 = 64;
-/// What a call of `matches` counts as. A pattern that is not written out is compiled at each call.
-const PATTERN_COST: u64 = 1000;
-/// So many calls can run within the cost. Those in a loop over nothing would cost nothing, and still be compiled.
-const MAX_PATTERNS: usize = (MAX_COST / PATTERN_COST) as usize;
+/// What a call of `matches` counts as. That is twice as much if its pattern is not written out, and so is compiled each time.
+const PATTERN_COST: u64 = 500;
+const REPLACE_COST: u64 = 100;
+/// Patterns in a loop over nothing would cost nothing, and still be compiled.
+const MAX_PATTERNS: usize = 10;
 
 pub struct Program {
     expression: IdedExpr,
@@ -134,9 +135,15 @@ impl Preparation {
                 }
                 let mut own = 0;
                 if call.func_name == "matches" {
-                    (call.func_name, own) = (library::MATCHES.into(), PATTERN_COST);
+                    call.func_name = library::MATCHES.into();
                     call.args.splice(..0, call.target.take().map(|target| *target));
-                    call.args.iter_mut().skip(1).for_each(|pattern| self.set_aside(pattern));
+                    own = call.args.iter_mut().skip(1).map(|pattern| self.set_aside(pattern)).sum();
+                } else if call.func_name == "replace" {
+                    (call.func_name, own) = (library::REPLACE.into(), REPLACE_COST);
+                    call.args.splice(..0, call.target.take().map(|target| *target));
+                    let no_limit =
+                        IdedExpr { id: expression.id, expr: Expr::Literal(LiteralValue::Int((-1).into())) };
+                    call.args.extend((call.args.len() == 3).then_some(no_limit));
                 }
                 Ok(self
                     .sum(call.target.as_deref_mut().into_iter().chain(&mut call.args), bound, depth)?
@@ -174,14 +181,16 @@ impl Preparation {
             .try_fold(1_u64, |sum, part| Ok(sum.saturating_add(self.prepare(part, bound, depth + 1)?)))
     }
 
-    /// A pattern that is written out is compiled once.
-    fn set_aside(&mut self, pattern: &mut IdedExpr) {
+    /// A pattern that is written out is compiled once. Returns what each call with it costs.
+    fn set_aside(&mut self, pattern: &mut IdedExpr) -> u64 {
         if let Expr::Literal(LiteralValue::String(text)) = &pattern.expr {
             let variable = format!("@pattern{}", self.patterns.len());
             self.patterns.push((variable.clone(), text.inner().to_string()));
             pattern.expr = Expr::Ident(variable);
+            PATTERN_COST
         } else {
             self.computes_patterns = true;
+            2 * PATTERN_COST
         }
     }
 }
@@ -216,6 +225,10 @@ mod tests {
             "device.attributes['d.com'].cuda.isGreaterThan(semver('12.9.0')) && semver('1.2.3').minor() == 2",
             "!has(device.attributes['other.com'].model) && !('other.com' in device.attributes)",
             "matches(device.driver, '^d' + '.') && !device.driver.matches('^x')",
+            "device.driver.replace('.', '-') == 'd-com' && 'aaa'.replace('a', 'bb', 2) == 'bbbba'",
+            "device.capacity['d.com'].memory.sign() == 1 && sign(quantity('1').sub(2)) == -1",
+            "device.attributes['d.com'].model.includes('H100') && [1, 2].includes(2) && !'ab'.includes('a')",
+            &["device.driver.matches('^d')"; 10].join(" && "),
             "device.attributes['d.com'].?absent.orValue(7) == 7",
             "['A100', 'H100'].exists(model, device.attributes['d.com'].model == model)",
         ] {
@@ -244,7 +257,8 @@ mod tests {
             ("device.attributes['d.com'].absent == 1", "No such key: absent"),
             ("device.driver", "neither true nor false"),
             ("device.driver ==", "cannot be read"),
-            ("device.driver.replace('a', 'b') == ''", "the function replace"),
+            ("[device.driver].join() == ''", "the function join"),
+            (&format!("'a'{} == ''", ".replace('', 'abcdefgh')".repeat(9)), "more than 1024 bytes"),
             (nested, "too costly"),
             (r"device.driver.matches('\\pL{200}')", "is too large; use smaller counts"),
             (&format!("[].all(x, [{}] == [])", "x.matches('a'),".repeat(11)), "more than 10 patterns"),
