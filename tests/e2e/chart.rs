@@ -159,7 +159,8 @@ async fn every_foreign_kind_may_be_read_and_no_other() -> Result<()> {
     let catalog = muster_translate::Catalog::with(&[]);
     let known = catalog.kinds().iter().map(|kind| (kind.group(), kind.plural.as_str()));
     let known = known.chain(
-        ["deviceclasses", "resourceclaims", "resourceslices"].map(|plural| ("resource.k8s.io", plural)),
+        ["deviceclasses", "devicetaintrules", "resourceclaims", "resourceslices"]
+            .map(|plural| ("resource.k8s.io", plural)),
     );
     assert_eq!(
         readable,

@@ -31,7 +31,7 @@ rules:
   {{- end }}
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
-  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/binding, resourceclaims/status], verbs: [patch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues, elasticresourcequotas], verbs: [list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues/status, elasticresourcequotas/status], verbs: [patch]}

@@ -105,6 +105,8 @@ async fn follow_with(
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
     let devices = [
         load!(Optional(BuiltIn::<wire::DeviceClass>(PhantomData))),
+        load!(Optional(BuiltIn::<wire::DeviceTaintRule>(PhantomData))),
+        load!(Optional(BuiltIn::<wire::BetaDeviceTaintRule>(PhantomData))),
         load!(Optional(BuiltIn::<wire::ResourceSlice>(PhantomData))),
         load!(Optional(BuiltIn::<wire::ResourceClaim>(PhantomData))),
     ];

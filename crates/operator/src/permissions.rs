@@ -63,7 +63,8 @@ pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<P
 
 /// What Muster needs only for pods with ResourceClaims.
 fn for_devices() -> Vec<Permission> {
-    let reads = ["deviceclasses", "resourceclaims", "resourceslices"].map(|it| [("list", it), ("watch", it)]);
+    let reads = ["deviceclasses", "devicetaintrules", "resourceclaims", "resourceslices"]
+        .map(|it| [("list", it), ("watch", it)]);
     let writes =
         ["resourceclaims", "resourceclaims/binding", "resourceclaims/status"].map(|it| ("patch", it));
     let permission = |(verb, resource)| Permission {

@@ -17,6 +17,7 @@ pub struct Objects {
     other_storage: BTreeMap<(&'static str, ObjectKey), StorageFact>,
     pub device_classes: BTreeMap<Name, DeviceClass>,
     pub slices: BTreeMap<Name, Box<Slice>>,
+    pub taint_rules: BTreeMap<Name, Box<TaintRule>>,
     pub verdicts: BTreeMap<DeviceSelector, Box<Verdicts>>,
     pub device_claims: BTreeMap<ObjectKey, Box<DeviceClaim>>,
     pub groups: BTreeMap<GroupId, GroupObject>,
@@ -33,6 +34,7 @@ impl Objects {
             Fact::Node(name, it) => put(&mut self.nodes, name, it),
             Fact::Storage(fact) => self.apply_storage(fact),
             Fact::Devices(DeviceFact::Class(name, it)) => put(&mut self.device_classes, name, it),
+            Fact::Devices(DeviceFact::TaintRule(name, it)) => put(&mut self.taint_rules, name, it),
             Fact::Devices(DeviceFact::Slice(name, it)) => put(&mut self.slices, name, it),
             Fact::Devices(DeviceFact::Verdicts(selector, it)) => put(&mut self.verdicts, selector, it),
             Fact::Devices(DeviceFact::Claim(key, it)) => put(&mut self.device_claims, key, it),
@@ -69,6 +71,7 @@ impl Objects {
             .chain(listed(&self.claims, StorageFact::Claim))
             .chain(listed(&self.volumes, StorageFact::Volume))
             .chain(listed(&self.device_classes, DeviceFact::Class))
+            .chain(listed(&self.taint_rules, DeviceFact::TaintRule))
             .chain(listed(&self.slices, DeviceFact::Slice))
             .chain(listed(&self.verdicts, DeviceFact::Verdicts))
             .chain(listed(&self.device_claims, DeviceFact::Claim))

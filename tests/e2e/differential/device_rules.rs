@@ -111,7 +111,7 @@ pub fn allocated(draft: &mut Draft) {
     give(draft, claim);
 }
 
-fn ask(class: &str, count: u32) -> Value {
+pub fn ask(class: &str, count: u32) -> Value {
     json!({"deviceClassName": class, "count": count})
 }
 
@@ -120,7 +120,7 @@ fn all_of(ask: Value) -> Value {
 }
 
 /// One request for each, named r0 and up.
-fn exactly(asks: &[Value]) -> Value {
+pub fn exactly(asks: &[Value]) -> Value {
     let request = |(n, ask)| json!({"name": format!("r{n}"), "exactly": ask});
     json!({"requests": Value::from_iter(asks.iter().enumerate().map(request))})
 }
@@ -170,7 +170,7 @@ fn give(draft: &mut Draft, mut claim: Value) {
     draft.scene.objects.push(claim);
 }
 
-fn give_both(draft: &mut Draft, probe: Value, twin: Value) {
+pub fn give_both(draft: &mut Draft, probe: Value, twin: Value) {
     let (of_probe, of_twin) = (new_claim(draft, probe), new_claim(draft, twin));
     give(draft, of_probe);
     push(&mut draft.twin["spec"]["resourceClaims"], devices::use_of(name_of(&of_twin)));

@@ -8,6 +8,7 @@ mod devices;
 mod dice;
 mod kube_scheduler;
 mod muster;
+mod newer_device_rules;
 mod newer_rules;
 mod pod_rules;
 mod probe;
@@ -40,9 +41,11 @@ type NodeSet = BTreeSet<String>;
 async fn muster_and_kube_scheduler_allow_the_same_nodes() -> Result<()> {
     let cases = number_in("MUSTER_DIFFERENTIAL_CASES")?.unwrap_or(QUICK_CASES);
     let offers = Offers::in_version(kubernetes_minor()?);
+    // The newer rules' cases come on top, so that the others get as many on every version.
+    let per_scene = probe::per_scene(Offers { newer_rules: false, ..offers });
     let (seeds, floor) = match number_in("MUSTER_DIFFERENTIAL_SEED")? {
         Some(seed) => (seed..=seed, 0),
-        None => (1..=cases.div_ceil(probe::per_scene(offers)), if cases >= ALL_CASES { FLOOR } else { 1 }),
+        None => (1..=cases.div_ceil(per_scene), if cases >= ALL_CASES { FLOOR } else { 1 }),
     };
     let stage = Stage::start(offers).await?;
     let mut tally = Tally::default();

@@ -4,7 +4,7 @@
 //! the case alone if kube-scheduler allows the two different nodes.
 
 use super::scene::{self, Offers, Scene};
-use super::{device_rules, newer_rules, pod_rules, selectors, volume_rules};
+use super::{device_rules, newer_device_rules, newer_rules, pod_rules, selectors, volume_rules};
 use crate::harness::*;
 
 pub const MIXED: &str = "several rules";
@@ -55,7 +55,10 @@ const DEVICE_RULES: [Rule; 7] = [
     rule("allocated claims", 2, device_rules::allocated),
 ];
 
-const NEWER_RULES: [Rule; 3] = [
+const NEWER_RULES: [Rule; 6] = [
+    rule("device taints", 3, newer_device_rules::taints),
+    rule("DeviceTaintRules", 3, newer_device_rules::taint_rules),
+    rule("distinctAttribute", 3, newer_device_rules::distinct_attribute),
     rule("declared features", 3, newer_rules::declared_features),
     rule("Gt and Lt tolerations", 2, newer_rules::comparing_tolerations),
     rule("missing CSI drivers", 3, newer_rules::missing_driver),

@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::selectors::{self, NAMESPACES};
 use super::storage::{self, LIMITED_DRIVERS, MEASURED_DRIVER, PLAIN_DRIVER};
-use super::{devices, kube_scheduler, newer_rules, requests};
+use super::{devices, kube_scheduler, newer_device_rules, newer_rules, requests};
 use crate::harness::*;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -54,6 +54,7 @@ impl Scene {
         scene.objects.push(unbound);
         if offers.newer_rules {
             newer_rules::add_all(&mut scene.objects, &Dice::new(seed << 32));
+            newer_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 16), nodes);
         }
         if offers.devices {
             scene.objects.extend(kube_scheduler::canary_devices());

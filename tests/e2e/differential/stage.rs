@@ -103,6 +103,7 @@ pub fn collection_of(object: &Value) -> String {
         "StorageClass" => (storage, "storageclasses"),
         "VolumeAttachment" => (storage, "volumeattachments"),
         "DeviceClass" => (DEVICE_API, "deviceclasses"),
+        "DeviceTaintRule" => (DEVICE_API, "devicetaintrules"),
         "ResourceClaim" => (DEVICE_API, "resourceclaims"),
         "ResourceSlice" => (DEVICE_API, "resourceslices"),
         kind => panic!("no path is known for a {kind}"),

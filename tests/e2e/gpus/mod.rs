@@ -1,6 +1,7 @@
 //! Shared cards, pools and DRA. A cluster is costly, so cases share one, each with nodes of its own.
 
 mod claims;
+mod closed_devices;
 mod pools;
 mod shared_cards;
 

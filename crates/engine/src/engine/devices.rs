@@ -16,6 +16,7 @@ impl Engine {
                 let judged = known.verdicts(selector).map_or(0, |old| old.judged_before());
                 (None, known.slices_since(judged).map(|slice| slice.node.clone()).collect())
             }
+            DeviceFact::TaintRule(..) => (None, vec![None]),
             DeviceFact::Verdicts(..) => (None, Vec::new()),
             // A new generation outdates the pool's other slices.
             DeviceFact::Slice(name, new) => {

@@ -13,6 +13,8 @@ pub struct Devices {
     /// The slices that are reached over the network are under the empty name.
     by_node: BTreeSet<(Name, Name)>,
     classes: BTreeMap<Name, DeviceClass>,
+    /// By the pool that each selects. Those for any pool are under the empty name.
+    taint_rules: BTreeMap<(Name, Name), Box<TaintRule>>,
     claims: FxHashMap<ObjectKey, Box<DeviceClaim>>,
     verdicts: FxHashMap<DeviceSelector, Box<Verdicts>>,
 }
@@ -57,6 +59,18 @@ impl Devices {
             != slice.slices_in_pool
     }
 
+    /// The slice's own taints on the device, and those that rules put on it.
+    pub fn taints<'a>(&'a self, slice: &'a Slice, device: &'a DeviceId) -> impl Iterator<Item = &'a Taint> {
+        let own = slice.taints.iter().filter(|(name, _)| *name == device.name).map(|(_, taint)| taint);
+        let pools = (!self.taint_rules.is_empty()).then(|| [Name::default(), device.pool.clone()]);
+        let rules = pools.into_iter().flatten().flat_map(|pool| {
+            self.taint_rules
+                .range((pool.clone(), Name::default())..)
+                .take_while(move |((it, _), _)| *it == pool)
+        });
+        own.chain(rules.filter(|(_, rule)| rule.selects(device)).map(|(_, rule)| &rule.taint))
+    }
+
     /// The current slices that the node can reach, its own first.
     pub fn reachable_from<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Slice> {
         let listed = |node: Name| {
@@ -87,6 +101,14 @@ impl Devices {
             DeviceFact::Class(name, class) => {
                 let changed = self.classes.remove(&name) != class;
                 self.classes.extend(class.map(|class| (name, class)));
+                changed
+            }
+            DeviceFact::TaintRule(name, rule) => {
+                let old =
+                    self.taint_rules.extract_if(.., |(_, it), _| *it == name).next().map(|(_, old)| old);
+                let changed = old != rule;
+                self.taint_rules
+                    .extend(rule.map(|rule| ((rule.pool.clone().unwrap_or_default(), name), rule)));
                 changed
             }
             DeviceFact::Verdicts(selector, verdicts) => put(&mut self.verdicts, &selector, verdicts),

@@ -52,11 +52,7 @@ fn untolerated<'a>(constraints: &Constraints, node: &'a Node) -> impl Iterator<I
 }
 
 fn tolerates(constraints: &Constraints, key: &str, value: &str, effect: Effect) -> bool {
-    constraints.tolerations.iter().any(|toleration| {
-        toleration.key.as_deref().is_none_or(|tolerated| tolerated == key)
-            && toleration.value.as_ref().is_none_or(|tolerated| tolerated.includes(value))
-            && toleration.effect.is_none_or(|tolerated| tolerated == effect)
-    })
+    constraints.tolerations.iter().any(|toleration| toleration.tolerates(key, value, effect))
 }
 
 /// How a pod ranks a node by `PreferNoSchedule` taints and preferred node affinity. The least is the best.

@@ -298,7 +298,7 @@ impl Ledger {
                 self.devices.is_of_class(selector)
                     || (new.is_some() && self.devices.verdicts(selector).is_some())
             }
-            DeviceFact::Class(..) | DeviceFact::Slice(..) => true,
+            DeviceFact::Class(..) | DeviceFact::Slice(..) | DeviceFact::TaintRule(..) => true,
         };
         let changed = self.devices.objects.put(fact);
         if changed {

@@ -125,10 +125,7 @@ impl Blocker {
             Self::Capacity(shortage) => !shortage.census.rejected.iter().any(|(why, _)| {
                 matches!(
                     why,
-                    Rejection::ClaimInUse(_)
-                        | Rejection::DeviceSelector(_)
-                        | Rejection::DeviceUnsupported(_)
-                        | Rejection::DevicesTooCostly
+                    Rejection::ClaimInUse(_) | Rejection::DeviceSelector(_) | Rejection::DevicesTooCostly
                 )
             }),
             _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
@@ -253,6 +250,9 @@ pub enum Rejection {
     Cards,
     CardsInDoubt,
     Devices,
+    /// Holds the taint's key.
+    DeviceTaint(Name),
+    DevicePoolIncomplete,
     /// The search among its devices was given up.
     DevicesTooCostly,
     DevicesOutOfReach,

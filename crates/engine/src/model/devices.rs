@@ -2,13 +2,14 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shared, Uid};
+use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shared, Taint, Toleration, Uid};
 
 /// The latest state of one object; `None` once it is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DeviceFact {
     Slice(Name, Option<Box<Slice>>),
     Class(Name, Option<DeviceClass>),
+    TaintRule(Name, Option<Box<TaintRule>>),
     Verdicts(DeviceSelector, Option<Box<Verdicts>>),
     Claim(ObjectKey, Option<Box<DeviceClaim>>),
 }
@@ -61,6 +62,25 @@ pub struct Slice {
     pub node: Option<Name>,
     pub reach: NodeTerm,
     pub devices: Vec<Shared<Device>>,
+    /// Those that close a device, by its name.
+    pub taints: Vec<(Name, Taint)>,
+}
+
+/// A taint that an admin has put on some devices. Each `None` matches any.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaintRule {
+    pub driver: Option<Name>,
+    pub pool: Option<Name>,
+    pub device: Option<Name>,
+    pub taint: Taint,
+}
+
+impl TaintRule {
+    pub(crate) fn selects(&self, id: &DeviceId) -> bool {
+        [(&self.device, &id.name), (&self.pool, &id.pool), (&self.driver, &id.driver)]
+            .into_iter()
+            .all(|(wanted, name)| wanted.as_ref().is_none_or(|wanted| wanted == name))
+    }
 }
 
 /// The text of a selector. The engine knows it only by its [`Verdicts`].
@@ -118,6 +138,8 @@ pub struct ClaimSpec {
     pub requests: Vec<Vec<DeviceChoice>>,
     /// The choices, by name, whose devices must all have one value of the attribute.
     pub matches: Vec<(Vec<Name>, Name)>,
+    /// The same for those that must all differ in it.
+    pub distinctions: Vec<(Vec<Name>, Name)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -128,6 +150,7 @@ pub struct DeviceChoice {
     pub selectors: Vec<DeviceSelector>,
     /// `None` for all that match on the node.
     pub count: Option<u32>,
+    pub tolerations: Vec<Toleration>,
 }
 
 impl ClaimSpec {
@@ -150,7 +173,7 @@ pub struct DeviceClaim {
     pub version: Name,
     pub controller: Option<Uid>,
     pub spec: Shared<ClaimSpec>,
-    /// For the driver, passed through.
+    /// What its allocation must repeat, passed through.
     pub config: Name,
     pub trouble: Option<DeviceTrouble>,
     pub allocation: Option<Shared<Allocation>>,

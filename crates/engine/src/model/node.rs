@@ -41,6 +41,14 @@ pub struct Toleration {
     pub effect: Option<Effect>,
 }
 
+impl Toleration {
+    pub(crate) fn tolerates(&self, key: &str, value: &str, effect: Effect) -> bool {
+        self.key.as_deref().is_none_or(|tolerated| tolerated == key)
+            && self.value.as_ref().is_none_or(|tolerated| tolerated.includes(value))
+            && self.effect.is_none_or(|tolerated| tolerated == effect)
+    }
+}
+
 /// The values of a taint that are tolerated.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Tolerated {
@@ -55,7 +63,7 @@ impl Tolerated {
         text.parse().ok().filter(|number: &i64| number.to_string() == text)
     }
 
-    pub(crate) fn includes(&self, value: &str) -> bool {
+    fn includes(&self, value: &str) -> bool {
         match self {
             Self::Equal(tolerated) => **tolerated == *value,
             Self::Above(bound) => Self::number(value).is_some_and(|it| it > *bound),

@@ -20,6 +20,8 @@ pub struct Offer<'a> {
     pool_meters: &'a [Meter],
     all: Vec<(&'a Slice, &'a Shared<Device>)>,
     is_free: Vec<bool>,
+    /// The slices of pools that their drivers have not published whole.
+    incomplete: Vec<&'a Slice>,
     pub balance: Balance,
 }
 
@@ -39,13 +41,24 @@ impl<'a> Offer<'a> {
         balance: Balance,
     ) -> Self {
         let (devices, work, mut listed) = (ledger.devices(), ledger.work(), FxHashSet::default());
+        let mut incomplete = Vec::new();
         let all = devices
             .reachable_from(node)
+            .inspect(|slice| incomplete.extend(devices.is_incomplete(slice).then_some(*slice)))
             .flat_map(|slice| slice.devices.iter().map(move |device| (slice, device)));
         let all: Vec<_> = all.filter(|(_, device)| listed.insert(&device.id)).collect();
         let is_free = all.iter().map(|(_, it)| is_free(&it.id)).collect();
         work.spend(Effort::Devices, 8 + all.len());
-        Self { devices, work, node, pool_meters: &ledger.nodes().get(id).pool_meters, all, is_free, balance }
+        Self {
+            devices,
+            work,
+            node,
+            pool_meters: &ledger.nodes().get(id).pool_meters,
+            all,
+            is_free,
+            incomplete,
+            balance,
+        }
     }
 
     /// Takes devices for all the claims, or for none.
@@ -53,16 +66,24 @@ impl<'a> Offer<'a> {
         let selected = |choices: &Vec<DeviceChoice>| choices.iter().map(|it| self.selected(it)).collect();
         let selected = Vec::from_iter(specs.iter().map(|it| it.requests.iter().map(selected).collect()));
         if self.are_too_few(specs, &selected) {
-            return Err(Rejection::Devices);
+            return Err(self.shortage(specs, &selected));
         }
         let picks = vec![Vec::new(); specs.len()];
-        let mut search =
-            Search { offer: self, specs, selected: &selected, picks, tries_left: MAX_TRIES, why_not: None };
+        let mut search = Search { offer: self, specs, selected: &selected, picks, tries_left: MAX_TRIES };
         if !search.meet(0, 0)? {
-            return Err(search.why_not.unwrap_or(Rejection::Devices));
+            return Err(self.shortage(specs, &selected));
         }
         let picks = search.picks;
         Ok(picks.into_iter().map(|picks| self.allocation(&picks)).collect())
+    }
+
+    /// Names a closed device that would otherwise have been of use, if there is one.
+    fn shortage(&self, specs: &[Shared<ClaimSpec>], selected: &Selections) -> Rejection {
+        let choices = specs.iter().flat_map(|spec| &spec.requests).flatten();
+        let mut closures = choices.zip(selected.iter().flatten().flatten()).flat_map(|(choice, selected)| {
+            selected.iter().flat_map(|it| &it.indexes).filter_map(|index| self.closure(choice, *index))
+        });
+        closures.next().unwrap_or(Rejection::Devices)
     }
 
     fn allocation(&self, picks: &[(&DeviceChoice, usize)]) -> Allocation {
@@ -105,6 +126,23 @@ impl<'a> Offer<'a> {
         Ok(selected)
     }
 
+    /// Why the choice may not have the device, even if it is free.
+    fn closure(&self, choice: &DeviceChoice, index: usize) -> Option<Rejection> {
+        let (slice, device) = self.all[index];
+        if let Some(field) = &device.unsupported {
+            return Some(Rejection::DeviceUnsupported(field.clone()));
+        }
+        if self.incomplete.iter().any(|it| it.pool == slice.pool) {
+            return Some(Rejection::DevicePoolIncomplete);
+        }
+        let is_tolerated = |taint: &Taint| {
+            self.work.spend(Effort::Devices, 1 + choice.tolerations.len() / 4);
+            choice.tolerations.iter().any(|it| it.tolerates(&taint.key, &taint.value, taint.effect))
+        };
+        let taint = self.devices.taints(slice, &device.id).find(|taint| !is_tolerated(taint))?;
+        Some(Rejection::DeviceTaint(taint.key.clone()))
+    }
+
     /// Whether the requests cannot all have devices of their own, whatever else they ask. Backtracking would try
     /// every order before it found that out.
     fn are_too_few(&self, specs: &[Shared<ClaimSpec>], selected: &Selections) -> bool {
@@ -114,14 +152,17 @@ impl<'a> Offer<'a> {
         }
         let mut wants = Vec::new();
         for (choices, selected) in requests {
-            // The search reports errors, and devices that Muster cannot hand out.
+            // The search reports errors.
             let Ok(selected) = selected.iter().map(Result::as_ref).collect::<Result<Vec<_>, _>>() else {
                 return false;
             };
-            let usable = Vec::from_iter(selected.into_iter().flat_map(|it| &it.indexes).copied());
-            if usable.iter().any(|index| self.all[*index].1.unsupported.is_some()) {
-                return false;
-            }
+            let all = choices
+                .iter()
+                .zip(selected)
+                .flat_map(|(choice, it)| it.indexes.iter().map(move |it| (choice, *it)));
+            let usable = Vec::from_iter(
+                all.filter(|(choice, it)| self.closure(choice, *it).is_none()).map(|(_, it)| it),
+            );
             let least = choices.iter().map(|choice| choice.count.unwrap_or(1)).min().unwrap_or(0);
             wants.push((least as usize, usable));
         }
@@ -138,7 +179,6 @@ struct Search<'s, 'o, 'a> {
     selected: &'s Selections,
     picks: Vec<Vec<(&'s DeviceChoice, usize)>>,
     tries_left: u32,
-    why_not: Option<Rejection>,
 }
 
 impl<'s> Search<'s, '_, '_> {
@@ -150,20 +190,12 @@ impl<'s> Search<'s, '_, '_> {
             let Selected { indexes: mut candidates, is_unsettled } = selected.clone()?;
             self.offer.work.spend(Effort::Devices, 2 + candidates.len() / 16);
             let count = choice.count.map_or(candidates.len().max(1), |count| count as usize);
-            if let Some(field) =
-                candidates.iter().find_map(|index| self.offer.all[*index].1.unsupported.clone())
-            {
-                self.why_not = Some(Rejection::DeviceUnsupported(field));
-            }
             candidates
-                .retain(|index| self.offer.is_free[*index] && self.offer.all[*index].1.unsupported.is_none());
-            let is_unsettled = || {
-                is_unsettled
-                    || self.offer.all.iter().any(|(slice, _)| self.offer.devices.is_incomplete(slice))
-            };
+                .retain(|index| self.offer.is_free[*index] && self.offer.closure(choice, *index).is_none());
+            let is_unsettled = is_unsettled || !self.offer.incomplete.is_empty();
             if candidates.len() < count
                 || self.picks[claim].len() + count > MAX_DEVICES
-                || (choice.count.is_none() && is_unsettled())
+                || (choice.count.is_none() && is_unsettled)
             {
                 continue;
             }
@@ -193,12 +225,13 @@ impl<'s> Search<'s, '_, '_> {
         if left == 0 {
             return self.meet(claim, request + 1);
         }
+        let ClaimSpec { matches, distinctions, .. } = &*self.specs[claim];
         for (position, &index) in
             candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(left))
         {
             self.tries_left = self.tries_left.checked_sub(1).ok_or(Rejection::DevicesTooCostly)?;
-            self.offer.work.spend(Effort::Devices, 1 + self.specs[claim].matches.len());
-            if !self.matches_the_others(claim, choice, index) {
+            self.offer.work.spend(Effort::Devices, 1 + matches.len() + distinctions.len());
+            if !self.meets_the_constraints(claim, choice, index) {
                 continue;
             }
             self.offer.is_free[index] = false;
@@ -212,12 +245,18 @@ impl<'s> Search<'s, '_, '_> {
         Ok(false)
     }
 
-    fn matches_the_others(&self, claim: usize, choice: &DeviceChoice, index: usize) -> bool {
-        self.specs[claim].matches.iter().filter(|(choices, _)| choices.contains(&choice.name)).all(
-            |(choices, attribute)| {
+    fn meets_the_constraints(&self, claim: usize, choice: &DeviceChoice, index: usize) -> bool {
+        let ClaimSpec { matches, distinctions, .. } = &*self.specs[claim];
+        let constraints =
+            matches.iter().map(|it| (it, true)).chain(distinctions.iter().map(|it| (it, false)));
+        constraints.filter(|((choices, _), _)| choices.contains(&choice.name)).all(
+            |((choices, attribute), must_match)| {
                 let value = |index: usize| self.offer.all[index].1.attribute(attribute);
-                let first = self.picks[claim].iter().find(|(other, _)| choices.contains(&other.name));
-                value(index).is_some() && first.is_none_or(|(_, first)| value(*first) == value(index))
+                let others = self.picks[claim].iter().filter(|(other, _)| choices.contains(&other.name));
+                // Devices that match the first match each other.
+                let mut others = others.take(if must_match { 1 } else { MAX_DEVICES });
+                value(index).is_some()
+                    && others.all(|(_, other)| (value(*other) == value(index)) == must_match)
             },
         )
     }

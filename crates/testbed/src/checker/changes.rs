@@ -36,9 +36,12 @@ impl Changes {
     pub fn note(&mut self, before: &Objects, fact: &Fact) {
         match fact {
             Fact::Node(name, _) => self.note_node(name),
-            Fact::Devices(DeviceFact::Slice(..) | DeviceFact::Class(..) | DeviceFact::Verdicts(..)) => {
-                self.hardware = true
-            }
+            Fact::Devices(
+                DeviceFact::Slice(..)
+                | DeviceFact::Class(..)
+                | DeviceFact::TaintRule(..)
+                | DeviceFact::Verdicts(..),
+            ) => self.hardware = true,
             Fact::Queue(..) | Fact::PriorityClass(..) => self.policy = true,
             Fact::Group(id, _) => self.undermine(id),
             Fact::Pod(uid, after) => self.note_pod(before.pods.get(uid).map(Box::as_ref), after.as_deref()),

@@ -31,8 +31,9 @@ pub fn first_of(choices: &[(&str, u32)]) -> ClaimSpec {
         class: class.into(),
         selectors: Vec::new(),
         count: (count > 0).then_some(count),
+        tolerations: Vec::new(),
     };
-    ClaimSpec { requests: vec![choices.iter().map(choice).collect()], matches: Vec::new() }
+    ClaimSpec { requests: vec![choices.iter().map(choice).collect()], ..ClaimSpec::default() }
 }
 
 pub fn on_one_numa_node(class: &str, count: u32) -> ClaimSpec {
@@ -93,6 +94,7 @@ impl TestSlice {
             node,
             reach: NodeTerm { labels, name: Vec::new() },
             devices: (0..self.devices).map(device).collect(),
+            taints: Vec::new(),
         }
     }
 }

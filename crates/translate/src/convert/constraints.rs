@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
-use muster_engine::{Constraints, Effect, Name, NodeTerm, Requirement, Selector, Tolerated, Toleration};
+use muster_engine::{
+    Constraints, Effect, Name, NodeTerm, Requirement, Selector, Taint, Tolerated, Toleration,
+};
 
 use super::selector;
 
@@ -67,7 +69,7 @@ pub fn node_term(term: &core::NodeSelectorTerm) -> Result<Option<NodeTerm>, Stri
 }
 
 /// Returns `None` for a toleration that matches no taint.
-fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
+pub fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
     let given = |field: &Option<String>| field.as_deref().filter(|text| !text.is_empty()).map(Name::from);
     let value = match toleration.operator.as_deref().unwrap_or_default() {
         "Exists" => None,
@@ -83,7 +85,13 @@ fn toleration(toleration: &core::Toleration) -> Option<Toleration> {
     Some(Toleration { key: given(&toleration.key), value, effect })
 }
 
-pub fn effect(name: &str) -> Option<Effect> {
+/// Returns `None` for a taint whose effect is not known.
+pub fn taint(taint: &core::Taint) -> Option<Taint> {
+    let value = taint.value.as_deref().unwrap_or_default().into();
+    Some(Taint { key: taint.key.as_str().into(), value, effect: effect(&taint.effect)? })
+}
+
+fn effect(name: &str) -> Option<Effect> {
     match name {
         "NoSchedule" => Some(Effect::NoSchedule),
         "NoExecute" => Some(Effect::NoExecute),

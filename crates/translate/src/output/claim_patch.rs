@@ -1,6 +1,6 @@
 //! The patches of a claim, as Kubernetes' claim controller and the kubelet expect them.
 
-use muster_engine::{ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Test};
+use muster_engine::{ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Pick, Test};
 use serde_json::{Value, json};
 
 use crate::convert::devices::FINALIZER;
@@ -36,16 +36,25 @@ pub fn claim_patch(write: &ClaimWrite) -> (Value, bool) {
 
 fn allocation(new: &NewAllocation) -> Value {
     let picks = &new.allocation.picks;
-    let results = picks.iter().map(|it| json!({"request": *it.request, "driver": *it.device.driver, "pool": *it.device.pool, "device": *it.device.name}));
-    let entries =
-        |json: &str| serde_json::from_str::<Vec<serde_json::Map<String, Value>>>(json).unwrap_or_default();
+    let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
+    let entries = |list: &Value| {
+        Vec::from_iter(list.as_array().into_iter().flatten().filter_map(Value::as_object).cloned())
+    };
+    let of_claim = parse(&new.claim_config);
+    let results = picks.iter().map(|Pick { request, device, .. }| {
+        let mut result = json!({"request": **request, "driver": *device.driver, "pool": *device.pool, "device": *device.name});
+        if let Some(tolerations) = of_claim["tolerations"].get(&**request) {
+            result["tolerations"] = tolerations.clone();
+        }
+        result
+    });
 
     // A driver lets later entries win, so the classes' come first.
     let mut config = Vec::new();
     for (request, class_config) in &new.class_configs {
         let given = [("source".into(), json!("FromClass")), ("requests".into(), json!([**request]))];
         config.extend(
-            entries(class_config)
+            entries(&parse(class_config))
                 .into_iter()
                 .map(|entry| Value::from_iter(entry.into_iter().chain(given.clone()))),
         );
@@ -53,7 +62,7 @@ fn allocation(new: &NewAllocation) -> Value {
     let was_chosen = |name: &Value| {
         picks.iter().any(|it| *name == *it.request || name.as_str() == it.request.split('/').next())
     };
-    for mut entry in entries(&new.claim_config) {
+    for mut entry in entries(&of_claim["config"]) {
         let requests = entry.get("requests").and_then(Value::as_array);
         if requests.is_none_or(|names| names.is_empty() || names.iter().any(was_chosen)) {
             entry.insert("source".into(), "FromClaim".into());

@@ -188,6 +188,12 @@ kind!(ResourceSlice, DEVICES, "resourceslices", Name, |name, it, translator| {
     let slice = devices::slice(&name, it, &mut translator.devices);
     DeviceFact::Slice(name, slice.map(Box::new))
 });
+kind!(DeviceTaintRule, DEVICES, "devicetaintrules", Name, |name, it, _| {
+    DeviceFact::TaintRule(name, it.and_then(|it| devices::taint_rule(&it.spec)))
+});
+kind!(BetaDeviceTaintRule, "apis/resource.k8s.io/v1beta2", "devicetaintrules", Name, |name, it, _| {
+    DeviceFact::TaintRule(name, it.and_then(|it| devices::taint_rule(&it.spec)))
+});
 kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
     DeviceFact::Class(name, it.map(|it| devices::class(it, &mut translator.devices)))
 });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::NodeSelector;
+use k8s_openapi::api::core::v1::{NodeSelector, Taint, Toleration};
 use muster_api::Quantity;
 use serde::Deserialize;
 use serde_json::Value;
@@ -46,6 +46,7 @@ pub struct SliceDevice {
     pub name: String,
     pub attributes: BTreeMap<String, Attribute>,
     pub capacity: BTreeMap<String, Capacity>,
+    pub taints: Vec<Taint>,
     #[serde(flatten)]
     pub others: OtherFields,
 }
@@ -62,6 +63,36 @@ pub struct Attribute {
 #[derive(Deserialize)]
 pub struct Capacity {
     pub value: Quantity,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceTaintRule {
+    pub metadata: Meta,
+    pub spec: TaintRuleSpec,
+}
+
+/// The same in `v1beta2`, the only version that Kubernetes 1.36 may serve.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct BetaDeviceTaintRule {
+    pub metadata: Meta,
+    pub spec: TaintRuleSpec,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TaintRuleSpec {
+    pub device_selector: TaintSelector,
+    pub taint: Taint,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct TaintSelector {
+    pub driver: Option<String>,
+    pub pool: Option<String>,
+    pub device: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
@@ -129,6 +160,7 @@ pub struct DeviceChoice {
     pub selectors: Vec<DeviceSelector>,
     pub allocation_mode: String,
     pub count: Option<u64>,
+    pub tolerations: Vec<Toleration>,
     #[serde(flatten)]
     pub others: OtherFields,
 }
@@ -138,6 +170,7 @@ pub struct DeviceChoice {
 pub struct DeviceConstraint {
     pub requests: Vec<String>,
     pub match_attribute: String,
+    pub distinct_attribute: String,
     #[serde(flatten)]
     pub others: OtherFields,
 }

@@ -38,8 +38,9 @@ fn requests(count: usize, selector: DeviceSelector) -> ClaimSpec {
         class: "gpu".into(),
         selectors: vec![selector.clone()],
         count: Some(1),
+        tolerations: Vec::new(),
     };
-    ClaimSpec { requests: (0..count).map(|index| vec![choice(index)]).collect(), matches: Vec::new() }
+    ClaimSpec { requests: (0..count).map(|index| vec![choice(index)]).collect(), ..ClaimSpec::default() }
 }
 
 fn nine_requests_for_eight_devices(cluster: &mut Scenario, name: &str) {

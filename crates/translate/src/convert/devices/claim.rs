@@ -2,6 +2,8 @@
 //!
 //! Invariant: a request field that Muster does not know makes the claim unsupported. None is ignored.
 
+use std::collections::BTreeMap;
+
 use muster_engine::{
     Allocation, ClaimSpec, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
     Shared,
@@ -20,12 +22,19 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
         version: metadata.resource_version.as_str().into(),
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
         spec: cache.asks.intern(ask),
-        config: serde_json::json!(spec.devices.config).to_string().into(),
+        config: to_repeat(&spec.devices),
         trouble: if metadata.deletion_timestamp.is_some() { Some(DeviceTrouble::Deleting) } else { trouble },
         allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
         is_protected: metadata.finalizers.iter().any(|it| it == FINALIZER),
         consumers: status.reserved_for.iter().map(|it| pod::uid(&it.uid)).collect(),
     }
+}
+
+/// The configuration for the driver, and each choice's tolerations, by which Kubernetes later decides whether to evict.
+fn to_repeat(given: &wire::DeviceRequests) -> Name {
+    let all = given.requests.iter().flatten().flat_map(choices).filter(|(_, it)| !it.tolerations.is_empty());
+    let tolerations = BTreeMap::from_iter(all.map(|(name, choice)| (name, &choice.tolerations)));
+    serde_json::json!({"config": given.config, "tolerations": tolerations}).to_string().into()
 }
 
 /// Returns each alternative of the request, with the name by which constraints and results refer to it.
@@ -58,6 +67,7 @@ fn ask(
                 name: name.into(),
                 class: choice.device_class_name.as_str().into(),
                 count,
+                tolerations: choice.tolerations.iter().filter_map(constraints::toleration).collect(),
             })
         };
         let choices: Vec<_> = choices(request).map(read).collect::<Result<_, _>>()?;
@@ -68,7 +78,7 @@ fn ask(
         );
     }
     for constraint in &given.constraints {
-        if constraint.match_attribute.is_empty() {
+        if constraint.match_attribute.is_empty() && constraint.distinct_attribute.is_empty() {
             return Err(unsupported(format!(
                 "constraints[].{}",
                 first_set(&constraint.others).unwrap_or("of an unknown form")
@@ -79,7 +89,10 @@ fn ask(
         };
         let names = ask.requests.iter().flatten().map(|choice| choice.name.clone());
         let names = names.filter(|name| constraint.requests.is_empty() || is_named(name)).collect();
-        ask.matches.push((names, constraint.match_attribute.as_str().into()));
+        match constraint.match_attribute.as_str() {
+            "" => ask.distinctions.push((names, constraint.distinct_attribute.as_str().into())),
+            attribute => ask.matches.push((names, attribute.into())),
+        }
     }
     Ok(ask)
 }

@@ -12,7 +12,7 @@ use muster_engine::{ClaimSpec, Interner, Name, Trait};
 use register::Register;
 use selectors::Selectors;
 pub use selectors::{Chore, DoneChore};
-pub(crate) use slice::{class, slice};
+pub(crate) use slice::{class, slice, taint_rule};
 
 use crate::wire::OtherFields;
 

@@ -1,6 +1,8 @@
-//! Converts ResourceSlices and DeviceClasses.
+//! Converts ResourceSlices, DeviceTaintRules and DeviceClasses.
 
-use muster_engine::{Device, DeviceClass, DeviceId, Name, NodeTerm, Selector, Shared, Slice, Trait};
+use muster_engine::{
+    Device, DeviceClass, DeviceId, Name, NodeTerm, Selector, Shared, Slice, TaintRule, Trait,
+};
 
 use super::{Cache, first_set};
 use crate::convert::constraints;
@@ -48,6 +50,9 @@ fn read(slice: &wire::ResourceSlice, cache: &mut Cache) -> (Slice, Vec<Device>) 
         }
     };
     let devices = spec.devices.iter().flatten().map(device).collect();
+    let taints = spec.devices.iter().flatten().flat_map(|device| {
+        device.taints.iter().filter_map(constraints::taint).map(|taint| (device.name.as_str().into(), taint))
+    });
     let nowhere = || NodeTerm { labels: Selector::nothing(), ..NodeTerm::default() };
     let reach = spec
         .node_selector
@@ -60,6 +65,7 @@ fn read(slice: &wire::ResourceSlice, cache: &mut Cache) -> (Slice, Vec<Device>) 
         node: spec.node_name.as_deref().filter(|name| !name.is_empty()).map(Name::from),
         reach: reach.unwrap_or_default(),
         devices: Vec::new(),
+        taints: taints.collect(),
     };
     (slice, devices)
 }
@@ -70,6 +76,13 @@ fn attribute(given: &wire::Attribute) -> Option<Trait> {
     plain
         .or_else(|| text(&given.string).map(Trait::Text))
         .or_else(|| text(&given.version).map(Trait::Version))
+}
+
+/// `None` for a rule that closes nothing. One with no selector taints every device, as it does for kube-scheduler.
+pub fn taint_rule(spec: &wire::TaintRuleSpec) -> Option<Box<TaintRule>> {
+    let wire::TaintSelector { driver, pool, device } = &spec.device_selector;
+    let [driver, pool, device] = [driver, pool, device].map(|name| name.as_deref().map(Name::from));
+    Some(Box::new(TaintRule { driver, pool, device, taint: constraints::taint(&spec.taint)? }))
 }
 
 pub fn class(class: &wire::DeviceClass, cache: &mut Cache) -> DeviceClass {

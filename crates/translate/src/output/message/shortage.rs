@@ -114,6 +114,10 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::Cards => format!("{has} no shared card with that much free"),
         Rejection::CardsInDoubt => format!("{has} a pod whose card is not known"),
         Rejection::Devices => format!("{has} no free devices that meet the claims"),
+        Rejection::DeviceTaint(key) => format!("{has} devices with taint {key}"),
+        Rejection::DevicePoolIncomplete => {
+            format!("{has} devices in a pool that its driver has not published whole")
+        }
         Rejection::DevicesTooCostly => format!(
             "{has} devices that are too costly to choose among; give the claims fewer requests and constraints"
         ),

@@ -1,0 +1,83 @@
+//! Devices that are free, and may not be given out.
+
+use crate::harness::*;
+
+const DRIVER: &str = "gpu.example.com";
+
+/// A node with no GPUs of its own, and a class of all devices.
+async fn cluster() -> Result<(Cluster, Muster)> {
+    let (cluster, muster) = Cluster::scheduling(&[0]).await?;
+    cluster.require_device_api().await?;
+    cluster
+        .api
+        .create(&format!("{DEVICE_API}/deviceclasses"), &device_object("DeviceClass", "gpu", json!({})))
+        .await?;
+    Ok((cluster, muster))
+}
+
+fn slice(name: &str, device: Value) -> Value {
+    resource_slice(name, DRIVER, json!({"nodeName": "n1"}), vec![with(device, json!({"name": name}))])
+}
+
+/// A pod and its claim for one device.
+async fn submit(cluster: &Cluster, name: &str, request: Value) -> Result<()> {
+    let request = json!({"name": "gpu", "exactly": with(request, json!({"deviceClassName": "gpu"}))});
+    cluster
+        .submit(&device_object("ResourceClaim", name, json!({"devices": {"requests": [request]}})))
+        .await?;
+    let claims = json!({"spec": {"resourceClaims": [{"name": "gpu", "resourceClaimName": name}]}});
+    cluster.submit(&with(pod(name, "", 0), claims)).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_pool_gives_out_nothing_until_it_is_whole() -> Result<()> {
+    let (cluster, _muster) = cluster().await?;
+    let half = |name| {
+        with(slice(name, json!({})), json!({"spec": {"pool": {"name": "both", "resourceSliceCount": 2}}}))
+    };
+    let slices = format!("{DEVICE_API}/resourceslices");
+    cluster.api.create(&slices, &half("first")).await?;
+    submit(&cluster, "a", json!({})).await?;
+    waits_for(&cluster, "a", "that its driver has not published whole").await?;
+    cluster.api.create(&slices, &half("second")).await?;
+    cluster.node_of_pod("a").await.map(drop)
+}
+
+#[tokio::test]
+async fn taints_and_unknown_features_close_one_device_each_and_hide_no_shortage() -> Result<()> {
+    if kubernetes_minor()? < 37 {
+        return Ok(());
+    }
+    let (cluster, muster) = cluster().await?;
+    let (slices, rules) = (format!("{DEVICE_API}/resourceslices"), format!("{DEVICE_API}/devicetaintrules"));
+    let rule = json!({"deviceSelector": {"driver": DRIVER}, "taint": {"key": "example.com/drain", "effect": "NoSchedule"}});
+    cluster.api.create(&rules, &device_object("DeviceTaintRule", "drain", rule)).await?;
+    // The watch of rules may lag behind that of pods.
+    let _muster = cluster.restart(muster).await?;
+    let harmless = json!({"taints": [{"key": "example.com/xid", "effect": "None"}]});
+    cluster.api.create_all(&slices, ["first", "second"].map(|name| slice(name, harmless.clone()))).await?;
+    submit(&cluster, "plain", json!({})).await?;
+    waits_for(&cluster, "plain", "devices with taint example.com/drain").await?;
+
+    let tolerations = json!([{"key": "example.com/drain", "operator": "Exists"}]);
+    submit(&cluster, "tolerant", json!({"tolerations": tolerations})).await?;
+    cluster.node_of_pod("tolerant").await?;
+    let claim = cluster.api.get(&format!("{DEVICE_API}/namespaces/default/resourceclaims/tolerant")).await?;
+    assert_eq!(claim["status"]["allocation"]["devices"]["results"][0]["tolerations"], tolerations);
+    cluster.api.delete(&format!("{rules}/drain")).await?;
+    cluster.node_of_pod("plain").await?;
+
+    cluster.api.create(&slices, &slice("shared", json!({"allowMultipleAllocations": true}))).await?;
+    submit(&cluster, "last", json!({})).await?;
+    waits_for(&cluster, "last", "devices that use allowMultipleAllocations").await
+}
+
+/// Autoscalers act on this reason.
+async fn waits_for(cluster: &Cluster, pod: &str, words: &str) -> Result<()> {
+    eventually(words, async || {
+        let message = cluster.pod_waits(pod, "Unschedulable").await?;
+        ensure!(message.contains(words), "{message}");
+        Ok(())
+    })
+    .await
+}
