@@ -57,10 +57,8 @@ impl Mirrors {
         self.backlog.next(due_by, |path| {
             let known = self.known.get_mut(path)?;
             let wanted = known.mirror.wanted(engine, known.written.is_some());
-            let status = known
-                .mirror
-                .patch_for(&wanted, now)
-                .filter(|_| known.written.as_ref() != Some(&wanted))?;
+            let status =
+                known.mirror.patch_for(&wanted, now).filter(|_| known.written.as_ref() != Some(&wanted))?;
             known.written = Some(wanted);
             let target = if known.lacks_subresource { path.to_string() } else { format!("{path}/status") };
             let call = Call::merge(
