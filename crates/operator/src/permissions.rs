@@ -79,14 +79,16 @@ fn for_devices() -> Vec<Permission> {
 
 /// Logs the rights that pods with ResourceClaims would miss. Other pods do not need them, so the replica stays ready.
 async fn check_for_devices(caller: &Caller, logged: &mut String) {
-    let is_served = caller.send(Call::get("discovery", "/apis/resource.k8s.io/v1".into())).await.is_ok();
-    let needed = if is_served { for_devices() } else { Vec::new() };
+    let served = caller.send(Call::get("discovery", "/apis/resource.k8s.io/v1".into())).await;
+    let served = String::from_utf8_lossy(served.as_deref().unwrap_or_default());
+    let mut needed = for_devices();
+    needed.retain(|it| served.contains(it.resource.split('/').next().unwrap_or_default()));
     if let Ok(missing) = missing(caller, &needed).await
         && std::mem::replace(logged, missing) != *logged
         && !logged.is_empty()
     {
         tracing::warn!(
-            "not allowed to {logged}, so pods with ResourceClaims cannot start; grant this as the Helm chart does"
+            "not allowed to {logged}, so ResourceClaims cannot be met, or DeviceTaintRules are missed; grant this as the Helm chart does"
         );
     }
 }

@@ -84,6 +84,11 @@ async fn a_native_pod_group_is_a_gang_and_gets_its_condition() -> Result<()> {
     let pods = [0, 1].map(|n| member("close", n, 5));
     cluster.submit_in_order(&pods).await?;
     cluster.held_back(&pods, "Unschedulable", &["kubernetes.io/hostname"]).await?;
+    let labelled =
+        [with(member("close", 2, 0), json!({"metadata": {"labels": {"muster.dev/pod-group": "own"}}}))];
+    cluster.api.create(POD_GROUPS, &pod_group("own", json!({"minMember": 1}))).await?;
+    cluster.submit_in_order(&labelled).await?;
+    cluster.held_back(&labelled, "Unsupported", &["with a topology"]).await?;
 
     native.create("loose", json!({"schedulingPolicy": {"basic": {}}})).await?;
     cluster.submit(&member("loose", 0, 9)).await?;

@@ -9,10 +9,10 @@ use crate::wire::{Container, ContainerStatus, Pod};
 /// How a pod is counted while it is resized. Each kubelet admits pods by the formula of its own version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Resizing {
-    /// Until Kubernetes 1.36, each container counts at its largest size.
+    /// Until Kubernetes 1.36, each container counts at its largest size. That is seldom the less of the two.
+    #[default]
     ByContainer,
     /// The pod is summed as asked, as allocated and as applied, and the largest sum counts.
-    #[default]
     BySum,
 }
 

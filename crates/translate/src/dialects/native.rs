@@ -1,5 +1,6 @@
 //! Reads Kubernetes' own PodGroups, and makes their condition.
 
+use muster_api::keys::POD_GROUP;
 use muster_api::{PodGroupSpec, Topology};
 use muster_engine::{GroupView, Owner, Phase};
 use serde_json::{Value, json};
@@ -37,6 +38,13 @@ pub fn claim(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<Optio
     let claim =
         Claim::by_object(&KINDS, name, lineage, known)?.ok_or_else(|| no_group(&KINDS, name, known))?;
     Ok(Some(claim).filter(|it| it.spec.as_ref().is_some_and(|spec| spec.min_member != NO_RULES)))
+}
+
+/// Muster's own label says who is in the gang. It must not lift a rule of the pod's native PodGroup on where they go.
+pub fn check_beside_label(pod: &Clues, lineage: &Lineage, known: &dyn Lookup) -> Result<(), Problem> {
+    let topology = claim(pod, lineage, known)?.and_then(|claim| claim.spec?.topology);
+    let both = || format!("the label {POD_GROUP} beside a PodGroup of scheduling.k8s.io with a topology");
+    topology.map_or(Ok(()), |_| Err(Problem::Unsupported(both())))
 }
 
 /// The PodGroup that the pod names, whether or not that is what makes its gang.

@@ -73,6 +73,9 @@ fn by_label(
     membership: &mut Membership,
 ) -> Outcome {
     membership.group = Some(name.into());
+    if pod.bound_in.is_none() {
+        dialects::native::check_beside_label(pod, lineage, known)?;
+    }
     membership.late_roles = LateRoles::of(
         lineage,
         pod,

@@ -192,7 +192,8 @@ kind!(DeviceTaintRule, DEVICES, "devicetaintrules", Name, |name, it, _| {
     DeviceFact::TaintRule(name, it.and_then(|it| devices::taint_rule(&it.spec)))
 });
 kind!(BetaDeviceTaintRule, "apis/resource.k8s.io/v1beta2", "devicetaintrules", Name, |name, it, _| {
-    DeviceFact::TaintRule(name, it.and_then(|it| devices::taint_rule(&it.spec)))
+    // A server may serve a rule in both versions, and then stop serving this one.
+    DeviceFact::TaintRule(format!("v1beta2/{name}").into(), it.and_then(|it| devices::taint_rule(&it.spec)))
 });
 kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
     DeviceFact::Class(name, it.map(|it| devices::class(it, &mut translator.devices)))

@@ -83,7 +83,7 @@ impl Translator {
         }
     }
 
-    /// Call it before the first pod, with the 37 of 1.37. Otherwise the newest version is assumed.
+    /// Call it before the first pod, with the 37 of 1.37. Otherwise a resize is counted as until 1.36.
     pub fn set_kubernetes_minor(&mut self, minor: u32) {
         self.resizing = Resizing::in_version(minor);
     }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use muster_engine::{Identity, Name, Pod, PodPhase, Shape, Template};
+use muster_engine::{Identity, Name, Pod, PodPhase, Relations, Shape, Shared, Template};
 
 use super::Translator;
 use crate::convert::autoscalers::own_marks;
@@ -42,7 +42,10 @@ impl Translator {
         let (stamp, next_member) = stamp.and_then(|text| self.seal.read(uid, text)).unzip();
         let disruption =
             status.condition(DISRUPTION_TARGET, "True").map(|condition| condition.reason.as_str());
-        let template = self.template(pod, ours, labelled);
+        let mut template = self.template(pod, ours, labelled);
+        if is_nominated {
+            template.shape = self.shapes.intern(room_alone(&template.shape));
+        }
         let identity = Identity {
             namespace: template.namespace.clone(),
             labels: self.labels(metadata),
@@ -114,6 +117,12 @@ impl Translator {
         }
         template
     }
+}
+
+/// A nominated pod keeps others out of its room and off its ports. It has no card yet, and repels nobody.
+fn room_alone(shape: &Shape) -> Shape {
+    let relations = Relations { host_ports: shape.relations.host_ports.clone(), ..Relations::default() };
+    Shape { requests: shape.requests.clone(), relations: Shared::new(relations), ..Shape::default() }
 }
 
 /// Kubernetes gives 30 s by default, and 1 s for a negative period.
