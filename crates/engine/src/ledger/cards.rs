@@ -1,26 +1,15 @@
-//! What the charges on one node have taken of each of its shared cards.
+//! One node's shared cards, each as a [`DeviceAccount`] whose counters are compute and memory.
 
-use super::{Charge, ChargeState, Purpose};
+use super::device_account::{DeviceAccount, Tenure};
+use super::{Charge, ChargeState};
 use crate::model::{CardSet, CardShare, Cards};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CardAccounts {
     /// By index. It may be longer than the node has cards, or shorter.
-    used: Vec<Use>,
+    by_card: Vec<DeviceAccount<CardShare>>,
     /// Pods whose cards are not known. They could be on any.
     unknown: i32,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Use {
-    share: CardShare,
-    pods: i32,
-    /// Those of the pods that have the card to themselves.
-    sole: i32,
-    /// The waiting groups that keep all that is left of the card.
-    reservations: i32,
-    /// What claimants are to have of it. Several may share one card, so each keeps only its own part.
-    claimed: CardShare,
 }
 
 /// What is left of a card.
@@ -56,56 +45,33 @@ impl CardAccounts {
         if asked.is_some() && charge.cards.is_empty() && charge.state == ChargeState::Bound {
             self.unknown += sign;
         }
+        let share = asked.filter(|it| !it.is_whole());
         for index in charge.cards.indexes() {
-            self.used.resize(self.used.len().max(index + 1), Use::default());
-            let (card, asked) = (&mut self.used[index], asked.unwrap_or_default());
-            if charge.hold().is_some_and(|hold| hold.purpose == Purpose::Preemption) && !asked.is_whole() {
-                card.claimed.compute += asked.compute * i64::from(sign);
-                card.claimed.memory += asked.memory * i64::from(sign);
-                continue;
-            }
-            if charge.is_reserved() {
-                card.reservations += sign;
-                continue;
-            }
-            card.share.compute += asked.compute * i64::from(sign);
-            card.share.memory += asked.memory * i64::from(sign);
-            card.pods += sign;
-            card.sole += sign * i32::from(asked.is_whole());
+            self.by_card.resize(self.by_card.len().max(index + 1), DeviceAccount::default());
+            self.by_card[index].count(Tenure::of(charge), share.as_ref(), sign);
         }
     }
 
     /// Whether some pod is on cards that are not known, or that the node does not have.
     pub fn is_in_doubt(&self, cards: &Cards) -> bool {
-        self.unknown > 0 || self.used.iter().skip(cards.count as usize).any(|card| card.pods > 0)
+        self.unknown > 0 || self.by_card.iter().skip(cards.count as usize).any(DeviceAccount::is_used)
     }
 
     /// By index. None are free while in doubt.
     pub fn free(&self, cards: &Cards) -> impl Iterator<Item = FreeCard> + Clone {
         let (count, each) = (if self.is_in_doubt(cards) { 0 } else { cards.count as usize }, cards.each);
-        (0..count).map(move |index| match self.used.get(index).copied().unwrap_or_default() {
-            card if card.sole > 0 || card.reservations > 0 => FreeCard::default(),
-            Use { share, claimed, pods, .. } => FreeCard {
-                share: CardShare {
-                    compute: each.compute - share.compute - claimed.compute,
-                    memory: each.memory - share.memory - claimed.memory,
-                },
-                is_untouched: pods == 0 && claimed == CardShare::default(),
-            },
+        (0..count).map(move |index| {
+            let card = self.by_card.get(index).copied().unwrap_or_default();
+            FreeCard { share: card.left_of(&each).unwrap_or_default(), is_untouched: card.is_untouched() }
         })
     }
 
     /// Whether the node has these cards, and none of them is overcommitted.
     pub fn can_carry(&self, cards: &Cards, taken: CardSet) -> bool {
-        let is_sound = |card: &Use| {
-            card.share.compute <= cards.each.compute
-                && card.share.memory <= cards.each.memory
-                && (card.sole == 0 || card.pods == 1)
+        let is_sound = |index| {
+            self.by_card.get(index).is_some_and(|card: &DeviceAccount<_>| !card.is_overdrawn(&cards.each))
         };
-        let mut indexes = taken.indexes();
-        !taken.is_empty()
-            && !self.is_in_doubt(cards)
-            && indexes.all(|index| self.used.get(index).is_some_and(is_sound))
+        !taken.is_empty() && !self.is_in_doubt(cards) && taken.indexes().all(is_sound)
     }
 }
 

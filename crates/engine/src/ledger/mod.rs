@@ -7,6 +7,7 @@ mod accounts;
 mod audit;
 mod cards;
 mod charge;
+mod device_account;
 mod devices;
 mod hold;
 mod holders;
