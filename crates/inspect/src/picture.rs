@@ -83,7 +83,7 @@ impl Picture {
             Observed::Fact(Fact::Queue(name, spec)) => put(&mut self.queues, name, spec),
             Observed::Fact(Fact::Devices(DeviceFact::Slice(name, slice))) => {
                 let of_gpus = slice.filter(|it| is_of_gpus(&it.pool.0));
-                put(&mut self.slices, name, of_gpus.and_then(|it| Some((it.node?, it.devices.len()))))
+                put(&mut self.slices, name, of_gpus.and_then(|it| Some((it.reach.node?, it.devices.len()))))
             }
             Observed::Fact(Fact::Devices(DeviceFact::Claim(key, claim))) => put(&mut self.claims, key, claim),
             Observed::Stored(Stored::Group(id, stored)) => {
@@ -116,7 +116,10 @@ impl Picture {
     /// How many GPUs its further claims have.
     pub fn claimed_gpus(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> usize {
         let allocations = self.further_claims(pod, counted).into_iter().flat_map(|it| &it.allocation);
-        allocations.flat_map(|it| &it.picks).filter(|pick| is_of_gpus(&pick.device.driver)).count()
+        allocations
+            .flat_map(|it| &it.picks)
+            .filter(|pick| pick.portion != muster_engine::Portion::Admin && is_of_gpus(&pick.device.driver))
+            .count()
     }
 
     /// The queue, then its ancestors. A ring of parents is cut short.

@@ -40,7 +40,7 @@ pub fn call(verb: &Verb, annotator: &Annotator, now: Time) -> Call {
         Verb::Provide { provision, version } => provisions::provide(provision, version),
         Verb::Withdraw(provision) => provisions::withdraw(provision),
         Verb::Claim(write) => {
-            let ((namespace, name), (patch, is_of_status)) = (&write.claim, claim_patch(write));
+            let ((namespace, name), (patch, is_of_status)) = (&write.claim, claim_patch(write, now));
             let path = format!("/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}");
             match is_of_status {
                 true => Call::strategic_merge("resourceclaims/status", path + "/status", patch),

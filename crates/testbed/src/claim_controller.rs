@@ -12,7 +12,7 @@ pub fn next_write(server: &mut Server, key: &ObjectKey) -> Option<Fact> {
     if claim.consumers.iter().any(has_ended) {
         claim.consumers.retain(|uid| !has_ended(uid));
     } else if claim.consumers.is_empty() && claim.is_protected && claim.allocation.is_some() {
-        (claim.allocation, claim.is_protected) = (None, false);
+        (claim.allocation, claim.unready, claim.is_protected) = (None, None, false);
     } else if claim.controller.as_ref().is_some_and(has_ended) {
         return Some(DeviceFact::Claim(key.clone(), None).into());
     } else {

@@ -46,7 +46,7 @@ impl Server {
         match &step.verb {
             Verb::Provide { provision, version } => self.provide(provision, version),
             Verb::Withdraw(provision) => self.withdraw(provision),
-            Verb::Claim(write) => self.write_claim(write),
+            Verb::Claim(write) => self.write_claim(write, now),
             Verb::DryRun(verb) => {
                 let pod = verb.pod().expect("only a write to a pod is tried so").uid;
                 self.write_pod(pod, verb, now).and(Err(Outcome::Done))
@@ -146,6 +146,7 @@ impl Server {
     fn write_claim(
         &mut self,
         ClaimWrite { claim: key, version, change }: &ClaimWrite,
+        now: Time,
     ) -> Result<Fact, Outcome> {
         let claim = self.objects.device_claims.get(key).filter(|it| it.version == *version);
         let mut claim = claim.ok_or_else(conflict)?.clone();
@@ -154,12 +155,17 @@ impl Server {
             ClaimChange::Reserve { pods, allocation } => {
                 if let Some(new) = allocation {
                     claim.allocation = Some(new.allocation.clone());
+                    let mut conditions =
+                        new.allocation.picks.iter().flat_map(|it| &it.conditions).flat_map(|it| &it.ready);
+                    claim.unready = conditions
+                        .next()
+                        .map(|it| Unready::Awaited { condition: it.clone(), since: Some(now) });
                 }
                 claim.consumers.retain(|uid| pods.iter().all(|pod| pod.uid != *uid));
                 claim.consumers.extend(pods.iter().map(|pod| pod.uid));
             }
             ClaimChange::Release { deallocate: true, .. } => {
-                (claim.consumers, claim.allocation) = (vec![], None)
+                (claim.consumers, claim.allocation, claim.unready) = (vec![], None, None)
             }
             ClaimChange::Release { pods, .. } => claim.consumers.retain(|uid| !pods.contains(uid)),
         }

@@ -34,7 +34,7 @@ impl Stage {
         cluster.api.install_crds().await?;
         cluster.api.create(QUEUES, &queue("default", json!({}))).await?;
         let namespaces =
-            NAMESPACES.map(|(name, team)| json!({"metadata": {"name": name, "labels": {"team": team}}}));
+            NAMESPACES.map(|(name, team)| json!({"metadata": {"name": name, "labels": {"team": team, "resource.kubernetes.io/admin-access": "true"}}}));
         cluster.api.create_all("/api/v1/namespaces", namespaces).await?;
         Ok(Self { cluster })
     }

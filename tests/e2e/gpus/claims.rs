@@ -147,8 +147,6 @@ pub async fn members_share_a_claim_that_counts_once(cluster: &Cluster) -> Result
 pub async fn a_bad_claim_holds_up_only_its_group(cluster: &Cluster) -> Result<()> {
     let class = "picky.example.com";
     install_driver(cluster, class, &["1"; 2]).await?;
-    let admins = json!({"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}});
-    cluster.api.patch("/api/v1/namespaces/default", &admins).await?;
     let failing = format!("device.attributes['{class}'].absent == 1");
     // Kubernetes' own limit is higher, so it accepts this.
     let costly = format!("{0:?}.all(a, {0:?}.all(b, a + b >= 0))", Vec::from_iter(0..60));
@@ -161,7 +159,12 @@ pub async fn a_bad_claim_holds_up_only_its_group(cluster: &Cluster) -> Result<()
             "TooCostly",
             "use smaller counts",
         ),
-        ("admin", json!({"adminAccess": true}), "Unsupported", "requests[gpu].adminAccess"),
+        (
+            "function",
+            json!({"selectors": cel(&["[device.driver].join() == ''"])}),
+            "Unsupported",
+            "the function join",
+        ),
         ("classless", json!({"deviceClassName": "absent"}), "WaitingForDevices", "DeviceClass absent"),
     ] {
         gang(cluster, "default", name, 1, &from_template(cluster, name, one_of(class, request)).await?)

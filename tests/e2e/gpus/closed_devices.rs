@@ -44,7 +44,7 @@ async fn a_pool_gives_out_nothing_until_it_is_whole() -> Result<()> {
 }
 
 #[tokio::test]
-async fn taints_and_unknown_features_close_one_device_each_and_hide_no_shortage() -> Result<()> {
+async fn a_taint_closes_a_device_and_hides_no_shortage() -> Result<()> {
     if kubernetes_minor()? < 37 {
         return Ok(());
     }
@@ -65,11 +65,7 @@ async fn taints_and_unknown_features_close_one_device_each_and_hide_no_shortage(
     let claim = cluster.api.get(&format!("{DEVICE_API}/namespaces/default/resourceclaims/tolerant")).await?;
     assert_eq!(claim["status"]["allocation"]["devices"]["results"][0]["tolerations"], tolerations);
     cluster.api.delete(&format!("{rules}/drain")).await?;
-    cluster.node_of_pod("plain").await?;
-
-    cluster.api.create(&slices, &slice("shared", json!({"allowMultipleAllocations": true}))).await?;
-    submit(&cluster, "last", json!({})).await?;
-    waits_for(&cluster, "last", "devices that use allowMultipleAllocations").await
+    cluster.node_of_pod("plain").await.map(drop)
 }
 
 /// Autoscalers act on this reason.

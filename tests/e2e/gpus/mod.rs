@@ -2,6 +2,7 @@
 
 mod claims;
 mod closed_devices;
+mod divided_devices;
 mod pools;
 mod shared_cards;
 

@@ -1,7 +1,7 @@
 //! Takes in the objects of Dynamic Resource Allocation, and works out which nodes and pods they concern.
 
 use super::Engine;
-use crate::model::{DeviceFact, Name};
+use crate::model::{DeviceFact, Name, Slice};
 
 impl Engine {
     pub(super) fn put_devices(&mut self, fact: DeviceFact) {
@@ -14,7 +14,7 @@ impl Engine {
             }
             DeviceFact::Verdicts(selector, _) if known.is_of_class(selector) => {
                 let judged = known.verdicts(selector).map_or(0, |old| old.judged_before());
-                (None, known.slices_since(judged).map(|slice| slice.node.clone()).collect())
+                (None, known.slices_since(judged).flat_map(Slice::nodes).collect())
             }
             DeviceFact::TaintRule(..) => (None, vec![None]),
             DeviceFact::Verdicts(..) => (None, Vec::new()),
@@ -25,7 +25,7 @@ impl Engine {
                     None,
                     slices
                         .flat_map(|slice| known.in_pool(&slice.pool).chain([slice]))
-                        .map(|slice| slice.node.clone())
+                        .flat_map(Slice::nodes)
                         .collect(),
                 )
             }

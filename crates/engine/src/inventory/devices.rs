@@ -1,15 +1,26 @@
 //! The objects of Dynamic Resource Allocation: ResourceSlices, DeviceClasses and ResourceClaims.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::device_pool::DevicePool;
 use crate::model::*;
+
+/// A device that some node can use.
+#[derive(Clone, Copy)]
+pub struct Reachable<'a> {
+    pub pool: &'a DevicePool,
+    pub slice: &'a Slice,
+    pub device: &'a Shared<Device>,
+}
 
 #[derive(Clone, Default)]
 pub struct Devices {
     slices: FxHashMap<Name, Box<Slice>>,
     by_pool: BTreeSet<((Name, Name), Name)>,
+    pools: FxHashMap<(Name, Name), Arc<DevicePool>>,
     /// The slices that are reached over the network are under the empty name.
     by_node: BTreeSet<(Name, Name)>,
     classes: BTreeMap<Name, DeviceClass>,
@@ -53,10 +64,8 @@ impl Devices {
         from_first.take_while(move |(it, _)| it == pool).filter_map(|(_, name)| self.slice(name))
     }
 
-    /// Whether a driver has yet to publish some of the slice's pool.
-    pub fn is_incomplete(&self, slice: &Slice) -> bool {
-        self.in_pool(&slice.pool).filter(|it| it.generation == slice.generation).count()
-            != slice.slices_in_pool
+    pub fn pool_of(&self, device: &DeviceId) -> Option<&DevicePool> {
+        self.pools.get(&(device.driver.clone(), device.pool.clone())).map(Arc::as_ref)
     }
 
     /// The slice's own taints on the device, and those that rules put on it.
@@ -71,28 +80,36 @@ impl Devices {
         own.chain(rules.filter(|(_, rule)| rule.selects(device)).map(|(_, rule)| &rule.taint))
     }
 
-    /// The current slices that the node can reach, its own first.
-    pub fn reachable_from<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Slice> {
+    /// The devices of current slices that the node can reach, its own first.
+    pub fn reachable_from<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = Reachable<'a>> {
         let listed = |node: Name| {
             self.by_node.range((node.clone(), Name::default())..).take_while(move |(it, _)| *it == node)
         };
         let slices =
             listed(node.name.clone()).chain(listed(Name::default())).filter_map(|(_, name)| self.slice(name));
-        slices.filter(|slice| {
-            slice.reach.matches(node) && self.in_pool(&slice.pool).all(|it| it.generation <= slice.generation)
-        })
+        let current = slices.filter(|slice| slice.reach.includes(node)).filter_map(|slice| {
+            Some((&**self.pools.get(&slice.pool).filter(|it| it.generation == slice.generation)?, slice))
+        });
+        current
+            .flat_map(|(pool, slice)| {
+                slice.devices.iter().map(move |device| Reachable { pool, slice, device })
+            })
+            .filter(|it| it.device.usage.reach.includes(node))
     }
 
-    /// How many devices of each class the node can reach. That bounds what it can be given, as any resource does.
+    /// How many devices of each class the node can reach, a shareable one as often as it can be shared. That bounds
+    /// what the node can be given, as any resource does.
     pub fn count_for(&self, node: &Node) -> Resources {
         let count = |class: &DeviceClass| {
-            let devices = self.reachable_from(node).flat_map(|slice| &slice.devices);
             let verdicts = Vec::from_iter(class.selectors.iter().filter_map(|it| self.verdicts(it)));
             // A device that has no verdict yet is counted. So is one that a selector fails on, so that placement comes
             // to it and reports the error.
-            devices.filter(|device| verdicts.iter().all(|it| it.on(device) != Some(Ok(false)))).count()
+            let devices = self.reachable_from(node).map(|it| it.device);
+            let selected =
+                devices.filter(|device| verdicts.iter().all(|it| it.on(device) != Some(Ok(false))));
+            selected.map(|it| if it.usage.is_shareable { most_shares(&it.usage.capacities) } else { 1 }).sum()
         };
-        self.classes.iter().map(|(name, class)| (Resource::of_class(name), count(class) as Amount)).collect()
+        self.classes.iter().map(|(name, class)| (Resource::of_class(name), count(class))).collect()
     }
 
     /// Returns whether anything changed that placement reads.
@@ -117,20 +134,34 @@ impl Devices {
                     self.claim(&key).map(|it| &it.allocation) != claim.as_ref().map(|it| &it.allocation);
                 put(&mut self.claims, &key, claim) && changed
             }
-            DeviceFact::Slice(name, slice) => {
-                let keys = |it: &Slice| {
-                    ((it.pool.clone(), name.clone()), (it.node.clone().unwrap_or_default(), name.clone()))
-                };
-                if let Some((pool, node)) = self.slice(&name).map(keys) {
-                    self.by_pool.remove(&pool);
-                    self.by_node.remove(&node);
-                }
-                if let Some((pool, node)) = slice.as_deref().map(keys) {
-                    self.by_pool.insert(pool);
-                    self.by_node.insert(node);
-                }
-                put(&mut self.slices, &name, slice)
-            }
+            DeviceFact::Slice(name, slice) => self.put_slice(name, slice),
         }
+    }
+
+    fn put_slice(&mut self, name: Name, slice: Option<Box<Slice>>) -> bool {
+        if self.slice(&name) == slice.as_deref() {
+            return false;
+        }
+        let old = self.slices.remove(&name);
+        if let Some(old) = &old {
+            self.by_pool.remove(&(old.pool.clone(), name.clone()));
+            old.nodes()
+                .into_iter()
+                .for_each(|node| _ = self.by_node.remove(&(node.unwrap_or_default(), name.clone())));
+        }
+        let pools = BTreeSet::from_iter(old.iter().chain(&slice).map(|it| it.pool.clone()));
+        if let Some(slice) = slice {
+            self.by_pool.insert((slice.pool.clone(), name.clone()));
+            self.by_node
+                .extend(slice.nodes().into_iter().map(|node| (node.unwrap_or_default(), name.clone())));
+            self.slices.insert(name, slice);
+        }
+        for key in pools {
+            match DevicePool::of(self.in_pool(&key).collect()) {
+                Some(pool) => self.pools.insert(key, Arc::new(pool)),
+                None => self.pools.remove(&key),
+            };
+        }
+        true
     }
 }

@@ -1,5 +1,6 @@
 //! What exists in the cluster, whoever uses it: the nodes that a pod may use, topology, node health, storage and devices.
 
+mod device_pool;
 mod devices;
 mod domains;
 mod eligibility;
@@ -8,7 +9,8 @@ pub mod node_rules;
 mod storage;
 mod volume_backoffs;
 
-pub use devices::Devices;
+pub use device_pool::{DevicePool, Draw};
+pub use devices::{Devices, Reachable};
 pub use domains::{DomainCache, Domains, NodePath};
 pub use eligibility::{Eligibility, Eligible};
 pub use storage::Storage;

@@ -7,10 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::charge::Charge;
 use super::hold::{HoldScope, Purpose};
-use crate::model::{Amount, Bill, Meter, Name, Pick, Resources, count};
+use crate::model::{Amount, Bill, Meter, Name, ObjectKey, Pick, Resources, count};
+
+/// Two claims may have like shares of one device, so their picks alone do not tell them apart.
+type SharedClaim<'a> = (Option<&'a ObjectKey>, &'a [Pick]);
 
 /// What the charge costs by itself, and what each of its shared claims does, on a node with these pool meters.
-fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item = (&'a [Pick], Bill)>) {
+fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item = (SharedClaim<'a>, Bill)>) {
     let claims = |are_shared| charge.allotments.iter().filter(move |it| it.shared.is_some() == are_shared);
     let mut own = match charge.hold().map(|hold| &hold.scope) {
         Some(HoldScope::Quota(bill)) => bill.clone(),
@@ -22,7 +25,12 @@ fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item
     if !devices.is_empty() {
         own.raise_to(&Bill::of(&devices, pools));
     }
-    (own, claims(true).map(move |it| (&it.allocation.picks[..], Bill::of(&it.allocation.by_class(), pools))))
+    (
+        own,
+        claims(true).map(move |it| {
+            ((it.shared.as_ref(), &it.allocation.picks[..]), Bill::of(&it.allocation.by_class(), pools))
+        }),
+    )
 }
 
 /// What the charges cost together. Each comes with the pool meters of its node.
@@ -30,8 +38,8 @@ pub(super) fn bill_all<'a>(charges: impl Iterator<Item = (&'a Charge, &'a [Meter
     let (mut sum, mut paid) = (Bill::default(), FxHashSet::default());
     for (own, shared) in charges.map(|(charge, pools)| bill(charge, pools)) {
         sum.add(&own, 1);
-        for (picks, bill) in shared {
-            let unpaid = bill.iter().filter(|(meter, _)| paid.insert((picks, (*meter).clone())));
+        for (claim, bill) in shared {
+            let unpaid = bill.iter().filter(|(meter, _)| paid.insert((claim, (*meter).clone())));
             unpaid.for_each(|(meter, amount)| sum.add_one(meter, amount));
         }
     }
@@ -46,7 +54,7 @@ pub struct Accounts {
     /// The part of `reserved` that is for claimants.
     pub claimed: FxHashMap<Name, Bill>,
     /// How many charges under each queue have each shared claim's devices on each meter.
-    sharers: FxHashMap<(Name, Vec<Pick>, Meter), u32>,
+    sharers: FxHashMap<(Name, Option<ObjectKey>, Vec<Pick>, Meter), u32>,
 }
 
 impl Accounts {
@@ -63,10 +71,10 @@ impl Accounts {
         if charge.hold().is_some_and(|hold| hold.purpose == Purpose::Preemption) {
             lineage.clone().for_each(|queue| add_to(&mut self.claimed, queue, &own, sign));
         }
-        for (picks, bill) in shared {
+        for ((claim, picks), bill) in shared {
             for queue in lineage.clone() {
                 let is_first_or_last = |(meter, _): &(&Meter, Amount)| {
-                    let key = (queue.clone(), picks.to_vec(), (*meter).clone());
+                    let key = (queue.clone(), claim.cloned(), picks.to_vec(), (*meter).clone());
                     let was_paid = self.sharers.contains_key(&key);
                     count(&mut self.sharers, key.clone(), sign > 0);
                     was_paid != self.sharers.contains_key(&key)

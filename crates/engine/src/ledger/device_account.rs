@@ -4,7 +4,7 @@
 //! leaves for others.
 
 use super::{Charge, Purpose};
-use crate::model::{Amount, Amounts, CardShare};
+use crate::model::{Amount, Amounts, Capacities, CardShare, Portion};
 
 /// The amounts in which a device can be shared.
 pub trait Counters: Clone + Default {
@@ -91,6 +91,11 @@ impl<C: Counters> DeviceAccount<C> {
         self.users > 0
     }
 
+    /// How many holds of waiting groups have some of it.
+    pub fn waiting_holds(&self) -> usize {
+        (self.claimants + self.reservations) as usize
+    }
+
     pub fn is_untouched(&self) -> bool {
         self.users == 0 && self.claimants == 0 && self.reservations == 0
     }
@@ -108,5 +113,23 @@ impl<C: Counters> DeviceAccount<C> {
     /// Whether its users have more than there is.
     pub fn is_overdrawn(&self, capacity: &C) -> bool {
         (self.sole_users > 0 && self.users > 1) || !capacity.covers(&self.used)
+    }
+}
+
+impl DeviceAccount<Capacities> {
+    pub fn count_portion(&mut self, tenure: Tenure, portion: &Portion, sign: i32) {
+        match portion {
+            Portion::Whole => self.count(tenure, None, sign),
+            Portion::Share(share) => self.count(tenure, Some(share), sign),
+            Portion::Admin => {}
+        }
+    }
+
+    pub fn has_room_for(&self, portion: &Portion, capacity: &Capacities) -> bool {
+        match portion {
+            Portion::Whole => self.is_untouched(),
+            Portion::Share(share) => self.left_of(capacity).is_some_and(|left| left.covers(share)),
+            Portion::Admin => true,
+        }
     }
 }

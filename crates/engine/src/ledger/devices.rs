@@ -1,22 +1,25 @@
-//! Which DRA devices the charges have taken.
+//! What the charges have taken of the DRA devices.
+//!
+//! Invariant: a shared claim's devices are entered in their accounts once for each tenure, however many charges have them.
 
 use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Allotment, Charge, Purpose};
+use super::device_account::{DeviceAccount, Tenure};
+use super::{Charge, Purpose};
 use crate::inventory;
 use crate::model::*;
 
 #[derive(Clone, Default)]
 pub struct Devices {
     pub(super) objects: inventory::Devices,
-    taken: FxHashMap<Shared<DeviceId>, u32>,
-    reserved: FxHashMap<Shared<DeviceId>, u32>,
-    /// The allocations that charges keep for each shared claim. Those in a claim's own hold have no key.
-    kept: FxHashMap<(Option<ObjectKey>, Vec<Pick>), u32>,
-    /// How many of the waiting groups' holds name each shared claim, by the devices that they expect it to have.
-    reserved_claims: FxHashMap<ObjectKey, FxHashMap<Vec<Pick>, u32>>,
+    /// No entry is left untouched.
+    accounts: FxHashMap<Shared<DeviceId>, DeviceAccount<Capacities>>,
+    /// How many charges have each shared claim, by their tenure and the devices that they expect it to have.
+    sharers: FxHashMap<ObjectKey, FxHashMap<(Tenure, Vec<Pick>), u32>>,
+    /// The allocations in the claims' own holds.
+    held: FxHashMap<Vec<Pick>, u32>,
     /// What the charges hold for each shared claim, and how many do.
     promised: FxHashMap<ObjectKey, (Shared<Allocation>, u32)>,
 }
@@ -39,7 +42,11 @@ impl Devices {
     /// Kubernetes will then take the allocation away.
     pub fn shared_allocation(&self, key: &ObjectKey) -> Option<&Shared<Allocation>> {
         let is_kept = |it: &&Shared<Allocation>| {
-            [None, Some(key.clone())].into_iter().any(|key| self.kept.contains_key(&(key, it.picks.clone())))
+            self.held.contains_key(&it.picks)
+                || self
+                    .sharers
+                    .get(key)
+                    .is_some_and(|all| all.contains_key(&(Tenure::Used, it.picks.clone())))
         };
         self.claim(key)?.allocation.as_ref().filter(is_kept).or_else(|| Some(&self.promised.get(key)?.0))
     }
@@ -48,62 +55,101 @@ impl Devices {
         self.promised.contains_key(key)
     }
 
-    /// How many charges have the device.
-    pub fn takers(&self, device: &Shared<DeviceId>) -> u32 {
-        self.taken.get(device).copied().unwrap_or(0)
+    /// How many pods have the shared claim, or are expected to.
+    pub fn consumers(&self, key: &ObjectKey) -> u32 {
+        self.promised.get(key).map_or(0, |(_, charges)| *charges)
     }
 
-    /// Whether another claim has got one of the devices too. The allotment must be in a charge.
-    pub fn is_contested(&self, Allotment { shared, allocation }: &Allotment) -> bool {
-        let own = shared.as_ref().and_then(|key| self.promised.get(key)).map_or(1, |(_, charges)| *charges);
-        allocation.picks.iter().any(|pick| self.takers(&pick.device) > own)
+    pub fn account(&self, device: &Shared<DeviceId>) -> Option<&DeviceAccount<Capacities>> {
+        self.accounts.get(device)
+    }
+
+    /// Whether other claims have got too much of one of the devices, or of the counters that it draws on.
+    pub fn is_contested(&self, allocation: &Allocation) -> bool {
+        allocation.picks.iter().filter(|pick| pick.portion != Portion::Admin).any(
+            |Pick { device, .. }| {
+                let capacity = self.pool_of(device).map_or(Capacities::NONE, |pool| pool.capacity(device));
+                self.account(device).is_some_and(|it| it.is_overdrawn(capacity))
+                    || self.lacks_counters(device, DeviceAccount::is_used)
+            },
+        )
+    }
+
+    /// Whether the devices with such accounts together overdraw a shared counter that this one draws on.
+    fn lacks_counters(
+        &self,
+        device: &Shared<DeviceId>,
+        counts: fn(&DeviceAccount<Capacities>) -> bool,
+    ) -> bool {
+        self.pool_of(device).filter(|pool| !pool.draws(device).is_empty()).is_some_and(|pool| {
+            let left = pool.left_by(|other| self.account(other).is_some_and(counts));
+            pool.draws(device).iter().any(|(counter, _)| left[*counter] < 0)
+        })
     }
 
     /// Whether a waiting group is to have the shared claim's devices, or the claim with other devices, once the pods
     /// that now name it have gone.
     pub fn is_awaited(&self, claim: &ObjectKey, allocation: &Allocation) -> bool {
-        let expected = self.reserved_claims.get(claim);
-        if expected.is_some_and(|all| all.keys().any(|picks| *picks != allocation.picks)) {
+        let sharers = self.sharers.get(claim).into_iter().flat_map(|all| all.keys());
+        let expected = sharers.filter(|(tenure, _)| *tenure != Tenure::Used);
+        if expected.clone().any(|(_, picks)| *picks != allocation.picks) {
             return true;
         }
-        let sharers = expected.and_then(|all| all.get(&allocation.picks)).copied().unwrap_or(0);
-        allocation
-            .picks
-            .iter()
-            .any(|pick| self.reserved.get(&pick.device).is_some_and(|holds| *holds > sharers))
-    }
-
-    pub fn is_free(&self, device: &Shared<DeviceId>) -> bool {
-        !self.taken.contains_key(device) && !self.reserved.contains_key(device)
+        let own = expected.count();
+        allocation.picks.iter().filter(|pick| pick.portion != Portion::Admin).any(
+            |Pick { device, .. }| {
+                self.account(device).is_some_and(|it| it.waiting_holds() > own)
+                    || self.lacks_counters(device, |it| !it.is_untouched())
+            },
+        )
     }
 
     pub(super) fn count(&mut self, charge: &Charge, present: bool) {
-        let is_reserved = charge.is_reserved();
         for allotment in &charge.allotments {
-            let counts = if is_reserved { &mut self.reserved } else { &mut self.taken };
-            allotment.allocation.picks.iter().for_each(|pick| count(counts, pick.device.clone(), present));
-            let is_of_claim = charge.hold().is_some_and(|hold| hold.purpose == Purpose::DeviceClaim);
-            if is_of_claim || (allotment.shared.is_some() && !is_reserved) {
-                count(
-                    &mut self.kept,
-                    (allotment.shared.clone(), allotment.allocation.picks.clone()),
-                    present,
-                );
+            let (tenure, picks) = (Tenure::of(charge), &allotment.allocation.picks);
+            if charge.hold().is_some_and(|hold| hold.purpose == Purpose::DeviceClaim) {
+                count(&mut self.held, picks.clone(), present);
             }
-            let Some(key) = &allotment.shared else { continue };
-            if is_reserved {
-                let expected = self.reserved_claims.entry(key.clone()).or_default();
-                count(expected, allotment.allocation.picks.clone(), present);
-                if expected.is_empty() {
-                    self.reserved_claims.remove(key);
-                }
-                continue;
+            let is_first_or_last = match &allotment.shared {
+                Some(key) => self.count_sharer(key, tenure, &allotment.allocation, present),
+                None => true,
+            };
+            if is_first_or_last {
+                picks.iter().for_each(|pick| self.count_pick(pick, tenure, if present { 1 } else { -1 }));
             }
-            let (_, charges) = self.promised.entry(key.clone()).or_insert((allotment.allocation.clone(), 0));
+        }
+    }
+
+    /// Returns whether the charge is the first to have the claim so, or was the last.
+    fn count_sharer(
+        &mut self,
+        key: &ObjectKey,
+        tenure: Tenure,
+        allocation: &Shared<Allocation>,
+        present: bool,
+    ) -> bool {
+        if tenure == Tenure::Used {
+            let (_, charges) = self.promised.entry(key.clone()).or_insert((allocation.clone(), 0));
             *charges = if present { *charges + 1 } else { charges.saturating_sub(1) };
             if *charges == 0 {
                 self.promised.remove(key);
             }
+        }
+        let sharers = self.sharers.entry(key.clone()).or_default();
+        let before = sharers.len();
+        count(sharers, (tenure, allocation.picks.clone()), present);
+        let after = sharers.len();
+        if after == 0 {
+            self.sharers.remove(key);
+        }
+        before != after
+    }
+
+    fn count_pick(&mut self, pick: &Pick, tenure: Tenure, sign: i32) {
+        let account = self.accounts.entry(pick.device.clone()).or_default();
+        account.count_portion(tenure, &pick.portion, sign);
+        if account.is_untouched() {
+            self.accounts.remove(&pick.device);
         }
     }
 }

@@ -26,6 +26,7 @@ use std::convert::Infallible;
 use accounts::Accounts;
 pub use cards::{FreeCard, pods_on};
 pub use charge::{Allotment, Charge, ChargeId, ChargeState, Occupant};
+pub use device_account::{DeviceAccount, Tenure};
 pub use devices::Devices;
 use fixedbitset::FixedBitSet;
 pub use hold::{Applicant, Hold, HoldScope, Precedence, Purpose, Seat};

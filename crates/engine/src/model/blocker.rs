@@ -125,7 +125,10 @@ impl Blocker {
             Self::Capacity(shortage) => !shortage.census.rejected.iter().any(|(why, _)| {
                 matches!(
                     why,
-                    Rejection::ClaimInUse(_) | Rejection::DeviceSelector(_) | Rejection::DevicesTooCostly
+                    Rejection::ClaimInUse(_)
+                        | Rejection::DeviceClaimFull(_)
+                        | Rejection::DeviceSelector(_)
+                        | Rejection::DevicesTooCostly
                 )
             }),
             _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
@@ -196,6 +199,8 @@ pub enum Never {
     Apart { key: Name, needed: u32, domains: u32 },
     /// No node has devices that meet a pod's claims.
     Devices,
+    /// More of its pods name one ResourceClaim than Kubernetes reserves a claim for.
+    Consumers { claim: Name },
 }
 
 /// Why nodes take no pod of a shape. Each node is counted once, under its first cause.
@@ -252,7 +257,9 @@ pub enum Rejection {
     Devices,
     /// Holds the taint's key.
     DeviceTaint(Name),
-    DevicePoolIncomplete,
+    DevicePool(PoolFault),
+    /// Holds a ResourceClaim that as many pods have as Kubernetes allows.
+    DeviceClaimFull(Name),
     /// The search among its devices was given up.
     DevicesTooCostly,
     DevicesOutOfReach,
@@ -261,4 +268,14 @@ pub enum Rejection {
     /// Holds the field of its devices.
     DeviceUnsupported(Name),
     Pool,
+}
+
+/// Why none of a pool's devices may be given out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum PoolFault {
+    Incomplete,
+    /// Two devices, or two counter sets, have one name.
+    DuplicateName,
+    /// A device draws on a counter that the pool does not have.
+    UnknownCounter,
 }

@@ -1,8 +1,10 @@
 //! Devices that are handed out by claims: Kubernetes' Dynamic Resource Allocation.
 
+use std::collections::BTreeSet;
+
 use fixedbitset::FixedBitSet;
 
-use super::{Amount, Name, NodeTerm, ObjectKey, PodRef, Resource, Resources, Shared, Taint, Toleration, Uid};
+use super::{Amount, Capacity, DeviceClaim, Name, Node, NodeTerm, ObjectKey, Shared, Taint};
 
 /// The latest state of one object; `None` once it is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub struct DeviceId {
     pub name: Name,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Device {
     pub id: Shared<DeviceId>,
     /// Its bit in [`Verdicts`]. Another device may have it once this one has gone.
@@ -30,8 +32,48 @@ pub struct Device {
     pub serial: u64,
     /// Attributes and capacities, each by its name with its domain.
     pub traits: Box<[Shared<(Name, Trait)>]>,
-    /// A field of it that Muster cannot honour, so that it is never handed out.
+    pub usage: Shared<Usage>,
+}
+
+/// How a device may be handed out. Most devices of a driver are alike in this.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Usage {
+    pub capacities: Vec<Capacity>,
+    /// Several claims may have it, each with a share of its capacities.
+    pub is_shareable: bool,
+    /// What it takes of its pool's shared counters while any claim has it.
+    pub draws: Vec<(CounterId, Amount)>,
+    /// It narrows the slice's reach.
+    pub reach: DeviceReach,
+    /// Once allocated, it serves only the node that it was allocated for.
+    pub binds_to_node: bool,
+    pub conditions: Option<Shared<BindingConditions>>,
+    /// A field of the device that Muster cannot honour, so that it is never handed out.
     pub unsupported: Option<Name>,
+}
+
+/// A counter set, and one of its counters.
+pub type CounterId = (Name, Name);
+
+/// The types of the conditions by which a driver says that an allocated device is ready for its pod, or never will be.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct BindingConditions {
+    pub ready: Vec<Name>,
+    pub failed: Vec<Name>,
+}
+
+/// The nodes that can use some devices. The default is all nodes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DeviceReach {
+    /// `None` for devices that are reached over the network.
+    pub node: Option<Name>,
+    pub term: NodeTerm,
+}
+
+impl DeviceReach {
+    pub(crate) fn includes(&self, node: &Node) -> bool {
+        self.node.as_ref().is_none_or(|own| *own == node.name) && self.term.matches(node)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,12 +100,23 @@ pub struct Slice {
     /// Only the pool's highest counts.
     pub generation: i64,
     pub slices_in_pool: usize,
-    /// `None` for devices that are reached over the network, from the nodes that match `reach`.
-    pub node: Option<Name>,
-    pub reach: NodeTerm,
+    pub reach: DeviceReach,
     pub devices: Vec<Shared<Device>>,
     /// Those that close a device, by its name.
     pub taints: Vec<(Name, Taint)>,
+    /// The sets of counters that the pool's devices draw on, by name.
+    pub counter_sets: Vec<(Name, Vec<(Name, Amount)>)>,
+}
+
+impl Slice {
+    /// The nodes that its devices are on. `None` stands for any node.
+    pub(crate) fn nodes(&self) -> BTreeSet<Option<Name>> {
+        let of_devices = || BTreeSet::from_iter(self.devices.iter().map(|it| it.usage.reach.node.clone()));
+        match &self.reach.node {
+            Some(node) => [Some(node.clone())].into(),
+            None => Some(of_devices()).filter(|it| !it.contains(&None)).unwrap_or([None].into()),
+        }
+    }
 }
 
 /// A taint that an admin has put on some devices. Each `None` matches any.
@@ -129,132 +182,4 @@ pub struct DeviceClass {
     pub selectors: Vec<DeviceSelector>,
     /// For the driver, passed through.
     pub config: Name,
-}
-
-/// What one claim asks for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ClaimSpec {
-    /// Each is met by the first of its choices that can be.
-    pub requests: Vec<Vec<DeviceChoice>>,
-    /// The choices, by name, whose devices must all have one value of the attribute.
-    pub matches: Vec<(Vec<Name>, Name)>,
-    /// The same for those that must all differ in it.
-    pub distinctions: Vec<(Vec<Name>, Name)>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DeviceChoice {
-    /// As the allocation will name it.
-    pub name: Name,
-    pub class: Name,
-    pub selectors: Vec<DeviceSelector>,
-    /// `None` for all that match on the node.
-    pub count: Option<u32>,
-    pub tolerations: Vec<Toleration>,
-}
-
-impl ClaimSpec {
-    /// The devices that it takes of each class, whichever choices are made.
-    pub fn least(&self) -> Resources {
-        let least = |choices: &Vec<DeviceChoice>| {
-            let class =
-                &choices.first().filter(|first| choices.iter().all(|it| it.class == first.class))?.class;
-            Some((
-                Resource::of_class(class),
-                choices.iter().map(|it| Amount::from(it.count.unwrap_or(1))).min()?,
-            ))
-        };
-        self.requests.iter().filter_map(least).collect()
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct DeviceClaim {
-    pub version: Name,
-    pub controller: Option<Uid>,
-    pub spec: Shared<ClaimSpec>,
-    /// What its allocation must repeat, passed through.
-    pub config: Name,
-    pub trouble: Option<DeviceTrouble>,
-    pub allocation: Option<Shared<Allocation>>,
-    /// It has the finalizer that makes Kubernetes free its devices after their last user.
-    pub is_protected: bool,
-    pub consumers: Vec<Uid>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Allocation {
-    pub picks: Vec<Pick>,
-    /// Any one term must match a node that uses them. `None` for all nodes.
-    pub reach: Option<Vec<NodeTerm>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Pick {
-    pub request: Name,
-    pub class: Name,
-    pub device: Shared<DeviceId>,
-}
-
-impl Allocation {
-    pub(crate) fn by_class(&self) -> Resources {
-        self.picks.iter().map(|pick| (Resource::of_class(&pick.class), 1)).collect()
-    }
-}
-
-/// The names of a pod's claims.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DeviceClaims {
-    /// Made for it from templates, in the order of its shape's devices. Empty until Kubernetes has made the claim.
-    pub own: Vec<Name>,
-    /// Other pods may name these too.
-    pub shared: Vec<Name>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum DeviceTrouble {
-    NotMade,
-    Missing,
-    Deleting,
-    NotOwned,
-    NoClass(Name),
-    /// Holds the field.
-    Unsupported(Name),
-    Invalid(Name),
-    /// Says what to simplify.
-    TooCostly(Name),
-    /// Its selectors have not been put to the devices yet.
-    BeingJudged,
-    /// Devices that it got for an admission that failed are being given back.
-    Releasing,
-}
-
-/// One write to a claim, if it still has this version.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ClaimWrite {
-    pub claim: ObjectKey,
-    pub version: Name,
-    pub change: ClaimChange,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ClaimChange {
-    Protect,
-    /// With the allocation, unless the claim has it already.
-    Reserve {
-        pods: Vec<PodRef>,
-        allocation: Option<NewAllocation>,
-    },
-    Release {
-        pods: Vec<Uid>,
-        deallocate: bool,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NewAllocation {
-    pub allocation: Shared<Allocation>,
-    pub claim_config: Name,
-    /// By the name of each choice that was made.
-    pub class_configs: Vec<(Name, Name)>,
 }

@@ -40,7 +40,7 @@ impl Resource {
 
     /// A GPU or its like, as opposed to a device that serves one, such as a network card.
     pub fn is_accelerator(&self) -> bool {
-        const MARKS: [&str; 6] = ["gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "/Ascend"];
+        const MARKS: [&str; 7] = ["gpu", "/mig-", "mig.nvidia.com", "/tpu", "/neuron", "/gaudi", "/Ascend"];
         matches!(self, Self::Extended(name) if MARKS.iter().any(|mark| name.contains(mark)))
     }
 

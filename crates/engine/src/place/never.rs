@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Gang, PodSet};
 use crate::ledger::{Ledger, NodeId};
-use crate::model::{Amount, Never, Resource, Resources, Shape, Shared};
+use crate::model::{Amount, MAX_CONSUMERS, Never, Resource, Resources, Shape, Shared};
 use crate::rules::device_claims;
 
 /// So many of a gang's anti-affinity terms are looked at.
@@ -40,8 +40,18 @@ pub fn never_fits(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<N
         eligible.union_with(&nodes);
     }
     too_much_in_all(ledger, sets, &eligible)
+        .or_else(|| too_many_consumers(sets))
         .or_else(|| too_many_of_the_least(ledger, gang, sets, &eligible))
         .or_else(|| too_few_domains(ledger, gang, sets, &eligible))
+}
+
+fn too_many_consumers(sets: &[PodSet]) -> Option<Never> {
+    let mut consumers = BTreeMap::<_, usize>::new();
+    for set in sets {
+        let claims = set.occupant.identity.shared_device_claims();
+        claims.for_each(|(_, claim)| *consumers.entry(claim).or_default() += set.count as usize);
+    }
+    consumers.into_iter().find(|(_, pods)| *pods > MAX_CONSUMERS).map(|(claim, _)| Never::Consumers { claim })
 }
 
 /// Pods that differ a little are counted as if each asked only for what all of them do.

@@ -1,8 +1,8 @@
 //! Finds devices on one node for a pod's claims, by backtracking in the order in which they are listed.
 
-use rustc_hash::FxHashSet;
-
 use super::matching;
+use super::stock::{Account, Stock};
+use crate::inventory::Reachable;
 use crate::ledger::{Devices, Ledger, NodeId, Work};
 use crate::model::*;
 use crate::quota::Balance;
@@ -18,45 +18,34 @@ pub struct Offer<'a> {
     work: &'a Work,
     node: &'a Node,
     pool_meters: &'a [Meter],
-    all: Vec<(&'a Slice, &'a Shared<Device>)>,
-    is_free: Vec<bool>,
-    /// The slices of pools that their drivers have not published whole.
-    incomplete: Vec<&'a Slice>,
+    stock: Stock<'a>,
     pub balance: Balance,
 }
 
-/// The devices that a choice selects: the free ones, or all if it asks for all.
-#[derive(Clone, Default)]
+/// The devices that a choice selects, and what it would take of each: those with room, or all if it asks for all.
+#[derive(Default)]
 struct Selected {
-    indexes: Vec<usize>,
+    candidates: Vec<Candidate>,
     /// Some device has no verdict yet.
     is_unsettled: bool,
 }
 
+/// A device's index in the stock, and a portion of it.
+type Candidate = (usize, Portion);
+
 impl<'a> Offer<'a> {
-    pub fn new(
+    pub fn new<'b>(
         ledger: &'a Ledger,
         (id, node): (NodeId, &'a Node),
-        is_free: impl Fn(&Shared<DeviceId>) -> bool,
+        account_of: impl Fn(&Shared<DeviceId>) -> Option<&'b Account>,
         balance: Balance,
     ) -> Self {
-        let (devices, work, mut listed) = (ledger.devices(), ledger.work(), FxHashSet::default());
-        let mut incomplete = Vec::new();
-        let all = devices
-            .reachable_from(node)
-            .inspect(|slice| incomplete.extend(devices.is_incomplete(slice).then_some(*slice)))
-            .flat_map(|slice| slice.devices.iter().map(move |device| (slice, device)));
-        let all: Vec<_> = all.filter(|(_, device)| listed.insert(&device.id)).collect();
-        let is_free = all.iter().map(|(_, it)| is_free(&it.id)).collect();
-        work.spend(Effort::Devices, 8 + all.len());
         Self {
-            devices,
-            work,
+            devices: ledger.devices(),
+            work: ledger.work(),
             node,
             pool_meters: &ledger.nodes().get(id).pool_meters,
-            all,
-            is_free,
-            incomplete,
+            stock: Stock::new(ledger, node, account_of),
             balance,
         }
     }
@@ -81,25 +70,36 @@ impl<'a> Offer<'a> {
     fn shortage(&self, specs: &[Shared<ClaimSpec>], selected: &Selections) -> Rejection {
         let choices = specs.iter().flat_map(|spec| &spec.requests).flatten();
         let mut closures = choices.zip(selected.iter().flatten().flatten()).flat_map(|(choice, selected)| {
-            selected.iter().flat_map(|it| &it.indexes).filter_map(|index| self.closure(choice, *index))
+            selected
+                .iter()
+                .flat_map(|it| &it.candidates)
+                .filter_map(|(index, _)| self.closure(choice, *index))
         });
         closures.next().unwrap_or(Rejection::Devices)
     }
 
-    fn allocation(&self, picks: &[(&DeviceChoice, usize)]) -> Allocation {
+    fn allocation(&self, picks: &[(&DeviceChoice, &Candidate)]) -> Allocation {
         let mut reach = NodeTerm::default();
-        for (slice, _) in picks.iter().map(|(_, index)| self.all[*index]) {
-            if slice.node.is_some() {
+        for Reachable { slice, device, .. } in picks.iter().map(|(_, (index, _))| self.stock.listing(*index))
+        {
+            let usage = &device.usage;
+            if slice.reach.node.is_some() || usage.reach.node.is_some() || usage.binds_to_node {
                 reach =
                     NodeTerm { name: vec![Test::In(vec![self.node.name.clone()])], ..NodeTerm::default() };
                 break;
             }
-            reach.narrow(&slice.reach);
+            reach.narrow(&slice.reach.term);
+            reach.narrow(&usage.reach.term);
         }
-        let pick = |(choice, index): &(&DeviceChoice, usize)| Pick {
-            request: choice.name.clone(),
-            class: choice.class.clone(),
-            device: self.all[*index].1.id.clone(),
+        let pick = |(choice, (index, portion)): &(&DeviceChoice, &Candidate)| {
+            let device = self.stock.listing(*index).device;
+            Pick {
+                request: choice.name.clone(),
+                class: choice.class.clone(),
+                device: device.id.clone(),
+                portion: portion.clone(),
+                conditions: device.usage.conditions.clone(),
+            }
         };
         Allocation {
             picks: picks.iter().map(pick).collect(),
@@ -112,12 +112,12 @@ impl<'a> Offer<'a> {
         let Some(class) = self.devices.class(&choice.class) else { return Ok(selected) };
         let selectors = class.selectors.iter().chain(&choice.selectors);
         let verdicts = Vec::from_iter(selectors.map(|selector| self.devices.verdicts(selector)));
-        self.work.spend(Effort::Devices, 2 + self.all.len() * verdicts.len() / 8);
-        for (index, (_, device)) in
-            self.all.iter().enumerate().filter(|(index, _)| self.is_free[*index] || choice.count.is_none())
-        {
+        self.work.spend(Effort::Devices, 2 + self.stock.len() * (verdicts.len() + choice.capacity.len()) / 8);
+        let wants_taken_ones = choice.count.is_none() || choice.is_admin;
+        for index in (0..self.stock.len()).filter(|index| wants_taken_ones || !self.stock.is_gone(*index)) {
+            let device = self.stock.listing(index).device;
             match verdicts.iter().map(|it| it.and_then(|it| it.on(device))).find(|it| *it != Some(Ok(true))) {
-                None => selected.indexes.push(index),
+                None => selected.candidates.extend(self.candidate(choice, index)),
                 Some(None) => selected.is_unsettled = true,
                 Some(Some(Err(error))) => return Err(Rejection::DeviceSelector(error.clone())),
                 Some(Some(Ok(_))) => {}
@@ -126,14 +126,26 @@ impl<'a> Offer<'a> {
         Ok(selected)
     }
 
+    /// To kube-scheduler, a device with too little capacity left is not among "all", and one that is taken whole is.
+    fn candidate(&self, choice: &DeviceChoice, index: usize) -> Option<Candidate> {
+        let portion = self.stock.portion(index, choice)?;
+        let is_among_all = portion == Portion::Whole || self.stock.is_gone(index);
+        (self.stock.has_room(index, &portion) || (choice.count.is_none() && is_among_all))
+            .then_some((index, portion))
+    }
+
+    fn may_have(&self, choice: &DeviceChoice, (index, portion): &Candidate) -> bool {
+        self.stock.can_give(*index, portion) && self.closure(choice, *index).is_none()
+    }
+
     /// Why the choice may not have the device, even if it is free.
     fn closure(&self, choice: &DeviceChoice, index: usize) -> Option<Rejection> {
-        let (slice, device) = self.all[index];
-        if let Some(field) = &device.unsupported {
+        let Reachable { pool, slice, device } = self.stock.listing(index);
+        if let Some(field) = &device.usage.unsupported {
             return Some(Rejection::DeviceUnsupported(field.clone()));
         }
-        if self.incomplete.iter().any(|it| it.pool == slice.pool) {
-            return Some(Rejection::DevicePoolIncomplete);
+        if let Some(fault) = pool.fault {
+            return Some(Rejection::DevicePool(fault));
         }
         let is_tolerated = |taint: &Taint| {
             self.work.spend(Effort::Devices, 1 + choice.tolerations.len() / 4);
@@ -159,14 +171,16 @@ impl<'a> Offer<'a> {
             let all = choices
                 .iter()
                 .zip(selected)
-                .flat_map(|(choice, it)| it.indexes.iter().map(move |it| (choice, *it)));
-            let usable = Vec::from_iter(
-                all.filter(|(choice, it)| self.closure(choice, *it).is_none()).map(|(_, it)| it),
-            );
+                .flat_map(|(choice, it)| it.candidates.iter().map(move |it| (choice, it)));
+            // Requests that can share a device need none of their own.
+            if all.clone().any(|(_, (_, portion))| *portion != Portion::Whole) {
+                continue;
+            }
+            let usable = all.filter(|(choice, it)| self.may_have(choice, it)).map(|(_, (index, _))| *index);
             let least = choices.iter().map(|choice| choice.count.unwrap_or(1)).min().unwrap_or(0);
-            wants.push((least as usize, usable));
+            wants.push((least as usize, usable.collect()));
         }
-        matching::is_impossible(&wants, self.all.len(), self.work)
+        matching::is_impossible(&wants, self.stock.len(), self.work)
     }
 }
 
@@ -177,7 +191,7 @@ struct Search<'s, 'o, 'a> {
     offer: &'o mut Offer<'a>,
     specs: &'s [Shared<ClaimSpec>],
     selected: &'s Selections,
-    picks: Vec<Vec<(&'s DeviceChoice, usize)>>,
+    picks: Vec<Vec<(&'s DeviceChoice, &'s Candidate)>>,
     tries_left: u32,
 }
 
@@ -187,22 +201,19 @@ impl<'s> Search<'s, '_, '_> {
         let Some(spec) = self.specs.get(claim) else { return Ok(true) };
         let Some(choices) = spec.requests.get(request) else { return self.meet(claim + 1, 0) };
         for (choice, selected) in choices.iter().zip(&self.selected[claim][request]) {
-            let Selected { indexes: mut candidates, is_unsettled } = selected.clone()?;
+            let Selected { candidates, is_unsettled } = selected.as_ref().map_err(Rejection::clone)?;
             self.offer.work.spend(Effort::Devices, 2 + candidates.len() / 16);
             let count = choice.count.map_or(candidates.len().max(1), |count| count as usize);
-            candidates
-                .retain(|index| self.offer.is_free[*index] && self.offer.closure(choice, *index).is_none());
-            let is_unsettled = is_unsettled || !self.offer.incomplete.is_empty();
+            let candidates = Vec::from_iter(candidates.iter().filter(|it| self.offer.may_have(choice, it)));
             if candidates.len() < count
                 || self.picks[claim].len() + count > MAX_DEVICES
-                || (choice.count.is_none() && is_unsettled)
+                || (choice.count.is_none() && (*is_unsettled || self.offer.stock.is_unsettled()))
             {
                 continue;
             }
-            let (amount, before) = (
-                Resources::from_iter([(Resource::of_class(&choice.class), count as Amount)]),
-                self.offer.balance.clone(),
-            );
+            let billed = if choice.is_admin { 0 } else { count as Amount };
+            let amount = Resources::from_iter([(Resource::of_class(&choice.class), billed)]);
+            let before = self.offer.balance.clone();
             if before.holds(&amount, self.offer.pool_meters) == 0 {
                 continue;
             }
@@ -219,30 +230,39 @@ impl<'s> Search<'s, '_, '_> {
         &mut self,
         (claim, request): (usize, usize),
         choice: &'s DeviceChoice,
-        candidates: &[usize],
+        candidates: &[&'s Candidate],
         left: usize,
     ) -> Result<bool, Rejection> {
         if left == 0 {
             return self.meet(claim, request + 1);
         }
         let ClaimSpec { matches, distinctions, .. } = &*self.specs[claim];
-        for (position, &index) in
+        for (position, &candidate @ (index, portion)) in
             candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(left))
         {
             self.tries_left = self.tries_left.checked_sub(1).ok_or(Rejection::DevicesTooCostly)?;
             self.offer.work.spend(Effort::Devices, 1 + matches.len() + distinctions.len());
-            if !self.meets_the_constraints(claim, choice, index) {
+            if !self.offer.stock.can_give(*index, portion)
+                || self.is_repeated(claim, candidate)
+                || !self.meets_the_constraints(claim, choice, *index)
+            {
                 continue;
             }
-            self.offer.is_free[index] = false;
-            self.picks[claim].push((choice, index));
+            self.offer.stock.give(*index, portion, 1);
+            self.picks[claim].push((choice, candidate));
             if self.pick((claim, request), choice, &candidates[position + 1..], left - 1)? {
                 return Ok(true);
             }
             self.picks[claim].pop();
-            self.offer.is_free[index] = true;
+            self.offer.stock.give(*index, portion, -1);
         }
         Ok(false)
+    }
+
+    /// A claim has a device that cannot be shared only once, even with admin access.
+    fn is_repeated(&self, claim: usize, (index, _): &Candidate) -> bool {
+        !self.offer.stock.listing(*index).device.usage.is_shareable
+            && self.picks[claim].iter().any(|(_, (other, _))| other == index)
     }
 
     fn meets_the_constraints(&self, claim: usize, choice: &DeviceChoice, index: usize) -> bool {
@@ -251,12 +271,12 @@ impl<'s> Search<'s, '_, '_> {
             matches.iter().map(|it| (it, true)).chain(distinctions.iter().map(|it| (it, false)));
         constraints.filter(|((choices, _), _)| choices.contains(&choice.name)).all(
             |((choices, attribute), must_match)| {
-                let value = |index: usize| self.offer.all[index].1.attribute(attribute);
+                let value = |index: usize| self.offer.stock.listing(index).device.attribute(attribute);
                 let others = self.picks[claim].iter().filter(|(other, _)| choices.contains(&other.name));
                 // Devices that match the first match each other.
                 let mut others = others.take(if must_match { 1 } else { MAX_DEVICES });
                 value(index).is_some()
-                    && others.all(|(_, other)| (value(*other) == value(index)) == must_match)
+                    && others.all(|(_, (other, _))| (value(*other) == value(index)) == must_match)
             },
         )
     }

@@ -1,10 +1,11 @@
 //! A node must reach the devices that a pod's claims have, and have free ones for the claims that have none.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::allocator::Offer;
 use super::fit::{IncomingPod, Rule, Site};
-use crate::ledger::{Allotment, Devices, Ledger, NodeId};
+use super::stock::Account;
+use crate::ledger::{Allotment, Devices, Ledger, NodeId, Tenure};
 use crate::model::*;
 use crate::quota::Balance;
 
@@ -21,7 +22,10 @@ struct ClaimToServe {
 
 struct DeviceClaims {
     claims: Vec<ClaimToServe>,
-    given_out: FxHashSet<Shared<DeviceId>>,
+    /// The ledger's accounts of the devices that the pods so far have got, with their portions added.
+    given_out: FxHashMap<Shared<DeviceId>, Account>,
+    /// The shared claim that has the most pods, and how many more it can be reserved for.
+    fullest: Option<(Name, u32)>,
     balance: Balance,
     /// A claim's devices have been given to another too, by a write that landed late, or a waiting group is to have them.
     clashes: bool,
@@ -47,16 +51,24 @@ impl DeviceClaims {
         // A claim that no pod holds has one charge of its own.
         let unheld =
             claims.iter().filter(|claim| claim.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
-        let mut picks = unheld.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
         let mut allocated = claims.iter().filter_map(|it| it.shared.as_ref().zip(it.allocation.as_ref()));
-        let clashes = picks.any(|pick| devices.takers(&pick.device) > 1)
+        let clashes = unheld.flat_map(|claim| &claim.allocation).any(|it| devices.is_contested(it))
             || allocated.any(|(claim, allocation)| devices.is_awaited(claim, allocation));
-        Some(Self { claims, given_out: FxHashSet::default(), balance: incoming.balance(ledger), clashes })
+        let fullest = identity.shared_device_claims().max_by_key(|key| devices.consumers(key));
+        let fullest = fullest
+            .map(|key| (key.1.clone(), (MAX_CONSUMERS as u32).saturating_sub(devices.consumers(&key))));
+        Some(Self {
+            claims,
+            given_out: FxHashMap::default(),
+            fullest,
+            balance: incoming.balance(ledger),
+            clashes,
+        })
     }
 
     fn offer<'a>(&self, site: &'a Site) -> Offer<'a> {
-        let is_free = |it: &_| site.ledger.devices().is_free(it) && !self.given_out.contains(it);
-        Offer::new(site.ledger, (site.id, site.node), is_free, self.balance.clone())
+        let account_of = |it: &_| self.given_out.get(it).or_else(|| site.ledger.devices().account(it));
+        Offer::new(site.ledger, (site.id, site.node), account_of, self.balance.clone())
     }
 }
 
@@ -88,13 +100,18 @@ impl Rule for DeviceClaims {
         if self.clashes {
             return Err(Rejection::Devices);
         }
+        let most = match &self.fullest {
+            Some((claim, 0)) => return Err(Rejection::DeviceClaimFull(claim.clone())),
+            Some((_, left)) => *left,
+            None => u32::MAX,
+        };
         let (mut claims, mut offer) = (self.claims.clone(), self.offer(site));
         serve(&mut claims, &mut offer, site.node)?;
         if claims.iter().all(|claim| claim.allocation.is_some()) {
-            return Ok(u32::MAX);
+            return Ok(most);
         }
         let mut room = 1;
-        while room < MOST_PER_NODE
+        while room < most.min(MOST_PER_NODE)
             && !site.ledger.work().is_spent()
             && serve(&mut claims, &mut offer, site.node).is_ok()
         {
@@ -105,11 +122,21 @@ impl Rule for DeviceClaims {
 
     fn take(&mut self, site: &Site, count: u32) {
         let mut offer = self.offer(site);
-        for allotment in
-            (0..count).filter_map(|_| serve(&mut self.claims, &mut offer, site.node).ok()).flatten()
-        {
-            self.given_out.extend(allotment.allocation.picks.iter().map(|pick| pick.device.clone()));
+        for _ in 0..count {
+            // A claim that has its devices already is in the accounts already.
+            let are_new = Vec::from_iter(self.claims.iter().map(|claim| claim.allocation.is_none()));
+            let allotments = serve(&mut self.claims, &mut offer, site.node).unwrap_or_default();
+            let new = allotments.iter().zip(are_new).filter(|(_, is_new)| *is_new);
+            for Pick { device, portion, .. } in new.flat_map(|(it, _)| &it.allocation.picks) {
+                let known = || site.ledger.devices().account(device).cloned().unwrap_or_default();
+                self.given_out.entry(device.clone()).or_insert_with(known).count_portion(
+                    Tenure::Used,
+                    portion,
+                    1,
+                );
+            }
         }
+        self.fullest.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(count));
         self.balance = offer.balance;
     }
 }
@@ -139,7 +166,7 @@ pub fn can_never_be_served(
         let specs = Vec::from_iter(claims.iter().map(|claim| claim.spec.clone()));
         nodes.clone().filter_map(|id| Some((id, ledger.nodes().check(id)?))).all(|node| {
             !ledger.work().is_spent()
-                && Offer::new(ledger, node, |_| true, Balance::default()).take(&specs)
+                && Offer::new(ledger, node, |_| None, Balance::default()).take(&specs)
                     == Err(Rejection::Devices)
         })
     })
@@ -158,6 +185,9 @@ pub fn check(devices: &Devices, pod: &Pod) -> Result<(), (Name, DeviceTrouble)> 
             None if key.1.is_empty() => Some(DeviceTrouble::NotMade),
             None => Some(DeviceTrouble::Missing),
             Some(claim) if is_own && claim.controller != Some(pod.uid) => Some(DeviceTrouble::NotOwned),
+            Some(claim) if claim.consumers.len() >= MAX_CONSUMERS && !claim.consumers.contains(&pod.uid) => {
+                Some(DeviceTrouble::Full)
+            }
             Some(claim) => claim.trouble.clone().or_else(|| {
                 if claim.allocation.is_some() {
                     return None;

@@ -16,6 +16,7 @@ pub mod peers;
 mod pods_per_node;
 mod pools;
 pub mod spread;
+mod stock;
 pub mod volume_binding;
 mod volume_reach;
 

@@ -42,7 +42,7 @@ pub fn judge_binding(
         .lineage(queue)
         .next()
         .is_none_or(|_| cluster.lineage(queue).any(|(_, it)| it.state == QueueState::Paused));
-    if is_stopped && !cluster.awaits_volume(id) && pod.identity.mounts.is_empty() {
+    if is_stopped && !cluster.awaits_preparation(id) && pod.identity.mounts.is_empty() {
         let size = history.start(pod).map_or(Resources::NONE, |start| &start.size);
         let is_replacement =
             pod.template.shape.requests.less(size).is_empty() && cluster.members(id).count() > 1;
@@ -137,13 +137,13 @@ fn judge_holds(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         })
     };
     if moment.is_being_admitted(id) {
-        require(cluster.awaits_volume(id), "is charged for pods that have no Binding on the way");
+        require(cluster.awaits_preparation(id), "is charged for pods that have no Binding on the way");
     }
     if holds.is_empty() && held_quota.is_empty() {
         return;
     }
     let (live, specs) = (cluster.live(id).count() as u32, &moment.histories[id].written);
-    require(live > 0 || cluster.awaits_volume(id), "does not run, and has holds");
+    require(live > 0 || cluster.awaits_preparation(id), "does not run, and has holds");
     let lacking = cluster
         .spec(id)
         .map_or(0, |it| if it.roles.is_empty() { it.min_member.saturating_sub(live) } else { it.min_member });

@@ -119,7 +119,11 @@ impl<'a> Cluster<'a> {
             };
             let devices = |name: &Name| {
                 let picks = self.picks(&(pod.identity.namespace.clone(), name.clone()));
-                picks.filter(|pick| Resource::of_class(&pick.class) == item.1).count() as Amount
+                picks
+                    .filter(|pick| {
+                        pick.portion != Portion::Admin && Resource::of_class(&pick.class) == item.1
+                    })
+                    .count() as Amount
             };
             sum += requested.max(claims.own.iter().map(devices).sum());
             sum += claims.shared.iter().filter(|name| shared.insert(*name)).map(devices).sum::<Amount>();
@@ -146,9 +150,19 @@ impl<'a> Cluster<'a> {
             .any(|it| it.allocation.is_some() && !it.consumers.iter().any(is_on_node))
     }
 
-    /// Whether a waiting member has a PersistentVolumeClaim that has no volume yet.
-    pub fn awaits_volume(&self, id: &GroupId) -> bool {
-        self.waiting(id).any(|pod| self.volumes_of(pod).any(|volume| volume.is_none()))
+    /// Whether a waiting member has a PersistentVolumeClaim that has no volume yet, or a device that its driver has
+    /// yet to prepare.
+    pub fn awaits_preparation(&self, id: &GroupId) -> bool {
+        let is_unready = |key| {
+            self.objects
+                .device_claims
+                .get(&key)
+                .is_some_and(|it| matches!(it.unready, Some(Unready::Awaited { .. })))
+        };
+        self.waiting(id).any(|pod| {
+            self.volumes_of(pod).any(|volume| volume.is_none())
+                || pod.identity.device_claims().any(is_unready)
+        })
     }
 
     /// The volume of each of the pod's claims.
@@ -252,7 +266,8 @@ pub fn is_in_reach(volume: &Volume, node: &Node) -> bool {
 }
 
 pub fn reaches(node: &Node, slice: &Slice) -> bool {
-    slice.node.as_ref().is_none_or(|own| *own == node.name) && selects(&slice.reach.labels, &node.labels)
+    slice.reach.node.as_ref().is_none_or(|own| *own == node.name)
+        && selects(&slice.reach.term.labels, &node.labels)
 }
 
 /// Whether a host port, or either pod's anti-affinity, keeps two pods off these two nodes.

@@ -8,6 +8,7 @@
 mod accounts;
 mod changes;
 mod cluster;
+mod devices;
 mod evictions;
 mod gangs;
 mod guarantees;

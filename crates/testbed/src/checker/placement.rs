@@ -6,9 +6,11 @@ use muster_engine::*;
 
 use super::changes::Changes;
 use super::cluster::*;
+use super::devices;
 use super::history::GroupHistory;
 use super::verdicts::Promise::{LegalPlacement, QuotaHolds, WholeOrNothing};
 use super::verdicts::Verdicts;
+use crate::scenario::{PARTITIONED, SHAREABLE};
 
 /// A pod that has just been bound.
 pub struct Binding<'a> {
@@ -115,7 +117,11 @@ impl Binding<'_> {
         }
         let is_ready = |pod: &&Pod| {
             let is_reserved = |key| {
-                cluster.objects.device_claims.get(&key).is_some_and(|it| it.consumers.contains(&pod.uid))
+                cluster
+                    .objects
+                    .device_claims
+                    .get(&key)
+                    .is_some_and(|it| it.consumers.contains(&pod.uid) && it.unready.is_none())
             };
             pod.phase.has_ended() || pod.identity.device_claims().all(is_reserved)
         };
@@ -152,12 +158,13 @@ pub fn judge_claim_write(
             let picks = &new.allocation.picks;
             require("allocations", claim.is_protected && claim.allocation.is_none(), "may not be allocated");
             let others = cluster.objects.device_claims.keys().flat_map(|other| cluster.picks(other));
-            let mut taken = BTreeSet::from_iter(others.map(|pick| &*pick.device));
-            require(
-                "allocations",
-                picks.iter().all(|pick| taken.insert(&pick.device)),
-                "gets another's device",
-            );
+            let all = Vec::from_iter(others.chain(picks));
+            let check = match picks.first().map(|it| &*it.class) {
+                Some(PARTITIONED) => "partitions",
+                Some(SHAREABLE) => "shares",
+                _ => "allocations",
+            };
+            require(check, devices::can_carry(&all), "gets more of a device than others have left");
             require(
                 "allocations",
                 is_what_it_asks(&claim.spec, picks),
@@ -173,7 +180,9 @@ pub fn judge_claim_write(
 }
 
 fn is_what_it_asks(ask: &ClaimSpec, picks: &[Pick]) -> bool {
-    let got = |choice: &DeviceChoice| picks.iter().filter(|pick| pick.request == choice.name).count();
+    let got = |choice: &DeviceChoice| {
+        picks.iter().filter(|pick| pick.request == choice.name && devices::suits(choice, pick)).count()
+    };
     let is_met = |choices: &Vec<DeviceChoice>| {
         let made = Vec::from_iter(choices.iter().filter(|it| got(it) > 0));
         matches!(made[..], [it] if it.count.is_none_or(|count| count as usize == got(it)))

@@ -3,11 +3,13 @@
 //! The statuses do not tell exactly what is held or reserved, so the question is put in one of two ways. For
 //! [`Room::surely_holds`] every doubt counts against the pods, and for [`Room::may_hold`] every doubt counts for them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use muster_engine::*;
 
 use super::cluster::*;
+use super::devices::{self, LEAST_SHARE};
+use crate::scenario::SHAREABLE;
 
 /// A search that has tried so many nodes gives no answer.
 const BUDGET: u32 = 20_000;
@@ -75,20 +77,18 @@ impl<'a> Room<'a> {
         };
         let claims = objects.device_claims.values().map(Box::as_ref).filter(is_kept);
         let picks = claims.flat_map(|claim| &claim.allocation).flat_map(|it| &it.picks);
-        let taken = BTreeSet::from_iter(picks.map(|pick| &*pick.device));
+        let taken = Vec::from_iter(picks);
 
         let site = |node: &'a Node| {
             let pods = Vec::from_iter(cluster.on(&node.name).filter(|pod| stays(pod)));
             let mut free = node.allocatable.clone();
             free.add(&requests_of(pods.iter().copied()), -1);
             let mut unclaimed = Resources::default();
-            for slice in objects.slices.values().filter(|slice| slice.node.as_ref() == Some(&node.name)) {
+            for slice in objects.slices.values().filter(|slice| slice.reach.node.as_ref() == Some(&node.name))
+            {
                 let class = Resource::of_class(&slice.pool.0);
-                free.add_one(&class, slice.devices.len() as Amount);
-                unclaimed.add_one(
-                    &class,
-                    slice.devices.iter().filter(|it| !taken.contains(&*it.id)).count() as Amount,
-                );
+                free.add_one(&class, devices::places_left(slice, &[]));
+                unclaimed.add_one(&class, devices::places_left(slice, &taken));
             }
             for class in objects.device_classes.keys().map(|class| Resource::of_class(class)) {
                 free.set(&class, free.get(&class).min(unclaimed.get(&class)));
@@ -116,7 +116,14 @@ impl<'a> Room<'a> {
     /// Whether a placement has been found that breaks no rule. False too if the gang has a rule that is not known here.
     pub fn surely_holds(&self, gang: &Gang) -> bool {
         let is_simple = |ask: &Shared<ClaimSpec>| {
-            let is_exact = |it: &DeviceChoice| it.count.is_some() && it.selectors.is_empty();
+            // Two shares of one request must be of different devices, which a count does not show.
+            let is_least = |it: &DeviceChoice| {
+                &*it.class != SHAREABLE
+                    || (it.count == Some(1) && matches!(it.capacity[..], [(_, ..=LEAST_SHARE)]))
+            };
+            let is_exact = |it: &DeviceChoice| {
+                it.count.is_some() && it.selectors.is_empty() && !it.is_admin && is_least(it)
+            };
             ask.matches.is_empty()
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };

@@ -16,7 +16,10 @@ pub fn of_fact(fact: &Fact) -> String {
         }
         Fact::Devices(DeviceFact::Verdicts(selector, _)) => format!("verdicts of {selector:?}"),
         Fact::Devices(DeviceFact::Slice(name, slice)) => {
-            format!("slice {name} {:?}", slice.as_ref().map(|it| (&it.pool.0, &it.node, it.devices.len())))
+            format!(
+                "slice {name} {:?}",
+                slice.as_ref().map(|it| (&it.pool.0, &it.reach.node, it.devices.len()))
+            )
         }
         Fact::Devices(DeviceFact::Claim((_, name), Some(claim))) => {
             let picks = claim.allocation.iter().flat_map(|it| &it.picks);

@@ -20,6 +20,13 @@ impl Game {
                 self.cluster.put_shared_claim(name, first_of(&[(class, self.rng.u32(1..3))]));
             }
         }
+        if self.gpus.contains(&Gpus::DividedDevices) {
+            for (name, claim) in
+                SHARED_CLAIMS.into_iter().zip([memory_shares(1, 2), memory_shares(1, 2), whole_cards(1)])
+            {
+                self.cluster.put_shared_claim(name, claim);
+            }
+        }
         for name in QUEUES {
             let queue = self.random_queue();
             self.cluster.put_queue(name, Some(queue));
@@ -47,6 +54,11 @@ impl Game {
             Gpus::Devices => {
                 let (class, reach) = (self.pick(&["gpu", "gpu", "oldgpu"]), Reach::Node(name.into()));
                 let slice = TestSlice { class, reach, devices: self.rng.usize(2..6) };
+                self.cluster.put_slice(&format!("{name}-{class}"), Some(slice));
+            }
+            Gpus::DividedDevices => {
+                let (class, reach) = (self.pick(&[PARTITIONED, SHAREABLE]), Reach::Node(name.into()));
+                let slice = TestSlice { class, reach, devices: self.rng.usize(1..4) };
                 self.cluster.put_slice(&format!("{name}-{class}"), Some(slice));
             }
         }
@@ -102,6 +114,9 @@ impl Game {
             Gpus::Plain => vec![(gpu(), 2)],
             Gpus::SharedCards => vec![(compute(), 100)],
             Gpus::Devices => CLASSES.map(|class| (Resource::of_class(class), 1)).into(),
+            Gpus::DividedDevices => {
+                [PARTITIONED, SHAREABLE].map(|class| (Resource::of_class(class), 1)).into()
+            }
         });
         let mut limits = Vec::new();
         for (resource, unit) in Vec::from_iter(units) {

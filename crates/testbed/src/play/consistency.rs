@@ -4,7 +4,7 @@
 
 use muster_engine::*;
 
-use super::game::{Game, Gpus};
+use super::game::Game;
 use crate::checker::Promise::{NobodyStarves, QuotaHolds, SafeToKill};
 
 /// Longer than the engine waits for any write to a ResourceClaim.
@@ -14,8 +14,8 @@ impl Game {
     pub fn check_consistency(&mut self) {
         self.flush_network();
         // A group that could never have fitted is judged again a second after a change.
+        self.cluster.wait(if self.has_device_claims() { CLAIMS_SETTLE_WITHIN } else { 1 });
         let cluster = &mut self.cluster;
-        cluster.wait(if self.gpus.contains(&Gpus::Devices) { CLAIMS_SETTLE_WITHIN } else { 1 });
         let (statuses, charges) = (cluster.write_statuses(), unreserved(&cluster.engine));
         cluster.observer.judge_leaks(&statuses, cluster.now);
         let verdicts = &cluster.observer.verdicts;

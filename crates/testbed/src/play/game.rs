@@ -17,6 +17,8 @@ pub enum Gpus {
     Plain,
     SharedCards,
     Devices,
+    /// Devices with shared counters, and devices that claims share.
+    DividedDevices,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +106,7 @@ impl Game {
             0 => vec![Gpus::SharedCards],
             1 => vec![Gpus::Devices],
             2 | 3 => vec![Gpus::Plain, Gpus::SharedCards, Gpus::Devices],
+            4 if seed.is_multiple_of(2) => vec![Gpus::DividedDevices],
             _ => vec![Gpus::Plain],
         };
         Self {
@@ -151,6 +154,10 @@ impl Game {
 
     pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())].clone()
+    }
+
+    pub fn has_device_claims(&self) -> bool {
+        self.gpus.iter().any(|it| !matches!(it, Gpus::Plain | Gpus::SharedCards))
     }
 
     pub fn pick_gpus(&mut self) -> Gpus {

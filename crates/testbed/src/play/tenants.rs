@@ -39,6 +39,18 @@ impl Game {
                 };
                 pod.shared_claim = (4..6).contains(&kind).then(|| self.pick(&SHARED_CLAIMS).into());
             }
+            (Gpus::DividedDevices, kind) => {
+                pod.device_claims = match kind {
+                    0 | 1 => vec![whole_cards(count)],
+                    2 | 3 => vec![first_of(&[(PARTITIONED, count)])],
+                    4 => vec![],
+                    5 => vec![admin_access(self.pick(&[PARTITIONED, SHAREABLE]), 1)],
+                    6 => vec![first_of(&[(SHAREABLE, count)])],
+                    7 => vec![memory_shares(1, 2)],
+                    _ => vec![memory_shares(count, self.rng.i128(1..=SHARED_MEMORY))],
+                };
+                pod.shared_claim = (kind == 4).then(|| self.pick(&SHARED_CLAIMS).into());
+            }
         }
         pod
     }
@@ -181,6 +193,9 @@ impl Game {
             _ if gpus == 0 => TestPod { cpus: 8, ..member(group, 0) },
             Gpus::Plain => member(group, gpus.into()),
             Gpus::SharedCards => TestPod { share: Some(card_share(gpus, 50, 0)), ..member(group, 0) },
+            Gpus::DividedDevices => {
+                TestPod { device_claims: vec![first_of(&[(PARTITIONED, gpus)])], ..member(group, 0) }
+            }
             Gpus::Devices => TestPod { device_claims: vec![first_of(&[("gpu", gpus)])], ..member(group, 0) },
         }
     }

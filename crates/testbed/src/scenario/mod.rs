@@ -64,7 +64,8 @@ impl Scenario {
         let lazy =
             StorageClass { waits_for_consumer: true, provisioner: Some("disks".into()), topologies: None };
         cluster.put(StorageFact::Class("lazy".into(), Some(lazy)));
-        for class in CLASSES {
+        cluster.selector("whole", is_whole_card);
+        for class in CLASSES.into_iter().chain([PARTITIONED, SHAREABLE, REMOTE]) {
             let selectors = vec![cluster.selector(class, is_of_driver)];
             cluster.put(DeviceFact::Class(
                 class.into(),

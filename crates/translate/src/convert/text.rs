@@ -1,6 +1,6 @@
 //! Text that is stored in facts, and later shown to users.
 
-use muster_engine::DeviceTrouble;
+use muster_engine::{DeviceTrouble, MAX_CONSUMERS};
 
 /// An Event's note may have 1,024 bytes.
 pub const MAX_BYTES: usize = 1000;
@@ -26,6 +26,20 @@ pub fn device_trouble(trouble: &DeviceTrouble) -> String {
         DeviceTrouble::Invalid(problem) => format!("is invalid: {problem}"),
         DeviceTrouble::TooCostly(why) => format!("has a CEL selector that is too costly to judge: {why}"),
         DeviceTrouble::BeingJudged => "has CEL selectors that are still being put to the devices".into(),
+        DeviceTrouble::Full => {
+            format!("is reserved for {MAX_CONSUMERS} other pods, which is Kubernetes' limit")
+        }
+        DeviceTrouble::Awaited(condition) => {
+            format!("waits for its driver to report the condition {condition}")
+        }
+        DeviceTrouble::Failed(condition) => {
+            format!("got a device whose driver reports {condition}; it will be allocated again")
+        }
+        DeviceTrouble::Overdue(condition) => {
+            format!(
+                "got a device whose driver did not report {condition} in 10 minutes; it will be allocated again"
+            )
+        }
         DeviceTrouble::Releasing => "is giving back the devices of an admission that failed".into(),
     }
 }

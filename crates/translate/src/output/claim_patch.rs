@@ -1,13 +1,14 @@
 //! The patches of a claim, as Kubernetes' claim controller and the kubelet expect them.
 
-use muster_engine::{ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Pick, Test};
+use muster_engine::{Amount, ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Pick, Portion, Test, Time};
 use serde_json::{Value, json};
 
+use crate::convert::clock::timestamp;
 use crate::convert::devices::FINALIZER;
 use crate::convert::pod::uid_text;
 
 /// A strategic merge patch, and whether it is of the status.
-pub fn claim_patch(write: &ClaimWrite) -> (Value, bool) {
+pub fn claim_patch(write: &ClaimWrite, now: Time) -> (Value, bool) {
     let metadata = json!({"resourceVersion": *write.version});
     let status = match &write.change {
         ClaimChange::Protect => {
@@ -21,7 +22,7 @@ pub fn claim_patch(write: &ClaimWrite) -> (Value, bool) {
                 .iter()
                 .map(|pod| json!({"resource": "pods", "name": *pod.name, "uid": uid_text(pod.uid)}));
             let mut status = json!({"reservedFor": Value::from_iter(consumers)});
-            new.iter().for_each(|new| status["allocation"] = allocation(new));
+            new.iter().for_each(|new| status["allocation"] = allocation(new, now));
             status
         }
         ClaimChange::Release { deallocate: true, .. } => {
@@ -34,16 +35,16 @@ pub fn claim_patch(write: &ClaimWrite) -> (Value, bool) {
     (json!({"metadata": metadata, "status": status}), true)
 }
 
-fn allocation(new: &NewAllocation) -> Value {
+fn allocation(new: &NewAllocation, now: Time) -> Value {
     let picks = &new.allocation.picks;
     let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
     let entries = |list: &Value| {
         Vec::from_iter(list.as_array().into_iter().flatten().filter_map(Value::as_object).cloned())
     };
     let of_claim = parse(&new.claim_config);
-    let results = picks.iter().map(|Pick { request, device, .. }| {
-        let mut result = json!({"request": **request, "driver": *device.driver, "pool": *device.pool, "device": *device.name});
-        if let Some(tolerations) = of_claim["tolerations"].get(&**request) {
+    let results = picks.iter().map(|pick| {
+        let mut result = result(pick);
+        if let Some(tolerations) = of_claim["tolerations"].get(&*pick.request) {
             result["tolerations"] = tolerations.clone();
         }
         result
@@ -70,11 +71,40 @@ fn allocation(new: &NewAllocation) -> Value {
         }
     }
     let mut allocation = json!({"devices": {"results": Value::from_iter(results), "config": config}});
+    if picks.iter().any(|it| it.conditions.is_some()) {
+        allocation["allocationTimestamp"] = json!(timestamp(now));
+    }
     if let Some(terms) = &new.allocation.reach {
         allocation["nodeSelector"] =
             json!({"nodeSelectorTerms": Value::from_iter(terms.iter().map(node_term))});
     }
     allocation
+}
+
+fn result(Pick { request, device, portion, conditions, .. }: &Pick) -> Value {
+    let mut result =
+        json!({"request": **request, "driver": *device.driver, "pool": *device.pool, "device": *device.name});
+    match portion {
+        Portion::Whole => {}
+        Portion::Admin => result["adminAccess"] = true.into(),
+        Portion::Share(share) => {
+            result["shareID"] = uuid::Uuid::new_v4().to_string().into();
+            result["consumedCapacity"] =
+                share.iter().map(|(name, amount)| (&**name, quantity(amount))).collect();
+        }
+    }
+    if let Some(conditions) = conditions {
+        let [ready, failed] = [&conditions.ready, &conditions.failed]
+            .map(|types| Value::from_iter(types.iter().map(|it| &**it)));
+        (result["bindingConditions"], result["bindingFailureConditions"]) = (ready, failed);
+    }
+    result
+}
+
+/// The API server shortens it, and keeps a binary unit if it is given one.
+fn quantity(nanos: Amount) -> String {
+    const KIBI: Amount = 1024 * 1_000_000_000;
+    if nanos % (1024 * KIBI) == 0 { format!("{}Ki", nanos / KIBI) } else { format!("{nanos}n") }
 }
 
 fn node_term(term: &NodeTerm) -> Value {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{NodeSelector, Taint, Toleration};
 use muster_api::Quantity;
 use serde::Deserialize;
@@ -26,6 +27,8 @@ pub struct SliceSpec {
     pub node_name: Option<String>,
     pub node_selector: Option<NodeSelector>,
     pub all_nodes: bool,
+    pub per_device_node_selection: bool,
+    pub shared_counters: Vec<CounterSet>,
     /// Null when there are none.
     pub devices: Option<Vec<SliceDevice>>,
     #[serde(flatten)]
@@ -41,14 +44,43 @@ pub struct SlicePool {
 }
 
 #[derive(Deserialize, Default)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct SliceDevice {
     pub name: String,
     pub attributes: BTreeMap<String, Attribute>,
     pub capacity: BTreeMap<String, Capacity>,
     pub taints: Vec<Taint>,
+    pub allow_multiple_allocations: bool,
+    pub consumes_counters: Vec<CounterDraw>,
+    pub node_name: Option<String>,
+    pub node_selector: Option<NodeSelector>,
+    pub all_nodes: bool,
+    pub binds_to_node: bool,
+    pub binding_conditions: Vec<String>,
+    pub binding_failure_conditions: Vec<String>,
     #[serde(flatten)]
     pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct CounterSet {
+    pub name: String,
+    pub counters: BTreeMap<String, Counter>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CounterDraw {
+    pub counter_set: String,
+    pub counters: BTreeMap<String, Counter>,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize)]
+pub struct Counter {
+    pub value: Quantity,
 }
 
 #[derive(Deserialize, Default)]
@@ -61,8 +93,29 @@ pub struct Attribute {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Capacity {
     pub value: Quantity,
+    #[serde(default)]
+    pub request_policy: RequestPolicy,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RequestPolicy {
+    pub default: Option<Quantity>,
+    pub valid_values: Vec<Quantity>,
+    pub valid_range: Option<ValidRange>,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct ValidRange {
+    pub min: Option<Quantity>,
+    pub max: Option<Quantity>,
+    pub step: Option<Quantity>,
 }
 
 #[derive(Deserialize, Default)]
@@ -161,6 +214,16 @@ pub struct DeviceChoice {
     pub allocation_mode: String,
     pub count: Option<u64>,
     pub tolerations: Vec<Toleration>,
+    pub admin_access: bool,
+    pub capacity: CapacityRequests,
+    #[serde(flatten)]
+    pub others: OtherFields,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct CapacityRequests {
+    pub requests: BTreeMap<String, Quantity>,
     #[serde(flatten)]
     pub others: OtherFields,
 }
@@ -180,12 +243,34 @@ pub struct DeviceConstraint {
 pub struct ResourceClaimStatus {
     pub allocation: Option<AllocationResult>,
     pub reserved_for: Vec<Consumer>,
+    pub devices: Vec<DeviceStatus>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceStatus {
+    pub driver: String,
+    pub pool: String,
+    pub device: String,
+    #[serde(rename = "shareID")]
+    pub share_id: Option<String>,
+    /// Null when there are none.
+    pub conditions: Option<Vec<DeviceCondition>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct DeviceCondition {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub status: String,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AllocationResult {
     pub devices: AllocatedDevices,
+    pub allocation_timestamp: Option<Timestamp>,
     pub node_selector: Option<NodeSelector>,
 }
 
@@ -203,6 +288,11 @@ pub struct AllocatedDevice {
     pub pool: String,
     pub device: String,
     pub admin_access: bool,
+    #[serde(rename = "shareID")]
+    pub share_id: Option<String>,
+    pub consumed_capacity: BTreeMap<String, Quantity>,
+    pub binding_conditions: Vec<String>,
+    pub binding_failure_conditions: Vec<String>,
 }
 
 #[derive(Deserialize, Default)]

@@ -35,10 +35,12 @@ fn lacking(Context { slots, world, .. }: &Context) -> Option<Lacking> {
     for pod in slots.pods().filter_map(|uid| world.catalog().pod(uid)) {
         let mut allotments = world.catalog().charge_of(pod.uid, world.ledger())?.allotments.iter();
         for key in pod.identity.device_claims() {
-            let (claim, allotment @ Allotment { allocation, .. }) =
-                (devices.claim(&key)?, allotments.next()?);
+            let (claim, Allotment { allocation, .. }) = (devices.claim(&key)?, allotments.next()?);
             let has_others = book.allocation(&key, claim).is_some_and(|it| it.picks != allocation.picks);
-            if claim.trouble.is_some() || devices.is_contested(allotment) || book.releases(&key) || has_others
+            if claim.trouble.is_some()
+                || devices.is_contested(allocation)
+                || book.releases(&key)
+                || has_others
             {
                 return None;
             }
@@ -48,6 +50,11 @@ fn lacking(Context { slots, world, .. }: &Context) -> Option<Lacking> {
         }
     }
     Some(lacking)
+}
+
+/// Whether every claim still has the devices that were chosen for it, and is reserved for its pods.
+pub(super) fn are_reserved(context: &Context) -> bool {
+    lacking(context).is_some_and(|it| it.is_empty())
 }
 
 impl Prepare for Devices {

@@ -3,8 +3,10 @@
 //! Invariant: a step that fails is undone, and no pod is bound. Each step looks at the cluster afresh whenever it is
 //! advanced, so no event can be missed.
 
+mod binding_conditions;
 mod devices;
 mod dry_run;
+mod long_wait;
 mod step;
 mod victims;
 mod volumes;
@@ -17,4 +19,4 @@ pub use victims::AwaitVictims;
 type Begin = fn(&mut Context) -> Option<Box<dyn Prepare>>;
 
 /// The steps that follow the grant, in order. [`AwaitVictims`] comes before the grant, as only then is there room for it.
-pub const STEPS: [Begin; 3] = [volumes::begin, devices::begin, dry_run::begin];
+pub const STEPS: [Begin; 4] = [volumes::begin, devices::begin, binding_conditions::begin, dry_run::begin];

@@ -1,12 +1,11 @@
 //! Gets a volume for every member's PersistentVolumeClaims, or takes back all that was written.
-//!
-//! This can take minutes, so the step gives way to whatever must not wait that long.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::long_wait::LongWait;
 use super::step::{Context, Prepare, Readiness};
-use crate::group::{DemandKind, Group, Headcount, MemberState, Shortfall, World, awaited_members};
+use crate::group::{Group, World};
 use crate::ledger::Storage;
 use crate::model::*;
 
@@ -17,16 +16,11 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 struct Volumes {
     overdue_at: Time,
-    /// A gang that was admitted as backfill and starts later than this would not be out of the way in time.
-    latest_start: Time,
+    wait: LongWait,
     /// The claims that have no volume yet.
     claims: BTreeMap<ObjectKey, Awaited>,
     has_failed: bool,
     blocker: Blocker,
-    /// The spec that was admitted.
-    declaration: Option<Shared<Declaration>>,
-    /// How many members the admission left waiting.
-    passed_over: u32,
 }
 
 #[derive(Clone)]
@@ -51,7 +45,8 @@ enum WriteState {
     Withdrawing,
 }
 
-pub fn begin(Context { group, slots, world }: &mut Context) -> Option<Box<dyn Prepare>> {
+pub fn begin(context: &mut Context) -> Option<Box<dyn Prepare>> {
+    let Context { slots, world, .. } = &*context;
     let (storage, mut claims) = (world.ledger().storage(), BTreeMap::new());
     for entry in slots.pods().filter_map(|pod| world.catalog().pods.get(&pod)) {
         for key in entry.pod.identity.claims().filter(|key| !storage.has_volume(key)) {
@@ -65,73 +60,19 @@ pub fn begin(Context { group, slots, world }: &mut Context) -> Option<Box<dyn Pr
         }
     }
     let blocker = first_awaited(&claims)?;
-    let slack = |(until, runtime): (Time, Duration)| until.since(world.now()).saturating_sub(runtime);
-    Some(Box::new(Volumes {
-        overdue_at: world.now() + PATIENCE,
-        latest_start: slots
-            .lent_until
-            .zip(group.terms().max_runtime)
-            .map_or(Time::NEVER, |it| world.now() + slack(it)),
-        claims,
-        has_failed: false,
-        blocker,
-        declaration: group.declaration().ok().cloned(),
-        passed_over: group.members().count(MemberState::is_waiting),
-    }))
-}
-
-impl Volumes {
-    fn must_give_way(&self, Context { group, slots, world }: &Context) -> bool {
-        let has_room = |pod| {
-            world
-                .catalog()
-                .pods
-                .get(&pod)
-                .and_then(|it| it.charge)
-                .is_some_and(|id| world.ledger().is_well_placed(id))
-        };
-        self.latest_start < world.now()
-            || self.declaration.as_ref() != group.declaration().ok()
-            || group.is_due_for_eviction()
-            || !slots.pods().all(has_room)
-            || self.holds_up_replacements(group, slots.kind, world)
-    }
-
-    /// A running gang that is below its minimum must not wait for volumes that would not restore it, or that other
-    /// members could do without.
-    fn holds_up_replacements(&self, group: &Group, kind: DemandKind, world: &World) -> bool {
-        let (Some(spec), members) = (group.spec(), group.members()) else { return false };
-        let absent = group.successes().plus(&awaited_members(group, &spec));
-        let shortfall_of = |test| Shortfall::of(&spec, &Headcount::of(members.that(test)).plus(&absent));
-        let mut shortfall = shortfall_of(MemberState::is_live);
-        match kind {
-            DemandKind::Start | DemandKind::Relocate => false,
-            DemandKind::Extend => !shortfall.is_met(),
-            DemandKind::Restore => {
-                let waiting =
-                    members.pods(MemberState::is_waiting).filter_map(|uid| world.catalog().pod(uid));
-                waiting
-                    .filter(|pod| pod.identity.mounts.is_empty())
-                    .for_each(|pod| _ = shortfall.fill(&pod.template.role, 1));
-                let any_came_since = members.count(MemberState::is_waiting) > self.passed_over;
-                !shortfall_of(MemberState::is_placed).is_met() || (any_came_since && shortfall.is_met())
-            }
-        }
-    }
+    let wait = LongWait::begin(context, |pod| !pod.identity.mounts.is_empty());
+    Some(Box::new(Volumes { overdue_at: world.now() + PATIENCE, wait, claims, has_failed: false, blocker }))
 }
 
 impl Prepare for Volumes {
     fn advance(&mut self, context: &mut Context) -> Readiness {
-        if self.has_failed || self.must_give_way(context) {
+        if self.has_failed || self.wait.must_give_way(context) {
             return Readiness::Failed(None);
         }
-        let Context { group, slots, world } = context;
+        let Context { group, world, .. } = context;
         self.claims.retain(|key, _| !world.ledger().storage().has_volume(key));
         let Some(blocker) = first_awaited(&self.claims) else {
-            // The wait for volumes is no part of the run time.
-            if slots.kind == DemandKind::Start {
-                group.postpone_start(world.now());
-            }
+            LongWait::end(context);
             return Readiness::Ready;
         };
         self.blocker = blocker;
@@ -168,7 +109,7 @@ impl Prepare for Volumes {
     }
 
     fn deadline(&self) -> Time {
-        self.overdue_at.min(self.latest_start)
+        self.overdue_at.min(self.wait.latest_start)
     }
 
     fn blocker(&self) -> Option<&Blocker> {

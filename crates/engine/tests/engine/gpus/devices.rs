@@ -1,22 +1,7 @@
 use super::*;
 
-/// Nodes `n0`, `n1` and so on, each with so many devices of a class in a pool of the node's name.
-fn cluster(nodes: &[(&'static str, usize)]) -> Scenario {
-    let mut cluster = preempting();
-    for (index, &(class, devices)) in nodes.iter().enumerate() {
-        let (name, model) = (format!("n{index}"), ["h100", "t4"][index % 2]);
-        cluster.put_node(&name, Some(TestNode { model, gpus: 1, ..TestNode::with_gpus(0) }));
-        cluster.put_slice(&name, Some(TestSlice { class, reach: Reach::Node(name.clone()), devices }));
-    }
-    cluster
-}
-
 fn gpus(count: Amount) -> [TestLimit; 1] {
     [(None, Resource::of_class("gpu"), count)]
-}
-
-fn sharing(claim: &str, pod: TestPod) -> TestPod {
-    TestPod { shared_claim: Some(claim.into()), ..pod }
 }
 
 fn is_bind(step: &Step) -> bool {
@@ -27,22 +12,9 @@ fn is_reserve(step: &Step) -> bool {
     matches!(&step.verb, Verb::Claim(it) if matches!(it.change, ClaimChange::Reserve { .. }))
 }
 
-/// As pool/index.
-fn devices_of(cluster: &Scenario, group: &str) -> Vec<String> {
-    let claims = cluster.members(group).flat_map(|pod| pod.identity.device_claims());
-    let picks = claims
-        .flat_map(|key| &cluster.server.objects.device_claims[&key].allocation)
-        .flat_map(|it| &it.picks);
-    picks.map(|it| format!("{}/{}", it.device.pool, it.device.name)).collect()
-}
-
-fn used_of(cluster: &Scenario, queue: &str, class: &str) -> Amount {
-    cluster.engine.view().queue(queue).unwrap().overall.used.get(&Resource::of_class(class))
-}
-
 #[test]
 fn a_gang_gets_its_exact_counts_or_nothing() {
-    let mut cluster = cluster(&[("gpu", 3), ("gpu", 3)]);
+    let mut cluster = with_devices(&[("gpu", 3), ("gpu", 3)]);
     start(&mut cluster, "three", 3, devices("gpu", 2));
     start(&mut cluster, "two", 2, devices("gpu", 2));
     assert_eq!(devices_of(&cluster, "three"), [""; 0]);
@@ -51,7 +23,7 @@ fn a_gang_gets_its_exact_counts_or_nothing() {
 
 #[test]
 fn a_claim_for_all_devices_waits_until_all_of_a_node_are_free() {
-    let mut cluster = cluster(&[("gpu", 3)]);
+    let mut cluster = with_devices(&[("gpu", 3)]);
     let one = start(&mut cluster, "one", 1, devices("gpu", 1));
     start(&mut cluster, "all", 1, devices("gpu", 0));
     assert_eq!(rejections(&cluster, "all"), [(Rejection::Devices, 1)]);
@@ -61,7 +33,7 @@ fn a_claim_for_all_devices_waits_until_all_of_a_node_are_free() {
 
 #[test]
 fn the_first_available_choice_is_taken_unless_it_lacks_devices_or_quota() {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     cluster
         .put_slice("old", Some(TestSlice { class: "oldgpu", reach: Reach::Node("n0".into()), devices: 2 }));
     cluster.put_queue("poor", TestQueue::limited(&gpus(0), &[]));
@@ -74,7 +46,7 @@ fn the_first_available_choice_is_taken_unless_it_lacks_devices_or_quota() {
 
 #[test]
 fn matched_devices_have_one_value_of_the_attribute() {
-    let mut cluster = cluster(&[("gpu", 5)]);
+    let mut cluster = with_devices(&[("gpu", 5)]);
     start(&mut cluster, "one", 1, devices("gpu", 1));
     start(&mut cluster, "pair", 1, claiming(on_one_numa_node("gpu", 2)));
     start(&mut cluster, "odd", 1, claiming(on_one_numa_node("gpu", 2)));
@@ -84,7 +56,7 @@ fn matched_devices_have_one_value_of_the_attribute() {
 
 #[test]
 fn a_shared_claim_counts_once_and_brings_its_pods_together() {
-    let mut cluster = cluster(&[("gpu", 2), ("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2), ("gpu", 2)]);
     cluster.put_queue("q", TestQueue::limited(&gpus(2), &[]));
     cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
     let pods = start_in(&mut cluster, "q", "g", 3, sharing("s", plain(0)));
@@ -97,7 +69,7 @@ fn a_shared_claim_counts_once_and_brings_its_pods_together() {
 
 #[test]
 fn a_shared_claim_counts_once_across_pools_and_child_queues() {
-    let mut cluster = cluster(&[("gpu", 0), ("gpu", 0)]);
+    let mut cluster = with_devices(&[("gpu", 0), ("gpu", 0)]);
     cluster.put_slice("net", Some(TestSlice { class: "link", reach: Reach::All, devices: 1 }));
     cluster.put_queue(
         "org",
@@ -117,7 +89,7 @@ fn a_shared_claim_counts_once_across_pools_and_child_queues() {
 
 #[test]
 fn a_network_device_serves_one_claim_on_a_node_that_reaches_it() {
-    let mut cluster = cluster(&[("gpu", 0); 4]);
+    let mut cluster = with_devices(&[("gpu", 0); 4]);
     cluster.put_slice("net", Some(TestSlice { class: "link", reach: Reach::Model("t4"), devices: 2 }));
     start(&mut cluster, "three", 3, devices("link", 1));
     start(&mut cluster, "two", 2, TestPod { gpus: 1, ..devices("link", 1) });
@@ -126,7 +98,7 @@ fn a_network_device_serves_one_claim_on_a_node_that_reaches_it() {
 
 #[test]
 fn quota_counts_devices_by_class() {
-    let mut cluster = cluster(&[("gpu", 8), ("oldgpu", 8)]);
+    let mut cluster = with_devices(&[("gpu", 8), ("oldgpu", 8)]);
     cluster.put_queue("q", TestQueue::limited(&gpus(3), &[]));
     start_in(&mut cluster, "q", "first", 2, devices("gpu", 1));
     start_in(&mut cluster, "q", "second", 2, devices("gpu", 1));
@@ -137,7 +109,7 @@ fn quota_counts_devices_by_class() {
 
 #[test]
 fn a_lost_members_device_is_held() {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     let pods = start(&mut cluster, "g", 2, devices("gpu", 1));
     start(&mut cluster, "thief", 1, devices("gpu", 1));
     cluster.set_phase(&pods[..1], PodPhase::Failed);
@@ -147,7 +119,7 @@ fn a_lost_members_device_is_held() {
 }
 
 fn reclaim_while_the_victims_claim_lingers(restarts: bool) {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     cluster.put_queue("owed", TestQueue::limited(&[], &gpus(2)));
     cluster.put_queue("spare", TestQueue::limited(&[], &gpus(0)));
     start_in(&mut cluster, "spare", "older", 1, devices("gpu", 1));
@@ -179,7 +151,7 @@ fn a_restart_evicts_no_more_while_the_victims_claim_is_allocated() {
 
 #[test]
 fn small_claims_do_not_starve_a_large_one() {
-    let mut cluster = cluster(&[("gpu", 3)]);
+    let mut cluster = with_devices(&[("gpu", 3)]);
     let small = Vec::from_iter((0..3).map(|it| start(&mut cluster, &format!("s{it}"), 1, devices("gpu", 1))));
     start(&mut cluster, "big", 1, devices("gpu", 3));
     start(&mut cluster, "later", 1, devices("gpu", 1));
@@ -189,7 +161,7 @@ fn small_claims_do_not_starve_a_large_one() {
 
 #[test]
 fn a_refused_bind_gives_the_devices_back() {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     start(&mut cluster, "g", 2, TestPod { refused: Some(Refused::Bind), ..devices("gpu", 1) });
     assert!(matches!(cluster.blocker("g"), Blocker::BindRefused { .. }));
     start(&mut cluster, "next", 2, devices("gpu", 1));
@@ -198,7 +170,7 @@ fn a_refused_bind_gives_the_devices_back() {
 
 #[test]
 fn a_restart_between_allocation_and_bind_keeps_the_devices() {
-    let mut cluster = cluster(&[("gpu", 2), ("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2), ("gpu", 2)]);
     queue_up(&mut cluster, "default", "g", 3, devices("gpu", 1));
     cluster.run_until(is_bind).unwrap();
     let allocated = devices_of(&cluster, "g");
@@ -211,7 +183,7 @@ fn a_restart_between_allocation_and_bind_keeps_the_devices() {
 #[test]
 fn a_device_goes_to_nobody_else_while_a_write_may_yet_allocate_it() {
     for lands in [true, false] {
-        let mut cluster = cluster(&[("gpu", 2)]);
+        let mut cluster = with_devices(&[("gpu", 2)]);
         let pods = queue_up(&mut cluster, "default", "g", 2, devices("gpu", 1));
         let (slow, now) = (cluster.run_until(is_reserve).unwrap(), cluster.now);
         cluster.observer.note_unsettled(&slow, now);
@@ -230,12 +202,18 @@ fn a_device_goes_to_nobody_else_while_a_write_may_yet_allocate_it() {
 
 #[test]
 fn a_device_that_another_scheduler_takes_first_is_given_up() {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     cluster.claim_controller_is_down = true;
     queue_up(&mut cluster, "default", "g", 1, devices("gpu", 1));
     let protect = cluster.run_until(|_| true).unwrap();
     let device = cluster.engine.view().charges()[0].devices[0].clone();
-    let picks = vec![Pick { request: "gpu".into(), class: "gpu".into(), device }];
+    let picks = vec![Pick {
+        portion: Portion::Whole,
+        conditions: None,
+        request: "gpu".into(),
+        class: "gpu".into(),
+        device,
+    }];
     let allocation = Some(Shared::new(Allocation { picks, reach: None }));
     cluster.put_device_claim("theirs", DeviceClaim { allocation, ..DeviceClaim::default() });
     let outcome = cluster.execute(&protect);
@@ -246,7 +224,7 @@ fn a_device_that_another_scheduler_takes_first_is_given_up() {
 
 #[test]
 fn a_failing_selector_stops_only_its_group_and_shows_the_error() {
-    let mut cluster = cluster(&[("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 2)]);
     let mut ask = first_of(&[("gpu", 1)]);
     ask.requests[0][0].selectors.push(cluster.selector("bad", |_, _| Err("no such key".into())));
     queue_up(&mut cluster, "default", "bad", 1, claiming(ask));
@@ -258,7 +236,7 @@ fn a_failing_selector_stops_only_its_group_and_shows_the_error() {
 
 #[test]
 fn a_group_and_its_queue_are_both_charged_once_for_a_shared_claim() {
-    let mut cluster = cluster(&[("gpu", 4)]);
+    let mut cluster = with_devices(&[("gpu", 4)]);
     cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
     start(&mut cluster, "g", 2, sharing("s", TestPod::default()));
     let (class, queue) = (Resource::of_class("gpu"), cluster.engine.view().queue("default").unwrap());
@@ -268,7 +246,7 @@ fn a_group_and_its_queue_are_both_charged_once_for_a_shared_claim() {
 #[test]
 fn a_group_that_is_not_preemptible_joins_a_shared_claim_only_within_the_guarantee() {
     for (guaranteed, bound) in [(1, 0), (2, 1)] {
-        let mut cluster = cluster(&[("gpu", 4)]);
+        let mut cluster = with_devices(&[("gpu", 4)]);
         cluster.put_queue("default", TestQueue::limited(&[], &gpus(guaranteed)));
         cluster.put_shared_claim("s", first_of(&[("gpu", 2)]));
         start(&mut cluster, "first", 1, sharing("s", TestPod::default()));
@@ -281,7 +259,7 @@ fn a_group_that_is_not_preemptible_joins_a_shared_claim_only_within_the_guarante
 #[test]
 fn a_claim_for_all_devices_reclaims_only_if_the_guarantee_covers_them_all() {
     for (guaranteed, evicted) in [(3, 0), (4, 1)] {
-        let mut cluster = cluster(&[("gpu", 4)]);
+        let mut cluster = with_devices(&[("gpu", 4)]);
         cluster.put_queue("own", TestQueue::limited(&[], &gpus(guaranteed)));
         cluster.put_queue("bor", TestQueue::limited(&[], &gpus(0)));
         start_in(&mut cluster, "bor", "v", 1, devices("gpu", 1));
@@ -292,7 +270,7 @@ fn a_claim_for_all_devices_reclaims_only_if_the_guarantee_covers_them_all() {
 
 #[test]
 fn a_claim_for_all_devices_that_no_quota_could_cover_blocks_nobody() {
-    let mut cluster = cluster(&[("gpu", 4), ("gpu", 4)]);
+    let mut cluster = with_devices(&[("gpu", 4), ("gpu", 4)]);
     cluster.put_queue("default", TestQueue::limited(&gpus(3), &[]));
     start(&mut cluster, "all", 1, devices("gpu", 0));
     start(&mut cluster, "small", 1, devices("gpu", 1));
@@ -302,7 +280,7 @@ fn a_claim_for_all_devices_that_no_quota_could_cover_blocks_nobody() {
 #[test]
 fn a_claimant_that_shares_its_victims_claim_does_not_count_those_devices_twice() {
     for (own_devices, evicted) in [(2, 0), (1, 1)] {
-        let mut cluster = cluster(&[("gpu", 2)]);
+        let mut cluster = with_devices(&[("gpu", 2)]);
         cluster.put_shared_claim("s", first_of(&[("gpu", 1)]));
         start(&mut cluster, "v", 1, sharing("s", plain(1)));
         let pod = TestPod { priority: 1, gpus: 1, ..sharing("s", devices("gpu", own_devices)) };
@@ -315,7 +293,7 @@ fn a_claimant_that_shares_its_victims_claim_does_not_count_those_devices_twice()
 
 #[test]
 fn a_promised_start_outlasts_the_turn_of_an_older_group_that_can_never_fit() {
-    let mut cluster = cluster(&[("gpu", 3)]);
+    let mut cluster = with_devices(&[("gpu", 3)]);
     let timed = |cluster: &mut Scenario, name, pod, seconds| {
         cluster.submit(TestSpec { max_runtime: Some(seconds), ..TestSpec::of(1) }, vec![of(name, pod)]);
     };
@@ -333,7 +311,7 @@ fn a_promised_start_outlasts_the_turn_of_an_older_group_that_can_never_fit() {
 
 #[test]
 fn a_promised_start_counts_the_pod_on_another_node_that_has_the_device() {
-    let mut cluster = cluster(&[("gpu", 0), ("gpu", 0)]);
+    let mut cluster = with_devices(&[("gpu", 0), ("gpu", 0)]);
     cluster.put_slice("fabric", Some(TestSlice { class: "link", reach: Reach::All, devices: 1 }));
     cluster.put_shared_claim("s", first_of(&[("link", 1)]));
     let mut timed = |name, pod, seconds| {
@@ -348,7 +326,7 @@ fn a_promised_start_counts_the_pod_on_another_node_that_has_the_device() {
 
 #[test]
 fn a_claim_for_all_devices_does_not_reserve_a_claimants_quota() {
-    let mut cluster = cluster(&[("gpu", 4), ("gpu", 2)]);
+    let mut cluster = with_devices(&[("gpu", 4), ("gpu", 2)]);
     cluster.put_queue("own", TestQueue::limited(&gpus(4), &gpus(3)));
     cluster.put_queue("bor", TestQueue::limited(&[], &gpus(0)));
     let on = |model, pod| TestPod { model: Some(model), ..pod };

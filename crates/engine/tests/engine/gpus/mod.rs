@@ -1,7 +1,9 @@
 //! Scenarios with shared cards, claimed devices and pools. The checker judges each of them too.
 
+mod binding_conditions;
 mod cards;
 mod devices;
+mod divided_devices;
 mod pools;
 
 use muster_engine::*;
@@ -58,4 +60,32 @@ fn claiming(ask: ClaimSpec) -> TestPod {
 
 fn devices(class: &str, count: u32) -> TestPod {
     claiming(first_of(&[(class, count)]))
+}
+
+/// Nodes `n0`, `n1` and so on, each with so many devices of a class in a pool of the node's name.
+fn with_devices(nodes: &[(&'static str, usize)]) -> Scenario {
+    let mut cluster = preempting();
+    for (index, &(class, devices)) in nodes.iter().enumerate() {
+        let (name, model) = (format!("n{index}"), ["h100", "t4"][index % 2]);
+        cluster.put_node(&name, Some(TestNode { model, gpus: 1, ..TestNode::with_gpus(0) }));
+        cluster.put_slice(&name, Some(TestSlice { class, reach: Reach::Node(name.clone()), devices }));
+    }
+    cluster
+}
+
+fn sharing(claim: &str, pod: TestPod) -> TestPod {
+    TestPod { shared_claim: Some(claim.into()), ..pod }
+}
+
+/// As pool/index.
+fn devices_of(cluster: &Scenario, group: &str) -> Vec<String> {
+    let claims = cluster.members(group).flat_map(|pod| pod.identity.device_claims());
+    let picks = claims
+        .flat_map(|key| &cluster.server.objects.device_claims[&key].allocation)
+        .flat_map(|it| &it.picks);
+    picks.map(|it| format!("{}/{}", it.device.pool, it.device.name)).collect()
+}
+
+fn used_of(cluster: &Scenario, queue: &str, class: &str) -> Amount {
+    cluster.engine.view().queue(queue).unwrap().overall.used.get(&Resource::of_class(class))
 }

@@ -38,7 +38,7 @@ fn requests(count: usize, selector: DeviceSelector) -> ClaimSpec {
         class: "gpu".into(),
         selectors: vec![selector.clone()],
         count: Some(1),
-        tolerations: Vec::new(),
+        ..DeviceChoice::default()
     };
     ClaimSpec { requests: (0..count).map(|index| vec![choice(index)]).collect(), ..ClaimSpec::default() }
 }

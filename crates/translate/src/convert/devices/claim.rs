@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 
 use muster_engine::{
     Allocation, ClaimSpec, DeviceChoice, DeviceClaim, DeviceClaims, DeviceId, DeviceTrouble, Name, Pick,
-    Shared,
+    Portion, Shared, Unready,
 };
 
-use super::{Cache, FINALIZER, first_set};
-use crate::convert::{constraints, pod};
+use super::{Cache, FINALIZER, first_set, usage};
+use crate::convert::{clock, constraints, pod};
 use crate::wire;
 
 /// Its trouble does not include that of its selectors.
@@ -27,7 +27,31 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
         allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
         is_protected: metadata.finalizers.iter().any(|it| it == FINALIZER),
         consumers: status.reserved_for.iter().map(|it| pod::uid(&it.uid)).collect(),
+        unready: unready(status),
     }
+}
+
+/// The first failure condition that is true, or else the first binding condition that is not.
+fn unready(status: &wire::ResourceClaimStatus) -> Option<Unready> {
+    let allocation = status.allocation.as_ref()?;
+    let is_true = |result: &wire::AllocatedDevice, kind: &String| {
+        let id = (&result.driver, &result.pool, &result.device, &result.share_id);
+        let reports =
+            status.devices.iter().filter(|it| (&it.driver, &it.pool, &it.device, &it.share_id) == id);
+        reports
+            .flat_map(|it| it.conditions.iter().flatten())
+            .any(|it| it.kind == *kind && it.status == "True")
+    };
+    let results = || allocation.devices.results.iter();
+    let failed = results().find_map(|it| it.binding_failure_conditions.iter().find(|kind| is_true(it, kind)));
+    if let Some(condition) = failed {
+        return Some(Unready::Failed { condition: condition.as_str().into() });
+    }
+    let condition = results().find_map(|it| it.binding_conditions.iter().find(|kind| !is_true(it, kind)))?;
+    Some(Unready::Awaited {
+        condition: condition.as_str().into(),
+        since: allocation.allocation_timestamp.map(clock::to_time),
+    })
 }
 
 /// The configuration for the driver, and each choice's tolerations, by which Kubernetes later decides whether to evict.
@@ -52,7 +76,7 @@ fn ask(
     let mut ask = ClaimSpec::default();
     for request in given.requests.iter().flatten() {
         let read = |(name, choice): (String, &wire::DeviceChoice)| {
-            if let Some(field) = first_set(&choice.others) {
+            if let Some(field) = first_set(&choice.others).or(first_set(&choice.capacity.others)) {
                 return Err(unsupported(format!("requests[{name}].{field}")));
             }
             let count = match choice.allocation_mode.as_str() {
@@ -60,6 +84,17 @@ fn ask(
                 "All" => None,
                 other => return Err(unsupported(format!("requests[{name}].allocationMode {other}"))),
             };
+            let capacity = choice.capacity.requests.iter().map(|(capacity, quantity)| {
+                let problem = || {
+                    format!(
+                        "spec.devices.requests[{name}].capacity.requests[{capacity}] is negative or too large"
+                    )
+                };
+                let amount =
+                    usage::amount(quantity).ok_or_else(|| DeviceTrouble::Invalid(problem().into()))?;
+                Ok((capacity.as_str().into(), amount))
+            });
+            let capacity = capacity.collect::<Result<_, _>>()?;
             let selectors =
                 choice.selectors.iter().map(|it| cache.selectors.get(&it.cel.expression, Some(namespace)));
             Ok(DeviceChoice {
@@ -67,6 +102,8 @@ fn ask(
                 name: name.into(),
                 class: choice.device_class_name.as_str().into(),
                 count,
+                capacity,
+                is_admin: choice.admin_access,
                 tolerations: choice.tolerations.iter().filter_map(constraints::toleration).collect(),
             })
         };
@@ -107,11 +144,22 @@ fn allocation(given: &wire::AllocationResult, asked: &wire::DeviceRequests) -> A
             request: result.request.as_str().into(),
             class: choice.map(|(_, it)| it.device_class_name.as_str().into()).unwrap_or_default(),
             device: Shared::new(DeviceId { driver, pool, name }),
+            portion: portion(result),
+            conditions: usage::conditions(&result.binding_conditions, &result.binding_failure_conditions),
         }
     };
-    // A claim with admin access only looks on, so the device stays free for others.
-    let picks = given.devices.results.iter().filter(|result| !result.admin_access).map(pick).collect();
+    let picks = given.devices.results.iter().map(pick).collect();
     Allocation { picks, reach: given.node_selector.as_ref().map(constraints::usable_terms) }
+}
+
+fn portion(result: &wire::AllocatedDevice) -> Portion {
+    if result.admin_access {
+        return Portion::Admin;
+    }
+    let consumed =
+        result.consumed_capacity.iter().map(|(name, it)| Some((name.as_str().into(), usage::amount(it)?)));
+    // A share whose size cannot be read may be all there is.
+    result.share_id.as_ref().and_then(|_| consumed.collect()).map_or(Portion::Whole, Portion::Share)
 }
 
 pub fn claims_of_pod(pod: &wire::Pod) -> Option<Box<DeviceClaims>> {

@@ -232,10 +232,7 @@ fn variable(device: &Device) -> Value {
     }
     HashMap::from([
         ("driver", Value::from(&*device.id.driver)),
-        (
-            "allowMultipleAllocations",
-            Value::Bool(device.unsupported.as_deref() == Some("allowMultipleAllocations")),
-        ),
+        ("allowMultipleAllocations", Value::Bool(device.usage.is_shareable)),
         ("attributes", attributes.into()),
         ("capacity", capacity.into()),
     ])

@@ -6,9 +6,10 @@ mod program;
 mod register;
 mod selectors;
 mod slice;
+mod usage;
 
 pub(crate) use claim::{claims_of_pod, read as claim};
-use muster_engine::{ClaimSpec, Interner, Name, Trait};
+use muster_engine::{ClaimSpec, Interner, Name, Trait, Usage};
 use register::Register;
 use selectors::Selectors;
 pub use selectors::{Chore, DoneChore};
@@ -25,6 +26,7 @@ pub struct Cache {
     pub register: Register,
     asks: Interner<ClaimSpec>,
     traits: Interner<(Name, Trait)>,
+    usages: Interner<Usage>,
 }
 
 /// Returns the name of the first field that is not null, false or an empty list.

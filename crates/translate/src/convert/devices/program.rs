@@ -212,7 +212,7 @@ mod tests {
         let id = Shared::new(DeviceId { driver: "d.com".into(), ..DeviceId::default() });
         let traits = traits.map(|(name, value)| Shared::new((name.into(), value))).into();
         let program = Program::compile(source).map_err(|trouble| device_trouble(&trouble))?;
-        program.judge(&Device { id, index: 0, serial: 0, traits, unsupported: None })
+        program.judge(&Device { id, traits, ..Device::default() })
     }
 
     #[test]

@@ -22,7 +22,7 @@ impl Register {
         let mut old = self.by_slice.remove(slice).unwrap_or_default();
         let numbered = Vec::from_iter(devices.into_iter().map(|device| {
             let is_same = |it: &Shared<Device>| {
-                (&it.id, &it.traits, &it.unsupported) == (&device.id, &device.traits, &device.unsupported)
+                (&it.id, &it.traits, &it.usage) == (&device.id, &device.traits, &device.usage)
             };
             match old.iter().position(is_same) {
                 Some(position) => old.swap_remove(position),

@@ -201,7 +201,7 @@ mod tests {
     fn publish(register: &mut Register, slice: &str, count: usize) {
         let device = |index: usize| {
             let id = DeviceId { driver: "d.com".into(), pool: slice.into(), name: index.to_string().into() };
-            Device { id: Shared::new(id), index: 0, serial: 0, traits: Box::default(), unsupported: None }
+            Device { id: Shared::new(id), ..Device::default() }
         };
         register.put(&slice.into(), (0..count).map(device).collect());
     }

@@ -1,10 +1,8 @@
 //! Converts ResourceSlices, DeviceTaintRules and DeviceClasses.
 
-use muster_engine::{
-    Device, DeviceClass, DeviceId, Name, NodeTerm, Selector, Shared, Slice, TaintRule, Trait,
-};
+use muster_engine::{Device, DeviceClass, DeviceId, Name, Shared, Slice, TaintRule, Trait};
 
-use super::{Cache, first_set};
+use super::{Cache, first_set, usage};
 use crate::convert::constraints;
 use crate::wire;
 
@@ -23,8 +21,6 @@ pub fn slice(name: &Name, slice: Option<&wire::ResourceSlice>, cache: &mut Cache
 fn read(slice: &wire::ResourceSlice, cache: &mut Cache) -> (Slice, Vec<Device>) {
     let spec = &slice.spec;
     let (driver, pool) = (Name::from(spec.driver.as_str()), Name::from(spec.pool.name.as_str()));
-    // Counters matter only to the devices that use them.
-    let of_slice = first_set(&spec.others).filter(|field| *field != "sharedCounters");
     let device = |device: &wire::SliceDevice| {
         let attributes = device.attributes.iter().filter_map(|(name, it)| Some((name, attribute(it)?)));
         let capacities = device
@@ -46,24 +42,27 @@ fn read(slice: &wire::ResourceSlice, cache: &mut Cache) -> (Slice, Vec<Device>) 
                 .chain(capacities)
                 .map(|(name, value)| cache.traits.intern((qualified(name), value)))
                 .collect(),
-            unsupported: of_slice.or(first_set(&device.others)).map(Name::from),
+            usage: cache.usages.intern(usage::of(device, first_set(&spec.others))),
         }
     };
     let devices = spec.devices.iter().flatten().map(device).collect();
     let taints = spec.devices.iter().flatten().flat_map(|device| {
         device.taints.iter().filter_map(constraints::taint).map(|taint| (device.name.as_str().into(), taint))
     });
-    let nowhere = || NodeTerm { labels: Selector::nothing(), ..NodeTerm::default() };
-    let reach = spec
-        .node_selector
-        .as_ref()
-        .map(|it| constraints::usable_terms(it).into_iter().next().unwrap_or_else(nowhere));
+    // A counter whose value cannot be read allows no device.
+    let counter_sets = spec.shared_counters.iter().map(|set| {
+        let counters = set
+            .counters
+            .iter()
+            .map(|(name, it)| (name.as_str().into(), usage::amount(&it.value).unwrap_or(0)));
+        (set.name.as_str().into(), counters.collect())
+    });
     let slice = Slice {
         pool: (driver, pool),
         generation: spec.pool.generation,
         slices_in_pool: spec.pool.resource_slice_count,
-        node: spec.node_name.as_deref().filter(|name| !name.is_empty()).map(Name::from),
-        reach: reach.unwrap_or_default(),
+        reach: usage::reach(spec.node_name.as_deref(), spec.node_selector.as_ref()),
+        counter_sets: counter_sets.collect(),
         devices: Vec::new(),
         taints: taints.collect(),
     };

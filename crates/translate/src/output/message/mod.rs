@@ -40,6 +40,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         }
         Blocker::DeviceClaim { .. } => reasons::WAITING_FOR_DEVICES,
         _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector(_))) => reasons::INVALID_SPEC,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceClaimFull(_))) => reasons::WAITING_FOR_DEVICES,
         _ if is_closed_by(|why| *why == Rejection::DevicesTooCostly) => reasons::TOO_COSTLY,
         Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {
             reasons::WAITING_FOR_VOLUMES

@@ -1,6 +1,8 @@
 //! What the nodes lack, in words.
 
-use muster_engine::{Census, Lack, Never, Rejection, Resource, Resources, Shortage};
+use muster_engine::{
+    Census, Lack, MAX_CONSUMERS, Never, PoolFault, Rejection, Resource, Resources, Shortage,
+};
 
 use crate::convert::amounts::readable;
 
@@ -47,6 +49,11 @@ fn why_never(never: &Never, requests: &Resources) -> String {
         }
         Never::Apart { key, needed, domains } => {
             format!("its anti-affinity needs {needed} values of {key}, and its nodes have {domains}")
+        }
+        Never::Consumers { claim } => {
+            format!(
+                "Kubernetes reserves ResourceClaim {claim} for {MAX_CONSUMERS} pods at most; use a claim template"
+            )
         }
         Never::Devices => "none has devices that meet a pod's claims, free or not".into(),
     }
@@ -115,9 +122,17 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::CardsInDoubt => format!("{has} a pod whose card is not known"),
         Rejection::Devices => format!("{has} no free devices that meet the claims"),
         Rejection::DeviceTaint(key) => format!("{has} devices with taint {key}"),
-        Rejection::DevicePoolIncomplete => {
-            format!("{has} devices in a pool that its driver has not published whole")
+        Rejection::DevicePool(fault) => {
+            let flaw = match fault {
+                PoolFault::Incomplete => "that its driver has not published whole",
+                PoolFault::DuplicateName => "in which two devices or counter sets have one name",
+                PoolFault::UnknownCounter => "that lacks a counter which one of them consumes",
+            };
+            format!("{has} devices in a pool {flaw}")
         }
+        Rejection::DeviceClaimFull(claim) => format!(
+            "{is} closed as Kubernetes reserves ResourceClaim {claim} for {MAX_CONSUMERS} pods at most; use a claim template"
+        ),
         Rejection::DevicesTooCostly => format!(
             "{has} devices that are too costly to choose among; give the claims fewer requests and constraints"
         ),
