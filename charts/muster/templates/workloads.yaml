@@ -33,6 +33,7 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/binding, resourceclaims/status], verbs: [patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, delete]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues, elasticresourcequotas], verbs: [list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues/status, elasticresourcequotas/status], verbs: [patch]}
   - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas], verbs: [list, watch]}

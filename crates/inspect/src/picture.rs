@@ -102,7 +102,10 @@ impl Picture {
 
     /// The pod's claims that are not among those `counted`, which they join.
     fn further_claims<'a>(&'a self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Vec<&'a DeviceClaim> {
-        let keys = pod.identity.device_claims().filter(|key| counted.insert(key.clone()));
+        // The requests say already what the claim for its extended resources has.
+        let named =
+            pod.identity.device_claims().filter(|key| pod.identity.extended_claim().as_ref() != Some(key));
+        let keys = named.filter(|key| counted.insert(key.clone()));
         keys.filter_map(|key| self.claims.get(&key).map(Box::as_ref)).collect()
     }
 

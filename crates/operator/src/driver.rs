@@ -302,6 +302,7 @@ fn log_failure(step: &Step, outcome: &Outcome) {
     let (action, pod) = match &step.verb {
         Verb::Bind { pod, .. } => ("bind", pod),
         Verb::Read(pod) => ("read", pod),
+        Verb::NameClaim { pod, .. } => ("name the ResourceClaim of", pod),
         Verb::MarkForEviction(pod, _) => ("mark", pod),
         Verb::Delete(pod, ..) => ("delete", pod),
         Verb::DryRun(verb) => match verb.pod() {

@@ -74,7 +74,13 @@ fn for_devices() -> Vec<Permission> {
         namespace: None,
         name: None,
     };
-    reads.into_iter().flatten().chain(writes).map(permission).collect()
+    reads
+        .into_iter()
+        .flatten()
+        .chain(writes)
+        .chain([("create", "resourceclaims"), ("delete", "resourceclaims")])
+        .map(permission)
+        .collect()
 }
 
 /// Logs the rights that pods with ResourceClaims would miss. Other pods do not need them, so the replica stays ready.

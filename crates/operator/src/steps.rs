@@ -5,8 +5,8 @@ use std::time::Duration;
 use muster_cluster::ApiError;
 use muster_engine::{Outcome, PodRef, Step, Time, Verb};
 use muster_translate::{
-    DISRUPTION_TARGET, Seal, autoscaler_marks, card_annotations, claim_patch, eviction_reason, message,
-    timestamp, uid_text, wire,
+    ClaimRequest, DISRUPTION_TARGET, Seal, autoscaler_marks, card_annotations, claim_request,
+    eviction_reason, extended_claim_status, message, timestamp, uid_text, wire,
 };
 use serde_json::{Value, json};
 
@@ -40,12 +40,23 @@ pub fn call(verb: &Verb, annotator: &Annotator, now: Time) -> Call {
         Verb::Provide { provision, version } => provisions::provide(provision, version),
         Verb::Withdraw(provision) => provisions::withdraw(provision),
         Verb::Claim(write) => {
-            let ((namespace, name), (patch, is_of_status)) = (&write.claim, claim_patch(write, now));
-            let path = format!("/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}");
-            match is_of_status {
-                true => Call::strategic_merge("resourceclaims/status", path + "/status", patch),
-                false => Call::strategic_merge("resourceclaims", path, patch),
+            let claims = format!("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims", write.claim.0);
+            let path = format!("{claims}/{}", write.claim.1);
+            match claim_request(write, now) {
+                ClaimRequest::Create(claim) => Call::create("resourceclaims", claims, claim),
+                ClaimRequest::Patch(patch) => Call::strategic_merge("resourceclaims", path, patch),
+                ClaimRequest::PatchStatus(patch) => {
+                    Call::strategic_merge("resourceclaims/status", path + "/status", patch)
+                }
+                ClaimRequest::Delete(preconditions) => Call::delete("resourceclaims", path, preconditions),
             }
+        }
+        Verb::NameClaim { pod, version, claim } => {
+            let patch = json!({
+                "metadata": {"resourceVersion": **version},
+                "status": {"extendedResourceClaimStatus": claim.as_deref().map(extended_claim_status)},
+            });
+            Call::merge("pods/status", format!("{}/status", pod_path(pod)), patch)
         }
         Verb::MarkForEviction(pod, cause) => {
             let condition = json!({
@@ -77,9 +88,9 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
         ),
         // A conflict may mean that an earlier try of this very Binding landed.
         (Verb::Bind { .. }, ApiError::Status { code: 404 | 409, .. }) => Outcome::Unknown(words),
-        // It is the claim or the volume that has changed or gone, and the watch will show how.
+        // The object that is written to has changed or gone, and the watch will show how.
         (
-            Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_),
+            Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_) | Verb::NameClaim { .. },
             ApiError::Status { code: 404 | 409, .. },
         ) => Outcome::Unknown(words),
         (_, error) if error.is_not_found() => Outcome::Gone,

@@ -46,6 +46,18 @@ impl Objects {
         }
     }
 
+    pub fn aliases(&self) -> Aliases {
+        let alias =
+            |(name, class): (&Name, &DeviceClass)| Some((Resource::of_class(name), class.alias.clone()?));
+        Aliases(self.device_classes.iter().filter_map(alias).collect())
+    }
+
+    /// Whether the pod has ResourceClaims, or would get one on some nodes.
+    pub fn may_have_claims(&self, pod: &Pod) -> bool {
+        let mut aliases = self.device_classes.values().flat_map(|class| &class.alias);
+        pod.identity.device_claims.is_some() || aliases.any(|it| pod.template.shape.requests.get(it) > 0)
+    }
+
     fn apply_storage(&mut self, fact: StorageFact) {
         let global = |name: &Name| (Name::default(), name.clone());
         let key = match fact {

@@ -52,6 +52,7 @@ impl Server {
                 self.write_pod(pod, verb, now).and(Err(Outcome::Done))
             }
             verb @ (Verb::Bind { pod, .. }
+            | Verb::NameClaim { pod, .. }
             | Verb::Read(pod)
             | Verb::MarkForEviction(pod, _)
             | Verb::Delete(pod, ..)) => {
@@ -73,9 +74,13 @@ impl Server {
         }
     }
 
-    fn write_pod(&self, uid: Uid, verb: &Verb, now: Time) -> Result<Fact, Outcome> {
+    fn write_pod(&mut self, uid: Uid, verb: &Verb, now: Time) -> Result<Fact, Outcome> {
         let Some(pod) = self.objects.pods.get(&uid) else {
-            return Err(if matches!(verb, Verb::Bind { .. }) { conflict() } else { Outcome::Gone });
+            return Err(if matches!(verb, Verb::Bind { .. } | Verb::NameClaim { .. }) {
+                conflict()
+            } else {
+                Outcome::Gone
+            });
         };
         let mut pod = pod.clone();
         match verb {
@@ -88,6 +93,14 @@ impl Server {
                 if self.kubelets == Kubelets::Instant {
                     pod.phase = PodPhase::Ready;
                 }
+            }
+            Verb::NameClaim { version, .. } if *version != pod.version => return Err(conflict()),
+            Verb::NameClaim { claim, .. } => {
+                let mut identity = Identity::clone(&pod.identity);
+                let mut claims = identity.device_claims.take().unwrap_or_default();
+                claims.extended = claim.as_ref().map(|it| it.name.clone());
+                identity.device_claims = Some(claims).filter(|it| **it != DeviceClaims::default());
+                pod.identity = Shared::new(identity);
             }
             Verb::MarkForEviction(_, cause) => {
                 self.check_policy(uid, Refused::Mark)?;
@@ -104,6 +117,7 @@ impl Server {
             }
             _ => return Err(Outcome::Found { node: pod.node, terminating: pod.terminating }),
         }
+        pod.version = self.next_version();
         Ok(Fact::Pod(uid, Some(pod)))
     }
 
@@ -148,10 +162,30 @@ impl Server {
         ClaimWrite { claim: key, version, change }: &ClaimWrite,
         now: Time,
     ) -> Result<Fact, Outcome> {
-        let claim = self.objects.device_claims.get(key).filter(|it| it.version == *version);
-        let mut claim = claim.ok_or_else(conflict)?.clone();
+        let mut claim = match (self.objects.device_claims.get(key), change) {
+            (None, ClaimChange::Create(_)) => Box::default(),
+            (Some(claim), _) if claim.version == *version => claim.clone(),
+            _ => return Err(conflict()),
+        };
         match change {
+            ClaimChange::Create(new) => {
+                let choice = |it: &ExtendedRequest| {
+                    vec![DeviceChoice {
+                        name: it.name.clone(),
+                        class: it.class.clone(),
+                        count: Some(it.count),
+                        ..DeviceChoice::default()
+                    }]
+                };
+                claim.spec = Shared::new(ClaimSpec {
+                    requests: new.requests.iter().map(choice).collect(),
+                    ..ClaimSpec::default()
+                });
+                (claim.controller, claim.is_protected) = (Some(new.pod.uid), true);
+            }
+            ClaimChange::Delete => return Ok(DeviceFact::Claim(key.clone(), None).into()),
             ClaimChange::Protect => claim.is_protected = true,
+            ClaimChange::Unprotect => claim.is_protected = false,
             ClaimChange::Reserve { pods, allocation } => {
                 if let Some(new) = allocation {
                     claim.allocation = Some(new.allocation.clone());

@@ -28,5 +28,7 @@ pub use convert::sharing::annotations as card_annotations;
 pub use dialects::{Mirror, Reflected};
 pub use directory::{Catalog, ForeignKind, Sought};
 pub use keys::storage::{BOUND_BY_CONTROLLER, SELECTED_NODE};
-pub use output::{StoredGroup, StoredQueue, Versioned, claim_patch, message, status};
+pub use output::{
+    ClaimRequest, StoredGroup, StoredQueue, Versioned, claim_request, extended_claim_status, message, status,
+};
 pub use translator::{Kind, Object, Observed, Stored, Translator};

@@ -7,6 +7,7 @@ mod device_rules;
 mod devices;
 mod dice;
 mod divided_device_rules;
+mod extended_resources;
 mod kube_scheduler;
 mod muster;
 mod newer_device_rules;

@@ -5,7 +5,8 @@
 
 use super::scene::{self, Offers, Scene};
 use super::{
-    device_rules, divided_device_rules, newer_device_rules, newer_rules, pod_rules, selectors, volume_rules,
+    device_rules, divided_device_rules, extended_resources, newer_device_rules, newer_rules, pod_rules,
+    selectors, volume_rules,
 };
 use crate::harness::*;
 
@@ -57,7 +58,7 @@ const DEVICE_RULES: [Rule; 7] = [
     rule("allocated claims", 2, device_rules::allocated),
 ];
 
-const NEWER_RULES: [Rule; 11] = [
+const NEWER_RULES: [Rule; 12] = [
     rule("device taints", 3, newer_device_rules::taints),
     rule("DeviceTaintRules", 3, newer_device_rules::taint_rules),
     rule("distinctAttribute", 3, newer_device_rules::distinct_attribute),
@@ -66,6 +67,7 @@ const NEWER_RULES: [Rule; 11] = [
     rule("nodes per device", 3, divided_device_rules::nodes_per_device),
     rule("faulty pools", 2, divided_device_rules::faulty_pools),
     rule("adminAccess", 3, divided_device_rules::admin_access),
+    rule("extended resources from DRA", 3, extended_resources::requests),
     rule("declared features", 3, newer_rules::declared_features),
     rule("Gt and Lt tolerations", 2, newer_rules::comparing_tolerations),
     rule("missing CSI drivers", 3, newer_rules::missing_driver),

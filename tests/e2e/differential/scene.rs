@@ -3,7 +3,10 @@
 use super::dice::Dice;
 use super::selectors::{self, NAMESPACES};
 use super::storage::{self, LIMITED_DRIVERS, MEASURED_DRIVER, PLAIN_DRIVER};
-use super::{devices, divided_device_rules, kube_scheduler, newer_device_rules, newer_rules, requests};
+use super::{
+    devices, divided_device_rules, extended_resources, kube_scheduler, newer_device_rules, newer_rules,
+    requests,
+};
 use crate::harness::*;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -56,6 +59,7 @@ impl Scene {
             newer_rules::add_all(&mut scene.objects, &Dice::new(seed << 32));
             newer_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 16), nodes);
             divided_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 24), nodes);
+            extended_resources::add_all(&mut scene.objects, &Dice::new(seed << 40), nodes);
         }
         if offers.devices {
             scene.objects.extend(kube_scheduler::canary_devices());

@@ -3,6 +3,7 @@
 mod claims;
 mod closed_devices;
 mod divided_devices;
+mod extended_resources;
 mod pools;
 mod shared_cards;
 

@@ -52,8 +52,10 @@ pub fn of(
             let repelling =
                 BTreeSet::from_iter(terms.filter(|(term, _)| term.pods.matches(&identity.labels)));
             // Claims that are yet to be allocated, and that one pod has to itself, are alike.
-            let allocated =
-                identity.own_device_claims().filter(|key| ledger.devices().allocation(key).is_some());
+            let allocated = identity
+                .own_device_claims()
+                .chain(identity.extended_claim())
+                .filter(|key| ledger.devices().allocation(key).is_some());
             let devices = Vec::from_iter(allocated.chain(identity.shared_device_claims()));
             let index =
                 *index_of.entry((labels, repelling, &identity.mounts, devices)).or_insert_with(|| {

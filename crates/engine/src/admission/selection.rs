@@ -255,5 +255,5 @@ pub fn joined_devices(group: &Group, catalog: &Catalog, ledger: &Ledger) -> Bill
     for claim in pods.flat_map(|pod| pod.identity.shared_device_claims()) {
         ledger.devices().allocation(&claim).iter().for_each(|it| devices.raise_to(&it.by_class()));
     }
-    Bill::of(&devices, [])
+    Bill::of(&ledger.devices().aliases().spell_out(devices), [])
 }

@@ -8,14 +8,8 @@ use crate::model::{Name, Node, Notice};
 
 impl Engine {
     pub(super) fn put_node(&mut self, name: &Name, node: Option<Node>) {
-        let node = node.map(|node| {
-            let mut allocatable = self.world.ledger().devices().count_for(&node);
-            node.allocatable
-                .iter()
-                .filter(|(it, _)| !it.is_of_class())
-                .for_each(|(it, amount)| allocatable.set(it, amount));
-            Node { avoided: self.health.is_avoided(name), allocatable, ..node }
-        });
+        let avoided = self.health.is_avoided(name);
+        let node = node.map(|node| self.world.ledger().devices().equip(Node { avoided, ..node }));
         let known = self.world.ledger().nodes().named(name).and_then(|known| known.cards.as_ref());
         let has_other_cards = known != node.as_ref().and_then(|node| node.cards.as_ref());
         self.shifts.nodes |= self.world.ledger_mut().put_node(name, node);

@@ -264,5 +264,5 @@ fn shared_devices(group: &Group, world: &World) -> Resources {
     for claim in keys.iter().filter(|key| !devices.is_promised(key)).filter_map(|key| devices.claim(key)) {
         sum.add(&claim.spec.least(), 1);
     }
-    sum
+    devices.aliases().spell_out(sum)
 }

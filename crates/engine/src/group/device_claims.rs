@@ -116,7 +116,7 @@ impl ClaimSync<'_> {
 
     /// Call it when a write is requested. Returns by when it should have shown.
     pub fn note_requested(&mut self, ClaimWrite { claim, version, change }: &ClaimWrite) -> Time {
-        let releases = matches!(change, ClaimChange::Release { .. });
+        let releases = change.gives_back();
         self.book.changed.extend(releases.then(|| claim.clone()));
         let write = Write { version: version.clone(), next_try: self.now + RETRY_AFTER, releases };
         self.book.writes.insert(claim.clone(), write);
@@ -143,7 +143,7 @@ impl ClaimSync<'_> {
     pub fn note_outcome(&mut self, sent: &ClaimWrite, outcome: &Outcome) {
         let pause = match outcome {
             Outcome::Done => SETTLES_WITHIN,
-            Outcome::Refused(_) if matches!(sent.change, ClaimChange::Release { .. }) => SETTLES_WITHIN,
+            Outcome::Refused(_) if sent.change.gives_back() => SETTLES_WITHIN,
             Outcome::Throttled(pause) => *pause,
             _ => RETRY_AFTER,
         };
@@ -196,6 +196,13 @@ impl ClaimSync<'_> {
         before.device_claims().for_each(|key| _ = self.book.users.remove(&(key, uid)));
         self.book.users.extend(after().map(|key| (key, uid)));
         before.device_claims().chain(after()).for_each(|key| self.cover(&key, was_bound));
+        // A claim that was to be made, and never was, will not show in the watch.
+        let is_void = |key: &ObjectKey| {
+            self.ledger.devices().claim(key).is_none() && self.book.users_of(key).next().is_none()
+        };
+        if let Some(key) = before.extended_claim().filter(is_void) {
+            self.book.writes.remove(&key);
+        }
     }
 
     /// Gives the claim a hold if, and only if, it has devices that no pod's charge has. `is_leaving` says that its

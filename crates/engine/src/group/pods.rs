@@ -81,9 +81,10 @@ fn update_entry(
     }
     let is_relabelled =
         entry.pod.identity != identity && matches!(entry.state, MemberState::Waiting | MemberState::Hindered);
+    let names_another_claim = entry.pod.identity.device_claims != identity.device_claims;
     world.catalog.pods.insert(uid, entry);
     world.device_claims().note_pod(uid, &identity, is_bound);
-    has_changed || is_relabelled
+    has_changed || is_relabelled || names_another_claim
 }
 
 fn list_volume_claims(world: &mut World, pod: &Pod, present: bool) {
@@ -209,10 +210,11 @@ fn charge_bound(
 /// What a bound pod's claims have. The watch may not yet show what its charge was `given`.
 fn allotments_of_bound(world: &World, pod: &Pod, given: &[Allotment]) -> Box<[Allotment]> {
     let own = pod.identity.own_device_claims().count();
+    let shared = own..own + pod.identity.shared_device_claims().count();
     let allot = |(index, key): (usize, ObjectKey)| {
         let shown = world.ledger.devices().claim(&key).and_then(|claim| claim.allocation.clone());
         let allocation = shown.or_else(|| Some(given.get(index)?.allocation.clone())).unwrap_or_default();
-        Allotment { shared: (index >= own).then_some(key), allocation }
+        Allotment { shared: shared.contains(&index).then_some(key), allocation }
     };
     pod.identity.device_claims().enumerate().map(allot).collect()
 }

@@ -24,6 +24,7 @@ pub struct Devices {
     /// The slices that are reached over the network are under the empty name.
     by_node: BTreeSet<(Name, Name)>,
     classes: BTreeMap<Name, DeviceClass>,
+    aliases: Aliases,
     /// By the pool that each selects. Those for any pool are under the empty name.
     taint_rules: BTreeMap<(Name, Name), Box<TaintRule>>,
     claims: FxHashMap<ObjectKey, Box<DeviceClaim>>,
@@ -37,6 +38,43 @@ impl Devices {
 
     pub fn class(&self, name: &str) -> Option<&DeviceClass> {
         self.classes.get(name)
+    }
+
+    pub fn aliases(&self) -> &Aliases {
+        &self.aliases
+    }
+
+    /// The extended resources that classes serve.
+    fn extended_resources(&self) -> impl Iterator<Item = (&Resource, &Name)> {
+        self.classes
+            .iter()
+            .flat_map(|(name, class)| class.alias.iter().chain(&class.implicit).map(move |it| (it, name)))
+    }
+
+    /// Whether some node may need devices for these requests.
+    pub fn may_serve(&self, requests: &Resources) -> bool {
+        self.extended_resources().any(|(resource, _)| requests.get(resource) > 0)
+    }
+
+    /// Counts the devices in the node's `allocatable`, in place of an earlier count. An extended resource is served
+    /// from devices only where the kubelet lists none of it.
+    pub fn equip(&self, mut node: Node) -> Node {
+        let (mut allocatable, was_served) = (self.count_for(&node), std::mem::take(&mut node.served));
+        let is_own = |resource: &Resource| {
+            !resource.is_of_class() && was_served.iter().all(|it| it.resource != *resource)
+        };
+        node.allocatable
+            .iter()
+            .filter(|(it, _)| is_own(it))
+            .for_each(|(it, amount)| allocatable.set(it, amount));
+        for (resource, class) in self.extended_resources() {
+            let count = allocatable.get(&Resource::of_class(class));
+            if count > 0 && allocatable.get(resource) == 0 {
+                allocatable.set(resource, count);
+                node.served.push(Served { resource: resource.clone(), class: class.clone() });
+            }
+        }
+        Node { allocatable, ..node }
     }
 
     pub fn verdicts(&self, selector: &DeviceSelector) -> Option<&Verdicts> {
@@ -99,7 +137,7 @@ impl Devices {
 
     /// How many devices of each class the node can reach, a shareable one as often as it can be shared. That bounds
     /// what the node can be given, as any resource does.
-    pub fn count_for(&self, node: &Node) -> Resources {
+    fn count_for(&self, node: &Node) -> Resources {
         let count = |class: &DeviceClass| {
             let verdicts = Vec::from_iter(class.selectors.iter().filter_map(|it| self.verdicts(it)));
             // A device that has no verdict yet is counted. So is one that a selector fails on, so that placement comes
@@ -118,6 +156,10 @@ impl Devices {
             DeviceFact::Class(name, class) => {
                 let changed = self.classes.remove(&name) != class;
                 self.classes.extend(class.map(|class| (name, class)));
+                let alias = |(name, class): (&Name, &DeviceClass)| {
+                    Some((Resource::of_class(name), class.alias.clone()?))
+                };
+                self.aliases = Aliases(self.classes.iter().filter_map(alias).collect());
                 changed
             }
             DeviceFact::TaintRule(name, rule) => {

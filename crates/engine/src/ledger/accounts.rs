@@ -7,13 +7,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::charge::Charge;
 use super::hold::{HoldScope, Purpose};
-use crate::model::{Amount, Bill, Meter, Name, ObjectKey, Pick, Resources, count};
+use crate::model::{Aliases, Amount, Bill, Meter, Name, ObjectKey, Pick, Resources, count};
 
 /// Two claims may have like shares of one device, so their picks alone do not tell them apart.
 type SharedClaim<'a> = (Option<&'a ObjectKey>, &'a [Pick]);
 
 /// What the charge costs by itself, and what each of its shared claims does, on a node with these pool meters.
-fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item = (SharedClaim<'a>, Bill)>) {
+fn bill<'a>(
+    charge: &'a Charge,
+    pools: &'a [Meter],
+    aliases: &'a Aliases,
+) -> (Bill, impl Iterator<Item = (SharedClaim<'a>, Bill)>) {
     let claims = |are_shared| charge.allotments.iter().filter(move |it| it.shared.is_some() == are_shared);
     let mut own = match charge.hold().map(|hold| &hold.scope) {
         Some(HoldScope::Quota(bill)) => bill.clone(),
@@ -23,20 +27,26 @@ fn bill<'a>(charge: &'a Charge, pools: &'a [Meter]) -> (Bill, impl Iterator<Item
     let mut devices = Resources::default();
     claims(false).for_each(|it| devices.add(&it.allocation.by_class(), 1));
     if !devices.is_empty() {
-        own.raise_to(&Bill::of(&devices, pools));
+        own.raise_to(&Bill::of(&aliases.spell_out(devices), pools));
     }
     (
         own,
         claims(true).map(move |it| {
-            ((it.shared.as_ref(), &it.allocation.picks[..]), Bill::of(&it.allocation.by_class(), pools))
+            (
+                (it.shared.as_ref(), &it.allocation.picks[..]),
+                Bill::of(&aliases.spell_out(it.allocation.by_class()), pools),
+            )
         }),
     )
 }
 
 /// What the charges cost together. Each comes with the pool meters of its node.
-pub(super) fn bill_all<'a>(charges: impl Iterator<Item = (&'a Charge, &'a [Meter])>) -> Bill {
+pub(super) fn bill_all<'a>(
+    charges: impl Iterator<Item = (&'a Charge, &'a [Meter])>,
+    aliases: &'a Aliases,
+) -> Bill {
     let (mut sum, mut paid) = (Bill::default(), FxHashSet::default());
-    for (own, shared) in charges.map(|(charge, pools)| bill(charge, pools)) {
+    for (own, shared) in charges.map(|(charge, pools)| bill(charge, pools, aliases)) {
         sum.add(&own, 1);
         for (claim, bill) in shared {
             let unpaid = bill.iter().filter(|(meter, _)| paid.insert((claim, (*meter).clone())));
@@ -49,6 +59,7 @@ pub(super) fn bill_all<'a>(charges: impl Iterator<Item = (&'a Charge, &'a [Meter
 #[derive(Clone, Default, PartialEq)]
 pub struct Accounts {
     pub parents: FxHashMap<Name, Name>,
+    pub aliases: Aliases,
     pub used: FxHashMap<Name, Bill>,
     pub reserved: FxHashMap<Name, Bill>,
     /// The part of `reserved` that is for claimants.
@@ -58,14 +69,14 @@ pub struct Accounts {
 }
 
 impl Accounts {
-    pub fn under(parents: FxHashMap<Name, Name>) -> Self {
-        Self { parents, ..Self::default() }
+    pub fn under(parents: FxHashMap<Name, Name>, aliases: Aliases) -> Self {
+        Self { parents, aliases, ..Self::default() }
     }
 
     pub fn count(&mut self, charge: &Charge, pools: &[Meter], sign: Amount) {
         let Some(queue) = &charge.queue else { return };
         let totals = if charge.is_reserved() { &mut self.reserved } else { &mut self.used };
-        let (own, shared) = bill(charge, pools);
+        let (own, shared) = bill(charge, pools, &self.aliases);
         let lineage = std::iter::successors(Some(queue), |queue| self.parents.get(*queue));
         lineage.clone().for_each(|queue| add_to(totals, queue, &own, sign));
         if charge.hold().is_some_and(|hold| hold.purpose == Purpose::Preemption) {

@@ -16,8 +16,10 @@ impl Ledger {
             return;
         }
         self.audited_at = self.version;
-        let (mut accounts, mut holders) =
-            (Accounts::under(self.accounts.parents.clone()), Holders::default());
+        let (mut accounts, mut holders) = (
+            Accounts::under(self.accounts.parents.clone(), self.devices.aliases().clone()),
+            Holders::default(),
+        );
         let mut on_no_node = Resources::default();
         for (id, charge) in self.ids().map(|id| (id, self.get(id))) {
             accounts.count(charge, pool_meters_of(&self.nodes, charge), 1);

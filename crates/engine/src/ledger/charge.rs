@@ -110,7 +110,10 @@ impl Occupant {
     /// The occupant's replacement, which may bring other claims.
     pub fn successor(&self) -> Self {
         let mut identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
-        identity.device_claims.iter_mut().for_each(|claims| claims.own.clear());
+        identity
+            .device_claims
+            .iter_mut()
+            .for_each(|claims| (claims.own, claims.extended) = Default::default());
         Self {
             group: self.group.clone(),
             role: self.role.clone(),

@@ -43,7 +43,8 @@ pub use work::Work;
 pub use crate::inventory::NodeId;
 use crate::inventory::VolumeBackoffs;
 use crate::model::{
-    Amount, Bill, CardSet, DeviceFact, Effort, Meter, Name, Node, Resource, Resources, Selector, StorageFact,
+    Allocation, Amount, Bill, CardSet, DeviceFact, Effort, Meter, Name, Node, Resource, Resources, Selector,
+    Shared, StorageFact,
 };
 
 /// The work of adding a charge, or of taking one away.
@@ -140,7 +141,10 @@ impl Ledger {
 
     /// What the charges would add to their queue's use if it had no others.
     pub fn bill<'a>(&'a self, charges: impl IntoIterator<Item = &'a Charge>) -> Bill {
-        accounts::bill_all(charges.into_iter().map(|charge| (charge, pool_meters_of(&self.nodes, charge))))
+        accounts::bill_all(
+            charges.into_iter().map(|charge| (charge, pool_meters_of(&self.nodes, charge))),
+            self.devices.aliases(),
+        )
     }
 
     pub fn backoffs_mut(&mut self) -> &mut VolumeBackoffs {
@@ -224,7 +228,11 @@ impl Ledger {
     /// Bills all charges again, for this tree of queues and these pools.
     pub fn set_tree(&mut self, parents: FxHashMap<Name, Name>, pool_meters: Vec<Meter>) {
         self.nodes.set_pool_meters(pool_meters);
-        self.accounts = Accounts::under(parents);
+        self.bill_again(parents);
+    }
+
+    fn bill_again(&mut self, parents: FxHashMap<Name, Name>) {
+        self.accounts = Accounts::under(parents, self.devices.aliases().clone());
         for (_, charge) in &self.charges {
             self.accounts.count(charge, pool_meters_of(&self.nodes, charge), 1);
         }
@@ -303,6 +311,10 @@ impl Ledger {
             DeviceFact::Class(..) | DeviceFact::Slice(..) | DeviceFact::TaintRule(..) => true,
         };
         let changed = self.devices.objects.put(fact);
+        if self.accounts.aliases != *self.devices.aliases() {
+            self.bill_again(self.accounts.parents.clone());
+            self.changes.queues.extend(self.accounts.used.keys().cloned());
+        }
         if changed {
             self.epoch += u64::from(is_of_hardware);
             self.hardware_changes += u64::from(is_of_hardware);
@@ -393,6 +405,17 @@ impl Ledger {
             (self.changes.room, self.squeezed) = (true, true);
             self.note_external_change();
         }
+    }
+
+    /// Names the requests that the charge's last claim has its devices for.
+    pub fn name_requests(&mut self, id: ChargeId, names: impl Iterator<Item = Name>) {
+        self.count(id, -1);
+        if let Some(Allotment { allocation, .. }) = self.charges[id.0 as usize].allotments.last_mut() {
+            let mut named = Allocation::clone(allocation);
+            named.picks.iter_mut().zip(names).for_each(|(pick, name)| pick.request = name);
+            *allocation = Shared::new(named);
+        }
+        self.count(id, 1);
     }
 
     /// Returns whether the occupant has changed.

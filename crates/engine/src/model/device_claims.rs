@@ -1,8 +1,8 @@
 //! ResourceClaims: what they ask for, what they have, and the writes that change that.
 
 use super::{
-    Amount, BindingConditions, DeviceId, DeviceSelector, Name, NodeTerm, ObjectKey, PodRef, Portion,
-    Resource, Resources, Shared, Time, Toleration, Uid,
+    Amount, BindingConditions, DeviceId, DeviceSelector, ExtendedClaim, Name, NodeTerm, ObjectKey, PodRef,
+    Portion, Resource, Resources, Shared, Time, Toleration, Uid,
 };
 
 /// Kubernetes reserves a claim for no more pods.
@@ -105,6 +105,8 @@ pub struct DeviceClaims {
     pub own: Vec<Name>,
     /// Other pods may name these too.
     pub shared: Vec<Name>,
+    /// The one for its extended resources. The pod's status names it before it is made.
+    pub extended: Option<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,6 +143,8 @@ pub struct ClaimWrite {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClaimChange {
+    /// It is made with the finalizer. The write has no version.
+    Create(Box<ExtendedClaim>),
     Protect,
     /// With the allocation, unless the claim has it already.
     Reserve {
@@ -151,6 +155,14 @@ pub enum ClaimChange {
         pods: Vec<Uid>,
         deallocate: bool,
     },
+    Unprotect,
+    Delete,
+}
+
+impl ClaimChange {
+    pub(crate) fn gives_back(&self) -> bool {
+        matches!(self, Self::Release { .. } | Self::Unprotect | Self::Delete)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

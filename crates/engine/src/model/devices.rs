@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Amount, Capacity, DeviceClaim, Name, Node, NodeTerm, ObjectKey, Shared, Taint};
+use super::{Amount, Capacity, DeviceClaim, Name, Node, NodeTerm, ObjectKey, Resource, Shared, Taint};
 
 /// The latest state of one object; `None` once it is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -182,4 +182,8 @@ pub struct DeviceClass {
     pub selectors: Vec<DeviceSelector>,
     /// For the driver, passed through.
     pub config: Name,
+    /// The extended resource that it serves, and that its devices always count as. No other class has the same.
+    pub alias: Option<Resource>,
+    /// The name under which any class may be asked for as an extended resource, if the cluster allows that.
+    pub implicit: Option<Resource>,
 }

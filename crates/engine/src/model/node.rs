@@ -1,6 +1,6 @@
 //! Nodes, and the constraints by which a pod picks them.
 
-use super::{Cards, Labels, Name, Resource, Resources, Selector, Test};
+use super::{Cards, Labels, Name, Resource, Resources, Selector, Served, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -17,6 +17,8 @@ pub struct Node {
     pub withheld: Option<(Resource, Name)>,
     /// Set by the engine, while it keeps off a node that rejects pods.
     pub avoided: bool,
+    /// Set by the engine, which also counts these in `allocatable`.
+    pub served: Vec<Served>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{
-    CardSet, Cause, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name, ObjectKey, PodRef,
-    Shape, Shared, Stamp, Time, Uid,
+    CardSet, Cause, ContainerDevices, Declaration, DeviceClaims, GroupId, GroupKey, Labels, Mount, Name,
+    ObjectKey, PodRef, Shape, Shared, Stamp, Time, Uid,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,9 +81,13 @@ impl Identity {
         self.device_claims.iter().flat_map(|it| &it.shared).map(|name| (self.namespace.clone(), name.clone()))
     }
 
+    pub fn extended_claim(&self) -> Option<ObjectKey> {
+        Some((self.namespace.clone(), self.device_claims.as_ref()?.extended.clone()?))
+    }
+
     /// In the order of a charge's allotments.
     pub fn device_claims(&self) -> impl Iterator<Item = ObjectKey> {
-        self.own_device_claims().chain(self.shared_device_claims())
+        self.own_device_claims().chain(self.shared_device_claims()).chain(self.extended_claim())
     }
 
     pub(crate) fn claims(&self) -> impl Iterator<Item = ObjectKey> {
@@ -116,6 +120,8 @@ pub struct OwnMarks(pub [bool; 2]);
 pub struct Template {
     pub namespace: Name,
     pub shape: Shared<Shape>,
+    /// Which containers use the extended resources that it asks for.
+    pub container_devices: Vec<ContainerDevices>,
     pub other_scheduler: Option<Name>,
     pub group: Option<Name>,
     pub role: Option<Name>,

@@ -5,6 +5,9 @@ use super::Name;
 /// As a ResourceQuota names the devices of a class.
 const CLASS_SUFFIX: &str = ".deviceclass.resource.k8s.io/devices";
 
+/// As a pod asks for the devices of a class that has no extended resource of its own.
+const IMPLICIT_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
+
 /// Thousandths for CPU, whole units for all else. One request is at most 2^63-1, so no sum overflows.
 pub type Amount = i128;
 
@@ -34,6 +37,10 @@ impl Resource {
         Self::Extended(format!("{class}{CLASS_SUFFIX}").into())
     }
 
+    pub fn implicit_of_class(class: &str) -> Self {
+        Self::Extended(format!("{IMPLICIT_PREFIX}{class}").into())
+    }
+
     pub fn is_of_class(&self) -> bool {
         matches!(self, Self::Extended(name) if name.ends_with(CLASS_SUFFIX))
     }
@@ -41,7 +48,7 @@ impl Resource {
     /// A GPU or its like, as opposed to a device that serves one, such as a network card.
     pub fn is_accelerator(&self) -> bool {
         const MARKS: [&str; 7] = ["gpu", "/mig-", "mig.nvidia.com", "/tpu", "/neuron", "/gaudi", "/Ascend"];
-        matches!(self, Self::Extended(name) if MARKS.iter().any(|mark| name.contains(mark)))
+        matches!(self, Self::Extended(name) if !name.starts_with(IMPLICIT_PREFIX) && MARKS.iter().any(|mark| name.contains(mark)))
     }
 
     pub fn name(&self) -> &str {

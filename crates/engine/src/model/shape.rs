@@ -1,6 +1,9 @@
 //! All that a pod requires of a node, as one value that pods which are alike share.
 
-use super::{Cards, ClaimSpec, Constraints, Effort, Relations, Resources, Selector, Shared};
+use super::{
+    Aliases, Amount, Cards, ClaimSpec, Constraints, Effort, Node, Relations, Resources, Selector, Served,
+    Shared,
+};
 
 /// These bound the work that no search can stop half way: judging a node for the shape, and judging later pods by
 /// the anti-affinity of one that runs. A long list of values counts as several requirements.
@@ -33,9 +36,24 @@ impl Shape {
         (of_pods > MAX_POD_REQUIREMENTS).then_some(Effort::Terms)
     }
 
-    pub fn with_devices(&self, devices: Vec<Shared<ClaimSpec>>) -> Self {
-        let mut requests = self.requests.clone();
-        devices.iter().for_each(|spec| requests.add(&spec.least(), 1));
-        Self { requests, devices, ..self.clone() }
+    pub fn with_devices(&self, devices: Vec<Shared<ClaimSpec>>, aliases: &Aliases) -> Self {
+        let mut shape = Self { devices, ..self.clone() };
+        shape.requests.add(&shape.claimed(aliases), 1);
+        shape
+    }
+
+    /// The part of `requests` that stands for its claims.
+    fn claimed(&self, aliases: &Aliases) -> Resources {
+        let mut least = Resources::default();
+        self.devices.iter().for_each(|spec| least.add(&spec.least(), 1));
+        aliases.spell_out(least)
+    }
+
+    /// How many devices the node must find for each extended resource, beyond those of the shape's claims.
+    pub(crate) fn needs_on<'a>(&self, node: &'a Node, aliases: &Aliases) -> Vec<(&'a Served, Amount)> {
+        let claimed = self.claimed(aliases);
+        let needs =
+            node.served.iter().map(|it| (it, self.requests.get(&it.resource) - claimed.get(&it.resource)));
+        needs.filter(|(_, count)| *count > 0).collect()
     }
 }

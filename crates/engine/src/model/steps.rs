@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    CardSet, Cards, Cause, ClaimWrite, Name, ObjectKey, OwnMarks, PodRef, Provision, Shared, Stamp, Uid,
+    CardSet, Cards, Cause, ClaimWrite, ExtendedClaim, Name, ObjectKey, OwnMarks, PodRef, Provision, Shared,
+    Stamp, Uid,
 };
 
 /// The API server must abandon a step after this long, so that it cannot land much later.
@@ -40,6 +41,12 @@ pub enum Verb {
     /// Take back what [`Verb::Provide`] wrote, unless it has had its effect.
     Withdraw(Box<Provision>),
     Claim(Box<ClaimWrite>),
+    /// Have the pod's status name this claim for its extended resources, or none, if the pod still has this version.
+    NameClaim {
+        pod: PodRef,
+        version: Name,
+        claim: Option<Box<ExtendedClaim>>,
+    },
     /// Mark the pod as about to be deleted.
     MarkForEviction(PodRef, Cause),
     /// Holds the grace period, if that is to be shorter than the pod asks for.
@@ -60,6 +67,7 @@ impl Verb {
     pub fn pod(&self) -> Option<&PodRef> {
         match self {
             Self::Bind { pod, .. }
+            | Self::NameClaim { pod, .. }
             | Self::Read(pod)
             | Self::MarkForEviction(pod, _)
             | Self::Delete(pod, ..) => Some(pod),
@@ -71,6 +79,7 @@ impl Verb {
     pub(crate) fn target(&self) -> Target {
         match self {
             Self::Bind { pod, .. }
+            | Self::NameClaim { pod, .. }
             | Self::Read(pod)
             | Self::MarkForEviction(pod, _)
             | Self::Delete(pod, ..) => Target::Pod(pod.uid),

@@ -163,8 +163,11 @@ impl<'a> Allowance<'a> {
     pub fn balance(&self, ledger: &Ledger) -> Balance {
         let limits =
             self.queues.lineage(self.queue).flat_map(|(_, it)| it.quota.iter().chain(&it.guaranteed));
-        let meters =
-            limits.map(|(meter, _)| meter).filter(|it| it.pool.is_some() || it.resource.is_of_class());
+        let meters = limits.map(|(meter, _)| meter).filter(|it| {
+            it.pool.is_some()
+                || it.resource.is_of_class()
+                || ledger.devices().aliases().contains(&it.resource)
+        });
         Balance(meters.filter_map(|meter| Some((meter.clone(), self.headroom(ledger, meter)?))).collect())
     }
 

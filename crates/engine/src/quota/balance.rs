@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::{Amount, Bill, Meter, Resources, times_in};
 
-/// What may still be spent on each meter whose use depends on the node: those of pools and of device classes.
+/// What may still be spent on each meter whose use depends on the node: those of pools, and of devices under either name.
 #[derive(Clone, Default)]
 pub struct Balance(pub(super) BTreeMap<Meter, Amount>);
 

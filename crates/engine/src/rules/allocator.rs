@@ -212,7 +212,11 @@ impl<'s> Search<'s, '_, '_> {
                 continue;
             }
             let billed = if choice.is_admin { 0 } else { count as Amount };
-            let amount = Resources::from_iter([(Resource::of_class(&choice.class), billed)]);
+            let amount = self
+                .offer
+                .devices
+                .aliases()
+                .spell_out([(Resource::of_class(&choice.class), billed)].into_iter().collect());
             let before = self.offer.balance.clone();
             if before.holds(&amount, self.offer.pool_meters) == 0 {
                 continue;

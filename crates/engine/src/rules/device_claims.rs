@@ -12,7 +12,7 @@ use crate::quota::Balance;
 /// No more pods are counted on one node than the kubelet takes by default.
 const MOST_PER_NODE: u32 = 110;
 
-/// One claim of the incoming pod: its own first, then the shared.
+/// One claim of the incoming pod: its own first, then the shared, then that for its extended resources.
 #[derive(Clone)]
 struct ClaimToServe {
     shared: Option<ObjectKey>,
@@ -21,7 +21,11 @@ struct ClaimToServe {
 }
 
 struct DeviceClaims {
+    /// All but that for its extended resources, which depends on the node.
     claims: Vec<ClaimToServe>,
+    shape: Shape,
+    /// What an earlier try has got for those resources.
+    extended: Option<Shared<Allocation>>,
     /// The ledger's accounts of the devices that the pods so far have got, with their portions added.
     given_out: FxHashMap<Shared<DeviceId>, Account>,
     /// The shared claim that has the most pods, and how many more it can be reserved for.
@@ -34,7 +38,10 @@ struct DeviceClaims {
 impl DeviceClaims {
     fn of(ledger: &Ledger, incoming: &IncomingPod) -> Option<Self> {
         let (devices, identity) = (ledger.devices(), &incoming.occupant.identity);
-        if incoming.shape.devices.is_empty() && identity.device_claims.is_none() {
+        if incoming.shape.devices.is_empty()
+            && identity.device_claims.is_none()
+            && !devices.may_serve(&incoming.shape.requests)
+        {
             return None;
         }
         let mut own_keys = identity.own_device_claims();
@@ -48,22 +55,49 @@ impl DeviceClaims {
             shared: Some(key),
         });
         let claims: Vec<_> = own.chain(shared).collect();
+        let extended = identity.extended_claim().and_then(|key| devices.allocation(&key).cloned());
         // A claim that no pod holds has one charge of its own.
         let unheld =
             claims.iter().filter(|claim| claim.shared.as_ref().is_none_or(|key| !devices.is_promised(key)));
         let mut allocated = claims.iter().filter_map(|it| it.shared.as_ref().zip(it.allocation.as_ref()));
-        let clashes = unheld.flat_map(|claim| &claim.allocation).any(|it| devices.is_contested(it))
-            || allocated.any(|(claim, allocation)| devices.is_awaited(claim, allocation));
+        let clashes =
+            unheld.flat_map(|claim| &claim.allocation).chain(&extended).any(|it| devices.is_contested(it))
+                || allocated.any(|(claim, allocation)| devices.is_awaited(claim, allocation));
         let fullest = identity.shared_device_claims().max_by_key(|key| devices.consumers(key));
         let fullest = fullest
             .map(|key| (key.1.clone(), (MAX_CONSUMERS as u32).saturating_sub(devices.consumers(&key))));
         Some(Self {
             claims,
+            extended,
+            shape: incoming.shape.clone(),
             given_out: FxHashMap::default(),
             fullest,
             balance: incoming.balance(ledger),
             clashes,
         })
+    }
+
+    fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
+        let choice = |(served, count): (&Served, Amount)| DeviceChoice {
+            name: served.class.clone(),
+            class: served.class.clone(),
+            count: Some(u32::try_from(count).unwrap_or(u32::MAX)),
+            ..DeviceChoice::default()
+        };
+        let needs = self.shape.needs_on(site.node, site.ledger.devices().aliases());
+        let spec = ClaimSpec {
+            requests: needs.into_iter().map(|it| vec![choice(it)]).collect(),
+            ..ClaimSpec::default()
+        };
+        if self.extended.as_ref().is_some_and(|it| it.by_class() != spec.least()) {
+            return Err(Rejection::DevicesOutOfReach);
+        }
+        let extended = (!spec.requests.is_empty()).then(|| ClaimToServe {
+            shared: None,
+            spec: Shared::new(spec),
+            allocation: self.extended.clone(),
+        });
+        Ok(self.claims.iter().cloned().chain(extended).collect())
     }
 
     fn offer<'a>(&self, site: &'a Site) -> Offer<'a> {
@@ -105,7 +139,11 @@ impl Rule for DeviceClaims {
             Some((_, left)) => *left,
             None => u32::MAX,
         };
-        let (mut claims, mut offer) = (self.claims.clone(), self.offer(site));
+        let mut claims = self.claims_on(site)?;
+        if claims.is_empty() {
+            return Ok(u32::MAX);
+        }
+        let mut offer = self.offer(site);
         serve(&mut claims, &mut offer, site.node)?;
         if claims.iter().all(|claim| claim.allocation.is_some()) {
             return Ok(most);
@@ -121,11 +159,12 @@ impl Rule for DeviceClaims {
     }
 
     fn take(&mut self, site: &Site, count: u32) {
+        let Some(mut claims) = self.claims_on(site).ok().filter(|it| !it.is_empty()) else { return };
         let mut offer = self.offer(site);
         for _ in 0..count {
             // A claim that has its devices already is in the accounts already.
-            let are_new = Vec::from_iter(self.claims.iter().map(|claim| claim.allocation.is_none()));
-            let allotments = serve(&mut self.claims, &mut offer, site.node).unwrap_or_default();
+            let are_new = Vec::from_iter(claims.iter().map(|claim| claim.allocation.is_none()));
+            let allotments = serve(&mut claims, &mut offer, site.node).unwrap_or_default();
             let new = allotments.iter().zip(are_new).filter(|(_, is_new)| *is_new);
             for Pick { device, portion, .. } in new.flat_map(|(it, _)| &it.allocation.picks) {
                 let known = || site.ledger.devices().account(device).cloned().unwrap_or_default();
@@ -137,19 +176,24 @@ impl Rule for DeviceClaims {
             }
         }
         self.fullest.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(count));
-        self.balance = offer.balance;
+        claims.truncate(self.claims.len());
+        (self.claims, self.balance) = (claims, offer.balance);
     }
 }
 
 /// What the next such pod gets on the node. Empty if it has no claims, or they cannot be met there.
 pub fn allotments(ledger: &Ledger, incoming: &IncomingPod, id: NodeId) -> Vec<Allotment> {
-    let Some((mut rule, node)) = DeviceClaims::of(ledger, incoming).zip(ledger.nodes().get(id).node.as_ref())
+    let Some((rule, node)) = DeviceClaims::of(ledger, incoming).zip(ledger.nodes().get(id).node.as_ref())
     else {
         return Vec::new();
     };
     let site = Site { ledger, id, node, taken: 0 };
-    let mut offer = rule.offer(&site);
-    serve(&mut rule.claims, &mut offer, node).unwrap_or_default()
+    match rule.claims_on(&site) {
+        Ok(mut claims) if !claims.is_empty() => {
+            serve(&mut claims, &mut rule.offer(&site), node).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Whether the pod has claims to allocate that none of these nodes could serve, even with all its devices free.
@@ -179,7 +223,8 @@ pub fn is_undecided(devices: &Devices, pod: &Identity) -> bool {
 
 /// The first claim that no node could serve.
 pub fn check(devices: &Devices, pod: &Pod) -> Result<(), (Name, DeviceTrouble)> {
-    let own = pod.identity.own_device_claims().map(|key| (key, true));
+    let extended = pod.identity.extended_claim().filter(|key| devices.claim(key).is_some());
+    let own = pod.identity.own_device_claims().chain(extended).map(|key| (key, true));
     own.chain(pod.identity.shared_device_claims().map(|key| (key, false))).try_for_each(|(key, is_own)| {
         let trouble = match devices.claim(&key) {
             None if key.1.is_empty() => Some(DeviceTrouble::NotMade),

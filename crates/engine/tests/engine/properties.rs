@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use muster_testbed::play::{EVENTS_PER_SEED, Script};
 use muster_testbed::scenario::*;
 
-const DEFAULT_EVENTS: u64 = 200_000;
+const DEFAULT_EVENTS: u64 = 240_000;
 
 const FEWEST_JUDGEMENTS: u64 = 5;
 
@@ -23,6 +23,7 @@ const CHECKS: &[&str] = &[
     "cut binds",
     "devices",
     "domains",
+    "extended resources",
     "gangs' claims",
     "gates",
     "grace periods",

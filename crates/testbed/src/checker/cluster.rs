@@ -120,15 +120,34 @@ impl<'a> Cluster<'a> {
             let devices = |name: &Name| {
                 let picks = self.picks(&(pod.identity.namespace.clone(), name.clone()));
                 picks
-                    .filter(|pick| {
-                        pick.portion != Portion::Admin && Resource::of_class(&pick.class) == item.1
-                    })
+                    .filter(|pick| pick.portion != Portion::Admin && self.counts_as(&pick.class, &item.1))
                     .count() as Amount
             };
-            sum += requested.max(claims.own.iter().map(devices).sum());
+            sum += requested.max(claims.own.iter().chain(&claims.extended).map(devices).sum());
             sum += claims.shared.iter().filter(|name| shared.insert(*name)).map(devices).sum::<Amount>();
         }
         sum
+    }
+
+    /// Whether a device of the class counts as one of the resource.
+    pub fn counts_as(&self, class: &Name, resource: &Resource) -> bool {
+        Resource::of_class(class) == *resource
+            || self.objects.device_classes.get(class).is_some_and(|it| it.alias.as_ref() == Some(resource))
+    }
+
+    /// Whether a device of any class does.
+    pub fn is_of_devices(&self, resource: &Resource) -> bool {
+        self.objects.device_classes.keys().any(|class| self.counts_as(class, resource))
+    }
+
+    /// The extended resources of which the node's kubelet lists none, each with the class that would serve it.
+    pub fn served_on(&self, node: &Node) -> Vec<(&'a Resource, Resource)> {
+        let aliases = self
+            .objects
+            .device_classes
+            .iter()
+            .filter_map(|(name, it)| Some((it.alias.as_ref()?, Resource::of_class(name))));
+        aliases.filter(|(alias, _)| node.allocatable.get(alias) == 0).collect()
     }
 
     /// The devices that the claim has.

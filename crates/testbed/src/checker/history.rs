@@ -23,6 +23,8 @@ pub struct GroupHistory {
     pub shown: Vec<(Time, GroupSpec)>,
     pub first_pod_at: Option<Time>,
     pub has_had_bind_refused: bool,
+    /// A member has got a device with binding conditions, so the group may be backing off after their failure.
+    pub has_waited_for_driver: bool,
     /// Some member, present or gone, has named a ResourceClaim. A hold for it keeps those devices.
     pub has_had_claims: bool,
     /// A request to evict a member has failed, and Muster may wait until then before it tries again.

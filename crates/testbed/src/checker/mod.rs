@@ -121,6 +121,9 @@ impl Memory {
             Fact::PriorityClass(name, Some(class)) => _ = self.classes.insert(name.clone(), class.value),
             Fact::Group(id, Some(object)) => self.of(id).written.extend(object.declaration.spec.clone()),
             Fact::Pod(uid, after) => {
+                if let Some((pod, id)) = after.as_deref().zip(after.as_deref().and_then(group_of)) {
+                    self.of(&id).has_had_claims |= before.may_have_claims(pod);
+                }
                 self.note_pod(before.pods.get(uid).map(Box::as_ref), after.as_deref(), now)
             }
             _ => {}
@@ -130,7 +133,6 @@ impl Memory {
     fn note_pod(&mut self, before: Option<&Pod>, after: Option<&Pod>, now: Time) {
         if let Some((pod, id)) = after.zip(after.and_then(group_of)) {
             let history = self.of(&id);
-            history.has_had_claims |= pod.identity.device_claims.is_some();
             history.first_pod_at = history.first_pod_at.into_iter().chain([pod.created]).min();
             if let (None, Some(Ok(spec))) = (before, pod.template.declaration.as_ref().map(|it| &it.spec)) {
                 history.written.push(spec.clone());
@@ -301,7 +303,13 @@ impl Observer for Checker {
         };
         match (&step.verb, step.verb.pod().and_then(|pod| self.objects.pods.get(&pod.uid))) {
             (Verb::Claim(write), _) => {
-                placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts)
+                placement::judge_claim_write(&Cluster::of(&self.objects), write, &self.verdicts);
+                if let ClaimChange::Reserve { pods, allocation: Some(new) } = &write.change
+                    && new.allocation.picks.iter().any(|it| it.conditions.is_some())
+                {
+                    let groups = pods.iter().filter_map(|it| group_of(self.objects.pods.get(&it.uid)?));
+                    groups.for_each(|id| self.memory.of(&id).has_waited_for_driver = true);
+                }
             }
             (verb @ (Verb::MarkForEviction(..) | Verb::Delete(..)), Some(pod)) => {
                 let cluster = Cluster::of(&self.objects);

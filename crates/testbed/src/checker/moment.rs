@@ -44,7 +44,7 @@ impl<'a> Moment<'a> {
         let Some(spec) = self.cluster.spec(id).filter(|spec| spec.protected) else { return false };
         let mut most = requests_of(self.cluster.waiting(id));
         most.add(&beyond_pods(spec), 1);
-        let has_claims = self.histories[id].has_had_claims;
+        let has_claims = self.may_have_devices(id);
         self.limits_on(id, false).into_iter().any(|(queue, item, limit)| {
             has_claims
                 || self.cluster.use_of(self.cluster.charged_to(queue), &item) + most.get(&item.1) > limit
@@ -91,11 +91,20 @@ impl<'a> Moment<'a> {
             .is_some_and(|run| run.preempted_at.is_some())
     }
 
+    /// A hold for a late member has devices too, on a node that serves its requests from them.
+    fn may_have_devices(&self, id: &GroupId) -> bool {
+        let reservation = self.statuses.groups.get(id).and_then(|it| it.reservation.as_ref());
+        let mut kept =
+            self.holds_of(id).iter().map(|it| &it.requests).chain(reservation.map(|it| &it.demand));
+        self.histories[id].has_had_claims
+            || kept.any(|it| it.iter().any(|(resource, _)| self.cluster.is_of_devices(resource)))
+    }
+
     /// The most that the group is charged of the item beyond its bound pods. A hold may keep more devices than it lists.
     pub fn charged_beyond_pods(&self, id: &GroupId, item: &Item) -> Amount {
-        let has_claims = self.histories[id].has_had_claims;
+        let has_claims = self.may_have_devices(id);
         let is_unlisted = self.is_being_admitted(id) || !self.holds_of(id).is_empty();
-        if has_claims && is_unlisted && item.1.name().contains("deviceclass") {
+        if has_claims && is_unlisted && self.cluster.is_of_devices(&item.1) {
             return Amount::from(u32::MAX);
         }
         let unbound = self.cluster.members(id).filter(|pod| pod.node.is_none());
@@ -227,7 +236,7 @@ impl<'a> Moment<'a> {
         if nodes.peek().is_none() || has_min_resources {
             room.unplaced.add(amounts, 1);
         }
-        let has_claims = self.histories[holder].has_had_claims;
+        let has_claims = self.may_have_devices(holder);
         for node in nodes {
             let Some(site) = room.sites.get_mut(node) else { continue };
             site.take(amounts);
@@ -239,6 +248,7 @@ impl<'a> Moment<'a> {
     }
 
     fn close_devices(&self, site: &mut Site) {
+        self.cluster.served_on(site.node).into_iter().for_each(|(alias, _)| site.free.set(alias, 0));
         self.cluster
             .objects
             .device_classes
@@ -322,6 +332,7 @@ impl<'a> Moment<'a> {
                 .as_ref()
                 .is_none_or(|class| self.cluster.objects.priority_classes.contains_key(class))
             && !history.has_had_bind_refused
+            && !history.has_waited_for_driver
             && !history.may_have_timed_out(self.now)
             && !self.is_being_admitted(id)
             && active.all(|pod| pod.eviction_mark.is_none() && Some(&pod.template.owner) == owner)

@@ -34,11 +34,17 @@ impl Binding<'_> {
         let Some(node) = cluster.node_of(pod) else { return };
         self.require("placements", allows(node, &pod.template.shape), "may not use its node");
         let used = requests_of(cluster.on(&node.name));
+        let served = cluster.served_on(node);
         let fits = |(resource, _): (&Resource, _)| {
-            resource.name().contains("deviceclass") || used.get(resource) <= node.allocatable.get(resource)
+            resource.name().contains("deviceclass")
+                || served.iter().any(|(it, _)| *it == resource)
+                || used.get(resource) <= node.allocatable.get(resource)
         };
         self.require("placements", pod.template.shape.requests.iter().all(fits), "overcommits its node");
         self.judge_cards(node);
+        if !changes.hardware {
+            self.judge_extended_resources(node);
+        }
         if !changes.hardware && !changes.undermined.contains(*id) {
             self.judge_neighbours(node);
             self.judge_layout(node);
@@ -60,6 +66,23 @@ impl Binding<'_> {
             "has other cards than it asks for",
         );
         self.require("cards", self.pod.cards.indexes().all(is_sound), "overcommits a card");
+    }
+
+    /// The pod has a claim with exactly the devices that its requests need beyond its other claims, or else names none.
+    fn judge_extended_resources(&self, node: &Node) {
+        let Self { cluster, pod, .. } = self;
+        let Shape { requests, .. } = &*pod.template.shape;
+        let needs = cluster
+            .served_on(node)
+            .into_iter()
+            .map(|(alias, class)| (class.clone(), requests.get(alias) - requests.get(&class)));
+        let (needs, claim) = (Resources::from_iter(needs), pod.identity.extended_claim());
+        if !needs.is_empty() || claim.is_some() {
+            let got =
+                claim.iter().flat_map(|it| cluster.picks(it)).map(|it| (Resource::of_class(&it.class), 1));
+            let is_met = !needs.is_empty() && Resources::from_iter(got) == needs;
+            self.require("extended resources", is_met, "has other devices than its extended resources need");
+        }
     }
 
     fn judge_neighbours(&self, node: &Node) {
@@ -145,12 +168,17 @@ pub fn judge_claim_write(
     ClaimWrite { claim: key, change, .. }: &ClaimWrite,
     verdicts: &Verdicts,
 ) {
-    let claim = &cluster.objects.device_claims[key];
+    let Some(claim) = cluster.objects.device_claims.get(key) else { return };
     let require = |check, is_kept, words: &str| {
         verdicts.require(LegalPlacement, check, is_kept, || format!("claim {} {words}: {change:?}", key.1))
     };
     match change {
-        ClaimChange::Protect => {}
+        ClaimChange::Create(_) | ClaimChange::Protect => {}
+        ClaimChange::Unprotect | ClaimChange::Delete => require(
+            "releases",
+            claim.allocation.is_none() && claim.consumers.is_empty(),
+            "is removed while in use",
+        ),
         ClaimChange::Reserve { allocation: None, .. } => {
             require("allocations", claim.allocation.is_some(), "is reserved with no allocation")
         }
@@ -197,6 +225,17 @@ fn is_what_it_asks(ask: &ClaimSpec, picks: &[Pick]) -> bool {
 
 /// Once all writes have settled and Kubernetes has cleaned up, only pods that run have devices.
 pub fn judge_leaks(cluster: &Cluster, is_being_admitted: impl Fn(&GroupId) -> bool, verdicts: &Verdicts) {
+    for pod in cluster.objects.pods.values().filter(|pod| is_waiting(pod)) {
+        if let Some(key) = pod.identity.extended_claim() {
+            let is_gone = !cluster.objects.device_claims.contains_key(&key);
+            verdicts.require(
+                QuotaHolds,
+                "claims",
+                is_gone || group_of(pod).is_some_and(|id| is_being_admitted(&id)),
+                || format!("claim {} of a failed try is left", key.1),
+            );
+        }
+    }
     for ((_, name), claim) in &cluster.objects.device_claims {
         let needs_it = |uid: &Uid| {
             let pod = cluster.objects.pods.get(uid);

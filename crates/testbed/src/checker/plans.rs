@@ -80,7 +80,7 @@ impl Plan<'_> {
     /// A victim's holds, and its admission, end with the decision, so the statuses no longer show what they were.
     pub(super) fn may_have_holds(&self, Eviction { id, .. }: &Eviction) -> bool {
         let (cluster, live) = (self.moment.cluster, self.moment.cluster.live(id).count() as u32);
-        cluster.waiting(id).any(|pod| !pod.identity.mounts.is_empty() || pod.identity.device_claims.is_some())
+        cluster.waiting(id).any(|pod| !pod.identity.mounts.is_empty() || cluster.objects.may_have_claims(pod))
             || cluster.spec(id).is_some_and(|it| {
                 live < it.min_member || !it.roles.is_empty() || !it.min_resources.is_empty()
             })

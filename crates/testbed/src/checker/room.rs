@@ -90,6 +90,10 @@ impl<'a> Room<'a> {
                 free.add_one(&class, devices::places_left(slice, &[]));
                 unclaimed.add_one(&class, devices::places_left(slice, &taken));
             }
+            for (alias, class) in cluster.served_on(node) {
+                let all = free.get(&class) + requests_of(pods.iter().copied()).get(&class);
+                free.set(alias, (all + free.get(alias)).min(unclaimed.get(&class)));
+            }
             for class in objects.device_classes.keys().map(|class| Resource::of_class(class)) {
                 free.set(&class, free.get(&class).min(unclaimed.get(&class)));
             }
@@ -244,7 +248,9 @@ impl<'a> Search<'a> {
         site.free.add(&shape.requests, -1);
         site.pods.push(pod);
         for (item, left) in self.quota.iter_mut().filter(|(item, _)| is_in_pool(Some(site.node), item)) {
-            let amount = shape.requests.get(&item.1);
+            let served = self.cluster.served_on(site.node).into_iter().find(|(_, class)| *class == item.1);
+            let amount =
+                shape.requests.get(&item.1).max(served.map_or(0, |(alias, _)| shape.requests.get(alias)));
             *left -= amount;
             if amount > 0 && *left < 0 {
                 return false;

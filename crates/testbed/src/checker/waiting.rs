@@ -53,6 +53,9 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         Some(Blocker::Members { present, needed, .. }) => present < needed,
         Some(Blocker::Quota { needed, used, ahead, quota, .. }) => needed + used + ahead > *quota,
         Some(Blocker::BindRefused { .. }) => moment.histories[id].has_had_bind_refused,
+        Some(Blocker::DeviceClaim {
+            trouble: DeviceTrouble::Failed(_) | DeviceTrouble::Overdue(_), ..
+        }) => moment.histories[id].has_waited_for_driver,
         Some(Blocker::TimedOut(_) | Blocker::RanOutEarlierLimit) => {
             moment.histories[id].may_have_timed_out(moment.now)
         }

@@ -109,6 +109,9 @@ impl Game {
             4 if seed.is_multiple_of(2) => vec![Gpus::DividedDevices],
             _ => vec![Gpus::Plain],
         };
+        if gpus.contains(&Gpus::Devices) && gpus.contains(&Gpus::Plain) && seed.is_multiple_of(2) {
+            cluster.serve_gpus_from_devices();
+        }
         Self {
             is_hostile: rng.bool(),
             cluster,

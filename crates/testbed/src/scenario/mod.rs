@@ -78,6 +78,12 @@ impl Scenario {
         cluster
     }
 
+    /// From now on the class `gpu` serves `nvidia.com/gpu`. Call it before the first pod with a claim is made.
+    pub fn serve_gpus_from_devices(&mut self) {
+        let class = DeviceClass { alias: Some(gpu()), ..self.server.objects.device_classes["gpu"].clone() };
+        self.put(DeviceFact::Class("gpu".into(), Some(class)));
+    }
+
     pub fn put_node(&mut self, name: &str, node: Option<TestNode>) {
         self.put(Fact::Node(name.into(), node.as_ref().map(|node| node.build(name))));
         remember(&mut self.nodes, name, node);
@@ -190,7 +196,7 @@ impl Scenario {
     pub fn create(&mut self, template: TestPod) -> Uid {
         self.pods_made += 1;
         let uid = Uid(self.pods_made);
-        let pod = template.build(uid, self.now);
+        let pod = template.build(uid, self.now, &self.server.objects.aliases());
         for ((_, name), ask) in pod.identity.device_claims().zip(&pod.template.shape.devices) {
             let claim = DeviceClaim { spec: ask.clone(), controller: Some(uid), ..DeviceClaim::default() };
             self.put_device_claim(&name, claim);
@@ -283,7 +289,7 @@ impl Scenario {
                 let is_silent = |id| statuses.groups.get(&id).is_none_or(|status| status.blocker.is_none());
                 let waits =
                     pod.node.is_none() && !pod.gated && !pod.terminating && pod.eviction_mark.is_none();
-                waits && pod.identity.device_claims.is_some() && pod.group().is_some_and(is_silent)
+                waits && testbed.server.objects.may_have_claims(pod) && pod.group().is_some_and(is_silent)
             });
             let is_busy = testbed.engine.has_steps() || testbed.engine.has_overdrawn_queues() || is_writing;
             if testbed.engine.deadline().is_none() || !is_busy {

@@ -248,9 +248,13 @@ pub struct TestPod {
 }
 
 impl TestPod {
-    pub(super) fn build(&self, uid: Uid, now: Time) -> Pod {
+    pub(super) fn build(&self, uid: Uid, now: Time, aliases: &Aliases) -> Pod {
         let own = Vec::from_iter((0..self.device_claims.len()).map(|it| format!("c{}-{it}", uid.0).into()));
-        let claims = DeviceClaims { own, shared: self.shared_claim.iter().map(|it| it[..].into()).collect() };
+        let claims = DeviceClaims {
+            own,
+            extended: None,
+            shared: self.shared_claim.iter().map(|it| it[..].into()).collect(),
+        };
         let labels = [("group", self.group.as_str()), ("role", self.role), ("index", &uid.0.to_string())];
         let identity = Identity {
             namespace: NAMESPACE.into(),
@@ -263,7 +267,7 @@ impl TestPod {
             name: format!("{}-{:06}", self.group, uid.0).into(),
             // The API server keeps whole seconds.
             created: Time(now.0 / 1000 * 1000),
-            template: Shared::new(self.template()),
+            template: Shared::new(self.template(aliases)),
             identity: Shared::new(identity),
             node: self.node.as_deref().map(Name::from),
             cards: self.cards,
@@ -272,7 +276,7 @@ impl TestPod {
         }
     }
 
-    fn template(&self) -> Template {
+    fn template(&self, aliases: &Aliases) -> Template {
         let in_zone = |zone| labelled("zone", zone);
         let selectors = self.zone.map(in_zone).into_iter().chain(self.model.map(of_model));
         let toleration = Toleration { key: Some("special".into()), ..Toleration::default() };
@@ -299,7 +303,7 @@ impl TestPod {
         Template {
             namespace: NAMESPACE.into(),
             shape: Shared::new(
-                shape.with_devices(self.device_claims.iter().cloned().map(Shared::new).collect()),
+                shape.with_devices(self.device_claims.iter().cloned().map(Shared::new).collect(), aliases),
             ),
             other_scheduler: self.group.is_empty().then(|| "other".into()),
             group: (!self.group.is_empty() && self.lone.is_none()).then(|| self.group.as_str().into()),

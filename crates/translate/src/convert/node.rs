@@ -18,5 +18,6 @@ pub fn of(node: &wire::Node, labels: Labels) -> Node {
         taints: node.spec.taints.iter().filter_map(constraints::taint).collect(),
         cordoned: node.spec.unschedulable,
         avoided: false,
+        served: Vec::new(),
     }
 }

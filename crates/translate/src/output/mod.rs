@@ -1,9 +1,11 @@
 //! What Muster writes to the API: status, messages and patches, each a pure function of the engine's output.
 
-mod claim_patch;
+mod claim_request;
+mod extended_claim;
 pub mod message;
 pub mod status;
 mod stored;
 
-pub use claim_patch::claim_patch;
+pub use claim_request::{ClaimRequest, claim_request};
+pub use extended_claim::extended_claim_status;
 pub use stored::{StoredGroup, StoredQueue, Versioned};

@@ -77,7 +77,7 @@ impl Translator {
         let was = self.directory.unreadable.remove(&kind).is_some();
         let is = error.map(|error| self.directory.unreadable.insert(kind, error)).is_some();
         if was != is {
-            Vec::from_iter(self.readers.all().cloned()).into_iter().for_each(|reader| self.derive(reader));
+            self.derive_all_readers();
         }
         !was
     }
@@ -103,6 +103,10 @@ impl Translator {
 
     pub(super) fn derive_readers_of(&mut self, topic: Topic) {
         Vec::from_iter(self.readers.of(topic).cloned()).into_iter().for_each(|reader| self.derive(reader));
+    }
+
+    pub(super) fn derive_all_readers(&mut self) {
+        Vec::from_iter(self.readers.all().cloned()).into_iter().for_each(|reader| self.derive(reader));
     }
 
     fn derive(&mut self, reader: Reader) {

@@ -196,7 +196,7 @@ kind!(BetaDeviceTaintRule, "apis/resource.k8s.io/v1beta2", "devicetaintrules", N
     DeviceFact::TaintRule(format!("v1beta2/{name}").into(), it.and_then(|it| devices::taint_rule(&it.spec)))
 });
 kind!(DeviceClass, DEVICES, "deviceclasses", Name, |name, it, translator| {
-    DeviceFact::Class(name, it.map(|it| devices::class(it, &mut translator.devices)))
+    translator.put_device_class(name, it)
 });
 kind!(ResourceClaim, DEVICES, "resourceclaims", ObjectKey, |key, it, translator| {
     let claim = it.map(|it| Box::new(devices::claim(it, &mut translator.devices)));

@@ -104,7 +104,7 @@ impl Translator {
         let shape = if asks.is_empty() {
             plain.shape.clone()
         } else {
-            self.shapes.intern(plain.shape.with_devices(asks))
+            self.shapes.intern(plain.shape.with_devices(asks, &self.classes.aliases))
         };
         let (topics, sought) = (known.topics.take(), known.sought.take());
         if membership.unresolved.is_some() {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: the facts depend on the objects that exist, and not on the order in which they came.
 
+mod classes;
 mod devices;
 mod foreign;
 mod groups;
@@ -15,6 +16,7 @@ mod queues;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use classes::Classes;
 use devices::Unjudged;
 use groups::Groups;
 pub use kinds::{Kind, Object};
@@ -45,6 +47,7 @@ pub struct Translator {
     queues: Queues,
 
     devices: Cache,
+    classes: Classes,
     unjudged: Unjudged,
     annotations: Interner<Annotations>,
     constraints: Interner<Constraints>,
@@ -70,6 +73,7 @@ impl Translator {
             groups: Groups::default(),
             queues: Queues::default(),
             devices: Cache::default(),
+            classes: Classes::default(),
             unjudged: Unjudged::default(),
             annotations: Interner::default(),
             constraints: Interner::default(),
@@ -83,9 +87,10 @@ impl Translator {
         }
     }
 
-    /// Call it before the first pod, with the 37 of 1.37. Otherwise a resize is counted as until 1.36.
+    /// Call it before the first object, with the 37 of 1.37. Otherwise the rules are those of the oldest version.
     pub fn set_kubernetes_minor(&mut self, minor: u32) {
         self.resizing = Resizing::in_version(minor);
+        self.classes.have_implicit_names = minor >= 36;
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -107,6 +107,7 @@ impl Translator {
         };
         if ours || labelled {
             template.owner = metadata.controlling_owner();
+            template.container_devices = devices::of_containers(spec);
             template.priority = spec.priority;
             template.priority_class = spec.priority_class_name.as_deref().map(Name::from);
             template.grace = grace(spec);

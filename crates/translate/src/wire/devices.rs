@@ -156,8 +156,9 @@ pub struct DeviceClass {
 }
 
 #[derive(Deserialize, Default)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct DeviceClassSpec {
+    pub extended_resource_name: Option<String>,
     pub selectors: Vec<DeviceSelector>,
     pub config: Vec<Value>,
 }

@@ -123,6 +123,7 @@ pub struct PodStatus {
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
     pub resource_claim_statuses: Vec<PodClaim>,
+    pub extended_resource_claim_status: PodClaim,
 }
 
 impl PodStatus {

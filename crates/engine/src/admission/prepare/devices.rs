@@ -69,12 +69,15 @@ impl Prepare for Devices {
         }
         for (key, (allocation, pods)) in lacking {
             self.written.insert(key.clone());
-            write(context.group, key, context.world, |world, claim| match claim.allocation {
-                None if !claim.is_protected => ClaimChange::Protect,
-                None => {
-                    ClaimChange::Reserve { pods, allocation: Some(with_configs(world, claim, allocation)) }
-                }
-                Some(_) => ClaimChange::Reserve { pods, allocation: None },
+            write(context.group, key, context.world, |world, claim| {
+                Some(match claim?.allocation {
+                    None if !claim?.is_protected => ClaimChange::Protect,
+                    None => ClaimChange::Reserve {
+                        pods,
+                        allocation: Some(with_configs(world, claim?, allocation)),
+                    },
+                    Some(_) => ClaimChange::Reserve { pods, allocation: None },
+                })
             });
         }
         Readiness::Pending
@@ -93,19 +96,23 @@ impl Prepare for Devices {
         self.deadline
     }
 
-    fn on_outcome(&mut self, verb: Verb, outcome: Outcome, Context { slots, world, .. }: &mut Context) {
-        let (Verb::Claim(write), Outcome::Refused(words)) = (verb, outcome) else { return };
-        let names_it = |pod: &Uid| {
-            world
-                .catalog()
-                .pod(*pod)
-                .is_some_and(|it| it.identity.device_claims().any(|key| key == write.claim))
-        };
-        if let Some(pod) = slots.pods().find(names_it) {
-            self.refusal =
-                slots::refusal(pod, format!("ResourceClaim {}: {words}", write.claim.1).into(), world);
+    fn on_outcome(&mut self, verb: Verb, outcome: Outcome, context: &mut Context) {
+        if let (Verb::Claim(write), Outcome::Refused(words)) = (verb, outcome) {
+            self.refusal = refusal(&write.claim, &words, context).or(self.refusal.take());
         }
     }
+}
+
+/// The server's refusal of a write to the claim, as that of a pod which names it.
+pub(super) fn refusal(
+    claim: &ObjectKey,
+    words: &str,
+    Context { slots, world, .. }: &Context,
+) -> Option<Blocker> {
+    let names_it = |pod: &Uid| {
+        world.catalog().pod(*pod).is_some_and(|it| it.identity.device_claims().any(|key| key == *claim))
+    };
+    slots::refusal(slots.pods().find(names_it)?, format!("ResourceClaim {}: {words}", claim.1).into(), world)
 }
 
 fn with_configs(world: &World, claim: &DeviceClaim, allocation: Shared<Allocation>) -> NewAllocation {
@@ -122,43 +129,74 @@ pub fn release_stray_devices(group: &Group, world: &mut World) {
     if world.claim_book().is_empty() || world.is_paused() {
         return;
     }
-    let mut strays = BTreeMap::<_, Vec<_>>::new();
+    let (mut strays, mut extended) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for pod in group.members().pods(MemberState::is_pending).filter_map(|uid| world.catalog().pod(uid)) {
         let is_reserved = |key: &ObjectKey| {
             world.ledger().devices().claim(key).is_some_and(|it| it.consumers.contains(&pod.uid))
         };
-        pod.identity
-            .device_claims()
-            .filter(is_reserved)
-            .for_each(|key| strays.entry(key).or_default().push(pod.uid));
+        let named = pod.identity.own_device_claims().chain(pod.identity.shared_device_claims());
+        named.filter(is_reserved).for_each(|key| strays.entry(key).or_default().push(pod.uid));
+        extended.extend(removable_claim(pod, world));
     }
     for (key, pods) in strays {
-        write(group, key, world, |_, claim| ClaimChange::Release {
-            deallocate: claim.is_protected && claim.consumers.iter().all(|it| pods.contains(it)),
-            pods,
-        });
+        write(group, key, world, |_, claim| Some(release(claim?, pods)));
+    }
+    extended.into_iter().for_each(|key| remove(group, key, world));
+}
+
+fn release(claim: &DeviceClaim, pods: Vec<Uid>) -> ClaimChange {
+    ClaimChange::Release {
+        deallocate: claim.is_protected && claim.consumers.iter().all(|it| pods.contains(it)),
+        pods,
     }
 }
 
+/// The claim for the pod's extended resources, if it exists and is the pod's.
+pub(super) fn removable_claim(pod: &Pod, world: &World) -> Option<ObjectKey> {
+    let is_its_own = |key: &ObjectKey| {
+        world.ledger().devices().claim(key).is_some_and(|it| it.controller == Some(pod.uid))
+    };
+    pod.identity.extended_claim().filter(is_its_own)
+}
+
+/// Requests the next of the writes that remove such a claim. One that other pods have joined is left to them.
+pub(super) fn remove(group: &Group, key: ObjectKey, world: &mut World) {
+    write(group, key, world, |_, claim| {
+        let claim = claim?;
+        let owner = Vec::from_iter(claim.controller);
+        match claim {
+            _ if claim.consumers.iter().any(|it| owner.contains(it)) => Some(release(claim, owner)),
+            _ if !claim.consumers.is_empty() => None,
+            DeviceClaim { allocation: Some(_), .. } => {
+                Some(ClaimChange::Release { pods: owner, deallocate: true })
+            }
+            DeviceClaim { is_protected: true, .. } => Some(ClaimChange::Unprotect),
+            DeviceClaim { trouble: Some(DeviceTrouble::Deleting), .. } => None,
+            _ => Some(ClaimChange::Delete),
+        }
+    });
+}
+
 /// Requests the change, unless an earlier write is under way or has yet to show. Either way the group looks again.
-fn write(
+pub(super) fn write(
     group: &Group,
     key: ObjectKey,
     world: &mut World,
-    change: impl FnOnce(&World, &DeviceClaim) -> ClaimChange,
+    change: impl FnOnce(&World, Option<&DeviceClaim>) -> Option<ClaimChange>,
 ) {
     let is_under_way = world.steps().pending_for(&Target::DeviceClaim(key.clone())).is_some();
-    let look_again =
-        match (world.claim_book().rests_until(&key, world.now()), world.ledger().devices().claim(&key)) {
-            (Some(time), _) if !is_under_way => time,
-            (None, Some(claim)) if !is_under_way => {
-                let write =
-                    ClaimWrite { version: claim.version.clone(), change: change(world, claim), claim: key };
-                let shown_by = world.device_claims().note_requested(&write);
-                world.request(group.id(), Verb::Claim(Box::new(write)), None);
-                shown_by
-            }
-            _ => world.now() + LOOK_AGAIN_AFTER,
-        };
+    let claim = world.ledger().devices().claim(&key);
+    let look_again = match world.claim_book().rests_until(&key, world.now()) {
+        _ if is_under_way => world.now() + LOOK_AGAIN_AFTER,
+        Some(time) => time,
+        None => {
+            let Some(change) = change(world, claim) else { return };
+            let version = claim.map(|it| it.version.clone()).unwrap_or_default();
+            let write = ClaimWrite { version, change, claim: key };
+            let shown_by = world.device_claims().note_requested(&write);
+            world.request(group.id(), Verb::Claim(Box::new(write)), None);
+            shown_by
+        }
+    };
     world.wake(group.id(), look_again);
 }

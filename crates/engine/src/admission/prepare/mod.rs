@@ -6,6 +6,7 @@
 mod binding_conditions;
 mod devices;
 mod dry_run;
+mod extended_claims;
 mod long_wait;
 mod step;
 mod victims;
@@ -19,4 +20,5 @@ pub use victims::AwaitVictims;
 type Begin = fn(&mut Context) -> Option<Box<dyn Prepare>>;
 
 /// The steps that follow the grant, in order. [`AwaitVictims`] comes before the grant, as only then is there room for it.
-pub const STEPS: [Begin; 4] = [volumes::begin, devices::begin, binding_conditions::begin, dry_run::begin];
+pub const STEPS: [Begin; 5] =
+    [volumes::begin, extended_claims::begin, devices::begin, binding_conditions::begin, dry_run::begin];

@@ -4,6 +4,7 @@ mod binding_conditions;
 mod cards;
 mod devices;
 mod divided_devices;
+mod extended_resources;
 mod pools;
 
 use muster_engine::*;

@@ -163,7 +163,8 @@ fn portion(result: &wire::AllocatedDevice) -> Portion {
 }
 
 pub fn claims_of_pod(pod: &wire::Pod) -> Option<Box<DeviceClaims>> {
-    let mut claims = DeviceClaims::default();
+    let extended = pod.status.extended_resource_claim_status.resource_claim_name.as_deref().map(Name::from);
+    let mut claims = DeviceClaims { extended, ..DeviceClaims::default() };
     for wire::PodClaim { name, resource_claim_name } in &pod.spec.resource_claims {
         match (
             resource_claim_name,

@@ -1,6 +1,7 @@
 //! Dynamic Resource Allocation: slices, classes and claims as facts.
 
 mod claim;
+mod containers;
 mod library;
 mod program;
 mod register;
@@ -9,6 +10,7 @@ mod slice;
 mod usage;
 
 pub(crate) use claim::{claims_of_pod, read as claim};
+pub(crate) use containers::of as of_containers;
 use muster_engine::{ClaimSpec, Interner, Name, Trait, Usage};
 use register::Register;
 use selectors::Selectors;

@@ -1,6 +1,6 @@
 //! Converts ResourceSlices, DeviceTaintRules and DeviceClasses.
 
-use muster_engine::{Device, DeviceClass, DeviceId, Name, Shared, Slice, TaintRule, Trait};
+use muster_engine::{Device, DeviceClass, DeviceId, Name, Resource, Shared, Slice, TaintRule, Trait};
 
 use super::{Cache, first_set, usage};
 use crate::convert::constraints;
@@ -84,10 +84,13 @@ pub fn taint_rule(spec: &wire::TaintRuleSpec) -> Option<Box<TaintRule>> {
     Some(Box::new(TaintRule { driver, pool, device, taint: constraints::taint(&spec.taint)? }))
 }
 
+/// Its alias is the one that it asks for, which another class may have too.
 pub fn class(class: &wire::DeviceClass, cache: &mut Cache) -> DeviceClass {
     let selectors = class.spec.selectors.iter().map(|it| cache.selectors.get(&it.cel.expression, None));
     DeviceClass {
         selectors: selectors.collect(),
         config: serde_json::json!(class.spec.config).to_string().into(),
+        alias: class.spec.extended_resource_name.as_deref().map(Resource::named),
+        implicit: None,
     }
 }

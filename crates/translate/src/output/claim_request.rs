@@ -1,21 +1,34 @@
-//! The patches of a claim, as Kubernetes' claim controller and the kubelet expect them.
+//! The writes to a claim, as Kubernetes' claim controller and the kubelet expect them.
 
 use muster_engine::{Amount, ClaimChange, ClaimWrite, NewAllocation, NodeTerm, Pick, Portion, Test, Time};
 use serde_json::{Value, json};
 
+use super::extended_claim;
 use crate::convert::clock::timestamp;
 use crate::convert::devices::FINALIZER;
 use crate::convert::pod::uid_text;
 
-/// A strategic merge patch, and whether it is of the status.
-pub fn claim_patch(write: &ClaimWrite, now: Time) -> (Value, bool) {
-    let metadata = json!({"resourceVersion": *write.version});
+/// Patches are strategic merge patches.
+pub enum ClaimRequest {
+    Create(Value),
+    Patch(Value),
+    PatchStatus(Value),
+    /// Holds the preconditions.
+    Delete(Value),
+}
+
+pub fn claim_request(write: &ClaimWrite, now: Time) -> ClaimRequest {
+    let mut metadata = json!({"resourceVersion": *write.version});
     let status = match &write.change {
+        ClaimChange::Create(claim) => return ClaimRequest::Create(extended_claim::object(claim)),
+        ClaimChange::Delete => return ClaimRequest::Delete(metadata),
         ClaimChange::Protect => {
-            return (
-                json!({"metadata": {"resourceVersion": *write.version, "finalizers": [FINALIZER]}}),
-                false,
-            );
+            metadata["finalizers"] = json!([FINALIZER]);
+            return ClaimRequest::Patch(json!({"metadata": metadata}));
+        }
+        ClaimChange::Unprotect => {
+            metadata["$deleteFromPrimitiveList/finalizers"] = json!([FINALIZER]);
+            return ClaimRequest::Patch(json!({"metadata": metadata}));
         }
         ClaimChange::Reserve { pods, allocation: new } => {
             let consumers = pods
@@ -32,7 +45,7 @@ pub fn claim_patch(write: &ClaimWrite, now: Time) -> (Value, bool) {
             json!({"reservedFor": Value::from_iter(pods.iter().map(|uid| json!({"$patch": "delete", "uid": uid_text(*uid)})))})
         }
     };
-    (json!({"metadata": metadata, "status": status}), true)
+    ClaimRequest::PatchStatus(json!({"metadata": metadata, "status": status}))
 }
 
 fn allocation(new: &NewAllocation, now: Time) -> Value {

@@ -1,0 +1,127 @@
+//! Extended resources, such as `nvidia.com/gpu`, that a node serves from DRA devices.
+//!
+//! A pod asks for these as for any resource, and has no ResourceClaim until its admission makes one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{Amount, Name, PodRef, Resource, Resources};
+
+/// A resource that the node does not list as allocatable, and the DeviceClass whose devices stand in for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Served {
+    pub resource: Resource,
+    pub class: Name,
+}
+
+/// The extended resource that each class's devices also count as, by the class's own resource.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Aliases(pub BTreeMap<Resource, Resource>);
+
+impl Aliases {
+    /// The amounts, with each class's devices counted under its alias too.
+    pub fn spell_out(&self, mut amounts: Resources) -> Resources {
+        self.0.iter().for_each(|(class, alias)| amounts.add_one(alias, amounts.get(class)));
+        amounts
+    }
+
+    pub fn contains(&self, alias: &Resource) -> bool {
+        self.0.values().any(|it| it == alias)
+    }
+}
+
+/// The devices of one extended resource that a container uses, as a stretch of those that its pod gets. The stretch of
+/// an init container overlaps those of the containers that start after it has ended.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContainerDevices {
+    pub container: Name,
+    pub resource: Resource,
+    /// What Kubernetes would call a request for them.
+    pub request: Name,
+    pub first: u32,
+    pub count: u32,
+}
+
+/// The ResourceClaim that is made for one pod's extended resources.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExtendedClaim {
+    pub pod: PodRef,
+    /// It differs with the requests, so a claim of this name needs no further look.
+    pub name: Name,
+    pub requests: Vec<ExtendedRequest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ExtendedRequest {
+    pub name: Name,
+    pub resource: Resource,
+    pub class: Name,
+    pub count: u32,
+    /// Those that use all of its devices.
+    pub containers: Vec<Name>,
+}
+
+impl ExtendedClaim {
+    /// Each of the `needs` is cut into requests wherever a container's stretch begins or ends. `None` without needs.
+    pub(crate) fn new(
+        pod: PodRef,
+        containers: &[ContainerDevices],
+        needs: &[(&Served, Amount)],
+    ) -> Option<Self> {
+        let mut requests = Vec::<ExtendedRequest>::new();
+        for (Served { resource, class }, total) in needs {
+            let (total, users) =
+                (u32::try_from(*total).ok()?, containers.iter().filter(|it| it.resource == *resource));
+            let ends = users.clone().flat_map(|it| [it.first, it.first.saturating_add(it.count)]);
+            let cuts = Vec::from_iter(BTreeSet::from_iter(ends.filter(|it| *it < total).chain([0, total])));
+            for (from, to) in cuts.iter().zip(&cuts[1..]) {
+                let users = Vec::from_iter(
+                    users.clone().filter(|it| it.first <= *from && from - it.first < it.count),
+                );
+                let name = match users.last() {
+                    Some(user) if user.first == *from => user.request.clone(),
+                    Some(user) => format!("{}-{from}", user.request).into(),
+                    None => format!("overhead-{}", requests.len()).into(),
+                };
+                let containers = users.iter().map(|it| it.container.clone()).collect();
+                requests.push(ExtendedRequest {
+                    name,
+                    resource: resource.clone(),
+                    class: class.clone(),
+                    count: to - from,
+                    containers,
+                });
+            }
+        }
+        let stem = String::from_iter(pod.name.chars().take(200));
+        let suffix = FxBuildHasher.hash_one((pod.uid, &requests)) as u32;
+        let name = format!("{}-extended-resources-{suffix:08x}", stem.trim_end_matches('.')).into();
+        (!requests.is_empty()).then_some(Self { pod, name, requests })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Uid;
+
+    #[test]
+    fn an_init_container_uses_the_devices_of_those_that_follow_it() {
+        let served = Served { resource: Resource::named("nvidia.com/gpu"), class: "gpu".into() };
+        let containers =
+            [("init", 0, 3), ("a", 0, 2), ("b", 2, 2)].map(|(name, first, count)| ContainerDevices {
+                container: name.into(),
+                resource: served.resource.clone(),
+                request: name.into(),
+                first,
+                count,
+            });
+        let pod = PodRef { uid: Uid(1), namespace: "ns".into(), name: "p".into() };
+        let claim = ExtendedClaim::new(pod, &containers, &[(&served, 4)]).unwrap();
+        let requests =
+            claim.requests.iter().map(|it| format!("{} {} {}", it.name, it.count, it.containers.join("+")));
+        assert_eq!(Vec::from_iter(requests), ["a 2 init+a", "b 1 init+b", "b-3 1 b"]);
+    }
+}

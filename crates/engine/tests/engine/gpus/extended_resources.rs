@@ -1,0 +1,125 @@
+//! `nvidia.com/gpu` on nodes that serve it from DRA devices, beside nodes with a device plugin.
+
+use super::*;
+
+/// Nodes `d0` and up with so many devices each, and `p0` and up with so many GPUs of a device plugin.
+fn cluster(devices: &[usize], plugins: &[i64]) -> Scenario {
+    let mut cluster = preempting();
+    cluster.serve_gpus_from_devices();
+    for (index, &devices) in devices.iter().enumerate() {
+        let name = format!("d{index}");
+        cluster.put_node(&name, Some(TestNode::with_gpus(0)));
+        cluster.put_slice(&name, Some(TestSlice { class: "gpu", reach: Reach::Node(name.clone()), devices }));
+    }
+    for (index, gpus) in plugins.iter().enumerate() {
+        cluster.put_node(&format!("p{index}"), Some(TestNode::with_gpus(*gpus)));
+    }
+    cluster
+}
+
+fn claims(cluster: &Scenario) -> usize {
+    cluster.server.objects.device_claims.len()
+}
+
+#[test]
+fn a_gang_spans_both_kinds_of_node_and_only_one_needs_a_claim() {
+    let mut cluster = cluster(&[2], &[2]);
+    let pods = start(&mut cluster, "g", 2, plain(2));
+    assert_eq!((cluster.live(["g"]), claims(&cluster)), ([2], 1));
+    assert_eq!(devices_of(&cluster, "g"), ["d0/0", "d0/1"]);
+    assert_eq!((cluster.used("default"), used_of(&cluster, "default", "gpu")), (4, 2));
+    cluster.finish(&pods);
+    assert_eq!((claims(&cluster), cluster.used("default")), (0, 0));
+}
+
+#[test]
+fn a_device_counts_under_both_names_however_it_is_asked_for() {
+    for limited in [gpu(), Resource::of_class("gpu")] {
+        for (first, second) in [(plain(2), devices("gpu", 2)), (devices("gpu", 2), plain(2))] {
+            let mut cluster = cluster(&[8], &[]);
+            cluster.put_queue("q", TestQueue::limited(&[(None, limited.clone(), 3)], &[]));
+            let pods = start_in(&mut cluster, "q", "first", 1, first);
+            start_in(&mut cluster, "q", "second", 1, second);
+            let blocker = cluster.blocker("second");
+            assert!(
+                matches!(&blocker, Blocker::Quota { resource, used: 2, .. } if *resource == limited),
+                "{blocker:?}"
+            );
+            cluster.finish(&pods);
+            assert_eq!(cluster.live(["second"]), [1]);
+        }
+    }
+}
+
+#[test]
+fn a_guarantee_of_gpus_reclaims_devices_that_a_claim_has() {
+    let mut cluster = cluster(&[4], &[]);
+    cluster.put_queue("owner", TestQueue::limited(&[], &[(None, gpu(), 4)]));
+    cluster.put_queue("borrower", TestQueue::limited(&[], &[(None, gpu(), 0)]));
+    start_in(&mut cluster, "borrower", "loan", 1, devices("gpu", 3));
+    start_in(&mut cluster, "owner", "owed", 2, plain(2));
+    cluster.reap_and_recreate();
+    cluster.wait(2);
+    assert_eq!(cluster.live(["loan", "owed"]), [0, 2]);
+}
+
+#[test]
+fn a_lost_members_devices_are_held() {
+    let mut cluster = cluster(&[2], &[]);
+    let pods = start(&mut cluster, "g", 2, plain(1));
+    start(&mut cluster, "thief", 1, devices("gpu", 1));
+    cluster.set_phase(&pods[..1], PodPhase::Failed);
+    cluster.create(of("g", plain(1)));
+    cluster.wait(1);
+    assert_eq!(cluster.live(["g", "thief"]), [2, 0]);
+}
+
+#[test]
+fn a_refused_gang_leaves_no_claim() {
+    let mut cluster = cluster(&[2], &[]);
+    let bare = |refused| TestPod { job: None, refused, ..member("g", 1) };
+    cluster.submit(TestSpec::of(2), vec![bare(None), bare(Some(Refused::Bind))]);
+    assert!(matches!(cluster.blocker("g"), Blocker::BindRefused { .. }));
+    assert_eq!(claims(&cluster), 0);
+}
+
+/// Restarts after each number of steps, with `change` made meanwhile, until there are no more steps to cut after.
+fn cut_everywhere(change: impl Fn(&mut Scenario), check: impl Fn(&Scenario)) {
+    for steps in 0.. {
+        let mut cluster = cluster(&[2, 2], &[]);
+        queue_up(&mut cluster, "default", "g", 2, plain(2));
+        (0..steps).for_each(|_| _ = cluster.run_one_step());
+        if cluster.live(["g"]) != [0] {
+            return assert!(steps > 6);
+        }
+        change(&mut cluster);
+        cluster.restart();
+        cluster.wait(2);
+        check(&cluster);
+    }
+}
+
+#[test]
+fn a_new_leader_goes_on_from_any_step() {
+    cut_everywhere(|_| {}, |cluster| assert_eq!((cluster.live(["g"]), claims(cluster)), ([2], 2)));
+}
+
+#[test]
+fn a_new_leader_removes_the_claims_of_a_gang_that_no_longer_fits() {
+    cut_everywhere(
+        |cluster| cluster.put_node("d1", None),
+        |cluster| assert_eq!((cluster.live(["g"]), claims(cluster)), ([0], 0)),
+    );
+}
+
+#[test]
+fn a_pod_that_ends_up_on_a_device_plugin_names_no_claim() {
+    let replace_the_nodes = |cluster: &mut Scenario| {
+        ["d0", "d1"].iter().for_each(|name| cluster.put_node(name, None));
+        cluster.put_node("p0", Some(TestNode::with_gpus(4)));
+    };
+    cut_everywhere(replace_the_nodes, |cluster| {
+        assert_eq!((cluster.live(["g"]), claims(cluster)), ([2], 0));
+        assert!(cluster.pods().all(|pod| pod.identity.device_claims.is_none()));
+    });
+}
