@@ -201,7 +201,9 @@ impl Engine {
         let has_paid = |id: &&GroupId| {
             self.groups.get(*id).is_some_and(|it| !self.budget.is_overdrawn(Activity::Trying, it.queue()))
         };
-        let holders = claimants.iter().chain(self.reserver.holders_to_try(!claimants.is_empty()));
+        // A claimant that has got some of its members has nothing to try until they are bound.
+        let waiting = claimants.iter().filter(|id| self.admissions.awaits_victims(id));
+        let holders = waiting.chain(self.reserver.holders_to_try(!claimants.is_empty()));
         self.pass.holders = holders.filter(has_paid).cloned().collect();
         let_down.iter().for_each(|group| self.review(group));
     }

@@ -560,6 +560,21 @@ fn further_members_start_as_their_room_comes_and_the_rest_of_it_is_kept() {
 }
 
 #[test]
+fn the_engine_rests_while_a_claimants_first_further_member_waits_for_its_volume() {
+    let mut cluster = cluster(&["h100"; 2]);
+    start(&mut cluster, "own", 1, member("ray", 0));
+    let victims = ["v1", "v2"].map(|name| start(&mut cluster, "bor", 1, member(name, 8))[0]);
+    for claim in ["first", "second"] {
+        cluster.edit_claim(claim, |_| {});
+        cluster.create(TestPod { claim: Some(claim.into()), ..member("ray", 8) });
+    }
+    cluster.wait(2);
+    cluster.remove(&victims[..1]);
+    assert!(matches!(cluster.blocker("ray"), Blocker::Claim { trouble: ClaimTrouble::Awaited, .. }));
+    assert!(cluster.engine.deadline() > Some(cluster.now));
+}
+
+#[test]
 fn a_borrower_is_a_victim_while_a_further_member_is_being_bound() {
     let mut cluster = cluster(&["h100"]);
     start(&mut cluster, "bor", 1, member("v", 8));
