@@ -1,15 +1,13 @@
-//! No rule is ignored: every field of a PodSpec is checked, irrelevant to placement, or unsupported.
-//!
-//! The fields come from the newest Kubernetes that `k8s-openapi` knows, so a new one fails these tests.
-
-use std::collections::BTreeSet;
+//! Every field of a PodSpec is checked, irrelevant to placement, or unsupported.
 
 use k8s_openapi::api::core::v1::{
     Affinity, Container, PodAffinityTerm, PodSpec, TopologySpreadConstraint, Volume,
 };
 use muster_engine::{Fact, Pod};
-use muster_translate::{Catalog, Kind, Seal, Translator, wire};
+use muster_translate::wire;
 use serde_json::{Value, json};
+
+use crate::{fact_of, fields_of, keys, words};
 
 const IRRELEVANT: &str = "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks \
     ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostname hostnameOverride imagePullSecrets \
@@ -50,29 +48,12 @@ fn pod_with(field: &str, value: &Value) -> Option<Box<Pod>> {
 
 fn pod_of(mut spec: Value) -> Option<Box<Pod>> {
     spec.as_object_mut().unwrap().entry("schedulerName").or_insert("muster".into());
-    let pod: wire::Pod = serde_json::from_value(json!({"spec": spec})).unwrap();
-    let Fact::Pod(_, pod) =
-        pod.translate(&mut Translator::new(&["muster".into()], Catalog::empty(), Seal::new(b"")))
-    else {
-        panic!()
-    };
+    let Fact::Pod(_, pod) = fact_of::<wire::Pod>(json!({"spec": spec})) else { panic!() };
     pod
 }
 
 fn waits(field: &str, value: Value) -> bool {
     pod_with(field, &value).unwrap().template.unsupported.is_some()
-}
-
-fn keys(object: &Value) -> BTreeSet<String> {
-    object.as_object().unwrap().keys().cloned().collect()
-}
-
-fn fields_of<T: schemars::JsonSchema>() -> BTreeSet<String> {
-    keys(&schemars::schema_for!(T).as_value()["properties"])
-}
-
-fn words(text: &str) -> BTreeSet<String> {
-    text.split_whitespace().map(String::from).collect()
 }
 
 #[test]
