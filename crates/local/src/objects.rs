@@ -3,6 +3,9 @@
 use serde_json::{Value, json};
 
 pub const GPU: &str = "nvidia.com/gpu";
+/// NVIDIA's DRA driver, and its class of whole GPUs.
+pub const GPU_DRIVER: &str = "gpu.nvidia.com";
+pub const DEVICE_API: &str = "/apis/resource.k8s.io/v1";
 pub const NODES: &str = "/api/v1/nodes";
 pub const QUEUES: &str = "/apis/muster.dev/v1alpha1/queues";
 /// In the namespace `default`.
@@ -18,6 +21,33 @@ pub fn node(name: &str, gpus: u32) -> Value {
         "kind": "Node",
         "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}},
         "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    })
+}
+
+/// The DeviceClass that serves [`GPU`], as NVIDIA's DRA driver installs it.
+pub fn gpu_class() -> Value {
+    let test = format!("device.driver == '{GPU_DRIVER}' && device.attributes['{GPU_DRIVER}'].type == 'gpu'");
+    json!({
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "DeviceClass",
+        "metadata": {"name": GPU_DRIVER},
+        "spec": {"selectors": [{"cel": {"expression": test}}], "extendedResourceName": GPU},
+    })
+}
+
+/// A node's pool of devices of that class.
+pub fn gpu_slice(node: &str, gpus: u32) -> Value {
+    let device = |n| json!({"name": format!("gpu-{n}"), "attributes": {"type": {"string": "gpu"}}});
+    json!({
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceSlice",
+        "metadata": {"name": node},
+        "spec": {
+            "driver": GPU_DRIVER,
+            "nodeName": node,
+            "pool": {"name": node, "generation": 1, "resourceSliceCount": 1},
+            "devices": Value::from_iter((0..gpus).map(device)),
+        },
     })
 }
 

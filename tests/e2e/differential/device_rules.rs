@@ -6,6 +6,7 @@
 use super::devices::{self, GPU_DRIVER, LINK_DRIVER, MEMORIES, MODELS, ROOT, VERSIONS};
 use super::dice::Dice;
 use super::probe::Draft;
+use super::scene::Scene;
 use super::scene::push;
 use super::selectors::{node_name, requirement};
 use super::stage::UID_TO_FILL_IN;
@@ -42,7 +43,7 @@ pub fn all(draft: &mut Draft) {
     if dice.one_in(4) {
         one = selecting(dice, one);
     }
-    let (mut every, mut some) = (vec![all_of(one.clone())], vec![one]);
+    let (mut every, mut some) = (vec![all_of(draft.scene, one.clone())], vec![one]);
     // It may come first, and take a device that the other needs.
     if dice.one_in(4) {
         let (other, place) = (ask(dice.pick(&CLASSES), 1), dice.pick(&[0, 1]));
@@ -58,7 +59,7 @@ pub fn first_available(draft: &mut Draft) {
     // Kubernetes 1.34 meets `All` in a later choice with the count of the first, from the second device on.
     let choice = |is_first: bool, count| match dice.roll(1..=6) {
         1 => ask("nic", count + 1),
-        2 if is_first => all_of(ask("fast", 1)),
+        2 if is_first => all_of(draft.scene, ask("fast", 1)),
         3 => selecting(dice, ask("gpu", count)),
         _ => ask(dice.pick(&["gpu", "fast"]), count),
     };
@@ -115,8 +116,8 @@ pub fn ask(class: &str, count: u32) -> Value {
     json!({"deviceClassName": class, "count": count})
 }
 
-fn all_of(ask: Value) -> Value {
-    with(ask, json!({"allocationMode": "All", "count": null}))
+fn all_of(scene: &Scene, ask: Value) -> Value {
+    if scene.has_faulty_pools() { ask } else { with(ask, json!({"allocationMode": "All", "count": null})) }
 }
 
 /// One request for each, named r0 and up.

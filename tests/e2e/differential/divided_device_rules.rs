@@ -27,7 +27,7 @@ fn twin(class: &str) -> String {
     format!("plain-{class}")
 }
 
-pub fn add_all(objects: &mut Vec<Value>, dice: &Dice, nodes: u32) {
+pub fn add_all(objects: &mut Vec<Value>, dice: &Dice, nodes: u32, has_faults: bool) {
     for class in [PARTITIONS, SHARES, SCATTERED, FAULTY].into_iter().flat_map(|it| [it.into(), twin(it)]) {
         let test = format!("device.driver == '{}'", driver(&class));
         objects.push(device_object("DeviceClass", &class, json!({"selectors": cel(&[&test])})));
@@ -35,7 +35,7 @@ pub fn add_all(objects: &mut Vec<Value>, dice: &Dice, nodes: u32) {
     for node in (1..=nodes).map(|n| format!("n{n}")) {
         add_card(objects, dice, &node);
         add_shared_devices(objects, dice, &node);
-        add_faulty_pool(objects, dice, &node);
+        add_split_pool(objects, has_faults.then(|| dice.roll(1..=6)), &node);
     }
     let device = |n| {
         let reach = match dice.roll(1..=6) {
@@ -117,20 +117,17 @@ fn add_shared_devices(objects: &mut Vec<Value>, dice: &Dice, node: &str) {
     }
 }
 
-fn add_faulty_pool(objects: &mut Vec<Value>, dice: &Dice, node: &str) {
+/// A pool of two slices. Half of the rolls give it a fault: a name twice, a counter set or a slice missing.
+fn add_split_pool(objects: &mut Vec<Value>, roll: Option<u32>, node: &str) {
     let named = |name: &str| json!({"devices": [{"name": name}]});
-    let drawing = json!({"devices": [{"name": "b", "consumesCounters": [{"counterSet": "card", "counters": quarters(&[0])}]}]});
-    let fault = dice.roll(1..=6);
-    let second = match fault {
-        1 => named("a"),
-        2 => drawing,
+    let draws = json!([{"counterSet": "card", "counters": quarters(&[0])}]);
+    let second = match roll {
+        Some(1) => named("a"),
+        Some(2) => json!({"devices": [{"name": "b", "consumesCounters": draws}]}),
         _ => named("b"),
     };
-    objects.extend(pool(FAULTY, node, &[named("a"), second]).into_iter().take(if fault == 3 {
-        1
-    } else {
-        2
-    }));
+    let published = if roll == Some(3) { 1 } else { 2 };
+    objects.extend(pool(FAULTY, node, &[named("a"), second]).into_iter().take(published));
     objects.push(plain_slice(FAULTY, node, json!({"nodeName": node}), 2));
 }
 

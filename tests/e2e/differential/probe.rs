@@ -65,7 +65,7 @@ const NEWER_RULES: [Rule; 12] = [
     rule("shared counters", 3, divided_device_rules::counters),
     rule("consumable capacity", 3, divided_device_rules::shares),
     rule("nodes per device", 3, divided_device_rules::nodes_per_device),
-    rule("faulty pools", 2, divided_device_rules::faulty_pools),
+    rule("faulty pools", 7, divided_device_rules::faulty_pools),
     rule("adminAccess", 3, divided_device_rules::admin_access),
     rule("extended resources from DRA", 3, extended_resources::requests),
     rule("declared features", 3, newer_rules::declared_features),

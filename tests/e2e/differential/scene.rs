@@ -58,7 +58,8 @@ impl Scene {
         if offers.newer_rules {
             newer_rules::add_all(&mut scene.objects, &Dice::new(seed << 32));
             newer_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 16), nodes);
-            divided_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 24), nodes);
+            let has_faults = scene.has_faulty_pools();
+            divided_device_rules::add_all(&mut scene.objects, &Dice::new(seed << 24), nodes, has_faults);
             extended_resources::add_all(&mut scene.objects, &Dice::new(seed << 40), nodes);
         }
         if offers.devices {
@@ -67,6 +68,11 @@ impl Scene {
             devices::add_all(&mut scene.objects, &Dice::new(!seed), nodes);
         }
         scene
+    }
+
+    /// One faulty pool makes kube-scheduler give up on a claim for `All`, so a scene has only one of the two.
+    pub fn has_faulty_pools(&self) -> bool {
+        self.offers.newer_rules && self.seed % 4 == 3
     }
 
     /// The objects that only this waiting pod uses.

@@ -161,9 +161,9 @@ pub async fn a_bad_claim_holds_up_only_its_group(cluster: &Cluster) -> Result<()
         ),
         (
             "function",
-            json!({"selectors": cel(&["[device.driver].join() == ''"])}),
+            json!({"selectors": cel(&["device.driver.findAll('x').size() == 0"])}),
             "Unsupported",
-            "the function join",
+            "the function findAll",
         ),
         ("classless", json!({"deviceClassName": "absent"}), "WaitingForDevices", "DeviceClass absent"),
     ] {

@@ -1,5 +1,7 @@
 //! Devices that are free, and may not be given out.
 
+use muster_local::Settings;
+
 use crate::harness::*;
 
 const DRIVER: &str = "gpu.example.com";
@@ -66,6 +68,39 @@ async fn a_taint_closes_a_device_and_hides_no_shortage() -> Result<()> {
     assert_eq!(claim["status"]["allocation"]["devices"]["results"][0]["tolerations"], tolerations);
     cluster.api.delete(&format!("{rules}/drain")).await?;
     cluster.node_of_pod("plain").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_field_that_muster_does_not_know_closes_only_its_device_and_hides_no_shortage() -> Result<()> {
+    if kubernetes_minor()? < 37 {
+        return Ok(());
+    }
+    let api_server_flags = vec!["--feature-gates=DRADeviceCompatibilityGroups=true".into()];
+    let cluster = Cluster::bare(Settings { api_server_flags, ..Settings::default() }).await?;
+    cluster.install(&[]).await?;
+    let counters = json!({"memory": {"value": "1"}});
+    let draw = json!({"counterSet": "card", "counters": counters, "compatibilityGroups": ["mig"]});
+    let pool = json!({"name": "both", "resourceSliceCount": 2});
+    let objects = [
+        node("n1", 0),
+        device_object("DeviceClass", "gpu", json!({})),
+        with(
+            slice("sets", json!({})),
+            json!({"spec": {"pool": pool, "devices": null, "sharedCounters": [{"name": "card", "counters": counters}]}}),
+        ),
+        with(
+            slice("devices", json!({})),
+            json!({"spec": {"pool": pool, "devices": [{"name": "new", "consumesCounters": [draw]}, {"name": "plain"}]}}),
+        ),
+    ];
+    for object in objects {
+        cluster.api.apply(&object).await?;
+    }
+    let _muster = cluster.start_muster().await?;
+    submit(&cluster, "first", json!({})).await?;
+    cluster.node_of_pod("first").await?;
+    submit(&cluster, "second", json!({})).await?;
+    waits_for(&cluster, "second", "compatibilityGroups").await
 }
 
 /// Autoscalers act on this reason.

@@ -7,27 +7,13 @@ use super::writes_with;
 use crate::harness::*;
 
 const CLAIMS: &str = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
-const CLASS: &str = "gpu.nvidia.com";
 
 /// Two nodes of eight devices, and the class as NVIDIA's driver installs it.
 async fn cluster() -> Result<Cluster> {
     let mut cluster = Cluster::with_nodes(&[0, 0]).await?;
     cluster.plane.start_controller_manager().await?;
-    let test = format!("device.driver == '{CLASS}' && device.attributes['{CLASS}'].type == 'gpu'");
-    cluster
-        .api
-        .apply(&device_object(
-            "DeviceClass",
-            CLASS,
-            json!({"selectors": cel(&[&test]), "extendedResourceName": GPU}),
-        ))
-        .await?;
-    for node in ["n1", "n2"] {
-        let device = |n| json!({"name": format!("gpu-{n}"), "attributes": {"type": {"string": "gpu"}}});
-        cluster
-            .api
-            .apply(&resource_slice(node, CLASS, json!({"nodeName": node}), (0..8).map(device).collect()))
-            .await?;
+    for object in [gpu_class(), gpu_slice("n1", 8), gpu_slice("n2", 8)] {
+        cluster.api.apply(&object).await?;
     }
     Ok(cluster)
 }
@@ -103,7 +89,7 @@ async fn a_job_starts_whole_waits_on_quota_reclaims_and_gives_every_device_back(
     cluster.api.patch(&format!("{QUEUES}/guest"), &json!({"spec": {"quota": null}})).await?;
     let borrowers = has_its_devices(&cluster, "loan").await?;
     let used = cluster.queue_status("guest", json!({"borrowed": {GPU: "16"}})).await?["used"].take();
-    assert_eq!(used[format!("{CLASS}.deviceclass.resource.k8s.io/devices")], "16", "{used}");
+    assert_eq!(used[format!("{GPU_DRIVER}.deviceclass.resource.k8s.io/devices")], "16", "{used}");
     let writes = writes_with(&cluster, &format!("create pods/binding {}", name_of(&borrowers[0]))).await?;
     let last_claim = writes.iter().rposition(|it| it.contains("resourceclaims"));
     assert!(last_claim < writes.iter().position(|it| it.starts_with("create pods/binding")), "{writes:#?}");

@@ -4,6 +4,7 @@ mod claims;
 mod closed_devices;
 mod divided_devices;
 mod extended_resources;
+mod nvidia;
 mod pools;
 mod shared_cards;
 

@@ -2,8 +2,6 @@
 
 use super::*;
 
-pub const DEVICE_API: &str = "/apis/resource.k8s.io/v1";
-
 impl Cluster {
     pub async fn require_device_api(&self) -> Result<()> {
         let version = self.plane.tools.kubernetes_version();
