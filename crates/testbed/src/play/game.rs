@@ -86,8 +86,13 @@ const CALM: [Weighted; 6] = [
     (4, Game::lose_member),
 ];
 
-const HOSTILITY: [Weighted; 4] =
-    [(6, Game::squat), (2, Game::linger), (1, Game::flood), (8, Game::call_in_guarantee)];
+const HOSTILITY: [Weighted; 5] = [
+    (6, Game::squat),
+    (2, Game::squat_ahead_of_owner),
+    (2, Game::linger),
+    (1, Game::flood),
+    (8, Game::call_in_guarantee),
+];
 
 const CROWD: [Weighted; 3] = [(90, Game::turn_over), (3, Game::submit), (7, Game::crash)];
 

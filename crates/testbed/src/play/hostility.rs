@@ -31,6 +31,19 @@ impl Game {
         self.start_job(name, spec, vec![pod; size]);
     }
 
+    /// A job that is slow to leave takes the GPUs that are left, just before an owner wants some.
+    pub fn squat_ahead_of_owner(&mut self) {
+        if self.style != Style::Calm {
+            return;
+        }
+        let (name, queue) = (self.next_job(), self.pick(&QUEUES));
+        let pod = TestPod { grace: Some(3600), tolerant: true, ..self.gpu_pod(&name, 2) };
+        self.start_job(name, TestSpec::in_queue(queue, 1), vec![pod; 6]);
+        self.flush_network();
+        self.cluster.wait(1);
+        self.call_in_guarantee();
+    }
+
     /// A tenant deletes a pod of its own that has a long grace period.
     pub fn linger(&mut self) {
         let slow = self.cluster.pods().filter(|pod| pod.node.is_some() && pod.template.grace.as_secs() > 30);
