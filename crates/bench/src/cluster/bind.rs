@@ -17,7 +17,7 @@ use super::placements::Placements;
 use super::results::Results;
 use super::schedulers::{Scheduler, Schedulers, peak_mib, settled_cpu_seconds};
 use super::watch::{Object, Summary, Watch};
-use super::{GPUS_PER_NODE, add_nodes, blind, chart, node_name};
+use super::{GPUS_PER_NODE, add_dra_nodes, add_nodes, blind, chart, node_name};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Of 8 GPUs each.
     #[arg(long, default_value_t = 1000)]
     nodes: usize,
+    /// The nodes have their GPUs as DRA devices. The pods still ask for nvidia.com/gpu.
+    #[arg(long)]
+    dra: bool,
     /// Pods of another scheduler, without GPUs, that are already on the nodes.
     #[arg(long, default_value_t = 0)]
     other_pods: usize,
@@ -87,7 +90,11 @@ const COLUMNS: [(&str, usize); 7] = [
 ];
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
-    let schedulers = arguments.schedulers.prepare(&[Scheduler::Blind])?;
+    let schedulers = arguments.schedulers.prepare(if arguments.dra { &[] } else { &[Scheduler::Blind] })?;
+    ensure!(
+        !(arguments.dra && schedulers.contains(&Scheduler::Blind)),
+        "the blind binder allocates no devices"
+    );
     let (arguments, mut workloads) = (&arguments, Vec::new());
     for shape in &arguments.shapes {
         let needed = (shape.jobs * shape.size).div_ceil(GPUS_PER_NODE);
@@ -191,9 +198,13 @@ impl Workload<'_> {
             return Ok(snapshot.clone());
         }
         let plane = ControlPlane::start(Settings::default()).await?;
-        let (api, Arguments { schedulers, nodes, other_pods, .. }) = (&plane.api, self.arguments);
+        let (api, Arguments { schedulers, nodes, dra, other_pods, .. }) = (&plane.api, self.arguments);
         schedulers.install(protocol, api, nodes * GPUS_PER_NODE).await?;
-        add_nodes(api, *nodes).await?;
+        if *dra {
+            add_dra_nodes(api, *nodes).await?
+        } else {
+            add_nodes(api, *nodes).await?
+        }
         api.create_all(PODS, (0..*other_pods).map(|n| other_pod(n, *nodes))).await?;
         let submit = async |job: Job| job.submit(api).await;
         futures::stream::iter(self.jobs(protocol))

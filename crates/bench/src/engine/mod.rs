@@ -1,11 +1,13 @@
 //! How the engine's cost grows with the cluster and with the backlog.
 
+mod devices;
 mod driver;
 mod workloads;
 
 use std::time::Duration;
 
 use anyhow::Result;
+use devices::Source;
 use muster_engine::Layout;
 use workloads::{Event, admission, event, large_gang, reclaim};
 
@@ -44,6 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let title = format!("A pod for every fifth node, with {rule}, per pod");
         arguments.row(&title, |nodes| Ok(large_gang(nodes / 5, nodes, apart)?.0))?;
     }
+    arguments.compare_sources_of_gpus()?;
     if arguments.only.is_empty() {
         println!("\nNode checks for a gang with hostname anti-affinity");
         for (pods, nodes) in [(100, 500), (100, 5000), (1000, 5000)] {
@@ -54,6 +57,31 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    fn compare_sources_of_gpus(&self) -> Result<()> {
+        let title = format!("GPUs on {} nodes, by plugin or DRA", devices::NODES);
+        let mut sources = [
+            ("Device plugin", Source::Plugin),
+            ("DRA, as an extended resource", Source::ExtendedResource),
+            ("DRA, by a claim", Source::Claim),
+        ]
+        .map(|(name, source)| (name, source, Samples::default()));
+        for _ in (0..self.rounds).filter(|_| title.contains(&self.only)) {
+            for (_, source, samples) in &mut sources {
+                samples.push(devices::admission(*source)?.as_secs_f64() * 1e6);
+            }
+        }
+        let Some(plain) = sources[0].2.median() else { return Ok(()) };
+        println!("\n| {title} | µs per pod | Ratio |\n|---|---|---|");
+        for (name, _, samples) in &sources {
+            println!(
+                "| {name} | {} | {:.2} |",
+                samples.show(1),
+                samples.median().unwrap_or_default() / plain
+            );
+        }
+        Ok(())
+    }
+
     fn row(&self, title: &str, measure: impl Fn(usize) -> Result<Duration>) -> Result<()> {
         let mut samples = NODES.map(|_| Samples::default());
         for _ in (0..self.rounds).filter(|_| title.contains(&self.only)) {

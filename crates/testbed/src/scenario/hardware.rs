@@ -127,7 +127,7 @@ pub enum Reach {
 
 impl TestSlice {
     /// Devices are numbered by their place in `known`, to which the new ones are added.
-    pub(super) fn build(&self, name: &str, known: &mut Vec<Shared<Device>>) -> Slice {
+    pub fn build(&self, name: &str, known: &mut Vec<Shared<Device>>) -> Slice {
         let device = |index: usize| {
             let id =
                 DeviceId { driver: self.class.into(), pool: name.into(), name: index.to_string().into() };
