@@ -12,9 +12,9 @@ use muster_translate::{Kind, Observed, Translator, wire};
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::shared::Shared;
-use crate::source::{BuiltIn, Definitions, Foreign, Optional};
+use crate::source::{BuiltIn, Definitions, Foreign, Optional, TaintRules};
 use crate::update::Update;
-use crate::{chores, owners, version};
+use crate::{chores, discovery, owners};
 
 /// Lists the kinds that are loaded together, before pods.
 macro_rules! kinds_before_pods {
@@ -98,15 +98,15 @@ async fn follow_with(
     }
     // A kind that is required comes first, so that a server out of reach is reported at once.
     let first = load!(BuiltIn::<wire::Namespace>(PhantomData)).await;
-    if let Some(minor) = version::minor(&shared.connection).await {
+    if let Some(minor) = discovery::minor(&shared).await {
         shared.translate(|translator| translator.set_kubernetes_minor(minor));
     }
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
     let devices = [
         load!(Optional(BuiltIn::<wire::DeviceClass>(PhantomData))),
-        load!(Optional(BuiltIn::<wire::DeviceTaintRule>(PhantomData))),
-        load!(Optional(BuiltIn::<wire::BetaDeviceTaintRule>(PhantomData))),
+        load!(TaintRules::<wire::DeviceTaintRule>::discover(&shared).await),
+        load!(TaintRules::<wire::BetaDeviceTaintRule>::discover(&shared).await),
         load!(Optional(BuiltIn::<wire::ResourceSlice>(PhantomData))),
         load!(Optional(BuiltIn::<wire::ResourceClaim>(PhantomData))),
     ];

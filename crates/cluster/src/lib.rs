@@ -4,6 +4,7 @@
 mod chores;
 mod connection;
 mod credentials;
+mod discovery;
 mod follow;
 mod follower;
 mod list;
@@ -11,7 +12,6 @@ mod owners;
 mod shared;
 mod source;
 mod update;
-mod version;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};

@@ -7,6 +7,7 @@ use muster_engine::{Name, ObjectKey};
 use muster_translate::{ForeignKind, Kind, Object, wire};
 
 use crate::connection::ApiError;
+use crate::discovery;
 use crate::shared::Shared;
 use crate::update::Update;
 
@@ -76,6 +77,40 @@ impl<K: Kind> Source for Optional<K> {
 
     fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
         self.0.report(shared, trouble.filter(|(verb, error)| *verb == "watch" || error.code() != Some(403)));
+    }
+}
+
+/// DeviceTaintRules in one version. While they are served and may not be read, any device may have a taint.
+pub struct TaintRules<K> {
+    rules: Optional<K>,
+    is_served: bool,
+}
+
+impl<K: Kind> TaintRules<K> {
+    pub async fn discover(shared: &Shared<'_>) -> Self {
+        Self { rules: Optional(BuiltIn(PhantomData)), is_served: discovery::is_served::<K>(shared).await }
+    }
+}
+
+impl<K: Kind> Source for TaintRules<K> {
+    type Object = K;
+    type Key = K::Key;
+    const IS_REQUIRED: bool = false;
+
+    fn path(&self) -> String {
+        self.rules.path()
+    }
+
+    fn put(&self, shared: &Shared, key: K::Key, object: Option<&K>) {
+        self.rules.put(shared, key, object);
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        let is_forbidden = trouble.as_ref().is_some_and(|(_, error)| error.code() == Some(403));
+        if self.is_served && (is_forbidden || trouble.is_none()) {
+            shared.translate(|translator| translator.set_taint_rules_unread(K::API, is_forbidden));
+        }
+        self.rules.report(shared, trouble);
     }
 }
 

@@ -102,10 +102,9 @@ impl Picture {
 
     /// The pod's claims that are not among those `counted`, which they join.
     fn further_claims<'a>(&'a self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Vec<&'a DeviceClaim> {
-        // The requests say already what the claim for its extended resources has.
-        let named =
-            pod.identity.device_claims().filter(|key| pod.identity.extended_claim().as_ref() != Some(key));
-        let keys = named.filter(|key| counted.insert(key.clone()));
+        // Its requests include its extended resources, and those of its own claims that its shape has.
+        let own = pod.identity.own_device_claims().skip(pod.template.shape.devices.len());
+        let keys = own.chain(pod.identity.shared_device_claims()).filter(|key| counted.insert(key.clone()));
         keys.filter_map(|key| self.claims.get(&key).map(Box::as_ref)).collect()
     }
 

@@ -1,5 +1,7 @@
 //! Devices that are free, and may not be given out.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use muster_local::Settings;
 
 use crate::harness::*;
@@ -101,6 +103,32 @@ async fn a_field_that_muster_does_not_know_closes_only_its_device_and_hides_no_s
     cluster.node_of_pod("first").await?;
     submit(&cluster, "second", json!({})).await?;
     waits_for(&cluster, "second", "compatibilityGroups").await
+}
+
+#[tokio::test]
+async fn no_device_is_given_out_while_the_taint_rules_may_not_be_read() -> Result<()> {
+    if kubernetes_minor()? < 37 {
+        return Ok(());
+    }
+    let (cluster, muster) = cluster().await?;
+    cluster.kill(muster).await?;
+    let proxy = Proxy::start(&cluster).await?;
+    let is_first = AtomicBool::new(true);
+    proxy.set(move |_, path| match path {
+        _ if path.contains("/devicetaintrules") => Fault::Reject(403),
+        // The name that the pod asks by depends on the version.
+        _ if path.starts_with("/version") && is_first.swap(false, Ordering::SeqCst) => Fault::Reject(503),
+        _ => Fault::None,
+    });
+    let _muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?;
+    cluster.api.apply(&slice("only", json!({}))).await?;
+    let mut asking = pod("a", "", 0);
+    asking["spec"]["containers"][0]["resources"]["limits"] =
+        json!({"deviceclass.resource.kubernetes.io/gpu": "1"});
+    cluster.submit(&asking).await?;
+    waits_for(&cluster, "a", "no-right-to-list-devicetaintrules").await?;
+    proxy.set(|_, _| Fault::None);
+    cluster.node_of_pod("a").await.map(drop)
 }
 
 /// Autoscalers act on this reason.

@@ -82,5 +82,17 @@ pub async fn claimed_devices_are_part_of_the_need(cluster: &Cluster) -> Result<(
     let claims = json!({"spec": {"resourceClaims": [{"name": "gpus", "resourceClaimName": "three"}]}});
     cluster.submit(&with(pod("claimant", "", 0), claims)).await?;
     assert_mentions(cluster.ask(&["explain", "claimant"]).await?.text, &["1 pod of 3 gpu.example.com"]);
+
+    // No controller runs, so the test does what it would for a claim from a template.
+    let claims =
+        json!({"spec": {"resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": "three"}]}});
+    let pod = cluster.submit(&with(pod("owner", "", 0), claims)).await?;
+    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": "owner", "uid": pod["metadata"]["uid"], "controller": true});
+    let claim = device_object("ResourceClaim", "owned", json!({"devices": {"requests": [request]}}));
+    cluster.submit(&with(claim, json!({"metadata": {"ownerReferences": [owner]}}))).await?;
+    let status =
+        json!({"status": {"resourceClaimStatuses": [{"name": "gpus", "resourceClaimName": "owned"}]}});
+    cluster.api.patch(&format!("{PODS}/owner/status"), &status).await?;
+    assert_mentions(cluster.ask(&["explain", "owner"]).await?.text, &["1 pod of 3 gpu.example.com"]);
     Ok(())
 }

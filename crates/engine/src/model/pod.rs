@@ -73,11 +73,11 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub(crate) fn own_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+    pub fn own_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
         self.device_claims.iter().flat_map(|it| &it.own).map(|name| (self.namespace.clone(), name.clone()))
     }
 
-    pub(crate) fn shared_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
+    pub fn shared_device_claims(&self) -> impl Iterator<Item = ObjectKey> {
         self.device_claims.iter().flat_map(|it| &it.shared).map(|name| (self.namespace.clone(), name.clone()))
     }
 

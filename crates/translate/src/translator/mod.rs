@@ -87,6 +87,12 @@ impl Translator {
         }
     }
 
+    /// Closes every device while the DeviceTaintRules of this API cannot be read. The taint's key says why.
+    pub fn set_taint_rules_unread(&mut self, api: &str, are_unread: bool) {
+        let rule = are_unread.then(crate::convert::devices::rule_for_unread_rules);
+        self.emit(muster_engine::DeviceFact::TaintRule(api.into(), rule).into());
+    }
+
     /// Call it before the first object, with the 37 of 1.37. Otherwise the rules are those of the oldest version.
     pub fn set_kubernetes_minor(&mut self, minor: u32) {
         self.resizing = Resizing::in_version(minor);

@@ -83,7 +83,8 @@ pub struct Counter {
     pub value: Quantity,
 }
 
-#[derive(Deserialize, Default)]
+/// One that is a list has none of these.
+#[derive(Deserialize, Default, PartialEq)]
 #[serde(default)]
 pub struct Attribute {
     pub bool: Option<bool>,

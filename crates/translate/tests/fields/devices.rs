@@ -25,8 +25,7 @@ fn slice() -> Value {
         "stepped": {"value": "8", "requestPolicy": {"validRange": {}}},
     });
     let draws = json!([{"counterSet": "card", "counters": counters()}]);
-    let device =
-        json!({"name": "first", "attributes": {"a": {}}, "capacity": capacity, "consumesCounters": draws});
+    let device = json!({"name": "first", "attributes": {"a": {"version": "0.1.0"}}, "capacity": capacity, "consumesCounters": draws});
     json!({"spec": {"pool": {}, "sharedCounters": [{}], "devices": [device, {"name": "second"}]}})
 }
 
@@ -76,7 +75,7 @@ fn every_field_of_a_device_is_in_exactly_one_class() {
     Classes {
         at: "/spec/devices/0/attributes/a",
         read: json!({"bool": true, "int": 1, "string": "a", "version": "1.0.0"}),
-        // A device lacks an attribute that is a list, so it fails a selector or a constraint that needs it.
+        // An attribute with none of the others is a list, and closes its device.
         passed_over: "bools ints strings versions",
         unsupported: None,
     }
@@ -111,13 +110,18 @@ fn every_field_of_a_device_is_in_exactly_one_class() {
 
 #[test]
 fn an_unknown_field_closes_only_its_device() {
-    let mut slice = slice();
-    slice["spec"]["devices"][0]["notYetInvented"] = 1.into();
-    let Fact::Devices(DeviceFact::Slice(_, Some(slice))) = fact_of::<wire::ResourceSlice>(slice) else {
-        panic!()
-    };
-    let causes = Vec::from_iter(slice.devices.iter().map(|it| it.usage.unsupported.as_deref()));
-    assert_eq!(causes, [Some("notYetInvented"), None]);
+    for (field, value, cause) in [
+        ("notYetInvented", json!(1), "notYetInvented"),
+        ("attributes", json!({"numa": {"ints": [0, 1]}}), "an attribute that is a list"),
+    ] {
+        let mut slice = slice();
+        slice["spec"]["devices"][0][field] = value;
+        let Fact::Devices(DeviceFact::Slice(_, Some(slice))) = fact_of::<wire::ResourceSlice>(slice) else {
+            panic!()
+        };
+        let causes = Vec::from_iter(slice.devices.iter().map(|it| it.usage.unsupported.as_deref()));
+        assert_eq!(causes, [Some(cause), None]);
+    }
 }
 
 #[test]

@@ -15,7 +15,7 @@ use muster_engine::{ClaimSpec, Interner, Name, Trait, Usage};
 use register::Register;
 use selectors::Selectors;
 pub use selectors::{Chore, DoneChore};
-pub(crate) use slice::{class, slice, taint_rule};
+pub(crate) use slice::{class, rule_for_unread_rules, slice, taint_rule};
 
 use crate::wire::OtherFields;
 

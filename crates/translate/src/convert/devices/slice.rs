@@ -1,6 +1,8 @@
 //! Converts ResourceSlices, DeviceTaintRules and DeviceClasses.
 
-use muster_engine::{Device, DeviceClass, DeviceId, Name, Resource, Shared, Slice, TaintRule, Trait};
+use muster_engine::{
+    Device, DeviceClass, DeviceId, Effect, Name, Resource, Shared, Slice, Taint, TaintRule, Trait,
+};
 
 use super::{Cache, first_set, usage};
 use crate::convert::constraints;
@@ -82,6 +84,13 @@ pub fn taint_rule(spec: &wire::TaintRuleSpec) -> Option<Box<TaintRule>> {
     let wire::TaintSelector { driver, pool, device } = &spec.device_selector;
     let [driver, pool, device] = [driver, pool, device].map(|name| name.as_deref().map(Name::from));
     Some(Box::new(TaintRule { driver, pool, device, taint: constraints::taint(&spec.taint)? }))
+}
+
+/// Stands in for rules that Muster has no right to read.
+pub fn rule_for_unread_rules() -> Box<TaintRule> {
+    let key = "muster.dev/no-right-to-list-devicetaintrules".into();
+    let taint = Taint { key, value: Name::default(), effect: Effect::NoSchedule };
+    Box::new(TaintRule { driver: None, pool: None, device: None, taint })
 }
 
 /// Its alias is the one that it asks for, which another class may have too.

@@ -24,7 +24,9 @@ pub fn of(device: &wire::SliceDevice, unknown: Option<&str>) -> Usage {
     let of_policies = device.capacity.values().map(|it| &it.request_policy.others);
     let mut others =
         device.consumes_counters.iter().map(|it| &it.others).chain(of_policies).chain([&device.others]);
-    let unknown = unknown.or_else(|| others.find_map(first_set));
+    let list = device.attributes.values().any(|it| *it == wire::Attribute::default());
+    let unknown =
+        unknown.or_else(|| others.find_map(first_set)).or(list.then_some("an attribute that is a list"));
     let capacities: Option<_> = device.capacity.iter().map(|(name, it)| capacity(name, it)).collect();
     let draws = device.consumes_counters.iter().flat_map(|draw| {
         let id = |counter: &str| (draw.counter_set.as_str().into(), counter.into());
