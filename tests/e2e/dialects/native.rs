@@ -78,6 +78,12 @@ async fn a_native_pod_group_is_a_gang_and_gets_its_condition() -> Result<()> {
     native.shows("pair", "True").await?;
     cluster.group("pair").shows(json!({"queue": "team"})).await?;
 
+    native.create("queued", gang(1)).await?;
+    cluster.api.patch(&format!("{}/queued", native.groups()), &in_team).await?;
+    // No node has room for it, so it is still waiting when Muster sees the label.
+    cluster.submit(&member("queued", 0, 9)).await?;
+    cluster.group("queued").shows(json!({"queue": "team"})).await?;
+
     // The nodes have 14 GPUs free, and neither has 10.
     let on_one_node = json!({"schedulingConstraints": {"topology": [{"key": "kubernetes.io/hostname"}]}});
     native.create("close", with(gang(2), on_one_node)).await?;

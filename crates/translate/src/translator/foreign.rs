@@ -136,10 +136,15 @@ fn read_group(dialect: &dialects::GroupKind, object: &wire::Foreign) -> ForeignG
         }
         other => other,
     };
+    let mut spec = (dialect.read)(&Field::root(&object.to_value()).at("/spec")).map_err(named);
+    // Kubernetes' own PodGroup has no field for a queue.
+    if let (Ok(spec), true) = (&mut spec, dialects::native::is_native(dialect)) {
+        spec.queue = object.metadata.label(muster_api::keys::QUEUE).map(String::from);
+    }
     ForeignGroup {
         itself: object.metadata.as_owner(dialect.api_version, "PodGroup"),
         controller: object.metadata.controlling_owner(),
-        spec: (dialect.read)(&Field::root(&object.to_value()).at("/spec")).map_err(named),
+        spec,
         status: mirror::kept(dialect, &object.status),
         claimed_by: None,
     }
