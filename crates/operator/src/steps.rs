@@ -54,7 +54,7 @@ pub fn call(verb: &Verb, annotator: &Annotator, now: Time) -> Call {
         Verb::NameClaim { pod, version, claim } => {
             let patch = json!({
                 "metadata": {"resourceVersion": **version},
-                "status": {"extendedResourceClaimStatus": claim.as_deref().map(extended_claim_status)},
+                "status": {"extendedResourceClaimStatus": extended_claim_status(claim)},
             });
             Call::merge("pods/status", format!("{}/status", pod_path(pod)), patch)
         }

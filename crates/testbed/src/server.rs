@@ -97,9 +97,7 @@ impl Server {
             Verb::NameClaim { version, .. } if *version != pod.version => return Err(conflict()),
             Verb::NameClaim { claim, .. } => {
                 let mut identity = Identity::clone(&pod.identity);
-                let mut claims = identity.device_claims.take().unwrap_or_default();
-                claims.extended = claim.as_ref().map(|it| it.name.clone());
-                identity.device_claims = Some(claims).filter(|it| **it != DeviceClaims::default());
+                identity.device_claims.get_or_insert_default().extended = Some(claim.name.clone());
                 pod.identity = Shared::new(identity);
             }
             Verb::MarkForEviction(_, cause) => {

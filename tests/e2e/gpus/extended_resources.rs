@@ -154,3 +154,41 @@ async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> 
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_pod_whose_try_on_devices_has_failed_can_start_on_a_device_plugin() -> Result<()> {
+    if kubernetes_minor()? < 36 {
+        return Ok(());
+    }
+    let cluster = cluster().await?;
+    let proxy = Proxy::start(&cluster).await?;
+    proxy.set(|method, path| match method == "POST" && path.contains("/resourceclaims") {
+        true => Fault::Reject(403),
+        false => Fault::None,
+    });
+    let muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?;
+    cluster.submit(&pod("moved", "", 8)).await?;
+    cluster.pod_waits("moved", "BindRefused").await?;
+    cluster.kill(muster).await?;
+    for node in ["n1", "n2"] {
+        cluster.api.delete(&format!("{NODES}/{node}")).await?;
+    }
+    cluster.api.create(NODES, &node("plugin", 8)).await?;
+    let _muster = cluster.start_muster().await?;
+    assert_eq!(cluster.node_of_pod("moved").await?, "plugin");
+
+    // The kubelet needs the claim that the status names, and leaves to DRA the resources that it maps.
+    let pod = cluster.api.get(&format!("{PODS}/moved")).await?;
+    let named = &pod["status"]["extendedResourceClaimStatus"];
+    assert_eq!(named["requestMappings"][0]["resourceName"], "muster.dev/none");
+    let claims = cluster.api.list(CLAIMS).await?;
+    let [claim] = &claims[..] else { panic!("{claims:?}") };
+    assert_eq!(named["resourceClaimName"], name_of(claim));
+    assert!(
+        claim["status"]["allocation"].is_object() && claim["spec"]["devices"]["requests"].is_null(),
+        "{claim}"
+    );
+    assert_eq!(claim["status"]["reservedFor"][0]["uid"], pod["metadata"]["uid"]);
+    finish(&cluster, &[pod]).await?;
+    no_claim_is_left(&cluster).await
+}

@@ -2,6 +2,8 @@
 //!
 //! Invariant: admission, reservation and preemption all judge a demand by [`Selection::grant`].
 
+use std::borrow::Cow;
+
 use super::{pod_sets, pools};
 use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
@@ -208,10 +210,22 @@ fn bill(demand: &Demand, choice: &PodChoice, traded: &[ChargeId], ledger: &Ledge
 /// The shape's requests, also in the pools that its node selector ties it to.
 fn sure_bill(ledger: &Ledger, shape: &Shape) -> Bill {
     let is_implied = |pool: &Pool| pool.0.iter().all(|it| shape.constraints.node_selector.0.contains(it));
-    Bill::of(
-        &shape.requests,
-        ledger.nodes().pool_meters().iter().filter(|it| it.pool.as_ref().is_some_and(is_implied)),
-    )
+    let pools = ledger.nodes().pool_meters().iter().filter(|it| it.pool.as_ref().is_some_and(is_implied));
+    Bill::of(&under_all_names(ledger, &shape.requests), pools)
+}
+
+/// The requests, with the other names of the devices that they are sure to get.
+fn under_all_names<'a>(ledger: &Ledger, requests: &'a Resources) -> Cow<'a, Resources> {
+    if !ledger.devices().may_serve(requests) {
+        return Cow::Borrowed(requests);
+    }
+    let (aliases, mut all) = (ledger.devices().aliases(), requests.clone());
+    for (class, alias) in aliases.0.iter().filter(|(_, alias)| ledger.nodes().only_devices_serve(alias)) {
+        all.set(class, all.get(class).max(all.get(alias)));
+    }
+    let implied = requests.iter().filter_map(|(resource, count)| Some((resource.implied_class()?, count)));
+    all.add(&aliases.spell_out(implied.collect()), 1);
+    Cow::Owned(all)
 }
 
 /// Why the group's demand would not fit even on empty nodes, if that can be shown cheaply.

@@ -30,7 +30,9 @@ impl Engine {
                 )
             }
         };
-        if self.world.ledger_mut().put_devices(fact) {
+        let is_foreseen = matches!(&fact, DeviceFact::Claim(key, Some(claim)) if self.world.claim_book().foresees(key, claim));
+        if self.world.ledger_mut().put_devices(fact) && !is_foreseen {
+            self.world.ledger_mut().note_external_change();
             self.shifts.device_nodes.extend(nodes);
         }
         claim.into_iter().for_each(|key| self.world.device_claims().note_claim(&key));

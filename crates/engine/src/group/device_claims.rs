@@ -22,7 +22,7 @@ const SETTLES_WITHIN: Duration = Duration::from_secs(10);
 #[derive(Clone, Default)]
 pub struct ClaimBook {
     /// Muster's pods, by the claims that they name.
-    pub(super) users: BTreeSet<(ObjectKey, Uid)>,
+    users: FxHashMap<ObjectKey, BTreeSet<Uid>>,
     /// The claims whose pods must be looked at again.
     pub(super) changed: BTreeSet<ObjectKey>,
     /// The holds of allocated claims whose devices no pod's charge has.
@@ -54,8 +54,21 @@ impl ClaimBook {
         self.users.is_empty()
     }
 
-    fn users_of(&self, claim: &ObjectKey) -> impl Iterator<Item = Uid> {
-        self.users.range((claim.clone(), Uid(0))..=(claim.clone(), Uid(u128::MAX))).map(|(_, pod)| *pod)
+    pub(super) fn users_of<'a>(&'a self, claim: &ObjectKey) -> impl Iterator<Item = Uid> + use<'a> {
+        self.users.get(claim).into_iter().flatten().copied()
+    }
+
+    fn list_user(&mut self, claim: ObjectKey, pod: Uid, present: bool) {
+        if present {
+            self.users.entry(claim).or_default().insert(pod);
+        } else if self.users.get_mut(&claim).is_some_and(|pods| pods.remove(&pod) && pods.is_empty()) {
+            self.users.remove(&claim);
+        }
+    }
+
+    /// Whether Muster's own write gives the claim these devices, so that they have been in the ledger all along.
+    pub fn foresees(&self, key: &ObjectKey, claim: &DeviceClaim) -> bool {
+        self.unseen.get(key).zip(claim.allocation.as_ref()).is_some_and(|(sent, it)| sent.allocation == *it)
     }
 
     /// No pod may be placed while a write may yet remove its claim's allocation, or bring one that was given up.
@@ -111,7 +124,7 @@ impl ClaimSync<'_> {
 
     /// Call it when a DeviceClass has changed, which may bear on any claim.
     pub fn note_class(&mut self) {
-        self.book.changed.extend(self.book.users.iter().map(|(claim, _)| claim.clone()));
+        self.book.changed.extend(self.book.users.keys().cloned());
     }
 
     /// Call it when a write is requested. Returns by when it should have shown.
@@ -193,9 +206,10 @@ impl ClaimSync<'_> {
     pub(super) fn note_pod(&mut self, uid: Uid, before: &Identity, was_bound: bool) {
         let pods = self.pods;
         let after = || pods.get(&uid).into_iter().flat_map(|entry| entry.pod.identity.device_claims());
-        before.device_claims().for_each(|key| _ = self.book.users.remove(&(key, uid)));
-        self.book.users.extend(after().map(|key| (key, uid)));
-        before.device_claims().chain(after()).for_each(|key| self.cover(&key, was_bound));
+        let dropped = || before.device_claims().filter(|key| after().all(|kept| kept != *key));
+        dropped().for_each(|key| self.book.list_user(key, uid, false));
+        after().for_each(|key| self.book.list_user(key, uid, true));
+        dropped().chain(after()).for_each(|key| self.cover(&key, was_bound));
         // A claim that was to be made, and never was, will not show in the watch.
         let is_void = |key: &ObjectKey| {
             self.ledger.devices().claim(key).is_none() && self.book.users_of(key).next().is_none()

@@ -204,12 +204,12 @@ impl World {
 
     /// The pods whose volume claims or device claims have changed since the last call.
     pub fn take_pods_of_changed_claims(&mut self) -> BTreeSet<Uid> {
-        let users_of = |users: &BTreeSet<(ObjectKey, Uid)>, claims: BTreeSet<ObjectKey>| {
-            let ranges = claims.into_iter().map(|claim| (claim.clone(), Uid(0))..=(claim, Uid(u128::MAX)));
-            BTreeSet::from_iter(ranges.flat_map(|range| users.range(range)).map(|(_, pod)| *pod))
-        };
-        let mut pods = users_of(&self.volume_users, std::mem::take(&mut self.changed_volume_claims));
-        pods.extend(users_of(&self.claim_book.users, std::mem::take(&mut self.claim_book.changed)));
+        let volumes = std::mem::take(&mut self.changed_volume_claims).into_iter();
+        let users =
+            volumes.flat_map(|it| self.volume_users.range((it.clone(), Uid(0))..=(it, Uid(u128::MAX))));
+        let mut pods = BTreeSet::from_iter(users.map(|(_, pod)| *pod));
+        let devices = std::mem::take(&mut self.claim_book.changed);
+        pods.extend(devices.iter().flat_map(|claim| self.claim_book.users_of(claim)));
         pods
     }
 }

@@ -318,7 +318,6 @@ impl Ledger {
         if changed {
             self.epoch += u64::from(is_of_hardware);
             self.hardware_changes += u64::from(is_of_hardware);
-            self.note_external_change();
         }
         changed
     }

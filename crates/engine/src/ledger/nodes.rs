@@ -68,6 +68,8 @@ pub struct Nodes {
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
     pool_meters: Vec<Meter>,
     allocatable: Resources,
+    /// The part of that which DRA devices stand in for.
+    served: Resources,
     uncordoned_free: Resources,
     revision: u64,
     checks: Cell<u64>,
@@ -173,7 +175,14 @@ impl Nodes {
 
     /// The kind of GPU that pods without one keep away from.
     pub fn first_accelerator(&self) -> Option<&Resource> {
-        self.by_accelerator.iter().find(|(_, nodes)| !nodes.is_clear()).map(|(kind, _)| kind)
+        let present = self.by_accelerator.iter().filter(|(_, nodes)| !nodes.is_clear()).map(|(kind, _)| kind);
+        Resource::main_kind(present)
+    }
+
+    /// Whether the nodes have this extended resource, and all have it as DRA devices.
+    pub fn only_devices_serve(&self, resource: &Resource) -> bool {
+        let served = self.served.get(resource);
+        served > 0 && served == self.allocatable.get(resource)
     }
 
     /// Each meter of a pool that some queue limits.
@@ -229,7 +238,7 @@ impl Nodes {
         self.count_node(id, -1);
         self.eligibility.update(id.0, node.as_ref());
         let entry = &mut self.entries[id.0];
-        entry.accelerator = node.iter().flat_map(accelerators).next().cloned();
+        entry.accelerator = Resource::main_kind(node.iter().flat_map(accelerators)).cloned();
         entry.pool_meters = meters_of(&self.pool_meters, node.as_ref());
         entry.node = node;
         self.with_accelerators.grow(id.0 + 1);
@@ -247,6 +256,9 @@ impl Nodes {
             nodes.grow(id.0 + 1);
             nodes.set(id.0, sign > 0);
         }
+        node.served
+            .iter()
+            .for_each(|it| self.served.add_one(&it.resource, sign * allocatable.get(&it.resource)));
         self.allocatable.add(&allocatable, sign);
         self.shift(id, &allocatable, sign, true);
     }

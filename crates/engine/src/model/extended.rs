@@ -27,6 +27,16 @@ impl Aliases {
         amounts
     }
 
+    /// The `part` of some use, with each device under one name: it is in the part only if it is so under both.
+    pub fn count_once(&self, used: &Resources, mut part: Resources) -> Resources {
+        for (class, alias) in &self.0 {
+            let left_out = used.get(class) - part.get(class);
+            part.set(alias, part.get(alias).min(used.get(alias) - left_out).max(0));
+            part.set(class, 0);
+        }
+        part
+    }
+
     pub fn contains(&self, alias: &Resource) -> bool {
         self.0.values().any(|it| it == alias)
     }
@@ -45,12 +55,17 @@ pub struct ContainerDevices {
 }
 
 /// The ResourceClaim that is made for one pod's extended resources.
+///
+/// A pod's status cannot stop naming a claim, and the kubelet starts no pod whose claim is missing. So after a failed try,
+/// the pod gets one with no requests on a node where it needs no device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExtendedClaim {
     pub pod: PodRef,
     /// It differs with the requests, so a claim of this name needs no further look.
     pub name: Name,
     pub requests: Vec<ExtendedRequest>,
+    /// One of the pod's containers, as its status must name one even then.
+    pub container: Name,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -64,16 +79,14 @@ pub struct ExtendedRequest {
 }
 
 impl ExtendedClaim {
-    /// Each of the `needs` is cut into requests wherever a container's stretch begins or ends. `None` without needs.
-    pub(crate) fn new(
-        pod: PodRef,
-        containers: &[ContainerDevices],
-        needs: &[(&Served, Amount)],
-    ) -> Option<Self> {
+    /// Each of the `needs` is cut into requests wherever a container's stretch begins or ends.
+    pub(crate) fn new(pod: PodRef, containers: &[ContainerDevices], needs: &[(&Served, Amount)]) -> Self {
         let mut requests = Vec::<ExtendedRequest>::new();
         for (Served { resource, class }, total) in needs {
-            let (total, users) =
-                (u32::try_from(*total).ok()?, containers.iter().filter(|it| it.resource == *resource));
+            let (total, users) = (
+                u32::try_from(*total).unwrap_or(u32::MAX),
+                containers.iter().filter(|it| it.resource == *resource),
+            );
             let ends = users.clone().flat_map(|it| [it.first, it.first.saturating_add(it.count)]);
             let cuts = Vec::from_iter(BTreeSet::from_iter(ends.filter(|it| *it < total).chain([0, total])));
             for (from, to) in cuts.iter().zip(&cuts[1..]) {
@@ -98,7 +111,8 @@ impl ExtendedClaim {
         let stem = String::from_iter(pod.name.chars().take(200));
         let suffix = FxBuildHasher.hash_one((pod.uid, &requests)) as u32;
         let name = format!("{}-extended-resources-{suffix:08x}", stem.trim_end_matches('.')).into();
-        (!requests.is_empty()).then_some(Self { pod, name, requests })
+        let container = containers.first().map(|it| it.container.clone()).unwrap_or_default();
+        Self { pod, name, requests, container }
     }
 }
 
@@ -119,7 +133,7 @@ mod tests {
                 count,
             });
         let pod = PodRef { uid: Uid(1), namespace: "ns".into(), name: "p".into() };
-        let claim = ExtendedClaim::new(pod, &containers, &[(&served, 4)]).unwrap();
+        let claim = ExtendedClaim::new(pod, &containers, &[(&served, 4)]);
         let requests =
             claim.requests.iter().map(|it| format!("{} {} {}", it.name, it.count, it.containers.join("+")));
         assert_eq!(Vec::from_iter(requests), ["a 2 init+a", "b 1 init+b", "b-3 1 b"]);

@@ -51,6 +51,17 @@ impl Resource {
         matches!(self, Self::Extended(name) if !name.starts_with(IMPLICIT_PREFIX) && MARKS.iter().any(|mark| name.contains(mark)))
     }
 
+    /// The kind of GPU to pack by. Devices that have an extended resource's name too go by that, as all their users'
+    /// requests have it, and only some have the class.
+    pub(crate) fn main_kind<'a>(kinds: impl Iterator<Item = &'a Self>) -> Option<&'a Self> {
+        kinds.min_by_key(|it| it.is_of_class())
+    }
+
+    /// The class's own resource, if this is the name by which a pod may ask for any class.
+    pub(crate) fn implied_class(&self) -> Option<Self> {
+        self.name().strip_prefix(IMPLICIT_PREFIX).map(Self::of_class)
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Cpu => "cpu",
@@ -138,7 +149,7 @@ impl<K: Clone + Ord + 'static> Amounts<K> {
 
 impl Resources {
     pub fn accelerator(&self) -> Option<&Resource> {
-        self.0.iter().map(|(resource, _)| resource).find(|resource| resource.is_accelerator())
+        Resource::main_kind(self.0.iter().map(|(resource, _)| resource).filter(|it| it.is_accelerator()))
     }
 }
 

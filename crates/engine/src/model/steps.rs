@@ -41,11 +41,11 @@ pub enum Verb {
     /// Take back what [`Verb::Provide`] wrote, unless it has had its effect.
     Withdraw(Box<Provision>),
     Claim(Box<ClaimWrite>),
-    /// Have the pod's status name this claim for its extended resources, or none, if the pod still has this version.
+    /// Have the pod's status name this claim for its extended resources, if the pod still has this version.
     NameClaim {
         pod: PodRef,
         version: Name,
-        claim: Option<Box<ExtendedClaim>>,
+        claim: Box<ExtendedClaim>,
     },
     /// Mark the pod as about to be deleted.
     MarkForEviction(PodRef, Cause),

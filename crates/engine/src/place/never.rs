@@ -28,7 +28,7 @@ pub fn never_fits(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<N
             return Some(Never::Room { shape: Shared::clone(shape), needed: *needed, capacity });
         }
         let large_enough = nodes.ones().map(NodeId).filter(|id| when_empty(ledger, *id, shape) > 0);
-        if set.occupant.identity.device_claims.is_some()
+        if (set.occupant.identity.device_claims.is_some() || ledger.devices().may_serve(&shape.requests))
             && device_claims::can_never_be_served(
                 ledger,
                 &gang.incoming(set),

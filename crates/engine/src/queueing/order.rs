@@ -38,9 +38,14 @@ pub fn turn<'a>(
     catalog: &Catalog,
     ledger: &Ledger,
 ) -> Turn<'a> {
+    let aliases = ledger.devices().aliases();
     let share = |(name, spec): (&Name, &QueueSpec)| {
-        let beyond = ledger.used(name).less(&Bill::from_iter(spec.guaranteed.iter().cloned()));
-        ledger.nodes().dominant_share(&beyond.part(None)).0 / Amount::from(spec.weight.max(1))
+        let used = ledger.used(name);
+        let mut beyond = used.less(&Bill::from_iter(spec.guaranteed.iter().cloned())).part(None);
+        if !aliases.0.is_empty() {
+            beyond = aliases.count_once(&used.part(None), beyond);
+        }
+        ledger.nodes().dominant_share(&beyond).0 / Amount::from(spec.weight.max(1))
     };
     let mut shares: Vec<_> = catalog.queues.lineage(queue).map(share).collect();
     shares.reverse();

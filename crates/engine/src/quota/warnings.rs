@@ -77,7 +77,10 @@ impl<'a> Survey<'a> {
         let named =
             BTreeSet::from_iter(spec.quota.iter().chain(&spec.guaranteed).map(|(it, _)| &it.resource));
         let unknown = named.into_iter().filter(|resource| known.get(resource) == 0).map(|resource| {
-            let nearest = known.iter().map(|(it, _)| it).min_by_key(|it| distance(resource, it)).cloned();
+            // A GPU whose nodes have gone is no misspelling of `cpu`.
+            let is_alike = |it: &&Resource| !resource.name().contains('/') || it.name().contains('/');
+            let alike = known.iter().map(|(it, _)| it).filter(is_alike);
+            let nearest = alike.min_by_key(|it| distance(resource, it)).cloned();
             Warning::UnknownResource { resource: resource.clone(), nearest }
         });
         let empty = spec.pools.iter().filter(|(_, pool)| self.pools[pool].is_clear());

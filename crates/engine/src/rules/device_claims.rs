@@ -24,6 +24,8 @@ struct DeviceClaims {
     /// All but that for its extended resources, which depends on the node.
     claims: Vec<ClaimToServe>,
     shape: Shape,
+    /// The pod's status names a claim for those resources, so it needs one on any node.
+    names_extended: bool,
     /// What an earlier try has got for those resources.
     extended: Option<Shared<Allocation>>,
     /// The ledger's accounts of the devices that the pods so far have got, with their portions added.
@@ -68,6 +70,7 @@ impl DeviceClaims {
             .map(|key| (key.1.clone(), (MAX_CONSUMERS as u32).saturating_sub(devices.consumers(&key))));
         Some(Self {
             claims,
+            names_extended: identity.extended_claim().is_some(),
             extended,
             shape: incoming.shape.clone(),
             given_out: FxHashMap::default(),
@@ -77,22 +80,27 @@ impl DeviceClaims {
         })
     }
 
-    fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
+    /// What the pod's claim for its extended resources asks for on the node, if it needs one there.
+    fn extended_spec(&self, ledger: &Ledger, node: &Node) -> Option<ClaimSpec> {
         let choice = |(served, count): (&Served, Amount)| DeviceChoice {
             name: served.class.clone(),
             class: served.class.clone(),
             count: Some(u32::try_from(count).unwrap_or(u32::MAX)),
             ..DeviceChoice::default()
         };
-        let needs = self.shape.needs_on(site.node, site.ledger.devices().aliases());
-        let spec = ClaimSpec {
-            requests: needs.into_iter().map(|it| vec![choice(it)]).collect(),
-            ..ClaimSpec::default()
-        };
-        if self.extended.as_ref().is_some_and(|it| it.by_class() != spec.least()) {
+        let needs = self.shape.needs_on(node, ledger.devices().aliases());
+        let requests = Vec::from_iter(needs.into_iter().map(|it| vec![choice(it)]));
+        (!requests.is_empty()).then(|| ClaimSpec { requests, ..ClaimSpec::default() })
+    }
+
+    fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
+        let spec =
+            self.extended_spec(site.ledger, site.node).or(self.names_extended.then(ClaimSpec::default));
+        let least = || spec.as_ref().map(ClaimSpec::least).unwrap_or_default();
+        if self.extended.as_ref().is_some_and(|it| it.by_class() != least()) {
             return Err(Rejection::DevicesOutOfReach);
         }
-        let extended = (!spec.requests.is_empty()).then(|| ClaimToServe {
+        let extended = spec.map(|spec| ClaimToServe {
             shared: None,
             spec: Shared::new(spec),
             allocation: self.extended.clone(),
@@ -202,18 +210,24 @@ pub fn can_never_be_served(
     incoming: &IncomingPod,
     nodes: impl Iterator<Item = NodeId> + Clone,
 ) -> bool {
-    let Some(DeviceClaims { mut claims, .. }) = DeviceClaims::of(ledger, incoming) else { return false };
-    claims.retain(|claim| claim.allocation.is_none());
-    let (shared, own): (Vec<_>, Vec<_>) = claims.into_iter().partition(|claim| claim.shared.is_some());
-    // Another pod may have a shared claim allocated first, so each of those is judged alone.
-    [&own[..]].into_iter().chain(shared.chunks(1)).filter(|claims| !claims.is_empty()).any(|claims| {
-        let specs = Vec::from_iter(claims.iter().map(|claim| claim.spec.clone()));
+    let Some(rule) = DeviceClaims::of(ledger, incoming) else { return false };
+    let fails_everywhere = |specs_on: &dyn Fn(&Node) -> Vec<Shared<ClaimSpec>>| {
         nodes.clone().filter_map(|id| Some((id, ledger.nodes().check(id)?))).all(|node| {
-            !ledger.work().is_spent()
+            let specs = specs_on(node.1);
+            !specs.is_empty()
+                && !ledger.work().is_spent()
                 && Offer::new(ledger, node, |_| None, Balance::default()).take(&specs)
                     == Err(Rejection::Devices)
         })
-    })
+    };
+    let open = rule.claims.iter().filter(|claim| claim.allocation.is_none());
+    let (shared, own): (Vec<_>, Vec<_>) = open.partition(|claim| claim.shared.is_some());
+    let own_on = |node: &Node| {
+        let extended = rule.extended_spec(ledger, node).filter(|_| rule.extended.is_none());
+        own.iter().map(|claim| claim.spec.clone()).chain(extended.map(Shared::new)).collect()
+    };
+    // Another pod may have a shared claim allocated first, so each of those is judged alone.
+    fails_everywhere(&own_on) || shared.iter().any(|claim| fails_everywhere(&|_| vec![claim.spec.clone()]))
 }
 
 /// Whether where the first pod goes settles where the devices of a shared claim are.

@@ -68,7 +68,7 @@ impl Binding<'_> {
         self.require("cards", self.pod.cards.indexes().all(is_sound), "overcommits a card");
     }
 
-    /// The pod has a claim with exactly the devices that its requests need beyond its other claims, or else names none.
+    /// The pod has a claim with exactly the devices that its requests need beyond its other claims, or needs none and names none.
     fn judge_extended_resources(&self, node: &Node) {
         let Self { cluster, pod, .. } = self;
         let Shape { requests, .. } = &*pod.template.shape;
@@ -80,7 +80,10 @@ impl Binding<'_> {
         if !needs.is_empty() || claim.is_some() {
             let got =
                 claim.iter().flat_map(|it| cluster.picks(it)).map(|it| (Resource::of_class(&it.class), 1));
-            let is_met = !needs.is_empty() && Resources::from_iter(got) == needs;
+            let is_reserved = |key| {
+                cluster.objects.device_claims.get(key).is_some_and(|it| it.consumers.contains(&pod.uid))
+            };
+            let is_met = claim.as_ref().is_some_and(is_reserved) && Resources::from_iter(got) == needs;
             self.require("extended resources", is_met, "has other devices than its extended resources need");
         }
     }

@@ -131,9 +131,11 @@ impl<'a> Room<'a> {
             ask.matches.is_empty()
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };
+        let shares = self.cluster.objects.device_classes.get(SHAREABLE).and_then(|it| it.alias.as_ref());
         let is_understood = |pod: &Pod| {
-            let Shape { relations, devices, .. } = &*pod.template.shape;
-            relations.affinity.is_empty()
+            let Shape { requests, relations, devices, .. } = &*pod.template.shape;
+            shares.is_none_or(|alias| requests.get(alias) == 0)
+                && relations.affinity.is_empty()
                 && relations.spread.is_empty()
                 && devices.iter().all(is_simple)
                 && pod.identity.device_claims.as_ref().is_none_or(|claims| claims.shared.is_empty())

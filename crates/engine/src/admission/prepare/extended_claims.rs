@@ -1,13 +1,13 @@
 //! Makes a ResourceClaim for each member whose node serves its extended resources from devices.
 //!
 //! Invariant: a pod's status names such a claim before it is made, and until it is gone, so any leader finds it. No
-//! pod is bound while its status names, or may yet come to name, a claim that its node has no use for.
+//! pod is bound while its status names, or may yet come to name, a claim that is not the one for its node.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::devices;
 use super::step::{Context, Prepare, Readiness};
+use super::{claim_writes, devices};
 use crate::admission::slots;
 use crate::group::{Group, World};
 use crate::model::*;
@@ -22,7 +22,7 @@ const LANDS_WITHIN: Duration = STEP_TIMEOUT.saturating_mul(2);
 struct ExtendedClaims {
     deadline: Time,
     /// The pods that are not ready, each with the claim that it is to have.
-    open: BTreeMap<Uid, Option<ExtendedClaim>>,
+    open: BTreeMap<Uid, ExtendedClaim>,
     writes: BTreeMap<Uid, StatusWrite>,
     refusal: Option<Blocker>,
 }
@@ -43,16 +43,17 @@ pub fn begin(Context { slots, world, .. }: &mut Context) -> Option<Box<dyn Prepa
         let (ledger, pod, Some(id)) = (world.ledger(), &entry.pod, entry.charge) else { continue };
         let node = ledger.node_of(ledger.get(id)).filter(|node| !node.served.is_empty());
         let needs = node.map(|node| pod.template.shape.needs_on(node, ledger.devices().aliases()));
-        let claim = needs
-            .and_then(|needs| ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs));
-        let is_concerned = claim.is_some() || pod.identity.extended_claim().is_some();
-        let has_its_devices = claim.is_some() && has_devices_for(pod, claim.as_ref(), world);
-        if let (Some(claim), true) = (&claim, has_its_devices) {
+        let needs = needs.unwrap_or_default();
+        if needs.is_empty() && pod.identity.extended_claim().is_none() {
+            continue;
+        }
+        let claim = ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs);
+        if !needs.is_empty() && has_devices_for(pod, &claim, world) {
             let names =
                 claim.requests.iter().flat_map(|it| std::iter::repeat_n(it.name.clone(), it.count as usize));
             world.ledger_mut().name_requests(id, names);
         }
-        open.extend(is_concerned.then_some((uid, claim)));
+        open.insert(uid, claim);
     }
     let step =
         ExtendedClaims { deadline: world.now() + PATIENCE, open, writes: BTreeMap::new(), refusal: None };
@@ -60,37 +61,34 @@ pub fn begin(Context { slots, world, .. }: &mut Context) -> Option<Box<dyn Prepa
 }
 
 /// False if the node has come to serve the resources otherwise since the pod was placed.
-fn has_devices_for(pod: &Pod, claim: Option<&ExtendedClaim>, world: &World) -> bool {
+fn has_devices_for(pod: &Pod, claim: &ExtendedClaim, world: &World) -> bool {
     let named = pod.identity.own_device_claims().chain(pod.identity.shared_device_claims()).count();
     let allotment =
         world.catalog().charge_of(pod.uid, world.ledger()).and_then(|it| it.allotments.get(named));
     let got = allotment.iter().flat_map(|it| &it.allocation.picks).map(|it| &it.class);
-    let requests = claim.iter().flat_map(|it| &it.requests);
-    got.eq(requests.flat_map(|it| std::iter::repeat_n(&it.class, it.count as usize)))
+    got.eq(claim.requests.iter().flat_map(|it| std::iter::repeat_n(&it.class, it.count as usize)))
 }
 
 impl ExtendedClaims {
     /// Requests the pod's next write. Returns whether it needs none.
-    fn go_on(&mut self, pod: &Pod, claim: Option<&ExtendedClaim>, group: &Group, world: &mut World) -> bool {
-        let named = pod.identity.extended_claim();
-        match (named, claim) {
-            (None, None) => return true,
-            (Some(key), Some(claim)) if key.1 == claim.name => {
-                if devices::removable_claim(pod, world).is_some() {
+    fn go_on(&mut self, pod: &Pod, claim: &ExtendedClaim, group: &Group, world: &mut World) -> bool {
+        match pod.identity.extended_claim() {
+            Some(key) if key.1 == claim.name => {
+                if claim_writes::removable_claim(pod, world).is_some() {
                     return true;
                 }
                 let create = || ClaimChange::Create(Box::new(claim.clone()));
-                devices::write(group, key, world, |_, found| found.is_none().then(create));
+                claim_writes::write(group, key, world, |_, found| found.is_none().then(create));
             }
-            _ => match devices::removable_claim(pod, world) {
-                Some(old) => devices::remove(group, old, world),
+            _ => match claim_writes::removable_claim(pod, world) {
+                Some(old) => claim_writes::remove(group, old, world),
                 None => self.name(pod, claim, group, world),
             },
         }
         false
     }
 
-    fn name(&mut self, pod: &Pod, claim: Option<&ExtendedClaim>, group: &Group, world: &mut World) {
+    fn name(&mut self, pod: &Pod, claim: &ExtendedClaim, group: &Group, world: &mut World) {
         if world.steps().pending_for(&Target::Pod(pod.uid)).is_some() {
             return;
         }
@@ -109,7 +107,7 @@ impl ExtendedClaims {
         let verb = Verb::NameClaim {
             pod: pod.reference(),
             version: pod.version.clone(),
-            claim: claim.cloned().map(Box::new),
+            claim: Box::new(claim.clone()),
         };
         world.request(group.id(), verb, None);
     }
@@ -121,9 +119,9 @@ impl Prepare for ExtendedClaims {
             return Readiness::Failed(self.refusal.take());
         }
         for (uid, claim) in std::mem::take(&mut self.open) {
-            let pod = world.catalog().pod(uid).filter(|pod| has_devices_for(pod, claim.as_ref(), world));
+            let pod = world.catalog().pod(uid).filter(|pod| has_devices_for(pod, &claim, world));
             let Some(pod) = pod.cloned() else { return Readiness::Failed(None) };
-            match self.go_on(&pod, claim.as_ref(), group, world) {
+            match self.go_on(&pod, &claim, group, world) {
                 true => self.deadline = world.now() + PATIENCE,
                 false => _ = self.open.insert(uid, claim),
             }
@@ -138,7 +136,7 @@ impl Prepare for ExtendedClaims {
         }
     }
 
-    /// The claims stay for the next try. [`devices::release_stray_devices`] removes them if the group is blocked.
+    /// The claims stay for the next try. [`claim_writes::release_stray_devices`] removes them if the group is blocked.
     fn undo(&mut self, Context { group, world, .. }: &mut Context) -> bool {
         self.writes.retain(|uid, write| {
             world.recall_step(group.id(), &Target::Pod(*uid));

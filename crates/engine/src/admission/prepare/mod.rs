@@ -4,6 +4,7 @@
 //! advanced, so no event can be missed.
 
 mod binding_conditions;
+mod claim_writes;
 mod devices;
 mod dry_run;
 mod extended_claims;
@@ -12,7 +13,7 @@ mod step;
 mod victims;
 mod volumes;
 
-pub use devices::release_stray_devices;
+pub use claim_writes::release_stray_devices;
 pub use step::{Context, Prepare, Readiness};
 pub use victims::AwaitVictims;
 

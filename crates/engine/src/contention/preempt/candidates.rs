@@ -287,6 +287,13 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn work(&self, ledger: &Ledger, charge: &Charge) -> i128 {
-        (ledger.nodes().dominant_share(&charge.shape.requests).0 + 1).saturating_mul(self.seconds)
+        let (requests, nodes) = (&charge.shape.requests, ledger.nodes());
+        let share = match charge.shape.devices.is_empty() {
+            true => nodes.dominant_share(requests).0,
+            false => {
+                nodes.dominant_share(&ledger.devices().aliases().count_once(requests, requests.clone())).0
+            }
+        };
+        (share + 1).saturating_mul(self.seconds)
     }
 }

@@ -113,13 +113,60 @@ fn a_new_leader_removes_the_claims_of_a_gang_that_no_longer_fits() {
 }
 
 #[test]
-fn a_pod_that_ends_up_on_a_device_plugin_names_no_claim() {
+fn a_pod_that_ends_up_on_a_device_plugin_has_at_most_an_empty_claim() {
     let replace_the_nodes = |cluster: &mut Scenario| {
         ["d0", "d1"].iter().for_each(|name| cluster.put_node(name, None));
         cluster.put_node("p0", Some(TestNode::with_gpus(4)));
     };
     cut_everywhere(replace_the_nodes, |cluster| {
-        assert_eq!((cluster.live(["g"]), claims(cluster)), ([2], 0));
-        assert!(cluster.pods().all(|pod| pod.identity.device_claims.is_none()));
+        let named = cluster.pods().filter(|pod| pod.identity.device_claims.is_some()).count();
+        assert_eq!((cluster.live(["g"]), claims(cluster), devices_of(cluster, "g").len()), ([2], named, 0));
     });
+}
+
+#[test]
+fn a_guarantee_under_the_classs_name_reclaims_for_a_pod_that_can_get_no_other_gpus() {
+    let mut cluster = cluster(&[2], &[]);
+    let of_class = |amount| {
+        let limit = (None, Resource::of_class("gpu"), amount);
+        Some(TestQueue { other_guarantees: vec![limit], ..TestQueue::default() })
+    };
+    cluster.put_queue("own", of_class(2));
+    cluster.put_queue("bor", of_class(0));
+    start_in(&mut cluster, "bor", "loan", 1, plain(2));
+    start_in(&mut cluster, "own", "owed", 1, plain(2));
+    cluster.reap();
+    assert_eq!(cluster.live(["loan", "owed"]), [0, 1]);
+}
+
+#[test]
+fn a_gang_fills_one_node_of_devices_as_it_does_one_with_a_plugin() {
+    let mut cluster = cluster(&[8, 8], &[]);
+    let cpus = cluster.nodes["d0"].cpus / 8;
+    let pods = start(&mut cluster, "g", 8, TestPod { cpus, ..plain(1) });
+    assert!(pods.iter().all(|pod| cluster.pod(*pod).node.as_deref() == Some("d0")));
+}
+
+#[test]
+fn guaranteed_devices_are_no_part_of_a_fair_share_under_their_second_name() {
+    let mut cluster = cluster(&[7], &[]);
+    cluster.put_queue("a", TestQueue::owed(4));
+    cluster.put_queue("b", Some(TestQueue::default()));
+    start_in(&mut cluster, "a", "owed", 1, plain(4));
+    start_in(&mut cluster, "b", "loan", 1, plain(2));
+    queue_up(&mut cluster, "b", "b-next", 1, plain(1));
+    queue_up(&mut cluster, "a", "a-next", 1, plain(1));
+    cluster.settle();
+    assert_eq!(cluster.live(["a-next", "b-next"]), [1, 0]);
+}
+
+#[test]
+fn more_gpus_than_a_node_has_shareable_devices_can_never_fit() {
+    let mut cluster = with_devices(&[(SHAREABLE, 2)]);
+    cluster.edit_node("n0", |node| node.gpus = 0);
+    let class =
+        DeviceClass { alias: Some(gpu()), ..cluster.server.objects.device_classes[SHAREABLE].clone() };
+    cluster.put(DeviceFact::Class(SHAREABLE.into(), Some(class)));
+    start(&mut cluster, "g", 1, plain(3));
+    assert_eq!(cluster.shortage("g").never, Some(Never::Devices));
 }
