@@ -156,7 +156,7 @@ async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> 
 }
 
 #[tokio::test]
-async fn a_pod_whose_try_on_devices_has_failed_can_start_on_a_device_plugin() -> Result<()> {
+async fn a_pod_that_a_failed_try_has_tied_to_devices_says_so_and_keeps_no_other_node() -> Result<()> {
     if kubernetes_minor()? < 36 {
         return Ok(());
     }
@@ -175,20 +175,13 @@ async fn a_pod_whose_try_on_devices_has_failed_can_start_on_a_device_plugin() ->
     }
     cluster.api.create(NODES, &node("plugin", 8)).await?;
     let _muster = cluster.start_muster().await?;
-    assert_eq!(cluster.node_of_pod("moved").await?, "plugin");
-
-    // The kubelet needs the claim that the status names, and leaves to DRA the resources that it maps.
-    let pod = cluster.api.get(&format!("{PODS}/moved")).await?;
-    let named = &pod["status"]["extendedResourceClaimStatus"];
-    assert_eq!(named["requestMappings"][0]["resourceName"], "muster.dev/none");
-    let claims = cluster.api.list(CLAIMS).await?;
-    let [claim] = &claims[..] else { panic!("{claims:?}") };
-    assert_eq!(named["resourceClaimName"], name_of(claim));
-    assert!(
-        claim["status"]["allocation"].is_object() && claim["spec"]["devices"]["requests"].is_null(),
-        "{claim}"
-    );
-    assert_eq!(claim["status"]["reservedFor"][0]["uid"], pod["metadata"]["uid"]);
-    finish(&cluster, &[pod]).await?;
+    eventually("the pod to name the cause", async || {
+        let message = cluster.pod_waits("moved", "Unschedulable").await?;
+        ensure!(message.contains("an earlier try has tied"), "{message}");
+        Ok(())
+    })
+    .await?;
+    cluster.submit(&pod("fresh", "", 8)).await?;
+    assert_eq!(cluster.node_of_pod("fresh").await?, "plugin");
     no_claim_is_left(&cluster).await
 }

@@ -263,6 +263,8 @@ pub enum Rejection {
     /// The search among its devices was given up.
     DevicesTooCostly,
     DevicesOutOfReach,
+    /// The node serves none of the pod's extended resources from devices, and the pod's status names a claim for them.
+    NeedsNoClaim,
     /// Holds the error.
     DeviceSelector(Name),
     /// Holds the field of its devices.

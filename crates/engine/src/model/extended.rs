@@ -55,17 +55,12 @@ pub struct ContainerDevices {
 }
 
 /// The ResourceClaim that is made for one pod's extended resources.
-///
-/// A pod's status cannot stop naming a claim, and the kubelet starts no pod whose claim is missing. So after a failed try,
-/// the pod gets one with no requests on a node where it needs no device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExtendedClaim {
     pub pod: PodRef,
     /// It differs with the requests, so a claim of this name needs no further look.
     pub name: Name,
     pub requests: Vec<ExtendedRequest>,
-    /// One of the pod's containers, as its status must name one even then.
-    pub container: Name,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -111,8 +106,7 @@ impl ExtendedClaim {
         let stem = String::from_iter(pod.name.chars().take(200));
         let suffix = FxBuildHasher.hash_one((pod.uid, &requests)) as u32;
         let name = format!("{}-extended-resources-{suffix:08x}", stem.trim_end_matches('.')).into();
-        let container = containers.first().map(|it| it.container.clone()).unwrap_or_default();
-        Self { pod, name, requests, container }
+        Self { pod, name, requests }
     }
 }
 

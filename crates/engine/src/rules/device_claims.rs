@@ -24,7 +24,8 @@ struct DeviceClaims {
     /// All but that for its extended resources, which depends on the node.
     claims: Vec<ClaimToServe>,
     shape: Shape,
-    /// The pod's status names a claim for those resources, so it needs one on any node.
+    /// The pod's status names a claim for those resources. Nobody can clear that, and a kubelet would then give the pod
+    /// no device of a plugin.
     names_extended: bool,
     /// What an earlier try has got for those resources.
     extended: Option<Shared<Allocation>>,
@@ -94,8 +95,10 @@ impl DeviceClaims {
     }
 
     fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
-        let spec =
-            self.extended_spec(site.ledger, site.node).or(self.names_extended.then(ClaimSpec::default));
+        let spec = self.extended_spec(site.ledger, site.node);
+        if self.names_extended && spec.is_none() {
+            return Err(Rejection::NeedsNoClaim);
+        }
         let least = || spec.as_ref().map(ClaimSpec::least).unwrap_or_default();
         if self.extended.as_ref().is_some_and(|it| it.by_class() != least()) {
             return Err(Rejection::DevicesOutOfReach);

@@ -83,7 +83,9 @@ impl Binding<'_> {
             let is_reserved = |key| {
                 cluster.objects.device_claims.get(key).is_some_and(|it| it.consumers.contains(&pod.uid))
             };
-            let is_met = claim.as_ref().is_some_and(is_reserved) && Resources::from_iter(got) == needs;
+            let is_met = !needs.is_empty()
+                && claim.as_ref().is_some_and(is_reserved)
+                && Resources::from_iter(got) == needs;
             self.require("extended resources", is_met, "has other devices than its extended resources need");
         }
     }

@@ -9,7 +9,7 @@ use muster_engine::*;
 
 use super::cluster::*;
 use super::devices::{self, LEAST_SHARE};
-use crate::scenario::SHAREABLE;
+use crate::scenario::{SHAREABLE, gpu};
 
 /// A search that has tried so many nodes gives no answer.
 const BUDGET: u32 = 20_000;
@@ -132,9 +132,12 @@ impl<'a> Room<'a> {
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };
         let shares = self.cluster.objects.device_classes.get(SHAREABLE).and_then(|it| it.alias.as_ref());
+        // A pod whose status names a claim cannot use a device plugin, which a count does not show.
+        let has_no_plugin = |site: &Site| site.node.allocatable.get(&gpu()) == 0;
         let is_understood = |pod: &Pod| {
             let Shape { requests, relations, devices, .. } = &*pod.template.shape;
             shares.is_none_or(|alias| requests.get(alias) == 0)
+                && (pod.identity.extended_claim().is_none() || self.sites.values().all(has_no_plugin))
                 && relations.affinity.is_empty()
                 && relations.spread.is_empty()
                 && devices.iter().all(is_simple)

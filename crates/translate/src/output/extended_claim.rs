@@ -9,7 +9,7 @@ use crate::convert::pod::uid_text;
 /// It keeps a ResourceQuota from counting the devices beside the pod's requests.
 const MARK: &str = "resource.kubernetes.io/extended-resource-claim";
 
-pub(super) fn object(ExtendedClaim { pod, name, requests, .. }: &ExtendedClaim) -> Value {
+pub(super) fn object(ExtendedClaim { pod, name, requests }: &ExtendedClaim) -> Value {
     let request = |ExtendedRequest { name, class, count, .. }: &ExtendedRequest| json!({"name": **name, "exactly": {"deviceClassName": **class, "allocationMode": "ExactCount", "count": count}});
     let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": *pod.name, "uid": uid_text(pod.uid), "controller": true});
     json!({
@@ -27,10 +27,5 @@ pub fn extended_claim_status(claim: &ExtendedClaim) -> Value {
             json!({"containerName": **container, "resourceName": request.resource.name(), "requestName": *request.name})
         })
     });
-    let mut mappings = Vec::from_iter(mappings);
-    if mappings.is_empty() {
-        // The list may not be empty. No container asks for this resource, so the kubelet leaves the others to their plugins.
-        mappings.push(json!({"containerName": *claim.container, "resourceName": "muster.dev/none", "requestName": "none"}));
-    }
-    json!({"resourceClaimName": *claim.name, "requestMappings": mappings})
+    json!({"resourceClaimName": *claim.name, "requestMappings": Value::from_iter(mappings)})
 }

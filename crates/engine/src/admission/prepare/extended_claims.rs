@@ -48,7 +48,7 @@ pub fn begin(Context { slots, world, .. }: &mut Context) -> Option<Box<dyn Prepa
             continue;
         }
         let claim = ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs);
-        if !needs.is_empty() && has_devices_for(pod, &claim, world) {
+        if has_devices_for(pod, &claim, world) {
             let names =
                 claim.requests.iter().flat_map(|it| std::iter::repeat_n(it.name.clone(), it.count as usize));
             world.ledger_mut().name_requests(id, names);
@@ -66,7 +66,8 @@ fn has_devices_for(pod: &Pod, claim: &ExtendedClaim, world: &World) -> bool {
     let allotment =
         world.catalog().charge_of(pod.uid, world.ledger()).and_then(|it| it.allotments.get(named));
     let got = allotment.iter().flat_map(|it| &it.allocation.picks).map(|it| &it.class);
-    got.eq(claim.requests.iter().flat_map(|it| std::iter::repeat_n(&it.class, it.count as usize)))
+    !claim.requests.is_empty()
+        && got.eq(claim.requests.iter().flat_map(|it| std::iter::repeat_n(&it.class, it.count as usize)))
 }
 
 impl ExtendedClaims {

@@ -113,14 +113,14 @@ fn a_new_leader_removes_the_claims_of_a_gang_that_no_longer_fits() {
 }
 
 #[test]
-fn a_pod_that_ends_up_on_a_device_plugin_has_at_most_an_empty_claim() {
+fn a_pod_goes_to_a_device_plugin_only_if_its_status_names_no_claim() {
     let replace_the_nodes = |cluster: &mut Scenario| {
         ["d0", "d1"].iter().for_each(|name| cluster.put_node(name, None));
         cluster.put_node("p0", Some(TestNode::with_gpus(4)));
     };
     cut_everywhere(replace_the_nodes, |cluster| {
-        let named = cluster.pods().filter(|pod| pod.identity.device_claims.is_some()).count();
-        assert_eq!((cluster.live(["g"]), claims(cluster), devices_of(cluster, "g").len()), ([2], named, 0));
+        let is_tied = cluster.pods().any(|pod| pod.identity.device_claims.is_some());
+        assert_eq!((cluster.live(["g"]), claims(cluster)), (if is_tied { [0] } else { [2] }, 0));
     });
 }
 

@@ -137,6 +137,9 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
             "{has} devices that are too costly to choose among; give the claims fewer requests and constraints"
         ),
         Rejection::DevicesOutOfReach => "cannot reach the devices that a claim already has".into(),
+        Rejection::NeedsNoClaim => {
+            format!("{does} not use DRA, to which an earlier try has tied a pod (delete it to lift that)")
+        }
         Rejection::DeviceSelector(error) => format!("{has} a device on which a CEL selector fails: {error}"),
         Rejection::DeviceUnsupported(field) => {
             format!("{has} devices that use {field}, which Muster cannot check")
