@@ -106,7 +106,11 @@ fn every_reason_has_its_cure() {
 #[test]
 fn every_link_leads_somewhere() {
     let anchor = |heading: &str| {
-        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ',', ':'], "")
+        heading
+            .trim_start_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(['`', ',', ':', '\''], "")
     };
     for path in pages() {
         let (text, here) = (page(&path), repository(&path));

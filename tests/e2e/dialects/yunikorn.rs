@@ -64,7 +64,8 @@ pub async fn a_hard_gang_fails_at_its_timeout(cluster: &Cluster) -> Result<()> {
     for pod in too_large(cluster, "hard", "Hard").await? {
         cluster.gone(&path_of(&pod)).await?;
     }
-    cluster.event("hard", "TimedOut").await.map(drop)
+    // The PodGroup of bare pods goes with them, perhaps before it has had a status, so only the eviction's Event is sure.
+    cluster.event("hard", "MaxWaitExceeded").await.map(drop)
 }
 
 pub async fn broken_task_groups(cluster: &Cluster) -> Result<()> {
