@@ -110,7 +110,7 @@ fn every_link_leads_somewhere() {
             .trim_start_matches(['#', ' '])
             .to_lowercase()
             .replace(' ', "-")
-            .replace(['`', ',', ':', '\''], "")
+            .replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
     for path in pages() {
         let (text, here) = (page(&path), repository(&path));
