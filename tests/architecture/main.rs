@@ -22,7 +22,7 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         package: "muster-cluster",
-        order: "credentials < connection < list, watch, update, version < shared < source, owners, chores < follower < follow",
+        order: "credentials < connection < list, watch, update < shared < discovery < source, owners, chores < follower < follow",
         apart: &[],
     },
     Layers {

@@ -6,6 +6,7 @@
 
 pub mod checker;
 mod claim_controller;
+mod hardware;
 mod objects;
 pub mod play;
 pub mod scenario;

@@ -4,17 +4,7 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Amount, Capacity, DeviceClaim, Name, Node, NodeTerm, ObjectKey, Resource, Shared, Taint};
-
-/// The latest state of one object; `None` once it is deleted.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum DeviceFact {
-    Slice(Name, Option<Box<Slice>>),
-    Class(Name, Option<DeviceClass>),
-    TaintRule(Name, Option<Box<TaintRule>>),
-    Verdicts(DeviceSelector, Option<Box<Verdicts>>),
-    Claim(ObjectKey, Option<Box<DeviceClaim>>),
-}
+use super::{Amount, Capacity, Name, Node, NodeTerm, Resource, Shared, Taint};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceId {

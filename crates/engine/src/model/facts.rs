@@ -1,8 +1,9 @@
 //! What the engine is told about the cluster.
 
 use super::{
-    Declaration, DeviceFact, DisruptionBudget, GroupId, Name, Namespace, Node, ObjectKey, Pod, PriorityClass,
-    QueueSpec, RunRecord, Shared, StorageFact, Template, Uid,
+    Declaration, DeviceClaim, DeviceClass, DeviceSelector, DisruptionBudget, GroupId, Name, Namespace, Node,
+    ObjectKey, Pod, PriorityClass, QueueSpec, RunRecord, Shared, Slice, StorageFact, TaintRule, Template,
+    Uid, Verdicts,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -27,6 +28,16 @@ impl From<StorageFact> for Fact {
     fn from(fact: StorageFact) -> Self {
         Self::Storage(fact)
     }
+}
+
+/// The latest state of one object; `None` once it is deleted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceFact {
+    Slice(Name, Option<Box<Slice>>),
+    Class(Name, Option<DeviceClass>),
+    TaintRule(Name, Option<Box<TaintRule>>),
+    Verdicts(DeviceSelector, Option<Box<Verdicts>>),
+    Claim(ObjectKey, Option<Box<DeviceClaim>>),
 }
 
 impl From<DeviceFact> for Fact {

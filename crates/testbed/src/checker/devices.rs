@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use muster_engine::*;
 
-use crate::scenario::{PARTITIONED, SHAREABLE, SHARED_MEMORY, halves_of};
+use crate::hardware::{PARTITIONED, SHAREABLE, SHARED_MEMORY, halves_of};
 
 /// The least memory that a share has.
 pub const LEAST_SHARE: Amount = 2;

@@ -10,7 +10,7 @@ use super::devices;
 use super::history::GroupHistory;
 use super::verdicts::Promise::{LegalPlacement, QuotaHolds, WholeOrNothing};
 use super::verdicts::Verdicts;
-use crate::scenario::{PARTITIONED, SHAREABLE};
+use crate::hardware::{PARTITIONED, SHAREABLE};
 
 /// A pod that has just been bound.
 pub struct Binding<'a> {

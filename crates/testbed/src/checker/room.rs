@@ -9,7 +9,7 @@ use muster_engine::*;
 
 use super::cluster::*;
 use super::devices::{self, LEAST_SHARE};
-use crate::scenario::{SHAREABLE, gpu};
+use crate::hardware::{SHAREABLE, gpu};
 
 /// A search that has tried so many nodes gives no answer.
 const BUDGET: u32 = 20_000;

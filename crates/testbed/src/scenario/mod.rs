@@ -2,7 +2,6 @@
 //!
 //! Every object is in one namespace. A broken promise is a panic.
 
-mod hardware;
 mod objects;
 mod shorthand;
 
@@ -10,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-pub use hardware::*;
+pub use crate::hardware::*;
 use muster_engine::*;
 pub use objects::*;
 pub use shorthand::member;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_engine::*;
 
-use super::hardware::{CARD_MEMORY, compute, gpu, of_model};
+use crate::hardware::{CARD_MEMORY, compute, gpu, of_model};
 use crate::server::Refused;
 
 pub const NAMESPACE: &str = "ns";

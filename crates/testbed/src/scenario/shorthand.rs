@@ -3,8 +3,8 @@
 use muster_engine::*;
 
 use super::Scenario;
-use super::hardware::gpu;
 use super::objects::{TestPod, TestSpec, id};
+use crate::hardware::gpu;
 
 /// A pod of the group's first Job.
 pub fn member(group: &str, gpus: i64) -> TestPod {

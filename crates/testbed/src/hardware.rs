@@ -71,7 +71,7 @@ pub fn halves_of(device: &DeviceId) -> (usize, &'static [usize]) {
     (index / 3, [&[0][..], &[1], &[0, 1]][index % 3])
 }
 
-pub(super) fn is_whole_card(_: &Name, device: &Device) -> Result<bool, Name> {
+pub(crate) fn is_whole_card(_: &Name, device: &Device) -> Result<bool, Name> {
     Ok(halves_of(&device.id).1.len() == 2)
 }
 
@@ -105,7 +105,7 @@ fn usage_of(device: &DeviceId) -> Usage {
 pub type Judge = fn(&Name, &Device) -> Result<bool, Name>;
 
 /// The selector of each DeviceClass is its name.
-pub(super) fn is_of_driver(selector: &Name, device: &Device) -> Result<bool, Name> {
+pub(crate) fn is_of_driver(selector: &Name, device: &Device) -> Result<bool, Name> {
     Ok(device.id.driver == *selector)
 }
 
