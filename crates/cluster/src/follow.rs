@@ -4,10 +4,10 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join, join_all};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use muster_translate::{Kind, Observed, Translator, wire};
+use muster_translate::{Catalog, Kind, Observed, Translator, wire};
 
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
@@ -49,48 +49,50 @@ pub async fn follow(
     translator: Translator,
     sink: impl Fn(Update) + Sync,
 ) -> Infallible {
-    follow_with(connection, &Mutex::new(translator), &sink).await
+    let (catalog, translator) = (translator.catalog(), Mutex::new(translator));
+    let shared = Shared::new(connection, &translator, &sink);
+    let mut watches = list_all(&shared, &catalog).await;
+    sink(Update::Loaded);
+    watches.push(chores::keep_up(&shared).boxed());
+    watches.select_next_some().await
 }
 
-/// The cluster's present state. The error is the first kind that could not be listed.
+/// The cluster's present state, with every selector judged. The error is the first kind that could not be listed.
 pub async fn load(
     connection: Connection,
     translator: Translator,
 ) -> Result<(Translator, Vec<Observed>), (&'static str, ApiError)> {
-    let (translator, mut all) = (Mutex::new(translator), Vec::new());
-    let (updates, mut inbox) = tokio::sync::mpsc::unbounded_channel();
-    let sink = move |update| _ = updates.send(update);
-    let gather = async {
-        while let Some(update) = inbox.recv().await {
-            match update {
-                Update::Observed(observed) => all.extend(observed),
-                Update::Behind { resource, verb: "list", error } => return Err((resource, error)),
-                Update::Loaded => break,
-                Update::Behind { .. } | Update::CaughtUp { .. } => {}
-            }
-        }
-        Ok(())
+    let (catalog, translator, all) = (translator.catalog(), Mutex::new(translator), Mutex::new(Vec::new()));
+    let (failures, mut first_failure) = tokio::sync::mpsc::unbounded_channel();
+    let sink = |update| match update {
+        Update::Observed(observed) => all.lock().unwrap_or_else(PoisonError::into_inner).extend(observed),
+        Update::Behind { resource, verb: "list", error } => _ = failures.send((resource, error)),
+        Update::Loaded | Update::Behind { .. } | Update::CaughtUp { .. } => {}
     };
-    tokio::select! {
-        never = follow_with(connection, &translator, &sink) => match never {},
-        result = gather => result?,
+    {
+        let shared = Shared::new(connection, &translator, &sink);
+        tokio::select! {
+            biased;
+            Some(failure) = first_failure.recv() => return Err(failure),
+            _watches = list_all(&shared, &catalog) => {}
+        }
     }
     let mut translator = translator.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
     translator.do_all_chores();
     all.extend(translator.take_effects());
     Ok((translator, all))
 }
 
-async fn follow_with(
-    connection: Connection,
-    translator: &Mutex<Translator>,
-    sink: &(dyn Fn(Update) + Sync),
-) -> Infallible {
-    let catalog = translator.lock().unwrap_or_else(PoisonError::into_inner).catalog();
-    let shared = Shared::new(connection, translator, sink);
+/// Returns the watches that keep up with what has been listed. No chore is under way then, so none is lost if the
+/// caller goes no further.
+async fn list_all<'a>(
+    shared: &'a Shared<'a>,
+    catalog: &'a Catalog,
+) -> FuturesUnordered<BoxFuture<'a, Infallible>> {
     macro_rules! load {
         ($source:expr) => {
-            Follower::load(&shared, $source).map(|it| it.keep_up().boxed()).boxed()
+            Follower::load(shared, $source).map(|it| it.keep_up().boxed()).boxed()
         };
     }
     macro_rules! load_built_in {
@@ -98,31 +100,25 @@ async fn follow_with(
     }
     // A kind that is required comes first, so that a server out of reach is reported at once.
     let first = load!(BuiltIn::<wire::Namespace>(PhantomData)).await;
-    if let Some(minor) = discovery::minor(&shared).await {
+    if let Some(minor) = discovery::minor(shared).await {
         shared.translate(|translator| translator.set_kubernetes_minor(minor));
     }
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
     let devices = [
         load!(Optional(BuiltIn::<wire::DeviceClass>(PhantomData))),
-        load!(TaintRules::<wire::DeviceTaintRule>::discover(&shared).await),
-        load!(TaintRules::<wire::BetaDeviceTaintRule>::discover(&shared).await),
+        load!(TaintRules::<wire::DeviceTaintRule>::discover(shared).await),
+        load!(TaintRules::<wire::BetaDeviceTaintRule>::discover(shared).await),
         load!(Optional(BuiltIn::<wire::ResourceSlice>(PhantomData))),
         load!(Optional(BuiltIn::<wire::ResourceClaim>(PhantomData))),
     ];
-    let mut watches =
-        join_all(kinds_before_pods!(load_built_in).into_iter().chain(devices).chain(foreign)).await;
-    let pods = async {
-        let (pods, ()) = tokio::join!(
-            Follower::load(&shared, BuiltIn::<wire::Pod>(PhantomData)),
-            chores::catch_up(&shared)
-        );
-        (shared.sink)(Update::Loaded);
-        tokio::select! {
-            never = pods.keep_up() => never,
-            never = chores::keep_up(&shared) => never,
-        }
+    let watches = join_all(kinds_before_pods!(load_built_in).into_iter().chain(devices).chain(foreign)).await;
+    let others = [first, definitions, owners::seek(shared, catalog).boxed()];
+    let mut watches = FuturesUnordered::from_iter(watches.into_iter().chain(others));
+    let pods = tokio::select! {
+        never = watches.select_next_some() => match never {},
+        (pods, ()) = join(load!(BuiltIn::<wire::Pod>(PhantomData)), chores::catch_up(shared)) => pods,
     };
-    watches.extend([first, definitions, pods.boxed(), owners::seek(&shared, &catalog).boxed()]);
-    FuturesUnordered::from_iter(watches).select_next_some().await
+    watches.push(pods);
+    watches
 }

@@ -1,14 +1,11 @@
-//! The nodes that Muster allows a pod. The cluster is read as the operator reads it, and a new engine is
+//! The nodes that Muster allows a pod. The cluster is read as `muster plan` reads it, and a new engine is
 //! asked about each node.
 
 use std::fmt;
-use std::sync::Mutex;
-use std::time::Duration;
 
-use muster_cluster::{Connection, Update};
+use muster_cluster::Connection;
 use muster_engine::{ChargeKind, Engine, Fact, Pod, Resource, Shape, Shared, Template};
 use muster_translate::{Catalog, Observed, Seal, Translator};
-use tokio::sync::Notify;
 
 use super::NodeSet;
 use crate::harness::*;
@@ -44,20 +41,11 @@ impl Facts {
         let connection = Connection::new(Some(&cluster.plane.kubeconfig()), None).await?;
         let translator =
             Translator::new(&["muster".into()], Catalog::empty(), Seal::new(b"no pod has a stamp"));
-        let (seen, loaded) = (Mutex::new(Vec::new()), Notify::new());
-        let follow = muster_cluster::follow(connection, translator, |update| match update {
-            Update::Observed(observed) => seen.lock().unwrap().extend(observed),
-            Update::Loaded => loaded.notify_one(),
-            _ => {}
-        });
-        tokio::select! {
-            never = follow => match never {},
-            done = tokio::time::timeout(Duration::from_secs(120), loaded.notified()) => {
-                done.context("Muster could not list the cluster")?;
-            }
-        }
+        let loaded = muster_cluster::load(connection, translator).await;
+        let (_, seen) =
+            loaded.map_err(|(kind, error)| anyhow::anyhow!("Muster cannot list {kind}: {error}"))?;
         let mut facts = Self { cluster: Vec::new(), waiting: Vec::new() };
-        for observed in seen.into_inner()? {
+        for observed in seen {
             let Observed::Fact(fact) = observed else { continue };
             match fact {
                 Fact::Pod(_, Some(pod)) if pod.node.is_none() && pod.template.other_scheduler.is_none() => {
