@@ -88,6 +88,10 @@ pub fn outcome(step: &Step, answer: Answer) -> Outcome {
         ),
         // A conflict may mean that an earlier try of this very Binding landed.
         (Verb::Bind { .. }, ApiError::Status { code: 404 | 409, .. }) => Outcome::Unknown(words),
+        // Kubernetes' own controller clears claims too, and often comes first.
+        (Verb::Claim(write), ApiError::Status { code: 404, .. }) if write.change.gives_back() => {
+            Outcome::Gone
+        }
         // The object that is written to has changed or gone, and the watch will show how.
         (
             Verb::Provide { .. } | Verb::Withdraw(_) | Verb::Claim(_) | Verb::NameClaim { .. },

@@ -25,6 +25,17 @@ pub struct Objects {
 }
 
 impl Objects {
+    /// The ResourceClaims that the pod names, and those that were made for its extended resources.
+    pub fn device_claims_of<'a>(
+        &'a self,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = (&'a ObjectKey, &'a DeviceClaim)> {
+        let all = self.device_claims.iter().map(|(key, claim)| (key, &**claim));
+        all.filter(|(key, claim)| {
+            claim.extended_for() == Some(pod.uid) || pod.identity.device_claims().any(|it| it == **key)
+        })
+    }
+
     pub fn apply(&mut self, fact: Fact) {
         match fact {
             Fact::Namespace(name, it) => put(&mut self.namespaces, name, it),

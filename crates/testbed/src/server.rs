@@ -97,7 +97,7 @@ impl Server {
             Verb::NameClaim { version, .. } if *version != pod.version => return Err(conflict()),
             Verb::NameClaim { claim, .. } => {
                 let mut identity = Identity::clone(&pod.identity);
-                identity.device_claims.get_or_insert_default().extended = Some(claim.name.clone());
+                identity.device_claims.get_or_insert_default().named = Some(claim.name.clone());
                 pod.identity = Shared::new(identity);
             }
             Verb::MarkForEviction(_, cause) => {
@@ -179,7 +179,7 @@ impl Server {
                     requests: new.requests.iter().map(choice).collect(),
                     ..ClaimSpec::default()
                 });
-                (claim.controller, claim.is_protected) = (Some(new.pod.uid), true);
+                (claim.controller, claim.is_extended, claim.is_protected) = (Some(new.pod.uid), true, true);
             }
             ClaimChange::Delete => return Ok(DeviceFact::Claim(key.clone(), None).into()),
             ClaimChange::Protect => claim.is_protected = true,

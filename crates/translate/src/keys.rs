@@ -4,6 +4,9 @@
 
 use muster_api::keys as muster;
 
+/// Marks the ResourceClaim that a scheduler has made for a pod's extended resources.
+pub const EXTENDED_CLAIM: &str = "resource.kubernetes.io/extended-resource-claim";
+
 pub mod storage {
     pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
     pub const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
@@ -69,6 +72,7 @@ pub const KEPT: &[&str] = &[
     autoscalers::DO_NOT_DISRUPT,
     autoscalers::SAFE_TO_EVICT,
     muster::RUN,
+    EXTENDED_CLAIM,
     storage::SELECTED_NODE,
     storage::BIND_COMPLETED,
     storage::OLD_CLASS,

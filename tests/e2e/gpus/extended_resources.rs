@@ -122,7 +122,7 @@ async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> 
     let cordon = async |is_on: bool| {
         cluster.api.patch(&format!("{NODES}/n2"), &json!({"spec": {"unschedulable": is_on}})).await
     };
-    // Each of the two pods takes three writes before the first Binding: its status, its claim, and the allocation.
+    // Each of the two pods takes three writes before the first Binding: its claim, the allocation, and its status.
     for allowed in 1..=6 {
         let (name, seen) = (format!("cut-{allowed}"), Arc::new(AtomicUsize::new(0)));
         let counted = seen.clone();
@@ -156,32 +156,37 @@ async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> 
 }
 
 #[tokio::test]
-async fn a_pod_that_a_failed_try_has_tied_to_devices_says_so_and_keeps_no_other_node() -> Result<()> {
+async fn a_failed_try_ties_a_pod_to_devices_only_if_its_binding_failed() -> Result<()> {
     if kubernetes_minor()? < 36 {
         return Ok(());
     }
     let cluster = cluster().await?;
     let proxy = Proxy::start(&cluster).await?;
-    proxy.set(|method, path| match method == "POST" && path.contains("/resourceclaims") {
-        true => Fault::Reject(403),
-        false => Fault::None,
+    proxy.set(|_, path| {
+        match path.contains("/pods/tied/binding")
+            || path.contains("/resourceclaims/free-") && path.contains("/status")
+        {
+            true => Fault::Reject(403),
+            false => Fault::None,
+        }
     });
     let muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?;
-    cluster.submit(&pod("moved", "", 8)).await?;
-    cluster.pod_waits("moved", "BindRefused").await?;
+    for name in ["tied", "free"] {
+        cluster.submit(&pod(name, "", 8)).await?;
+        cluster.pod_waits(name, "BindRefused").await?;
+    }
     cluster.kill(muster).await?;
     for node in ["n1", "n2"] {
         cluster.api.delete(&format!("{NODES}/{node}")).await?;
     }
-    cluster.api.create(NODES, &node("plugin", 8)).await?;
+    cluster.api.create(NODES, &node("plugin", 16)).await?;
     let _muster = cluster.start_muster().await?;
+    assert_eq!(cluster.node_of_pod("free").await?, "plugin");
     eventually("the pod to name the cause", async || {
-        let message = cluster.pod_waits("moved", "Unschedulable").await?;
+        let message = cluster.pod_waits("tied", "Unschedulable").await?;
         ensure!(message.contains("an earlier try has tied"), "{message}");
         Ok(())
     })
     .await?;
-    cluster.submit(&pod("fresh", "", 8)).await?;
-    assert_eq!(cluster.node_of_pod("fresh").await?, "plugin");
     no_claim_is_left(&cluster).await
 }

@@ -1,41 +1,54 @@
 //! Takes in the objects of Dynamic Resource Allocation, and works out which nodes and pods they concern.
 
 use super::Engine;
-use crate::model::{DeviceFact, Name, Slice};
+use crate::model::{DeviceClaim, DeviceFact, Name, ObjectKey, Slice};
 
 impl Engine {
     pub(super) fn put_devices(&mut self, fact: DeviceFact) {
         let known = self.world.ledger().devices();
-        let (claim, nodes): (_, Vec<Option<Name>>) = match &fact {
-            DeviceFact::Claim(key, _) => (Some(key.clone()), Vec::new()),
+        let nodes: Vec<Option<Name>> = match fact {
+            DeviceFact::Claim(key, claim) => return self.put_device_claim(key, claim),
             DeviceFact::Class(..) => {
                 self.world.device_claims().note_class();
-                (None, vec![None])
+                vec![None]
             }
-            DeviceFact::Verdicts(selector, _) if known.is_of_class(selector) => {
+            DeviceFact::Verdicts(ref selector, _) if known.is_of_class(selector) => {
                 let judged = known.verdicts(selector).map_or(0, |old| old.judged_before());
-                (None, known.slices_since(judged).flat_map(Slice::nodes).collect())
+                known.slices_since(judged).flat_map(Slice::nodes).collect()
             }
-            DeviceFact::TaintRule(..) => (None, vec![None]),
-            DeviceFact::Verdicts(..) => (None, Vec::new()),
+            DeviceFact::TaintRule(..) => vec![None],
+            DeviceFact::Verdicts(..) => Vec::new(),
             // A new generation outdates the pool's other slices.
-            DeviceFact::Slice(name, new) => {
+            DeviceFact::Slice(ref name, ref new) => {
                 let slices = known.slice(name).into_iter().chain(new.as_deref());
-                (
-                    None,
-                    slices
-                        .flat_map(|slice| known.in_pool(&slice.pool).chain([slice]))
-                        .flat_map(Slice::nodes)
-                        .collect(),
-                )
+                slices
+                    .flat_map(|slice| known.in_pool(&slice.pool).chain([slice]))
+                    .flat_map(Slice::nodes)
+                    .collect()
             }
         };
-        let is_foreseen = matches!(&fact, DeviceFact::Claim(key, Some(claim)) if self.world.claim_book().foresees(key, claim));
-        if self.world.ledger_mut().put_devices(fact) && !is_foreseen {
+        if self.world.ledger_mut().put_devices(fact) {
             self.world.ledger_mut().note_external_change();
             self.shifts.device_nodes.extend(nodes);
         }
-        claim.into_iter().for_each(|key| self.world.device_claims().note_claim(&key));
+    }
+
+    fn put_device_claim(&mut self, key: ObjectKey, claim: Option<Box<DeviceClaim>>) {
+        let (book, old, new) =
+            (self.world.claim_book(), self.world.ledger().devices().claim(&key), claim.as_deref());
+        let is_just_made = |it: &DeviceClaim| old.is_none() && it.is_extended && it.allocation.is_none();
+        let is_foreseen = new.is_some_and(|it| is_just_made(it) || book.foresees(&key, it));
+        let owners = [old, new].map(|it| it.and_then(DeviceClaim::extended_for));
+        // A pod hears of the claims that it lists anyway.
+        let is_news_to_owners = owners[0] != owners[1] || !book.is_used(&key);
+
+        if self.world.ledger_mut().put_devices(DeviceFact::Claim(key.clone(), claim)) && !is_foreseen {
+            self.world.ledger_mut().note_external_change();
+        }
+        if is_news_to_owners {
+            owners.into_iter().flatten().for_each(|pod| self.reevaluate_pod(pod));
+        }
+        self.world.device_claims().note_claim(&key);
     }
 
     pub(super) fn recount_devices(&mut self) {

@@ -76,11 +76,13 @@ impl Engine {
     }
 
     pub(super) fn reevaluate_pods_of_changed_claims(&mut self) {
-        for uid in self.world.take_pods_of_changed_claims() {
-            let id = self.world.catalog().pod(uid).and_then(Pod::group);
-            self.to_review.extend(id.clone());
-            self.update_pod(id, uid, |_| {});
-        }
+        self.world.take_pods_of_changed_claims().into_iter().for_each(|uid| self.reevaluate_pod(uid));
+    }
+
+    pub(super) fn reevaluate_pod(&mut self, uid: Uid) {
+        let id = self.world.catalog().pod(uid).and_then(Pod::group);
+        self.to_review.extend(id.clone());
+        self.update_pod(id, uid, |_| {});
     }
 
     /// Applies the edits to pods whose Bindings have been settled.

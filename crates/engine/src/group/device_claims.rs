@@ -54,6 +54,10 @@ impl ClaimBook {
         self.users.is_empty()
     }
 
+    pub fn is_used(&self, claim: &ObjectKey) -> bool {
+        self.users.contains_key(claim)
+    }
+
     pub(super) fn users_of<'a>(&'a self, claim: &ObjectKey) -> impl Iterator<Item = Uid> + use<'a> {
         self.users.get(claim).into_iter().flatten().copied()
     }
@@ -117,7 +121,7 @@ impl ClaimSync<'_> {
             self.timers.set(Timer::UnseenAllocation(key.clone()), None);
         }
         self.cover(key, false);
-        if self.book.users_of(key).next().is_some() {
+        if self.book.is_used(key) {
             self.book.changed.insert(key.clone());
         }
     }
@@ -210,12 +214,12 @@ impl ClaimSync<'_> {
         dropped().for_each(|key| self.book.list_user(key, uid, false));
         after().for_each(|key| self.book.list_user(key, uid, true));
         dropped().chain(after()).for_each(|key| self.cover(&key, was_bound));
-        // A claim that was to be made, and never was, will not show in the watch.
-        let is_void = |key: &ObjectKey| {
-            self.ledger.devices().claim(key).is_none() && self.book.users_of(key).next().is_none()
-        };
-        if let Some(key) = before.extended_claim().filter(is_void) {
-            self.book.writes.remove(&key);
+    }
+
+    /// Call it when a claim need no longer be made. One that never was will not show in the watch.
+    pub fn note_unwanted(&mut self, key: &ObjectKey) {
+        if self.ledger.devices().claim(key).is_none() {
+            self.book.writes.remove(key);
         }
     }
 

@@ -161,6 +161,7 @@ fn end_steps(world: &mut World, group: &mut Group, pod: &Pod, is_deleted: bool) 
 }
 
 fn settle(world: &mut World, mut group: Option<&mut Group>, entry: &mut PodEntry) {
+    find_unnamed_claim(world, &mut entry.pod);
     let pod = &entry.pod;
     match &pod.node {
         Some(node) if !pod.phase.has_ended() => {
@@ -169,12 +170,25 @@ fn settle(world: &mut World, mut group: Option<&mut Group>, entry: &mut PodEntry
         None if !pod.phase.has_ended() && !pod.terminating => {}
         _ => release(world, group.as_deref_mut(), entry),
     }
-    if let Some(charge) = entry.charge
-        && world.ledger.set_occupant(charge, occupant(group.as_deref(), &entry.pod))
-    {
-        world.ledger.note_external_change();
+    if let Some(charge) = entry.charge {
+        let occupant = occupant(group.as_deref(), &entry.pod);
+        if occupant.is_news_after(&world.ledger.get(charge).occupant) {
+            world.ledger.note_external_change();
+        }
+        world.ledger.set_occupant(charge, occupant);
     }
     entry.state = state(world, entry);
+}
+
+/// A kubelet uses only the claim that the status names, so a bound pod has no other.
+fn find_unnamed_claim(world: &World, pod: &mut Pod) {
+    let is_ours_to_bind = pod.node.is_none() && pod.template.other_scheduler.is_none();
+    let owned = world.ledger.devices().extended_claims(pod).map(|(_, name)| name);
+    let unnamed =
+        owned.take_while(|_| is_ours_to_bind).find(|it| Some(*it) != pod.identity.named_claim()).cloned();
+    if unnamed.as_ref() != pod.identity.unnamed_claim() {
+        pod.identity = Shared::new(pod.identity.with_unnamed_claim(unnamed));
+    }
 }
 
 fn charge_bound(

@@ -28,12 +28,22 @@ pub struct Devices {
     /// By the pool that each selects. Those for any pool are under the empty name.
     taint_rules: BTreeMap<(Name, Name), Box<TaintRule>>,
     claims: FxHashMap<ObjectKey, Box<DeviceClaim>>,
+    /// The claims that were made for extended resources, by their pods.
+    extended_claims: BTreeSet<(Uid, ObjectKey)>,
     verdicts: FxHashMap<DeviceSelector, Box<Verdicts>>,
 }
 
 impl Devices {
     pub fn claim(&self, key: &ObjectKey) -> Option<&DeviceClaim> {
         self.claims.get(key).map(Box::as_ref)
+    }
+
+    /// The claims that were made for the pod's extended resources. There are several only after tries that were cut short.
+    pub fn extended_claims<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a ObjectKey> {
+        let (uid, namespace) = (pod.uid, &pod.template.namespace);
+        let first = (!self.extended_claims.is_empty()).then(|| (uid, (namespace.clone(), Name::default())));
+        let from_first = first.into_iter().flat_map(|first| self.extended_claims.range(first..));
+        from_first.take_while(move |(owner, key)| *owner == uid && key.0 == *namespace).map(|(_, key)| key)
     }
 
     pub fn class(&self, name: &str) -> Option<&DeviceClass> {
@@ -174,6 +184,11 @@ impl Devices {
             DeviceFact::Claim(key, claim) => {
                 let changed =
                     self.claim(&key).map(|it| &it.allocation) != claim.as_ref().map(|it| &it.allocation);
+                if let Some(pod) = self.claim(&key).and_then(DeviceClaim::extended_for) {
+                    self.extended_claims.remove(&(pod, key.clone()));
+                }
+                let pod = claim.as_ref().and_then(|it| it.extended_for());
+                self.extended_claims.extend(pod.map(|pod| (pod, key.clone())));
                 put(&mut self.claims, &key, claim) && changed
             }
             DeviceFact::Slice(name, slice) => self.put_slice(name, slice),

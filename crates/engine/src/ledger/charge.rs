@@ -107,13 +107,21 @@ pub struct Occupant {
 }
 
 impl Occupant {
+    /// Whether it differs from `old` in a way that could spoil a placement.
+    pub fn is_news_after(&self, old: &Self) -> bool {
+        let Self { group, role, identity, pod, terminating, gone_by } = self;
+        (group, role, pod, terminating, gone_by)
+            != (&old.group, &old.role, &old.pod, &old.terminating, &old.gone_by)
+            || (*identity != old.identity && !identity.has_only_prepared(&old.identity))
+    }
+
     /// The occupant's replacement, which may bring other claims.
     pub fn successor(&self) -> Self {
         let mut identity = Identity { mounts: Vec::new(), ..(*self.identity).clone() };
         identity
             .device_claims
             .iter_mut()
-            .for_each(|claims| (claims.own, claims.extended) = Default::default());
+            .for_each(|claims| (claims.own, claims.named, claims.unnamed) = Default::default());
         Self {
             group: self.group.clone(),
             role: self.role.clone(),

@@ -299,7 +299,8 @@ impl Ledger {
         changed
     }
 
-    /// Returns whether anything changed that placement reads.
+    /// Returns whether anything changed that placement reads. Only the caller knows whether that is an external change,
+    /// or Muster's own write.
     pub fn put_devices(&mut self, fact: DeviceFact) -> bool {
         let is_of_hardware = match &fact {
             DeviceFact::Claim(..) => false,
@@ -417,17 +418,14 @@ impl Ledger {
         self.count(id, 1);
     }
 
-    /// Returns whether the occupant has changed.
-    pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) -> bool {
-        let differs = self.get(id).occupant != occupant;
-        if differs {
+    pub fn set_occupant(&mut self, id: ChargeId, occupant: Occupant) {
+        if self.get(id).occupant != occupant {
             // No transaction could take this back.
             self.index(id, false);
             self.charges[id.0 as usize].occupant = occupant;
             self.index(id, true);
             self.changes.nodes.extend(self.charges[id.0 as usize].node.map(|node| node.0));
         }
-        differs
     }
 
     /// Runs `body`, and takes back all it did.

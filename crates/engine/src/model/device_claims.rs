@@ -56,6 +56,8 @@ impl ClaimSpec {
 pub struct DeviceClaim {
     pub version: Name,
     pub controller: Option<Uid>,
+    /// A scheduler made it for the extended resources of its controller.
+    pub is_extended: bool,
     pub spec: Shared<ClaimSpec>,
     /// What its allocation must repeat, passed through.
     pub config: Name,
@@ -66,6 +68,13 @@ pub struct DeviceClaim {
     pub consumers: Vec<Uid>,
     /// Set while the driver has not said that its devices are ready.
     pub unready: Option<Unready>,
+}
+
+impl DeviceClaim {
+    /// The pod whose extended resources it is for.
+    pub fn extended_for(&self) -> Option<Uid> {
+        self.controller.filter(|_| self.is_extended)
+    }
 }
 
 /// A binding condition that keeps a claim's pods from being bound.
@@ -105,8 +114,10 @@ pub struct DeviceClaims {
     pub own: Vec<Name>,
     /// Other pods may name these too.
     pub shared: Vec<Name>,
-    /// The one for its extended resources. The pod's status names it before it is made.
-    pub extended: Option<Name>,
+    /// The one for its extended resources that its status names. Nobody can clear that, even once the claim has gone.
+    pub named: Option<Name>,
+    /// Such a claim that the unbound pod owns, and that its status does not name. The engine fills this in.
+    pub unnamed: Option<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -160,7 +171,7 @@ pub enum ClaimChange {
 }
 
 impl ClaimChange {
-    pub(crate) fn gives_back(&self) -> bool {
+    pub fn gives_back(&self) -> bool {
         matches!(self, Self::Release { .. } | Self::Unprotect | Self::Delete)
     }
 }

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Amount, Name, PodRef, Resource, Resources};
+use super::{Amount, Name, ObjectKey, PodRef, Resource, Resources};
 
 /// A resource that the node does not list as allocatable, and the DeviceClass whose devices stand in for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,8 +74,15 @@ pub struct ExtendedRequest {
 }
 
 impl ExtendedClaim {
-    /// Each of the `needs` is cut into requests wherever a container's stretch begins or ends.
-    pub(crate) fn new(pod: PodRef, containers: &[ContainerDevices], needs: &[(&Served, Amount)]) -> Self {
+    /// Each of the `needs` is cut into requests wherever a container's stretch begins or ends. `None` if there are none.
+    pub(crate) fn new(
+        pod: PodRef,
+        containers: &[ContainerDevices],
+        needs: &[(&Served, Amount)],
+    ) -> Option<Self> {
+        if needs.is_empty() {
+            return None;
+        }
         let mut requests = Vec::<ExtendedRequest>::new();
         for (Served { resource, class }, total) in needs {
             let (total, users) = (
@@ -106,7 +113,16 @@ impl ExtendedClaim {
         let stem = String::from_iter(pod.name.chars().take(200));
         let suffix = FxBuildHasher.hash_one((pod.uid, &requests)) as u32;
         let name = format!("{}-extended-resources-{suffix:08x}", stem.trim_end_matches('.')).into();
-        Self { pod, name, requests }
+        Some(Self { pod, name, requests })
+    }
+
+    pub(crate) fn key(&self) -> ObjectKey {
+        (self.pod.namespace.clone(), self.name.clone())
+    }
+
+    /// Its requests, each as often as it has devices.
+    pub(crate) fn per_device(&self) -> impl Iterator<Item = &ExtendedRequest> {
+        self.requests.iter().flat_map(|it| std::iter::repeat_n(it, it.count as usize))
     }
 }
 
@@ -127,7 +143,7 @@ mod tests {
                 count,
             });
         let pod = PodRef { uid: Uid(1), namespace: "ns".into(), name: "p".into() };
-        let claim = ExtendedClaim::new(pod, &containers, &[(&served, 4)]);
+        let claim = ExtendedClaim::new(pod, &containers, &[(&served, 4)]).unwrap();
         let requests =
             claim.requests.iter().map(|it| format!("{} {} {}", it.name, it.count, it.containers.join("+")));
         assert_eq!(Vec::from_iter(requests), ["a 2 init+a", "b 1 init+b", "b-3 1 b"]);

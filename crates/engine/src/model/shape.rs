@@ -21,6 +21,8 @@ pub struct Shape {
     pub cards: Option<Cards>,
     /// The claims that the pod has to itself. `requests` includes the fewest devices that they can get.
     pub devices: Vec<Shared<ClaimSpec>>,
+    /// The part of `requests` that counts those devices a second time, as extended resources.
+    pub aliased: Resources,
 }
 
 impl Shape {
@@ -37,23 +39,22 @@ impl Shape {
     }
 
     pub fn with_devices(&self, devices: Vec<Shared<ClaimSpec>>, aliases: &Aliases) -> Self {
-        let mut shape = Self { devices, ..self.clone() };
-        shape.requests.add(&shape.claimed(aliases), 1);
+        let mut least = Resources::default();
+        devices.iter().for_each(|spec| least.add(&spec.least(), 1));
+        let claimed = aliases.spell_out(least.clone());
+        let mut shape = Self { devices, aliased: claimed.less(&least), ..self.clone() };
+        shape.requests.add(&claimed, 1);
         shape
     }
 
-    /// The part of `requests` that stands for its claims.
-    fn claimed(&self, aliases: &Aliases) -> Resources {
-        let mut least = Resources::default();
-        self.devices.iter().for_each(|spec| least.add(&spec.least(), 1));
-        aliases.spell_out(least)
+    /// The requests, with each device under the one name by which it was asked for.
+    pub fn as_asked(&self) -> Resources {
+        self.requests.less(&self.aliased)
     }
 
     /// How many devices the node must find for each extended resource, beyond those of the shape's claims.
-    pub(crate) fn needs_on<'a>(&self, node: &'a Node, aliases: &Aliases) -> Vec<(&'a Served, Amount)> {
-        let claimed = self.claimed(aliases);
-        let needs =
-            node.served.iter().map(|it| (it, self.requests.get(&it.resource) - claimed.get(&it.resource)));
-        needs.filter(|(_, count)| *count > 0).collect()
+    pub(crate) fn needs_on<'a>(&self, node: &'a Node) -> Vec<(&'a Served, Amount)> {
+        let need = |it: &'a Served| (it, self.requests.get(&it.resource) - self.aliased.get(&it.resource));
+        node.served.iter().map(need).filter(|(_, count)| *count > 0).collect()
     }
 }

@@ -71,7 +71,7 @@ impl DeviceClaims {
             .map(|key| (key.1.clone(), (MAX_CONSUMERS as u32).saturating_sub(devices.consumers(&key))));
         Some(Self {
             claims,
-            names_extended: identity.extended_claim().is_some(),
+            names_extended: identity.named_claim().is_some(),
             extended,
             shape: incoming.shape.clone(),
             given_out: FxHashMap::default(),
@@ -82,20 +82,20 @@ impl DeviceClaims {
     }
 
     /// What the pod's claim for its extended resources asks for on the node, if it needs one there.
-    fn extended_spec(&self, ledger: &Ledger, node: &Node) -> Option<ClaimSpec> {
+    fn extended_spec(&self, node: &Node) -> Option<ClaimSpec> {
         let choice = |(served, count): (&Served, Amount)| DeviceChoice {
             name: served.class.clone(),
             class: served.class.clone(),
             count: Some(u32::try_from(count).unwrap_or(u32::MAX)),
             ..DeviceChoice::default()
         };
-        let needs = self.shape.needs_on(node, ledger.devices().aliases());
+        let needs = self.shape.needs_on(node);
         let requests = Vec::from_iter(needs.into_iter().map(|it| vec![choice(it)]));
         (!requests.is_empty()).then(|| ClaimSpec { requests, ..ClaimSpec::default() })
     }
 
     fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
-        let spec = self.extended_spec(site.ledger, site.node);
+        let spec = self.extended_spec(site.node);
         if self.names_extended && spec.is_none() {
             return Err(Rejection::NeedsNoClaim);
         }
@@ -226,7 +226,7 @@ pub fn can_never_be_served(
     let open = rule.claims.iter().filter(|claim| claim.allocation.is_none());
     let (shared, own): (Vec<_>, Vec<_>) = open.partition(|claim| claim.shared.is_some());
     let own_on = |node: &Node| {
-        let extended = rule.extended_spec(ledger, node).filter(|_| rule.extended.is_none());
+        let extended = rule.extended_spec(node).filter(|_| rule.extended.is_none());
         own.iter().map(|claim| claim.spec.clone()).chain(extended.map(Shared::new)).collect()
     };
     // Another pod may have a shared claim allocated first, so each of those is judged alone.

@@ -123,7 +123,7 @@ impl<'a> Cluster<'a> {
                     .filter(|pick| pick.portion != Portion::Admin && self.counts_as(&pick.class, &item.1))
                     .count() as Amount
             };
-            sum += requested.max(claims.own.iter().chain(&claims.extended).map(devices).sum());
+            sum += requested.max(claims.own.iter().chain(&claims.named).map(devices).sum());
             sum += claims.shared.iter().filter(|name| shared.insert(*name)).map(devices).sum::<Amount>();
         }
         sum
@@ -172,15 +172,10 @@ impl<'a> Cluster<'a> {
     /// Whether a waiting member has a PersistentVolumeClaim that has no volume yet, or a device that its driver has
     /// yet to prepare.
     pub fn awaits_preparation(&self, id: &GroupId) -> bool {
-        let is_unready = |key| {
-            self.objects
-                .device_claims
-                .get(&key)
-                .is_some_and(|it| matches!(it.unready, Some(Unready::Awaited { .. })))
-        };
+        let is_unready = |claim: &DeviceClaim| matches!(claim.unready, Some(Unready::Awaited { .. }));
         self.waiting(id).any(|pod| {
             self.volumes_of(pod).any(|volume| volume.is_none())
-                || pod.identity.device_claims().any(is_unready)
+                || self.objects.device_claims_of(pod).any(|(_, claim)| is_unready(claim))
         })
     }
 
@@ -264,9 +259,14 @@ pub fn is_in_pool(node: Option<&Node>, (pool, _): &Item) -> bool {
 }
 
 pub fn selects(selector: &Selector, labels: &Labels) -> bool {
+    let number = |key: &Name| labels.get(key)?.parse::<i64>().ok();
     selector.0.iter().all(|Requirement { key, test }| match test {
         Test::In(values) => labels.get(key).is_some_and(|value| values.contains(value)),
-        other => unimplemented!("the checker does not know the selector {other:?}"),
+        Test::NotIn(values) => labels.get(key).is_none_or(|value| !values.contains(value)),
+        Test::Exists => labels.get(key).is_some(),
+        Test::DoesNotExist => labels.get(key).is_none(),
+        Test::Gt(bound) => number(key).is_some_and(|it| it > *bound),
+        Test::Lt(bound) => number(key).is_some_and(|it| it < *bound),
     })
 }
 

@@ -335,7 +335,10 @@ impl Observer for Checker {
             Verb::Provide { provision, .. } | Verb::Withdraw(provision) => {
                 pod.identity.mounts.iter().any(|it| it.claim == provision.claim.1)
             }
-            Verb::Claim(write) => pod.identity.device_claims().any(|key| key == write.claim),
+            Verb::Claim(write) => match &write.change {
+                ClaimChange::Create(claim) => claim.pod.uid == pod.uid,
+                _ => self.objects.device_claims_of(pod).any(|(key, _)| *key == write.claim),
+            },
             verb => verb.pod().is_some_and(|it| it.uid == pod.uid),
         };
         let pods =

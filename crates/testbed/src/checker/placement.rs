@@ -231,12 +231,11 @@ fn is_what_it_asks(ask: &ClaimSpec, picks: &[Pick]) -> bool {
 /// Once all writes have settled and Kubernetes has cleaned up, only pods that run have devices.
 pub fn judge_leaks(cluster: &Cluster, is_being_admitted: impl Fn(&GroupId) -> bool, verdicts: &Verdicts) {
     for pod in cluster.objects.pods.values().filter(|pod| is_waiting(pod)) {
-        if let Some(key) = pod.identity.extended_claim() {
-            let is_gone = !cluster.objects.device_claims.contains_key(&key);
+        for (key, _) in cluster.objects.device_claims_of(pod).filter(|(_, claim)| claim.is_extended) {
             verdicts.require(
                 QuotaHolds,
                 "claims",
-                is_gone || group_of(pod).is_some_and(|id| is_being_admitted(&id)),
+                group_of(pod).is_some_and(|id| is_being_admitted(&id)),
                 || format!("claim {} of a failed try is left", key.1),
             );
         }

@@ -132,17 +132,14 @@ impl<'a> Room<'a> {
                 && ask.requests.iter().all(|choices| matches!(&choices[..], [it] if is_exact(it)))
         };
         let shares = self.cluster.objects.device_classes.get(SHAREABLE).and_then(|it| it.alias.as_ref());
-        // A pod whose status names a claim cannot use a device plugin, which a count does not show.
-        let has_no_plugin = |site: &Site| site.node.allocatable.get(&gpu()) == 0;
         let is_understood = |pod: &Pod| {
             let Shape { requests, relations, devices, .. } = &*pod.template.shape;
-            shares.is_none_or(|alias| requests.get(alias) == 0)
-                && (pod.identity.extended_claim().is_none() || self.sites.values().all(has_no_plugin))
+            shares.is_none_or(|alias| requests.get(alias) <= 1)
                 && relations.affinity.is_empty()
                 && relations.spread.is_empty()
                 && devices.iter().all(is_simple)
                 && pod.identity.device_claims.as_ref().is_none_or(|claims| claims.shared.is_empty())
-                && pod.identity.device_claims().all(|claim| self.cluster.picks(&claim).next().is_none())
+                && self.cluster.objects.device_claims_of(pod).all(|(_, claim)| claim.allocation.is_none())
                 && self.cluster.volumes_of(pod).all(|volume| volume.is_some())
         };
         let is_exclusive = |pod: &Pod| {
@@ -218,7 +215,9 @@ impl<'a> Search<'a> {
         let is_free = |(resource, amount): (&Resource, Amount)| {
             amount <= site.free.get(resource) || (self.is_lenient && self.offers_class(site.node, resource))
         };
-        allows(site.node, shape) && shape.requests.iter().all(is_free)
+        // A kubelet gives a pod whose status names a claim no GPU of a device plugin.
+        let is_tied = pod.identity.named_claim().is_some() && site.node.allocatable.get(&gpu()) > 0;
+        !is_tied && allows(site.node, shape) && shape.requests.iter().all(is_free)
     }
 
     fn obeys_rules(&self, pod: &Pod, index: usize) -> bool {

@@ -35,7 +35,7 @@ pub fn of_fact(fact: &Fact) -> String {
 
 fn of_pod(pod: &Pod) -> String {
     let Template { shape, group, role, owner, priority, .. } = &*pod.template;
-    let Shape { constraints, relations, cards, devices, requests } = &**shape;
+    let Shape { constraints, relations, cards, devices, requests, .. } = &**shape;
     let marks = flags(&[
         (pod.terminating, "terminating"),
         (pod.eviction_mark.is_some(), "marked"),

@@ -252,8 +252,8 @@ impl TestPod {
         let own = Vec::from_iter((0..self.device_claims.len()).map(|it| format!("c{}-{it}", uid.0).into()));
         let claims = DeviceClaims {
             own,
-            extended: None,
             shared: self.shared_claim.iter().map(|it| it[..].into()).collect(),
+            ..DeviceClaims::default()
         };
         let labels = [("group", self.group.as_str()), ("role", self.role), ("index", &uid.0.to_string())];
         let identity = Identity {
@@ -293,7 +293,7 @@ impl TestPod {
             constraints: Shared::new(constraints),
             relations: Shared::new(self.relations.clone()),
             cards: self.share.clone(),
-            devices: Vec::new(),
+            ..Shape::default()
         };
         let owner = |job| Owner {
             name: self.group.as_str().into(),

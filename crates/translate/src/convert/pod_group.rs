@@ -110,7 +110,7 @@ fn late(field: &str, given: &api::Late) -> Result<Late, String> {
             requests,
             constraints,
             relations,
-            devices: Vec::new(),
+            ..Shape::default()
         }),
         hold,
     })

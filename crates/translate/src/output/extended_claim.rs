@@ -5,17 +5,16 @@ use serde_json::{Value, json};
 
 use crate::convert::devices::FINALIZER;
 use crate::convert::pod::uid_text;
+use crate::keys::EXTENDED_CLAIM;
 
-/// It keeps a ResourceQuota from counting the devices beside the pod's requests.
-const MARK: &str = "resource.kubernetes.io/extended-resource-claim";
-
+/// The annotation also keeps a ResourceQuota from counting the devices beside the pod's requests.
 pub(super) fn object(ExtendedClaim { pod, name, requests }: &ExtendedClaim) -> Value {
     let request = |ExtendedRequest { name, class, count, .. }: &ExtendedRequest| json!({"name": **name, "exactly": {"deviceClassName": **class, "allocationMode": "ExactCount", "count": count}});
     let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": *pod.name, "uid": uid_text(pod.uid), "controller": true});
     json!({
         "apiVersion": "resource.k8s.io/v1",
         "kind": "ResourceClaim",
-        "metadata": {"name": **name, "annotations": {MARK: "true"}, "ownerReferences": [owner], "finalizers": [FINALIZER]},
+        "metadata": {"name": **name, "annotations": {EXTENDED_CLAIM: "true"}, "ownerReferences": [owner], "finalizers": [FINALIZER]},
         "spec": {"devices": {"requests": Value::from_iter(requests.iter().map(request))}},
     })
 }

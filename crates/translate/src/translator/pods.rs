@@ -100,7 +100,7 @@ impl Translator {
         let mut requests = requests::of(pod, self.resizing);
         let cards = sharing::cards_of_pod(&mut requests);
         let mut template = Template {
-            shape: self.shapes.intern(Shape { requests, constraints, relations, cards, devices: Vec::new() }),
+            shape: self.shapes.intern(Shape { requests, constraints, relations, cards, ..Shape::default() }),
             other_scheduler: (!ours).then(|| spec.scheduler_name.as_str().into()),
             namespace,
             ..Template::default()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::admission::slots;
 use crate::group::{Group, MemberState, World};
 use crate::model::*;
 
@@ -21,7 +22,7 @@ pub fn release_stray_devices(group: &Group, world: &mut World) {
         };
         let named = pod.identity.own_device_claims().chain(pod.identity.shared_device_claims());
         named.filter(is_reserved).for_each(|key| strays.entry(key).or_default().push(pod.uid));
-        extended.extend(removable_claim(pod, world));
+        extended.extend(world.ledger().devices().extended_claims(pod).cloned());
     }
     for (key, pods) in strays {
         write(group, key, world, |_, claim| Some(release(claim?, pods)));
@@ -36,15 +37,7 @@ fn release(claim: &DeviceClaim, pods: Vec<Uid>) -> ClaimChange {
     }
 }
 
-/// The claim for the pod's extended resources, if it exists and is the pod's.
-pub(super) fn removable_claim(pod: &Pod, world: &World) -> Option<ObjectKey> {
-    let is_its_own = |key: &ObjectKey| {
-        world.ledger().devices().claim(key).is_some_and(|it| it.controller == Some(pod.uid))
-    };
-    pod.identity.extended_claim().filter(is_its_own)
-}
-
-/// Requests the next of the writes that remove such a claim. One that other pods have joined is left to them.
+/// Requests the next of the writes that remove a claim for extended resources. One that other pods have joined is left to them.
 pub(super) fn remove(group: &Group, key: ObjectKey, world: &mut World) {
     write(group, key, world, |_, claim| {
         let claim = claim?;
@@ -84,4 +77,9 @@ pub(super) fn write(
         }
     };
     world.wake(group.id(), look_again);
+}
+
+/// The server's refusal of a write to one of the pod's claims.
+pub(super) fn refusal(pod: Uid, claim: &ObjectKey, words: &str, world: &World) -> Option<Blocker> {
+    slots::refusal(pod, format!("ResourceClaim {}: {words}", claim.1).into(), world)
 }

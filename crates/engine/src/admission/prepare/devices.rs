@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::claim_writes::write;
+use super::claim_writes::{self, write};
 use super::step::{Context, Prepare, Readiness};
 use crate::admission::slots;
 use crate::group::World;
@@ -103,15 +103,11 @@ impl Prepare for Devices {
 }
 
 /// The server's refusal of a write to the claim, as that of a pod which names it.
-pub(super) fn refusal(
-    claim: &ObjectKey,
-    words: &str,
-    Context { slots, world, .. }: &Context,
-) -> Option<Blocker> {
+fn refusal(claim: &ObjectKey, words: &str, Context { slots, world, .. }: &Context) -> Option<Blocker> {
     let names_it = |pod: &Uid| {
         world.catalog().pod(*pod).is_some_and(|it| it.identity.device_claims().any(|key| key == *claim))
     };
-    slots::refusal(slots.pods().find(names_it)?, format!("ResourceClaim {}: {words}", claim.1).into(), world)
+    claim_writes::refusal(slots.pods().find(names_it)?, claim, words, world)
 }
 
 fn with_configs(world: &World, claim: &DeviceClaim, allocation: Shared<Allocation>) -> NewAllocation {

@@ -1,131 +1,91 @@
 //! Makes a ResourceClaim for each member whose node serves its extended resources from devices.
 //!
-//! Invariant: a pod's status names such a claim before it is made, and until it is gone, so any leader finds it. No
-//! pod is bound while its status names, or may yet come to name, a claim that is not the one for its node.
+//! Invariant: such a claim has its pod as owner, so any leader finds it. The step ends when each pod has the claim for its
+//! node, and no other.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::claim_writes;
 use super::step::{Context, Prepare, Readiness};
-use super::{claim_writes, devices};
 use crate::admission::slots;
 use crate::group::{Group, World};
 use crate::model::*;
 
 /// The step fails if no pod has got its claim for this long.
 const PATIENCE: Duration = Duration::from_secs(60);
-const RETRY_AFTER: Duration = Duration::from_millis(500);
-/// After this long, a write that had no answer can no longer land.
-const LANDS_WITHIN: Duration = STEP_TIMEOUT.saturating_mul(2);
 
 #[derive(Clone)]
 struct ExtendedClaims {
     deadline: Time,
     /// The pods that are not ready, each with the claim that it is to have.
-    open: BTreeMap<Uid, ExtendedClaim>,
-    writes: BTreeMap<Uid, StatusWrite>,
+    open: BTreeMap<Uid, Option<ExtendedClaim>>,
     refusal: Option<Blocker>,
-}
-
-/// The writes to one version of a pod's status.
-#[derive(Clone)]
-struct StatusWrite {
-    version: Name,
-    next_try: Time,
-    /// Until then the watch may show that one of them has landed.
-    may_show_until: Time,
 }
 
 pub fn begin(Context { slots, world, .. }: &mut Context) -> Option<Box<dyn Prepare>> {
     let mut open = BTreeMap::new();
     for uid in slots.pods() {
         let Some(entry) = world.catalog().pods.get(&uid) else { continue };
-        let (ledger, pod, Some(id)) = (world.ledger(), &entry.pod, entry.charge) else { continue };
-        let node = ledger.node_of(ledger.get(id)).filter(|node| !node.served.is_empty());
-        let needs = node.map(|node| pod.template.shape.needs_on(node, ledger.devices().aliases()));
-        let needs = needs.unwrap_or_default();
-        if needs.is_empty() && pod.identity.extended_claim().is_none() {
+        let (pod, Some(charge)) = (&entry.pod, entry.charge) else { continue };
+        let claim = wanted(pod, world);
+        if claim.is_none() && pod.identity.extended_claim().is_none() {
             continue;
         }
-        let claim = ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs);
-        if has_devices_for(pod, &claim, world) {
-            let names =
-                claim.requests.iter().flat_map(|it| std::iter::repeat_n(it.name.clone(), it.count as usize));
-            world.ledger_mut().name_requests(id, names);
+        if let Some(claim) = claim.as_ref().filter(|claim| is_placed_for(pod, Some(claim), world)) {
+            world.ledger_mut().name_requests(charge, claim.per_device().map(|it| it.name.clone()));
         }
         open.insert(uid, claim);
     }
-    let step =
-        ExtendedClaims { deadline: world.now() + PATIENCE, open, writes: BTreeMap::new(), refusal: None };
+    let step = ExtendedClaims { deadline: world.now() + PATIENCE, open, refusal: None };
     (!step.open.is_empty()).then(|| Box::new(step) as _)
 }
 
-/// False if the node has come to serve the resources otherwise since the pod was placed.
-fn has_devices_for(pod: &Pod, claim: &ExtendedClaim, world: &World) -> bool {
-    let named = pod.identity.own_device_claims().chain(pod.identity.shared_device_claims()).count();
-    let allotment =
-        world.catalog().charge_of(pod.uid, world.ledger()).and_then(|it| it.allotments.get(named));
-    let got = allotment.iter().flat_map(|it| &it.allocation.picks).map(|it| &it.class);
-    !claim.requests.is_empty()
-        && got.eq(claim.requests.iter().flat_map(|it| std::iter::repeat_n(&it.class, it.count as usize)))
+/// The claim that the pod needs on the node that it has been given.
+pub(super) fn wanted(pod: &Pod, world: &World) -> Option<ExtendedClaim> {
+    let node = world.ledger().node_of(world.catalog().charge_of(pod.uid, world.ledger())?)?;
+    let needs = (!node.served.is_empty()).then(|| pod.template.shape.needs_on(node))?;
+    ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs)
 }
 
-impl ExtendedClaims {
-    /// Requests the pod's next write. Returns whether it needs none.
-    fn go_on(&mut self, pod: &Pod, claim: &ExtendedClaim, group: &Group, world: &mut World) -> bool {
-        match pod.identity.extended_claim() {
-            Some(key) if key.1 == claim.name => {
-                if claim_writes::removable_claim(pod, world).is_some() {
-                    return true;
-                }
-                let create = || ClaimChange::Create(Box::new(claim.clone()));
-                claim_writes::write(group, key, world, |_, found| found.is_none().then(create));
-            }
-            _ => match claim_writes::removable_claim(pod, world) {
-                Some(old) => claim_writes::remove(group, old, world),
-                None => self.name(pod, claim, group, world),
-            },
-        }
-        false
-    }
+/// False if the node has come to serve the resources otherwise since the pod was placed, or a late write has tied the pod
+/// to DRA.
+fn is_placed_for(pod: &Pod, claim: Option<&ExtendedClaim>, world: &World) -> bool {
+    let Some(claim) = claim else { return pod.identity.named_claim().is_none() };
+    let others = pod.identity.own_device_claims().chain(pod.identity.shared_device_claims()).count();
+    let allotment =
+        world.catalog().charge_of(pod.uid, world.ledger()).and_then(|it| it.allotments.get(others));
+    let got = allotment.iter().flat_map(|it| &it.allocation.picks).map(|it| &it.class);
+    got.eq(claim.per_device().map(|it| &it.class))
+}
 
-    fn name(&mut self, pod: &Pod, claim: &ExtendedClaim, group: &Group, world: &mut World) {
-        if world.steps().pending_for(&Target::Pod(pod.uid)).is_some() {
-            return;
-        }
-        let now = world.now();
-        let write = self.writes.entry(pod.uid).or_insert(StatusWrite {
-            version: pod.version.clone(),
-            next_try: now,
-            may_show_until: now,
-        });
-        if write.version != pod.version {
-            *write = StatusWrite { version: pod.version.clone(), next_try: now, may_show_until: now };
-        }
-        if write.next_try > now {
-            return world.wake(group.id(), write.next_try);
-        }
-        let verb = Verb::NameClaim {
-            pod: pod.reference(),
-            version: pod.version.clone(),
-            claim: Box::new(claim.clone()),
-        };
-        world.request(group.id(), verb, None);
+/// Requests the pod's next writes. Returns whether it needs none.
+fn go_on(uid: Uid, claim: Option<&ExtendedClaim>, group: &Group, world: &mut World) -> bool {
+    let (key, pod) = (claim.map(ExtendedClaim::key), world.catalog().pod(uid));
+    let owned = pod.into_iter().flat_map(|pod| world.ledger().devices().extended_claims(pod)).cloned();
+    let (made, strays): (Vec<_>, Vec<_>) = owned.partition(|it| Some(it) == key.as_ref());
+    if !strays.is_empty() {
+        strays.into_iter().for_each(|stray| claim_writes::remove(group, stray, world));
+        return false;
     }
+    let Some((claim, key)) = claim.zip(key).filter(|_| made.is_empty()) else { return true };
+    let create = || ClaimChange::Create(Box::new(claim.clone()));
+    claim_writes::write(group, key, world, |_, found| found.is_none().then(create));
+    false
 }
 
 impl Prepare for ExtendedClaims {
     fn advance(&mut self, Context { group, world, .. }: &mut Context) -> Readiness {
-        if self.refusal.is_some() {
+        let is_placed = |(uid, claim): (&Uid, &Option<_>)| {
+            world.catalog().pod(*uid).is_some_and(|pod| is_placed_for(pod, claim.as_ref(), world))
+        };
+        if self.refusal.is_some() || !self.open.iter().all(is_placed) {
             return Readiness::Failed(self.refusal.take());
         }
-        for (uid, claim) in std::mem::take(&mut self.open) {
-            let pod = world.catalog().pod(uid).filter(|pod| has_devices_for(pod, &claim, world));
-            let Some(pod) = pod.cloned() else { return Readiness::Failed(None) };
-            match self.go_on(&pod, &claim, group, world) {
-                true => self.deadline = world.now() + PATIENCE,
-                false => _ = self.open.insert(uid, claim),
-            }
+        let before = self.open.len();
+        self.open.retain(|uid, claim| !go_on(*uid, claim.as_ref(), group, world));
+        if self.open.len() < before {
+            self.deadline = world.now() + PATIENCE;
         }
         match self.open.keys().next() {
             None => Readiness::Ready,
@@ -139,45 +99,25 @@ impl Prepare for ExtendedClaims {
 
     /// The claims stay for the next try. [`claim_writes::release_stray_devices`] removes them if the group is blocked.
     fn undo(&mut self, Context { group, world, .. }: &mut Context) -> bool {
-        self.writes.retain(|uid, write| {
-            world.recall_step(group.id(), &Target::Pod(*uid));
-            let is_under_way = world.steps().pending_for(&Target::Pod(*uid)).is_some();
-            let is_unchanged = world.catalog().pod(*uid).is_some_and(|pod| pod.version == write.version);
-            is_under_way || (is_unchanged && world.now() < write.may_show_until)
-        });
-        if !self.writes.is_empty() {
-            world.wake(group.id(), world.now() + RETRY_AFTER);
+        for key in std::mem::take(&mut self.open).values().flatten().map(ExtendedClaim::key) {
+            world.device_claims().note_unwanted(&key);
+            world.recall_step(group.id(), &Target::DeviceClaim(key));
         }
-        self.writes.is_empty()
+        true
     }
 
     fn deadline(&self) -> Time {
         self.deadline
     }
 
-    fn on_outcome(&mut self, verb: Verb, outcome: Outcome, context: &mut Context) {
-        let now = context.world.now();
-        match (verb, outcome) {
-            (Verb::Claim(write), Outcome::Refused(words)) => {
-                self.refusal = devices::refusal(&write.claim, &words, context).or(self.refusal.take())
-            }
-            (Verb::NameClaim { pod, .. }, Outcome::Refused(words)) => {
-                self.refusal = slots::refusal(pod.uid, words, context.world)
-            }
-            (Verb::NameClaim { pod, .. }, outcome) => {
-                let Some(write) = self.writes.get_mut(&pod.uid) else { return };
-                match outcome {
-                    Outcome::Throttled(pause) => write.next_try = now + pause,
-                    Outcome::Done => {
-                        (write.next_try, write.may_show_until) = (now + LANDS_WITHIN, now + PATIENCE)
-                    }
-                    _ => {
-                        (write.next_try, write.may_show_until) =
-                            (now + RETRY_AFTER, write.may_show_until.max(now + LANDS_WITHIN))
-                    }
-                }
-            }
-            _ => {}
+    fn on_outcome(&mut self, verb: Verb, outcome: Outcome, Context { world, .. }: &mut Context) {
+        let (Verb::Claim(write), Outcome::Refused(words)) = (verb, outcome) else { return };
+        let pod = match &write.change {
+            ClaimChange::Create(claim) => Some(claim.pod.uid),
+            _ => world.ledger().devices().claim(&write.claim).and_then(DeviceClaim::extended_for),
+        };
+        if let Some(pod) = pod.filter(|pod| self.open.contains_key(pod)) {
+            self.refusal = claim_writes::refusal(pod, &write.claim, &words, world);
         }
     }
 }

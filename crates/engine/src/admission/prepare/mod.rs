@@ -4,6 +4,7 @@
 //! advanced, so no event can be missed.
 
 mod binding_conditions;
+mod claim_names;
 mod claim_writes;
 mod devices;
 mod dry_run;
@@ -21,5 +22,11 @@ pub use victims::AwaitVictims;
 type Begin = fn(&mut Context) -> Option<Box<dyn Prepare>>;
 
 /// The steps that follow the grant, in order. [`AwaitVictims`] comes before the grant, as only then is there room for it.
-pub const STEPS: [Begin; 5] =
-    [volumes::begin, extended_claims::begin, devices::begin, binding_conditions::begin, dry_run::begin];
+pub const STEPS: [Begin; 6] = [
+    volumes::begin,
+    extended_claims::begin,
+    devices::begin,
+    binding_conditions::begin,
+    dry_run::begin,
+    claim_names::begin,
+];

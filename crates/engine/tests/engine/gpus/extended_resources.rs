@@ -119,9 +119,45 @@ fn a_pod_goes_to_a_device_plugin_only_if_its_status_names_no_claim() {
         cluster.put_node("p0", Some(TestNode::with_gpus(4)));
     };
     cut_everywhere(replace_the_nodes, |cluster| {
-        let is_tied = cluster.pods().any(|pod| pod.identity.device_claims.is_some());
+        let is_tied = cluster.pods().any(|pod| pod.identity.named_claim().is_some());
         assert_eq!((cluster.live(["g"]), claims(cluster)), (if is_tied { [0] } else { [2] }, 0));
     });
+}
+
+#[test]
+fn no_status_names_a_claim_until_all_claims_have_their_devices() {
+    let mut cluster = cluster(&[2, 2], &[]);
+    queue_up(&mut cluster, "default", "g", 2, plain(2));
+    cluster.run_until(|step| matches!(step.verb, Verb::NameClaim { .. }));
+    let reserved = cluster.server.objects.device_claims.values().filter(|it| !it.consumers.is_empty());
+    assert_eq!(reserved.count(), 2);
+}
+
+#[test]
+fn a_gang_whose_dry_run_was_refused_on_devices_may_still_use_a_plugin() {
+    let mut cluster = cluster(&[2], &[]);
+    let bare = |refused| TestPod { job: None, refused, ..member("g", 1) };
+    cluster.submit(TestSpec::of(2), vec![bare(None), bare(Some(Refused::Bind))]);
+    cluster.put_node("d0", None);
+    cluster.put_node("p0", Some(TestNode::with_gpus(2)));
+    cluster.server.refusals.clear();
+    cluster.wait(60);
+    assert_eq!((cluster.live(["g"]), claims(&cluster)), ([2], 0));
+}
+
+#[test]
+fn a_claim_that_another_scheduler_left_is_removed_before_the_pod_starts() {
+    for (devices, plugins, wanted) in [(&[2][..], &[][..], 1), (&[], &[2], 0)] {
+        let mut cluster = cluster(devices, plugins);
+        let pods = queue_up(&mut cluster, "default", "g", 1, plain(2));
+        let (controller, spec) = (Some(pods[0]), Shared::new(first_of(&[("gpu", 2)])));
+        let left =
+            DeviceClaim { controller, spec, is_extended: true, is_protected: true, ..DeviceClaim::default() };
+        cluster.put_device_claim("left", left);
+        cluster.wait(2);
+        assert_eq!((cluster.live(["g"]), claims(&cluster)), ([1], wanted));
+        assert!(cluster.server.objects.device_claims.keys().all(|(_, name)| &**name != "left"));
+    }
 }
 
 #[test]

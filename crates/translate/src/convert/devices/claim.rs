@@ -11,7 +11,7 @@ use muster_engine::{
 
 use super::{Cache, FINALIZER, first_set, usage};
 use crate::convert::{clock, constraints, pod};
-use crate::wire;
+use crate::{keys, wire};
 
 /// Its trouble does not include that of its selectors.
 pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
@@ -21,6 +21,7 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
     DeviceClaim {
         version: metadata.resource_version.as_str().into(),
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
+        is_extended: metadata.annotations.get(keys::EXTENDED_CLAIM) == Some("true"),
         spec: cache.asks.intern(ask),
         config: to_repeat(&spec.devices),
         trouble: if metadata.deletion_timestamp.is_some() { Some(DeviceTrouble::Deleting) } else { trouble },
@@ -163,8 +164,8 @@ fn portion(result: &wire::AllocatedDevice) -> Portion {
 }
 
 pub fn claims_of_pod(pod: &wire::Pod) -> Option<Box<DeviceClaims>> {
-    let extended = pod.status.extended_resource_claim_status.resource_claim_name.as_deref().map(Name::from);
-    let mut claims = DeviceClaims { extended, ..DeviceClaims::default() };
+    let named = pod.status.extended_resource_claim_status.resource_claim_name.as_deref().map(Name::from);
+    let mut claims = DeviceClaims { named, ..DeviceClaims::default() };
     for wire::PodClaim { name, resource_claim_name } in &pod.spec.resource_claims {
         match (
             resource_claim_name,

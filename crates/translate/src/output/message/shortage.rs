@@ -1,7 +1,7 @@
 //! What the nodes lack, in words.
 
 use muster_engine::{
-    Census, Lack, MAX_CONSUMERS, Never, PoolFault, Rejection, Resource, Resources, Shortage,
+    Census, Lack, MAX_CONSUMERS, Never, PoolFault, Rejection, Resource, Resources, Shape, Shortage,
 };
 
 use crate::convert::amounts::readable;
@@ -11,7 +11,7 @@ const MAX_REJECTIONS_NAMED: usize = 5;
 pub fn explain(Shortage { shape, needed, fit, beside_others, domain, census, never }: &Shortage) -> String {
     let pods = if *needed == 1 { "pod" } else { "pods" };
     let beside = if *beside_others { " beside the other members" } else { "" };
-    let (size, verb) = (size(&shape.requests), agree(*fit, "fits", "fit"));
+    let (size, verb) = (size(shape), agree(*fit, "fits", "fit"));
     let counted = (census.capacity < *needed).then(|| Never::Room {
         shape: shape.clone(),
         needed: *needed,
@@ -40,7 +40,7 @@ fn why_never(never: &Never, requests: &Resources) -> String {
         Never::Room { shape, needed, capacity } => {
             format!(
                 "even if the cluster were empty, {capacity} of its {needed} pods{} would fit",
-                size(&shape.requests)
+                size(shape)
             )
         }
         Never::Sum { resource, needed, allocatable } => {
@@ -59,7 +59,8 @@ fn why_never(never: &Never, requests: &Resources) -> String {
     }
 }
 
-fn size(requests: &Resources) -> String {
+fn size(shape: &Shape) -> String {
+    let requests = shape.as_asked();
     let asked = requests.iter().filter(|(resource, _)| **resource != Resource::Pods);
     let parts: Vec<_> = asked
         .map(|(resource, amount)| format!("{} {}", readable(resource, amount), resource.name()))
@@ -155,7 +156,7 @@ fn agree(count: u32, one: &'static str, many: &'static str) -> &'static str {
 
 #[cfg(test)]
 mod tests {
-    use muster_engine::{Shape, Shared};
+    use muster_engine::{Aliases, ClaimSpec, DeviceChoice, Shared};
 
     use super::*;
 
@@ -182,6 +183,15 @@ mod tests {
             shortage(8, 4, 2, census),
             "needs 4 pods of 8 nvidia.com/gpu, 2 fit; of 12 nodes 7 lack nvidia.com/gpu (at most 4 free), 3 have taint maintenance"
         );
+    }
+
+    #[test]
+    fn a_claims_devices_are_named_once() {
+        let choice = DeviceChoice { class: "gpu".into(), count: Some(8), ..DeviceChoice::default() };
+        let claim = Shared::new(ClaimSpec { requests: vec![vec![choice]], ..ClaimSpec::default() });
+        let aliases = Aliases([(Resource::of_class("gpu"), Resource::named("nvidia.com/gpu"))].into());
+        let shape = Shape::default().with_devices(vec![claim], &aliases);
+        assert_eq!(size(&shape), " of 8 gpu.deviceclass.resource.k8s.io/devices");
     }
 
     #[test]
