@@ -104,6 +104,11 @@ fn usage_of(device: &DeviceId) -> Usage {
 /// A selector's stand-in for CEL.
 pub type Judge = fn(&Name, &Device) -> Result<bool, Name>;
 
+/// A class has its driver's name. One with only some of that driver's devices adds a dot and a word.
+pub fn driver_of(class: &str) -> &str {
+    class.split_once('.').map_or(class, |(driver, _)| driver)
+}
+
 /// The selector of each DeviceClass is its name.
 pub(crate) fn is_of_driver(selector: &Name, device: &Device) -> Result<bool, Name> {
     Ok(device.id.driver == *selector)

@@ -37,7 +37,14 @@ impl Admissions {
             return Attempt::Blocked;
         };
         thoroughness.explains &= awaited.is_none();
-        match attempt::attempt((group, demand), catalog, ledger, thoroughness, &mut self.censuses) {
+        let censuses = &mut self.censuses;
+        let result =
+            match attempt::without_failed_devices((group, demand), catalog, ledger, thoroughness, censuses) {
+                Some(granted) => Ok(granted),
+                None => attempt::attempt((group, demand), catalog, ledger, thoroughness, censuses)
+                    .inspect(|_| group.forgive_devices()),
+            };
+        match result {
             Ok(granted) if !has_pods => granted.attempt,
             Err(_) if !has_pods => Attempt::Blocked,
             Ok(granted) => self.begin(granted, group, world),

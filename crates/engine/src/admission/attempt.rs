@@ -7,8 +7,8 @@ use super::decision::Decision;
 use super::explain;
 use super::selection::{Grant, Refusal, added_bill, never_fits};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState};
-use crate::ledger::{Applicant, HoldScope, Ledger, Precedence};
-use crate::model::{Blocker, Effort, Time};
+use crate::ledger::{Applicant, Charge, HoldScope, Ledger, Precedence};
+use crate::model::{Allocation, Blocker, Effort, Shared, Time};
 use crate::place::Censuses;
 use crate::quota::guarantee;
 
@@ -36,6 +36,23 @@ pub struct Thoroughness {
     pub work_to_explain: u64,
     /// A lack of nodes comes with its numbers.
     pub explains: bool,
+}
+
+/// Charges the demand, if drivers have failed to prepare some devices for the group, and it fits without them.
+pub fn without_failed_devices(
+    (group, demand): (&Group, &Demand),
+    catalog: &Catalog,
+    ledger: &mut Ledger,
+    thoroughness: Thoroughness,
+    censuses: &mut Censuses,
+) -> Option<Granted> {
+    let picks = Some(group.failed_devices()).filter(|it| !it.is_empty())?.to_vec();
+    let unexplained = Thoroughness { explains: false, work_to_explain: 0, ..thoroughness };
+    let granted = ledger.transact(|ledger| {
+        let closure = ledger.add(Charge::of_devices(Shared::new(Allocation { picks, reach: None }), None));
+        attempt((group, demand), catalog, ledger, unexplained, censuses).inspect(|_| ledger.release(closure))
+    });
+    granted.ok()
 }
 
 /// Charges the demand, or says what blocks it.

@@ -134,7 +134,7 @@ impl Admission {
         }
         match self.health.clone() {
             Health::Sound => group.note_all_bound(world),
-            Health::Broken(Some(refusal)) => group.note_refusal(refusal, world.now()),
+            Health::Broken(Some(refusal)) => group.note_refusal(refusal, world),
             Health::Broken(None) => {}
         }
         true

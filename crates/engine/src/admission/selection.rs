@@ -8,7 +8,7 @@ use super::{pod_sets, pools};
 use crate::group::choice::{self, PodChoice};
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState, traded_in};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
-use crate::model::{Bill, Blocker, Limit, Meter, Never, Pool, Resources, Shape, Uid};
+use crate::model::{Bill, Blocker, Limit, Meter, Never, Pool, Resource, Resources, Shape, Uid};
 use crate::place::{self, Gang, Placement, PodSet};
 use crate::quota::Allowance;
 use crate::quota::guarantee::{self, Usage};
@@ -211,21 +211,25 @@ fn bill(demand: &Demand, choice: &PodChoice, traded: &[ChargeId], ledger: &Ledge
 fn sure_bill(ledger: &Ledger, shape: &Shape) -> Bill {
     let is_implied = |pool: &Pool| pool.0.iter().all(|it| shape.constraints.node_selector.0.contains(it));
     let pools = ledger.nodes().pool_meters().iter().filter(|it| it.pool.as_ref().is_some_and(is_implied));
-    Bill::of(&under_all_names(ledger, &shape.requests), pools)
+    Bill::of(&under_all_names(ledger, shape), pools)
 }
 
 /// The requests, with the other names of the devices that they are sure to get.
-fn under_all_names<'a>(ledger: &Ledger, requests: &'a Resources) -> Cow<'a, Resources> {
-    if !ledger.devices().may_serve(requests) {
-        return Cow::Borrowed(requests);
+fn under_all_names<'a>(ledger: &Ledger, shape: &'a Shape) -> Cow<'a, Resources> {
+    let devices = ledger.devices();
+    if shape.devices.is_empty() && !devices.may_serve(&shape.requests) {
+        return Cow::Borrowed(&shape.requests);
     }
-    let (aliases, mut all) = (ledger.devices().aliases(), requests.clone());
-    for (class, alias) in aliases.0.iter().filter(|(_, alias)| ledger.nodes().only_devices_serve(alias)) {
-        all.set(class, all.get(class).max(all.get(alias)));
+    let mut all = shape.as_asked();
+    for (resource, class) in
+        devices.extended_resources().filter(|(it, _)| ledger.nodes().only_devices_serve(it))
+    {
+        all.add_one(&Resource::of_class(class), all.get(resource));
+        if devices.aliases().contains(resource) {
+            all.set(resource, 0);
+        }
     }
-    let implied = requests.iter().filter_map(|(resource, count)| Some((resource.implied_class()?, count)));
-    all.add(&aliases.spell_out(implied.collect()), 1);
-    Cow::Owned(all)
+    Cow::Owned(devices.aliases().spell_out(all))
 }
 
 /// Why the group's demand would not fit even on empty nodes, if that can be shown cheaply.

@@ -52,7 +52,11 @@ impl Engine {
     }
 
     pub(super) fn recount_devices(&mut self) {
-        let (changed, nodes) = (std::mem::take(&mut self.shifts.device_nodes), self.world.ledger().nodes());
+        let changed = std::mem::take(&mut self.shifts.device_nodes);
+        if !changed.is_empty() && self.world.ledger_mut().settle_aliases() {
+            self.world.device_claims().note_class();
+        }
+        let nodes = self.world.ledger().nodes();
         let names: Vec<Name> = match changed.contains(&None) {
             true => nodes.ids().filter_map(|id| nodes.name(id).cloned()).collect(),
             false => changed.into_iter().flatten().collect(),

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::members::Pods;
 use super::timers::{Timer, Timers};
-use crate::ledger::{Allotment, Charge, ChargeId, Hold, HoldScope, Ledger, Occupant, Purpose};
+use crate::ledger::{Charge, ChargeId, Ledger, Occupant};
 use crate::model::*;
 
 /// A write with no sure outcome that the watch has not shown after this long never landed.
@@ -247,21 +247,7 @@ impl ClaimSync<'_> {
             ledger.release(old);
         }
         if let Some(allocation) = uncovered {
-            let hold = Hold {
-                holder: None,
-                purpose: Purpose::DeviceClaim,
-                scope: HoldScope::Anywhere,
-                from: None,
-                until: None,
-            };
-            let charge = Charge {
-                occupant: Occupant {
-                    gone_by: (is_leaving || is_unseen).then_some(*now),
-                    ..Occupant::default()
-                },
-                allotments: Box::new([Allotment { shared: None, allocation }]),
-                ..Charge::unplaced(Resources::default(), None, hold)
-            };
+            let charge = Charge::of_devices(allocation, (is_leaving || is_unseen).then_some(*now));
             book.holds.insert(key.clone(), ledger.add(charge));
         }
     }

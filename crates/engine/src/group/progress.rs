@@ -156,14 +156,31 @@ impl Group {
         }
     }
 
-    /// The admission has ended on the API server's refusal.
-    pub fn note_refusal(&mut self, blocker: Blocker, now: Time) {
+    /// The admission has ended on the refusal of the API server, or of a driver.
+    pub fn note_refusal(&mut self, blocker: Blocker, world: &World) {
         let Some(run) = &mut self.run else { return };
         run.was_refused = true;
         if let RunState::Binding(_, binding) = &mut run.state {
             binding.refusals += 1;
         }
-        let refusals = self.backoff.as_ref().map_or(0, |backoff| backoff.refusals).saturating_add(1);
-        self.backoff = Some(Box::new(Backoff { until: now + backoff_after(refusals), blocker, refusals }));
+        let (refusals, mut failed_devices) =
+            self.backoff.take().map(|it| (it.refusals, it.failed_devices)).unwrap_or_default();
+        if let Blocker::DeviceClaim { claim, .. } = &blocker {
+            let allocation = world.ledger.devices().allocation(&(self.id.namespace.clone(), claim.clone()));
+            let picks = allocation.into_iter().flat_map(|it| &it.picks).filter(|it| it.conditions.is_some());
+            failed_devices.extend(picks.map(|it| Pick { portion: Portion::Whole, ..it.clone() }));
+        }
+        let refusals = refusals.saturating_add(1);
+        let until = world.now() + backoff_after(refusals);
+        self.backoff = Some(Box::new(Backoff { until, blocker, refusals, failed_devices }));
+    }
+
+    pub fn failed_devices(&self) -> &[Pick] {
+        self.backoff.as_ref().map_or(&[], |backoff| &backoff.failed_devices)
+    }
+
+    /// Call it when the group fits only with a device that has failed, so that all are tried in turn again.
+    pub fn forgive_devices(&mut self) {
+        self.backoff.iter_mut().for_each(|backoff| backoff.failed_devices.clear());
     }
 }

@@ -62,6 +62,8 @@ pub(super) struct Backoff {
     pub until: Time,
     pub blocker: Blocker,
     pub refusals: u32,
+    /// The devices that their drivers could not prepare for it. It takes others if it can.
+    pub failed_devices: Vec<Pick>,
 }
 
 /// Room that a member no longer takes.

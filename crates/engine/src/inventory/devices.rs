@@ -54,8 +54,32 @@ impl Devices {
         &self.aliases
     }
 
+    /// Works out again which classes count as which extended resources. A class that only narrows another, such as
+    /// one for a model of GPU, counts as that one does, or its claims would get round the quota.
+    pub fn settle_aliases(&mut self) {
+        let serving = Vec::from_iter(self.classes.values().filter(|it| it.alias.is_some()));
+        let alias = |(name, class): (&Name, &DeviceClass)| {
+            let wider = || serving.iter().find(|wider| self.narrows(class, wider))?.alias.clone();
+            Some((Resource::of_class(name), class.alias.clone().or_else(wider)?))
+        };
+        self.aliases = Aliases(self.classes.iter().filter_map(alias).collect());
+    }
+
+    /// Whether the class has devices, and all are of the wider one too. Those that are yet to be judged are left out.
+    fn narrows(&self, class: &DeviceClass, wider: &DeviceClass) -> bool {
+        let [own, wider] =
+            [class, wider].map(|it| Vec::from_iter(it.selectors.iter().map(|it| self.verdicts(it))));
+        let is_of = |verdicts: &[Option<&Verdicts>], device: &Device| {
+            verdicts.iter().try_fold(true, |is_of, it| Some(is_of && (*it)?.on(device)? == Ok(true)))
+        };
+        let devices = self.slices.values().flat_map(|slice| &slice.devices);
+        let mut are_of_both =
+            devices.filter(|it| is_of(&own, it) == Some(true)).filter_map(|it| is_of(&wider, it));
+        are_of_both.next() == Some(true) && are_of_both.all(|it| it)
+    }
+
     /// The extended resources that classes serve.
-    fn extended_resources(&self) -> impl Iterator<Item = (&Resource, &Name)> {
+    pub fn extended_resources(&self) -> impl Iterator<Item = (&Resource, &Name)> {
         self.classes
             .iter()
             .flat_map(|(name, class)| class.alias.iter().chain(&class.implicit).map(move |it| (it, name)))
@@ -166,10 +190,6 @@ impl Devices {
             DeviceFact::Class(name, class) => {
                 let changed = self.classes.remove(&name) != class;
                 self.classes.extend(class.map(|class| (name, class)));
-                let alias = |(name, class): (&Name, &DeviceClass)| {
-                    Some((Resource::of_class(name), class.alias.clone()?))
-                };
-                self.aliases = Aliases(self.classes.iter().filter_map(alias).collect());
                 changed
             }
             DeviceFact::TaintRule(name, rule) => {

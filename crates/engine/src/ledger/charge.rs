@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::hold::Hold;
+use super::hold::{Hold, HoldScope, Purpose};
 use crate::inventory::NodeId;
 use crate::model::{
     Allocation, CardSet, GroupId, Identity, Name, ObjectKey, Provision, Resources, Shape, Shared, Time, Uid,
@@ -74,6 +74,22 @@ impl Charge {
     pub fn unplaced(requests: Resources, queue: Option<&Name>, hold: Hold) -> Self {
         let shape = Shared::new(Shape { requests, ..Shape::default() });
         Self::new(shape, queue.cloned(), hold.into(), Occupant::default())
+    }
+
+    /// A hold on devices that no pod's charge has.
+    pub fn of_devices(allocation: Shared<Allocation>, gone_by: Option<Time>) -> Self {
+        let hold = Hold {
+            holder: None,
+            purpose: Purpose::DeviceClaim,
+            scope: HoldScope::Anywhere,
+            from: None,
+            until: None,
+        };
+        Self {
+            occupant: Occupant { gone_by, ..Occupant::default() },
+            allotments: Box::new([Allotment { shared: None, allocation }]),
+            ..Self::unplaced(Resources::default(), None, hold)
+        }
     }
 
     pub fn hold(&self) -> Option<&Hold> {

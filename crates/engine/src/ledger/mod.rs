@@ -312,15 +312,22 @@ impl Ledger {
             DeviceFact::Class(..) | DeviceFact::Slice(..) | DeviceFact::TaintRule(..) => true,
         };
         let changed = self.devices.objects.put(fact);
-        if self.accounts.aliases != *self.devices.aliases() {
-            self.bill_again(self.accounts.parents.clone());
-            self.changes.queues.extend(self.accounts.used.keys().cloned());
-        }
         if changed {
             self.epoch += u64::from(is_of_hardware);
             self.hardware_changes += u64::from(is_of_hardware);
         }
         changed
+    }
+
+    /// Call it once classes or devices have changed, before the next decision. Returns whether devices now count otherwise.
+    pub fn settle_aliases(&mut self) -> bool {
+        self.devices.objects.settle_aliases();
+        let has_changed = self.accounts.aliases != *self.devices.aliases();
+        if has_changed {
+            self.changes.queues.extend(self.accounts.used.keys().cloned());
+            self.bill_again(self.accounts.parents.clone());
+        }
+        has_changed
     }
 
     pub fn take_changes(&mut self) -> Changes {

@@ -127,7 +127,7 @@ impl Blocker {
                     why,
                     Rejection::ClaimInUse(_)
                         | Rejection::DeviceClaimFull(_)
-                        | Rejection::DeviceSelector(_)
+                        | Rejection::DeviceSelector { .. }
                         | Rejection::DevicesTooCostly
                 )
             }),
@@ -265,8 +265,13 @@ pub enum Rejection {
     DevicesOutOfReach,
     /// The node serves none of the pod's extended resources from devices, and the pod's status names a claim for them.
     NeedsNoClaim,
-    /// Holds the error.
-    DeviceSelector(Name),
+    /// A claim would need more than [`super::MAX_DEVICES`].
+    TooManyDevices,
+    DeviceSelector {
+        /// `None` if the selector is the claim's own.
+        class: Option<Name>,
+        error: Name,
+    },
     /// Holds the field of its devices.
     DeviceUnsupported(Name),
     Pool,

@@ -7,6 +7,8 @@ use super::{
 
 /// Kubernetes reserves a claim for no more pods.
 pub const MAX_CONSUMERS: usize = 256;
+/// Kubernetes gives one claim no more devices.
+pub const MAX_DEVICES: usize = 32;
 
 /// What one claim asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,6 +36,13 @@ pub struct DeviceChoice {
 }
 
 impl ClaimSpec {
+    /// Whether it needs more than [`MAX_DEVICES`], whichever choices are made.
+    pub(crate) fn is_too_large(&self) -> bool {
+        let least =
+            |choices: &Vec<DeviceChoice>| choices.iter().map(|it| it.count.unwrap_or(1) as usize).min();
+        self.requests.iter().filter_map(least).sum::<usize>() > MAX_DEVICES
+    }
+
     /// The devices that it takes of each class, whichever choices are made.
     pub fn least(&self) -> Resources {
         let least = |choices: &Vec<DeviceChoice>| {

@@ -16,7 +16,8 @@ pub struct Served {
     pub class: Name,
 }
 
-/// The extended resource that each class's devices also count as, by the class's own resource.
+/// The extended resource that each class's devices also count as, by the class's own resource. Several classes may
+/// count as one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Aliases(pub BTreeMap<Resource, Resource>);
 

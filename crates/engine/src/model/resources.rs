@@ -57,11 +57,6 @@ impl Resource {
         kinds.min_by_key(|it| it.is_of_class())
     }
 
-    /// The class's own resource, if this is the name by which a pod may ask for any class.
-    pub(crate) fn implied_class(&self) -> Option<Self> {
-        self.name().strip_prefix(IMPLICIT_PREFIX).map(Self::of_class)
-    }
-
     pub fn name(&self) -> &str {
         match self {
             Self::Cpu => "cpu",

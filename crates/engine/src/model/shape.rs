@@ -1,5 +1,7 @@
 //! All that a pod requires of a node, as one value that pods which are alike share.
 
+use std::borrow::Cow;
+
 use super::{
     Aliases, Amount, Cards, ClaimSpec, Constraints, Effort, Node, Relations, Resources, Selector, Served,
     Shared,
@@ -50,6 +52,15 @@ impl Shape {
     /// The requests, with each device under the one name by which it was asked for.
     pub fn as_asked(&self) -> Resources {
         self.requests.less(&self.aliased)
+    }
+
+    /// The requests, with each device as its extended resource if it has one, so that all GPUs weigh the same.
+    pub(crate) fn under_one_name(&self, aliases: &Aliases) -> Cow<'_, Resources> {
+        if self.devices.is_empty() {
+            return Cow::Borrowed(&self.requests);
+        }
+        let all = aliases.spell_out(self.as_asked());
+        Cow::Owned(aliases.count_once(&all, all.clone()))
     }
 
     /// How many devices the node must find for each extended resource, beyond those of the shape's claims.

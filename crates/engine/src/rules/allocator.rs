@@ -7,8 +7,6 @@ use crate::ledger::{Devices, Ledger, NodeId, Work};
 use crate::model::*;
 use crate::quota::Balance;
 
-/// Kubernetes' limit for one claim.
-const MAX_DEVICES: usize = 32;
 /// The most devices that are tried for one pod on one node, which also bounds the search's depth. It is the same each
 /// time, so a pod that was found to fit gets its devices.
 const MAX_TRIES: u32 = 4096;
@@ -52,6 +50,9 @@ impl<'a> Offer<'a> {
 
     /// Takes devices for all the claims, or for none.
     pub fn take(&mut self, specs: &[Shared<ClaimSpec>]) -> Result<Vec<Allocation>, Rejection> {
+        if specs.iter().any(|it| it.is_too_large()) {
+            return Err(Rejection::TooManyDevices);
+        }
         let selected = |choices: &Vec<DeviceChoice>| choices.iter().map(|it| self.selected(it)).collect();
         let selected = Vec::from_iter(specs.iter().map(|it| it.requests.iter().map(selected).collect()));
         if self.are_too_few(specs, &selected) {
@@ -116,11 +117,15 @@ impl<'a> Offer<'a> {
         let wants_taken_ones = choice.count.is_none() || choice.is_admin;
         for index in (0..self.stock.len()).filter(|index| wants_taken_ones || !self.stock.is_gone(*index)) {
             let device = self.stock.listing(index).device;
-            match verdicts.iter().map(|it| it.and_then(|it| it.on(device))).find(|it| *it != Some(Ok(true))) {
+            let mut on_device = verdicts.iter().map(|it| it.and_then(|it| it.on(device))).enumerate();
+            match on_device.find(|(_, it)| *it != Some(Ok(true))) {
                 None => selected.candidates.extend(self.candidate(choice, index)),
-                Some(None) => selected.is_unsettled = true,
-                Some(Some(Err(error))) => return Err(Rejection::DeviceSelector(error.clone())),
-                Some(Some(Ok(_))) => {}
+                Some((_, None)) => selected.is_unsettled = true,
+                Some((position, Some(Err(error)))) => {
+                    let class = (position < class.selectors.len()).then(|| choice.class.clone());
+                    return Err(Rejection::DeviceSelector { class, error: error.clone() });
+                }
+                Some((_, Some(Ok(_)))) => {}
             }
         }
         Ok(selected)

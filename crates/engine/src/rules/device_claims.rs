@@ -219,8 +219,10 @@ pub fn can_never_be_served(
             let specs = specs_on(node.1);
             !specs.is_empty()
                 && !ledger.work().is_spent()
-                && Offer::new(ledger, node, |_| None, Balance::default()).take(&specs)
-                    == Err(Rejection::Devices)
+                && matches!(
+                    Offer::new(ledger, node, |_| None, Balance::default()).take(&specs),
+                    Err(Rejection::Devices | Rejection::TooManyDevices)
+                )
         })
     };
     let open = rule.claims.iter().filter(|claim| claim.allocation.is_none());

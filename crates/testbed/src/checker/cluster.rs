@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
 
+use crate::hardware::driver_of;
+
 use crate::objects::Objects;
 
 /// A resource that a queue may limit: on the nodes of one pool, or overall.
@@ -132,7 +134,11 @@ impl<'a> Cluster<'a> {
     /// Whether a device of the class counts as one of the resource.
     pub fn counts_as(&self, class: &Name, resource: &Resource) -> bool {
         Resource::of_class(class) == *resource
-            || self.objects.device_classes.get(class).is_some_and(|it| it.alias.as_ref() == Some(resource))
+            || self
+                .objects
+                .device_classes
+                .get(driver_of(class))
+                .is_some_and(|it| it.alias.as_ref() == Some(resource))
     }
 
     /// Whether a device of any class does.

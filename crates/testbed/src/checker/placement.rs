@@ -10,7 +10,7 @@ use super::devices;
 use super::history::GroupHistory;
 use super::verdicts::Promise::{LegalPlacement, QuotaHolds, WholeOrNothing};
 use super::verdicts::Verdicts;
-use crate::hardware::{PARTITIONED, SHAREABLE};
+use crate::hardware::{PARTITIONED, SHAREABLE, driver_of};
 
 /// A pod that has just been bound.
 pub struct Binding<'a> {
@@ -224,7 +224,7 @@ fn is_what_it_asks(ask: &ClaimSpec, picks: &[Pick]) -> bool {
     let values =
         BTreeSet::from_iter(picks.iter().map(|pick| pick.device.name.parse::<usize>().ok().map(|it| it / 2)));
     ask.requests.iter().all(is_met)
-        && picks.iter().all(|pick| pick.class == pick.device.driver)
+        && picks.iter().all(|pick| driver_of(&pick.class) == &*pick.device.driver)
         && (ask.matches.is_empty() || values.len() == 1)
 }
 

@@ -9,7 +9,8 @@ use muster_engine::*;
 
 use super::cluster::*;
 use super::devices::{self, LEAST_SHARE};
-use crate::hardware::{SHAREABLE, gpu};
+use crate::hardware::{SHAREABLE, driver_of, gpu};
+use crate::objects::Objects;
 
 /// A search that has tried so many nodes gives no answer.
 const BUDGET: u32 = 20_000;
@@ -215,9 +216,12 @@ impl<'a> Search<'a> {
         let is_free = |(resource, amount): (&Resource, Amount)| {
             amount <= site.free.get(resource) || (self.is_lenient && self.offers_class(site.node, resource))
         };
-        // A kubelet gives a pod whose status names a claim no GPU of a device plugin.
-        let is_tied = pod.identity.named_claim().is_some() && site.node.allocatable.get(&gpu()) > 0;
-        !is_tied && allows(site.node, shape) && shape.requests.iter().all(is_free)
+        // One claim has only so many devices, and a kubelet gives a pod whose status names one no GPU of a plugin.
+        let is_possible = match site.node.allocatable.get(&gpu()) {
+            0 => shape.as_asked().get(&gpu()) <= MAX_DEVICES as Amount,
+            _ => pod.identity.named_claim().is_none(),
+        };
+        is_possible && allows(site.node, shape) && shape.requests.iter().all(is_free)
     }
 
     fn obeys_rules(&self, pod: &Pod, index: usize) -> bool {
@@ -272,7 +276,10 @@ impl<'a> Search<'a> {
 
     /// Whether the resource is a class of devices of which the node reaches any.
     fn offers_class(&self, node: &Node, resource: &Resource) -> bool {
-        let mut slices = self.cluster.objects.slices.values();
-        slices.any(|slice| reaches(node, slice) && Resource::of_class(&slice.pool.0) == *resource)
+        let Objects { slices, device_classes, .. } = self.cluster.objects;
+        let class = device_classes.keys().find(|class| Resource::of_class(class) == *resource);
+        class.is_some_and(|class| {
+            slices.values().any(|it| reaches(node, it) && *it.pool.0 == *driver_of(class))
+        })
     }
 }

@@ -287,13 +287,8 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn work(&self, ledger: &Ledger, charge: &Charge) -> i128 {
-        let (requests, nodes) = (&charge.shape.requests, ledger.nodes());
-        let share = match charge.shape.devices.is_empty() {
-            true => nodes.dominant_share(requests).0,
-            false => {
-                nodes.dominant_share(&ledger.devices().aliases().count_once(requests, requests.clone())).0
-            }
-        };
+        let requests = charge.shape.under_one_name(ledger.devices().aliases());
+        let (share, _) = ledger.nodes().dominant_share(&requests);
         (share + 1).saturating_mul(self.seconds)
     }
 }

@@ -70,3 +70,16 @@ fn a_pool_that_needs_preparing_is_tried_last() {
     let charges = cluster.engine.view().charges();
     assert_eq!(Vec::from_iter(charges.iter().flat_map(|it| &it.devices).map(|it| &*it.pool)), ["z"]);
 }
+
+#[test]
+fn a_device_that_has_failed_is_tried_again_only_after_all_the_others() {
+    let mut cluster = with_devices(&[(REMOTE, 1), (REMOTE, 1)]);
+    let pods = start(&mut cluster, "g", 1, devices(REMOTE, 1));
+    let tried = [(); 4].map(|_| {
+        let device = devices_of(&cluster, "g").remove(0);
+        report(&mut cluster, pods[0], Some(Unready::Failed { condition: "Broken".into() }));
+        cluster.wait(60);
+        device
+    });
+    assert_eq!(tried, ["n0/0", "n1/0", "n0/0", "n1/0"]);
+}

@@ -230,7 +230,10 @@ fn a_failing_selector_stops_only_its_group_and_shows_the_error() {
     queue_up(&mut cluster, "default", "bad", 1, claiming(ask));
     cluster.settle();
     start(&mut cluster, "good", 1, devices("gpu", 1));
-    assert_eq!(rejections(&cluster, "bad"), [(Rejection::DeviceSelector("no such key".into()), 1)]);
+    assert_eq!(
+        rejections(&cluster, "bad"),
+        [(Rejection::DeviceSelector { class: None, error: "no such key".into() }, 1)]
+    );
     assert_eq!(cluster.live(["good"]), [1]);
 }
 

@@ -206,3 +206,94 @@ fn more_gpus_than_a_node_has_shareable_devices_can_never_fit() {
     start(&mut cluster, "g", 1, plain(3));
     assert_eq!(cluster.shortage("g").never, Some(Never::Devices));
 }
+
+/// The class `gpu.first` has the devices of the node `d0` alone.
+fn add_a_narrower_class(cluster: &mut Scenario) {
+    let mut selectors = cluster.server.objects.device_classes["gpu"].selectors.clone();
+    selectors.push(cluster.selector("of d0", |_, device| Ok(&*device.id.pool == "d0")));
+    cluster.put(DeviceFact::Class(
+        "gpu.first".into(),
+        Some(DeviceClass { selectors, ..DeviceClass::default() }),
+    ));
+}
+
+#[test]
+fn a_narrower_class_of_the_same_gpus_does_not_get_round_their_quota() {
+    for (first, second) in [(plain(2), devices("gpu.first", 2)), (devices("gpu.first", 2), plain(2))] {
+        let mut cluster = cluster(&[8, 8], &[]);
+        add_a_narrower_class(&mut cluster);
+        cluster.put_queue("q", TestQueue::limited(&[(None, gpu(), 3)], &[]));
+        let pods = start_in(&mut cluster, "q", "first", 1, first);
+        start_in(&mut cluster, "q", "second", 1, second);
+        cluster.restart();
+        let blocker = cluster.blocker("second");
+        assert!(
+            matches!(&blocker, Blocker::Quota { resource, used: 2, .. } if *resource == gpu()),
+            "{blocker:?}"
+        );
+        cluster.finish(&pods);
+        assert_eq!(cluster.live(["second"]), [1]);
+    }
+}
+
+#[test]
+fn a_guarantee_of_gpus_reclaims_them_from_a_narrower_class_and_for_it() {
+    for (loan, owed) in [(plain(3), devices("gpu.first", 2)), (devices("gpu.first", 3), plain(2))] {
+        let mut cluster = cluster(&[4], &[]);
+        add_a_narrower_class(&mut cluster);
+        cluster.put_queue("owner", TestQueue::limited(&[], &[(None, gpu(), 4)]));
+        cluster.put_queue("borrower", TestQueue::limited(&[], &[(None, gpu(), 0)]));
+        start_in(&mut cluster, "borrower", "loan", 1, loan);
+        start_in(&mut cluster, "owner", "owed", 2, owed);
+        cluster.reap_and_recreate();
+        cluster.wait(2);
+        assert_eq!(cluster.live(["loan", "owed"]), [0, 2]);
+    }
+}
+
+#[test]
+fn a_class_of_other_devices_is_not_charged_as_gpus() {
+    let mut cluster = cluster(&[2], &[]);
+    cluster.put_slice("links", Some(TestSlice { class: "link", reach: Reach::All, devices: 1 }));
+    start(&mut cluster, "g", 1, devices("link", 1));
+    assert_eq!((cluster.live(["g"]), cluster.used("default")), ([1], 0));
+}
+
+#[test]
+fn more_gpus_than_one_claim_can_have_are_named_as_the_cause() {
+    let mut cluster = cluster(&[40], &[]);
+    start(&mut cluster, "g", 1, plain(33));
+    assert_eq!(rejections(&cluster, "g"), [(Rejection::TooManyDevices, 1)]);
+    assert!(cluster.shortage("g").never.is_some());
+}
+
+#[test]
+fn a_gpu_is_as_much_lost_work_by_claim_as_by_its_resource() {
+    let mut cluster = cluster(&[2], &[16]);
+    start(&mut cluster, "claimed", 1, devices("gpu", 2));
+    start(&mut cluster, "plugged", 2, plain(8));
+    start(&mut cluster, "urgent", 1, TestPod { priority: 1, ..plain(2) });
+    cluster.reap();
+    assert_eq!(cluster.live(["claimed", "plugged", "urgent"]), [0, 2, 1]);
+}
+
+#[test]
+fn a_request_by_the_classs_implicit_name_waits_on_the_quota_of_gpus() {
+    let mut cluster = cluster(&[8], &[]);
+    let implicit = Resource::implicit_of_class("gpu");
+    let class = DeviceClass {
+        implicit: Some(implicit.clone()),
+        ..cluster.server.objects.device_classes["gpu"].clone()
+    };
+    cluster.put(DeviceFact::Class("gpu".into(), Some(class)));
+    cluster.put_queue("q", TestQueue::limited(&[(None, gpu(), 3)], &[]));
+    let pods = queue_up(&mut cluster, "q", "g", 1, plain(0));
+    cluster.edit_pod(pods[0], |pod| {
+        let mut shape = Shape::clone(&pod.template.shape);
+        shape.requests.set(&implicit, 4);
+        pod.template = Shared::new(Template { shape: Shared::new(shape), ..Template::clone(&pod.template) });
+    });
+    cluster.wait(2);
+    let blocker = cluster.blocker("g");
+    assert!(matches!(&blocker, Blocker::Quota { resource, .. } if *resource == gpu()), "{blocker:?}");
+}

@@ -63,7 +63,7 @@ impl Chore {
         // Only a DeviceClass's selector is put to devices although it cannot be compiled.
         let judge = |device: &Device| match &program {
             Ok(program) => program.judge(device),
-            Err(trouble) => Err(format!("its DeviceClass {}", device_trouble(trouble)).into()),
+            Err(trouble) => Err(format!("the class {}", device_trouble(trouble)).into()),
         };
         let most = if program.as_ref().is_ok_and(|it| it.computes_patterns) { 1 } else { devices.len() };
         let verdicts =

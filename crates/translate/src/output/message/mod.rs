@@ -39,7 +39,7 @@ pub fn reason(blocker: &Blocker) -> &'static str {
             reasons::TOO_COSTLY
         }
         Blocker::DeviceClaim { .. } => reasons::WAITING_FOR_DEVICES,
-        _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector(_))) => reasons::INVALID_SPEC,
+        _ if is_closed_by(|why| matches!(why, Rejection::DeviceSelector { .. })) => reasons::INVALID_SPEC,
         _ if is_closed_by(|why| matches!(why, Rejection::DeviceClaimFull(_))) => reasons::WAITING_FOR_DEVICES,
         _ if is_closed_by(|why| *why == Rejection::DevicesTooCostly) => reasons::TOO_COSTLY,
         Blocker::Capacity(_) | Blocker::MinResources { .. } | Blocker::Claim { .. } => {

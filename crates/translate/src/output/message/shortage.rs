@@ -1,7 +1,8 @@
 //! What the nodes lack, in words.
 
 use muster_engine::{
-    Census, Lack, MAX_CONSUMERS, Never, PoolFault, Rejection, Resource, Resources, Shape, Shortage,
+    Census, Lack, MAX_CONSUMERS, MAX_DEVICES, Never, PoolFault, Rejection, Resource, Resources, Shape,
+    Shortage,
 };
 
 use crate::convert::amounts::readable;
@@ -141,7 +142,13 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::NeedsNoClaim => {
             format!("{does} not use DRA, to which an earlier try has tied a pod (delete it to lift that)")
         }
-        Rejection::DeviceSelector(error) => format!("{has} a device on which a CEL selector fails: {error}"),
+        Rejection::TooManyDevices => {
+            format!("would need a ResourceClaim of more devices than Kubernetes' {MAX_DEVICES}")
+        }
+        Rejection::DeviceSelector { class, error } => {
+            let whose = class.as_ref().map(|name| format!(" of DeviceClass {name}")).unwrap_or_default();
+            format!("{has} a device on which a CEL selector{whose} fails: {error}")
+        }
         Rejection::DeviceUnsupported(field) => {
             format!("{has} devices that use {field}, which Muster cannot check")
         }
