@@ -204,7 +204,8 @@ async fn a_missing_permission_shows_in_the_log_and_in_readiness_until_it_is_gran
 #[tokio::test]
 async fn the_pod_is_restricted_the_lease_has_priority_and_removal_keeps_the_users_objects() -> Result<()> {
     let cluster = Cluster::bare(Settings::default()).await?;
-    let advice = if kubernetes_minor()? >= 36 { "The label is enough" } else { "Set schedulerName by hand" };
+    let advice =
+        if kubernetes_minor().await? >= 36 { "The label is enough" } else { "Set schedulerName by hand" };
     assert_mentions(cluster.install(&[]).await?, &[advice]);
 
     let restricted = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
@@ -242,7 +243,7 @@ async fn the_label_alone_is_enough_where_the_cluster_has_mutating_policies() -> 
         let api = format!("--runtime-config=admissionregistration.k8s.io/{version}=true");
         vec!["--feature-gates=MutatingAdmissionPolicy=true".into(), api]
     };
-    let flags = match kubernetes_minor()? {
+    let flags = match kubernetes_minor().await? {
         ..=33 => turned_on("v1alpha1"),
         34 | 35 => turned_on("v1beta1"),
         36.. => Vec::new(),

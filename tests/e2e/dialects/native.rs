@@ -16,7 +16,7 @@ struct Native {
 impl Native {
     /// Two nodes of 8 GPUs. `None` on a version that has no such PodGroups.
     async fn start() -> Result<Option<Self>> {
-        let (api_version, condition) = match kubernetes_minor()? {
+        let (api_version, condition) = match kubernetes_minor().await? {
             ..=35 => return Ok(None),
             36 => ("scheduling.k8s.io/v1alpha2", "PodGroupScheduled"),
             37.. => ("scheduling.k8s.io/v1beta1", "PodGroupInitiallyScheduled"),
@@ -110,8 +110,9 @@ async fn a_job_is_a_gang_by_its_own_policy_or_else_as_muster_infers() -> Result<
     let (cluster, _muster) = (&native.cluster, native.cluster.start_muster().await?);
     let indexed = json!({"completionMode": "Indexed"});
     let by_policy = json!({"scheduling": {"schedulingPolicy": {"gang": {}}}});
-    let specs =
-        [("indexed", indexed)].into_iter().chain((kubernetes_minor()? >= 37).then_some(("asked", by_policy)));
+    let specs = [("indexed", indexed)]
+        .into_iter()
+        .chain((kubernetes_minor().await? >= 37).then_some(("asked", by_policy)));
     for (name, spec) in specs {
         let mut job = with(job(name, 3, 3, 8), json!({"spec": spec}));
         job["spec"]["template"]["metadata"].take();

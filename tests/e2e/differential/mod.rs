@@ -42,7 +42,7 @@ type NodeSet = BTreeSet<String>;
 #[tokio::test]
 async fn muster_and_kube_scheduler_allow_the_same_nodes() -> Result<()> {
     let cases = number_in("MUSTER_DIFFERENTIAL_CASES")?.unwrap_or(QUICK_CASES);
-    let offers = Offers::in_version(kubernetes_minor()?);
+    let offers = Offers::in_version(kubernetes_minor().await?);
     // The newer rules' cases come on top, so that the others get as many on every version.
     let per_scene = probe::per_scene(Offers { newer_rules: false, ..offers });
     let (seeds, floor) = match number_in("MUSTER_DIFFERENTIAL_SEED")? {

@@ -8,15 +8,17 @@ use crate::harness::*;
 
 const DRIVER: &str = "gpu.example.com";
 
-/// A node with no GPUs of its own, and a class of all devices.
-async fn cluster() -> Result<(Cluster, Muster)> {
+/// A node with no GPUs of its own, and a class of all devices. `None` on a version that is too old for the feature.
+async fn cluster(feature: Feature) -> Result<Option<(Cluster, Muster)>> {
     let (cluster, muster) = Cluster::scheduling(&[0]).await?;
-    cluster.require_device_api().await?;
+    if !cluster.serves(feature).await? {
+        return Ok(None);
+    }
     cluster
         .api
         .create(&format!("{DEVICE_API}/deviceclasses"), &device_object("DeviceClass", "gpu", json!({})))
         .await?;
-    Ok((cluster, muster))
+    Ok(Some((cluster, muster)))
 }
 
 fn slice(name: &str, device: Value) -> Value {
@@ -35,7 +37,7 @@ async fn submit(cluster: &Cluster, name: &str, request: Value) -> Result<()> {
 
 #[tokio::test]
 async fn a_pool_gives_out_nothing_until_it_is_whole() -> Result<()> {
-    let (cluster, _muster) = cluster().await?;
+    let Some((cluster, _muster)) = cluster(Feature::Devices).await? else { return Ok(()) };
     let half = |name| {
         with(slice(name, json!({})), json!({"spec": {"pool": {"name": "both", "resourceSliceCount": 2}}}))
     };
@@ -49,10 +51,7 @@ async fn a_pool_gives_out_nothing_until_it_is_whole() -> Result<()> {
 
 #[tokio::test]
 async fn a_taint_closes_a_device_and_hides_no_shortage() -> Result<()> {
-    if kubernetes_minor()? < 37 {
-        return Ok(());
-    }
-    let (cluster, muster) = cluster().await?;
+    let Some((cluster, muster)) = cluster(Feature::TaintRules).await? else { return Ok(()) };
     let (slices, rules) = (format!("{DEVICE_API}/resourceslices"), format!("{DEVICE_API}/devicetaintrules"));
     let rule = json!({"deviceSelector": {"driver": DRIVER}, "taint": {"key": "example.com/drain", "effect": "NoSchedule"}});
     cluster.api.create(&rules, &device_object("DeviceTaintRule", "drain", rule)).await?;
@@ -74,7 +73,7 @@ async fn a_taint_closes_a_device_and_hides_no_shortage() -> Result<()> {
 
 #[tokio::test]
 async fn a_field_that_muster_does_not_know_closes_only_its_device_and_hides_no_shortage() -> Result<()> {
-    if kubernetes_minor()? < 37 {
+    if kubernetes_minor().await? < 37 {
         return Ok(());
     }
     let api_server_flags = vec!["--feature-gates=DRADeviceCompatibilityGroups=true".into()];
@@ -107,10 +106,7 @@ async fn a_field_that_muster_does_not_know_closes_only_its_device_and_hides_no_s
 
 #[tokio::test]
 async fn no_device_is_given_out_while_the_taint_rules_may_not_be_read() -> Result<()> {
-    if kubernetes_minor()? < 37 {
-        return Ok(());
-    }
-    let (cluster, muster) = cluster().await?;
+    let Some((cluster, muster)) = cluster(Feature::TaintRules).await? else { return Ok(()) };
     cluster.kill(muster).await?;
     let proxy = Proxy::start(&cluster).await?;
     let is_first = AtomicBool::new(true);

@@ -6,10 +6,10 @@ const CLAIMS: &str = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims
 
 #[tokio::test]
 async fn devices_are_divided_shared_watched_and_prepared() -> Result<()> {
-    if kubernetes_minor()? < 36 {
+    let (cluster, muster) = Cluster::scheduling(&[0]).await?;
+    if !cluster.serves(Feature::DividedDevices).await? {
         return Ok(());
     }
-    let (cluster, muster) = Cluster::scheduling(&[0]).await?;
     a_card_is_given_out_in_halves(&cluster).await?;
     shares_are_rounded_and_written(&cluster).await?;
     an_admin_looks_at_a_device_that_is_taken(&cluster).await?;

@@ -8,14 +8,17 @@ use crate::harness::*;
 
 const CLAIMS: &str = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
 
-/// Two nodes of eight devices, and the class as NVIDIA's driver installs it.
-async fn cluster() -> Result<Cluster> {
+/// Two nodes of eight devices, and the class as NVIDIA's driver installs it. `None` on a version that is too old.
+async fn cluster() -> Result<Option<Cluster>> {
     let mut cluster = Cluster::with_nodes(&[0, 0]).await?;
+    if !cluster.serves(Feature::ExtendedResources).await? {
+        return Ok(None);
+    }
     cluster.plane.start_controller_manager().await?;
     for object in [gpu_class(), gpu_slice("n1", 8), gpu_slice("n2", 8)] {
         cluster.api.apply(&object).await?;
     }
-    Ok(cluster)
+    Ok(Some(cluster))
 }
 
 /// An Indexed Job of two pods, each of which asks for a whole node. Its group is `job-NAME`.
@@ -72,10 +75,7 @@ async fn finish(cluster: &Cluster, pods: &[Value]) -> Result<()> {
 
 #[tokio::test]
 async fn a_job_starts_whole_waits_on_quota_reclaims_and_gives_every_device_back() -> Result<()> {
-    if kubernetes_minor()? < 36 {
-        return Ok(());
-    }
-    let cluster = cluster().await?;
+    let Some(cluster) = cluster().await? else { return Ok(()) };
     let _muster = cluster.start_muster().await?;
     let queues = [
         queue("guest", json!({"quota": {GPU: 8}, "reclaimable": true})),
@@ -114,10 +114,7 @@ async fn a_job_starts_whole_waits_on_quota_reclaims_and_gives_every_device_back(
 
 #[tokio::test]
 async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> {
-    if kubernetes_minor()? < 36 {
-        return Ok(());
-    }
-    let cluster = cluster().await?;
+    let Some(cluster) = cluster().await? else { return Ok(()) };
     let proxy = Proxy::start(&cluster).await?;
     let cordon = async |is_on: bool| {
         cluster.api.patch(&format!("{NODES}/n2"), &json!({"spec": {"unschedulable": is_on}})).await
@@ -157,10 +154,7 @@ async fn a_leader_that_is_killed_after_any_write_leaks_no_claim() -> Result<()> 
 
 #[tokio::test]
 async fn a_failed_try_ties_a_pod_to_devices_only_if_its_binding_failed() -> Result<()> {
-    if kubernetes_minor()? < 36 {
-        return Ok(());
-    }
-    let cluster = cluster().await?;
+    let Some(cluster) = cluster().await? else { return Ok(()) };
     let proxy = Proxy::start(&cluster).await?;
     proxy.set(|_, path| {
         match path.contains("/pods/tied/binding")

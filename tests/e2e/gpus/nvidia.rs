@@ -12,10 +12,10 @@ const PROFILES: [(&str, usize, usize); 3] = [("1g.10gb", 1, 7), ("2g.20gb", 2, 3
 
 #[tokio::test]
 async fn whole_gpus_mig_shares_and_compute_domains_are_scheduled() -> Result<()> {
-    if kubernetes_minor()? < 36 {
+    let mut cluster = Cluster::with_nodes(&[]).await?;
+    if !cluster.serves(Feature::ExtendedResources).await? {
         return Ok(());
     }
-    let mut cluster = Cluster::with_nodes(&[]).await?;
     cluster.plane.start_controller_manager().await?;
     cluster.api.apply(&gpu_class()).await?;
     let _muster = cluster.start_muster().await?;

@@ -2,17 +2,6 @@
 
 use super::*;
 
-impl Cluster {
-    pub async fn require_device_api(&self) -> Result<()> {
-        let version = self.plane.tools.kubernetes_version();
-        self.api.get(DEVICE_API).await.map(drop).with_context(|| {
-            format!(
-                "this test needs resource.k8s.io/v1, which Kubernetes has from 1.34, and this is {version}"
-            )
-        })
-    }
-}
-
 pub fn device_object(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "resource.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }

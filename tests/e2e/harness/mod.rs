@@ -3,6 +3,7 @@
 mod cases;
 mod devices;
 mod etcd;
+mod features;
 mod foreign;
 mod generated;
 mod muster;
@@ -19,6 +20,7 @@ pub use anyhow::{Context, Result, ensure};
 pub(crate) use cases::cases;
 pub use cases::run_cases;
 pub use devices::*;
+pub use features::{Feature, kubernetes_minor};
 pub use foreign::*;
 pub use muster::{Muster, muster_command};
 pub use muster_local::objects::*;
@@ -33,11 +35,6 @@ pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/muster-system/l
 
 pub fn repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
-
-/// The minor version of Kubernetes under test. Flags for a server must be chosen before it can be asked.
-pub fn kubernetes_minor() -> Result<u32> {
-    Tools::from_env()?.kubernetes_minor()
 }
 
 /// Waits for a condition. The limit only ends a test that has already failed.

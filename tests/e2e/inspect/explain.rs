@@ -75,6 +75,9 @@ pub async fn a_misspelt_scheduler_is_named(cluster: &Cluster) -> Result<()> {
 }
 
 pub async fn claimed_devices_are_part_of_the_need(cluster: &Cluster) -> Result<()> {
+    if !cluster.serves(Feature::Devices).await? {
+        return Ok(());
+    }
     let request = json!({"name": "gpus", "exactly": {"deviceClassName": "gpu.example.com", "count": 3}});
     cluster
         .submit(&device_object("ResourceClaim", "three", json!({"devices": {"requests": [request]}})))

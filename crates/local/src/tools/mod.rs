@@ -69,14 +69,13 @@ impl Tools {
         })
     }
 
-    pub fn kubernetes_version(&self) -> &str {
-        &self.kubernetes_version
-    }
-
-    /// The 37 of 1.37.2.
-    pub fn kubernetes_minor(&self) -> Result<u32> {
-        let minor = self.kubernetes_version.split('.').nth(1).and_then(|minor| minor.parse().ok());
-        minor.with_context(|| format!("MUSTER_KUBERNETES_VERSION must be like {KUBERNETES_VERSION}"))
+    /// The 37 of 1.37.2, as the API server's program says it. One that the user provides may be of any version.
+    pub async fn kubernetes_minor(&self) -> Result<u32> {
+        let mut ask = std::process::Command::new(self.path(Tool::ApiServer).await?);
+        let output = tokio::task::spawn_blocking(move || ask.arg("--version").output()).await??;
+        let answer = String::from_utf8_lossy(&output.stdout);
+        let minor = answer.split('.').nth(1).and_then(|minor| minor.parse().ok());
+        minor.with_context(|| format!("kube-apiserver gives its version as {answer:?}"))
     }
 
     /// From `KUBEBUILDER_ASSETS` or the cache; else from source, if that is asked for; else from conda-forge; else from the project's own releases.
