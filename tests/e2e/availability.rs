@@ -88,6 +88,8 @@ async fn a_frozen_leader_writes_nothing_when_it_thaws() -> Result<()> {
     let cluster = Cluster::with_nodes(&[8]).await?;
     let kubeconfig = cluster.kubeconfig_for(HOME, "muster").await?;
     let frozen = cluster.spawn_muster(&kubeconfig, &["--lease-seconds=6"]).await?.ready().await?;
+    // A request that is on its way to the socket when the process freezes cannot be called back.
+    cluster.writes_at_rest().await?;
     frozen.process.signal(Signal::STOP)?;
     cluster.owned_gang("a", 2, 4).await?;
     let _successor = cluster.start_muster().await?;

@@ -116,7 +116,12 @@ impl Admission {
                     }
                     return false;
                 }
-                Readiness::Ready => self.stage = stage_from(*next, &mut context),
+                Readiness::Ready => {
+                    self.stage = stage_from(*next, &mut context);
+                    if self.step().is_some_and(|it| !it.can_be_undone()) && !self.may_go_on(group, world) {
+                        self.give_up(None);
+                    }
+                }
                 Readiness::Failed(refusal) => self.give_up(refusal),
             }
         }
@@ -150,12 +155,12 @@ impl Admission {
     pub fn confirm(&mut self, pod: Uid, group: &mut Group, world: &mut World) -> bool {
         self.close_settled(group);
         if let Stage::Queued(stamp) = &self.stage {
-            if self.is_broken() || world.is_paused() || !self.still_fit(self.slots.pods(), group, world) {
+            let stamp = stamp.clone();
+            if !self.may_go_on(group, world) {
                 self.drop_all(group, world);
                 return false;
             }
-            (self.stage, self.checked_at) =
-                (Stage::Binding(stamp.clone()), world.ledger().external_changes());
+            self.stage = Stage::Binding(stamp);
             return true;
         }
         let may_have_landed = self.troubled.get(&pod).is_some_and(|it| it.tries.may_have_landed());
@@ -164,6 +169,15 @@ impl Admission {
             pods::unassume(world, group, pod);
         }
         is_confirmed
+    }
+
+    /// The look at all the slots before a write that cannot be taken back.
+    fn may_go_on(&mut self, group: &Group, world: &mut World) -> bool {
+        let may = !self.is_broken() && !world.is_paused() && self.still_fit(self.slots.pods(), group, world);
+        if may {
+            self.checked_at = world.ledger().external_changes();
+        }
+        may
     }
 
     fn still_fit(&self, mut pods: impl Iterator<Item = Uid>, group: &Group, world: &mut World) -> bool {

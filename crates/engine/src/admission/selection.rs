@@ -90,8 +90,11 @@ impl<'a> Selection<'a> {
     /// The bill, if all the GPU pods went to the pool.
     pub fn bill_in(&self, ledger: &Ledger, pool: &Pool) -> Bill {
         let (mut bill, mut there) = (self.bill.clone(), Resources::default());
-        for set in self.sets.iter().filter(|set| set.shape.requests.accelerator().is_some()) {
-            there.add(&set.shape.requests, set.count.into());
+        for set in &self.sets {
+            let requests = under_all_names(ledger, &set.shape);
+            if requests.accelerator().is_some() {
+                there.add(&requests, set.count.into());
+            }
         }
         bill.raise_to(&Bill::of(
             &there,

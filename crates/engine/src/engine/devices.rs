@@ -1,7 +1,7 @@
 //! Takes in the objects of Dynamic Resource Allocation, and works out which nodes and pods they concern.
 
 use super::Engine;
-use crate::model::{DeviceClaim, DeviceFact, Name, ObjectKey, Slice};
+use crate::model::{DeviceClaim, DeviceFact, Name, ObjectKey, Slice, Uid};
 
 impl Engine {
     pub(super) fn put_devices(&mut self, fact: DeviceFact) {
@@ -38,8 +38,10 @@ impl Engine {
             (self.world.claim_book(), self.world.ledger().devices().claim(&key), claim.as_deref());
         let is_just_made = |it: &DeviceClaim| old.is_none() && it.is_extended && it.allocation.is_none();
         let is_foreseen = new.is_some_and(|it| is_just_made(it) || book.foresees(&key, it));
-        let owners = [old, new].map(|it| it.and_then(DeviceClaim::extended_for));
-        // A pod hears of the claims that it lists anyway.
+        let is_beside =
+            |pod: &Uid| self.world.catalog().pod(*pod).is_some_and(|it| it.template.namespace == key.0);
+        let owners = [old, new].map(|it| it.and_then(DeviceClaim::extended_for).filter(is_beside));
+        // `note_claim` has the pods looked at that list the claim already.
         let is_news_to_owners = owners[0] != owners[1] || !book.is_used(&key);
 
         if self.world.ledger_mut().put_devices(DeviceFact::Claim(key.clone(), claim)) && !is_foreseen {

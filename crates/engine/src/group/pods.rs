@@ -180,7 +180,8 @@ fn settle(world: &mut World, mut group: Option<&mut Group>, entry: &mut PodEntry
     entry.state = state(world, entry);
 }
 
-/// A kubelet uses only the claim that the status names, so a bound pod has no other.
+/// Lists a claim that was made for the pod, and that its status does not name. A bound pod gets none, as its kubelet
+/// would not use it.
 fn find_unnamed_claim(world: &World, pod: &mut Pod) {
     let is_ours_to_bind = pod.node.is_none() && pod.template.other_scheduler.is_none();
     let owned = world.ledger.devices().extended_claims(pod).map(|(_, name)| name);

@@ -15,6 +15,9 @@ use super::state::{Backoff, Group, Outlook};
 use super::world::World;
 use crate::model::*;
 
+/// Only the latest are avoided.
+const MAX_FAILED_DEVICES: usize = 256;
+
 /// How long a group that never started keeps its place in line with no pods at all.
 const PLACE_KEPT_FOR: Duration = Duration::from_secs(600);
 
@@ -169,6 +172,7 @@ impl Group {
             let allocation = world.ledger.devices().allocation(&(self.id.namespace.clone(), claim.clone()));
             let picks = allocation.into_iter().flat_map(|it| &it.picks).filter(|it| it.conditions.is_some());
             failed_devices.extend(picks.map(|it| Pick { portion: Portion::Whole, ..it.clone() }));
+            failed_devices.drain(..failed_devices.len().saturating_sub(MAX_FAILED_DEVICES));
         }
         let refusals = refusals.saturating_add(1);
         let until = world.now() + backoff_after(refusals);

@@ -38,12 +38,15 @@ impl Devices {
         self.claims.get(key).map(Box::as_ref)
     }
 
-    /// The claims that were made for the pod's extended resources. There are several only after tries that were cut short.
+    /// The first few claims that are for the pod's extended resources. A tenant can make any number.
     pub fn extended_claims<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a ObjectKey> {
         let (uid, namespace) = (pod.uid, &pod.template.namespace);
         let first = (!self.extended_claims.is_empty()).then(|| (uid, (namespace.clone(), Name::default())));
         let from_first = first.into_iter().flat_map(|first| self.extended_claims.range(first..));
-        from_first.take_while(move |(owner, key)| *owner == uid && key.0 == *namespace).map(|(_, key)| key)
+        from_first
+            .take_while(move |(owner, key)| *owner == uid && key.0 == *namespace)
+            .map(|(_, key)| key)
+            .take(4)
     }
 
     pub fn class(&self, name: &str) -> Option<&DeviceClass> {
@@ -59,14 +62,20 @@ impl Devices {
     pub fn settle_aliases(&mut self) {
         let serving = Vec::from_iter(self.classes.values().filter(|it| it.alias.is_some()));
         let alias = |(name, class): (&Name, &DeviceClass)| {
-            let wider = || serving.iter().find(|wider| self.narrows(class, wider))?.alias.clone();
-            Some((Resource::of_class(name), class.alias.clone().or_else(wider)?))
+            let own = Resource::of_class(name);
+            // Slices go while a driver restarts, and the pods that have their devices stay.
+            let did = |wider: &DeviceClass| self.aliases.0.get(&own) == wider.alias.as_ref();
+            let wider = || {
+                serving.iter().find(|it| self.narrows(class, it).unwrap_or_else(|| did(it)))?.alias.clone()
+            };
+            let alias = class.alias.clone().or_else(wider)?;
+            Some((own, alias))
         };
         self.aliases = Aliases(self.classes.iter().filter_map(alias).collect());
     }
 
-    /// Whether the class has devices, and all are of the wider one too. Those that are yet to be judged are left out.
-    fn narrows(&self, class: &DeviceClass, wider: &DeviceClass) -> bool {
+    /// Whether all the class's devices are of the wider one too. `None` if it has none that has been judged.
+    fn narrows(&self, class: &DeviceClass, wider: &DeviceClass) -> Option<bool> {
         let [own, wider] =
             [class, wider].map(|it| Vec::from_iter(it.selectors.iter().map(|it| self.verdicts(it))));
         let is_of = |verdicts: &[Option<&Verdicts>], device: &Device| {
@@ -75,7 +84,7 @@ impl Devices {
         let devices = self.slices.values().flat_map(|slice| &slice.devices);
         let mut are_of_both =
             devices.filter(|it| is_of(&own, it) == Some(true)).filter_map(|it| is_of(&wider, it));
-        are_of_both.next() == Some(true) && are_of_both.all(|it| it)
+        Some(are_of_both.next()? && are_of_both.all(|it| it))
     }
 
     /// The extended resources that classes serve.

@@ -23,6 +23,9 @@ fn bill<'a>(
         Some(HoldScope::Quota(bill)) => bill.clone(),
         _ => Bill::of(&charge.shape.requests, pools),
     };
+    if !charge.shape.devices.is_empty() {
+        own.raise_to(&Bill::of(&aliases.spell_out(charge.shape.as_asked()), pools));
+    }
     // The requests include the fewest devices that the pod's own claims can get, and they may have got more.
     let mut devices = Resources::default();
     claims(false).for_each(|it| devices.add(&it.allocation.by_class(), 1));

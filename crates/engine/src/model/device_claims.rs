@@ -80,9 +80,10 @@ pub struct DeviceClaim {
 }
 
 impl DeviceClaim {
-    /// The pod whose extended resources it is for.
+    /// The pod whose extended resources it is for. One that only other pods use has become theirs.
     pub fn extended_for(&self) -> Option<Uid> {
-        self.controller.filter(|_| self.is_extended)
+        self.controller
+            .filter(|pod| self.is_extended && (self.consumers.is_empty() || self.consumers.contains(pod)))
     }
 }
 

@@ -30,9 +30,10 @@ impl Aliases {
 
     /// The `part` of some use, with each device under one name: it is in the part only if it is so under both.
     pub fn count_once(&self, used: &Resources, mut part: Resources) -> Resources {
+        let mut left_out = Resources::default();
         for (class, alias) in &self.0 {
-            let left_out = used.get(class) - part.get(class);
-            part.set(alias, part.get(alias).min(used.get(alias) - left_out).max(0));
+            left_out.add_one(alias, used.get(class) - part.get(class));
+            part.set(alias, part.get(alias).min(used.get(alias) - left_out.get(alias)).max(0));
             part.set(class, 0);
         }
         part
@@ -131,6 +132,14 @@ impl ExtendedClaim {
 mod tests {
     use super::*;
     use crate::model::Uid;
+
+    #[test]
+    fn what_several_classes_leave_out_is_left_out_of_their_alias() {
+        let (gpu, [a, b]) = (Resource::named("nvidia.com/gpu"), ["a", "b"].map(Resource::of_class));
+        let aliases = Aliases([(a.clone(), gpu.clone()), (b.clone(), gpu.clone())].into());
+        let used = aliases.spell_out([(a, 4), (b, 4)].into_iter().collect());
+        assert!(aliases.count_once(&used, [(gpu, 8)].into_iter().collect()).is_empty());
+    }
 
     #[test]
     fn an_init_container_uses_the_devices_of_those_that_follow_it() {

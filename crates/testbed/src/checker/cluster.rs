@@ -141,6 +141,14 @@ impl<'a> Cluster<'a> {
                 .is_some_and(|it| it.alias.as_ref() == Some(resource))
     }
 
+    /// False if the device and its class still exist, and a selector of the class rejects it.
+    pub fn may_be_of_its_class(&self, pick: &Pick) -> bool {
+        let Objects { slices, device_classes, verdicts, .. } = self.objects;
+        let device = slices.values().flat_map(|it| &it.devices).find(|it| it.id == pick.device);
+        let mut selectors = device_classes.get(&pick.class).into_iter().flat_map(|it| &it.selectors);
+        selectors.all(|it| device.and_then(|device| verdicts.get(it)?.on(device)) != Some(Ok(false)))
+    }
+
     /// Whether a device of any class does.
     pub fn is_of_devices(&self, resource: &Resource) -> bool {
         self.objects.device_classes.keys().any(|class| self.counts_as(class, resource))

@@ -197,6 +197,8 @@ pub fn judge_claim_write(
                 Some(SHAREABLE) => "shares",
                 _ => "allocations",
             };
+            let is_selected = picks.iter().all(|pick| cluster.may_be_of_its_class(pick));
+            require("allocations", is_selected, "gets a device of another class");
             require(check, devices::can_carry(&all), "gets more of a device than others have left");
             require(
                 "allocations",

@@ -20,7 +20,7 @@ pub fn device_trouble(trouble: &DeviceTrouble) -> String {
         DeviceTrouble::NotMade => "has not been made from its template yet; see the pod's events".into(),
         DeviceTrouble::Missing => "does not exist, or Muster may not read it".into(),
         DeviceTrouble::Deleting => "is being deleted".into(),
-        DeviceTrouble::NotOwned => "is from a template, and the pod does not own it".into(),
+        DeviceTrouble::NotOwned => "is meant for this pod alone, and the pod does not own it".into(),
         DeviceTrouble::NoClass(class) => format!("names DeviceClass {class}, which does not exist"),
         DeviceTrouble::Unsupported(field) => format!("uses {field}, which Muster cannot check"),
         DeviceTrouble::Invalid(problem) => format!("is invalid: {problem}"),

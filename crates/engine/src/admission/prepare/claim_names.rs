@@ -2,7 +2,7 @@
 //!
 //! Nobody can clear that status, and it keeps the pod off device plugins, so this step comes last.
 //!
-//! Invariant: no pod is bound while its status names, or may yet come to name, a claim that is not the one for its node.
+//! Invariant: the step does not end, nor is it undone, while one of its writes may yet land.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -107,6 +107,10 @@ impl Prepare for ClaimNames {
             world.wake(group.id(), world.now() + RETRY_AFTER);
         }
         self.writes.is_empty()
+    }
+
+    fn can_be_undone(&self) -> bool {
+        false
     }
 
     fn deadline(&self) -> Time {

@@ -37,14 +37,13 @@ fn release(claim: &DeviceClaim, pods: Vec<Uid>) -> ClaimChange {
     }
 }
 
-/// Requests the next of the writes that remove a claim for extended resources. One that other pods have joined is left to them.
+/// Requests the next of the writes that remove a claim for extended resources.
 pub(super) fn remove(group: &Group, key: ObjectKey, world: &mut World) {
     write(group, key, world, |_, claim| {
         let claim = claim?;
         let owner = Vec::from_iter(claim.controller);
         match claim {
-            _ if claim.consumers.iter().any(|it| owner.contains(it)) => Some(release(claim, owner)),
-            _ if !claim.consumers.is_empty() => None,
+            _ if !claim.consumers.is_empty() => Some(release(claim, owner)),
             DeviceClaim { allocation: Some(_), .. } => {
                 Some(ClaimChange::Release { pods: owner, deallocate: true })
             }

@@ -45,7 +45,12 @@ pub fn begin(Context { slots, world, .. }: &mut Context) -> Option<Box<dyn Prepa
 pub(super) fn wanted(pod: &Pod, world: &World) -> Option<ExtendedClaim> {
     let node = world.ledger().node_of(world.catalog().charge_of(pod.uid, world.ledger())?)?;
     let needs = (!node.served.is_empty()).then(|| pod.template.shape.needs_on(node))?;
-    ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs)
+    let mut claim = ExtendedClaim::new(pod.reference(), &pod.template.container_devices, &needs)?;
+    // A claim that has been edited, or that other pods have joined, keeps its name.
+    if taken_name(&claim, world).is_some() {
+        claim.name = format!("{}-2", claim.name).into();
+    }
+    Some(claim)
 }
 
 /// False if the node has come to serve the resources otherwise since the pod was placed, or a late write has tied the pod
@@ -57,6 +62,13 @@ fn is_placed_for(pod: &Pod, claim: Option<&ExtendedClaim>, world: &World) -> boo
         world.catalog().charge_of(pod.uid, world.ledger()).and_then(|it| it.allotments.get(others));
     let got = allotment.iter().flat_map(|it| &it.allocation.picks).map(|it| &it.class);
     got.eq(claim.per_device().map(|it| &it.class))
+}
+
+/// The blocker, if a claim that is not the pod's has the name.
+fn taken_name(claim: &ExtendedClaim, world: &World) -> Option<Blocker> {
+    world.ledger().devices().claim(&claim.key()).filter(|it| it.extended_for() != Some(claim.pod.uid))?;
+    let (pod, claim) = (claim.pod.name.clone(), claim.name.clone());
+    Some(Blocker::DeviceClaim { pod, claim, trouble: DeviceTrouble::NotOwned })
 }
 
 /// Requests the pod's next writes. Returns whether it needs none.
@@ -79,8 +91,10 @@ impl Prepare for ExtendedClaims {
         let is_placed = |(uid, claim): (&Uid, &Option<_>)| {
             world.catalog().pod(*uid).is_some_and(|pod| is_placed_for(pod, claim.as_ref(), world))
         };
-        if self.refusal.is_some() || !self.open.iter().all(is_placed) {
-            return Readiness::Failed(self.refusal.take());
+        let mut claims = self.open.values().flatten();
+        let refusal = self.refusal.take().or_else(|| claims.find_map(|it| taken_name(it, world)));
+        if refusal.is_some() || !self.open.iter().all(is_placed) {
+            return Readiness::Failed(refusal);
         }
         let before = self.open.len();
         self.open.retain(|uid, claim| !go_on(*uid, claim.as_ref(), group, world));

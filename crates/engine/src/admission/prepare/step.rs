@@ -26,6 +26,11 @@ pub trait Prepare: DynClone + Send {
     /// Takes back what the step has done. Returns whether that is finished; until it is, the pods keep their room.
     fn undo(&mut self, context: &mut Context) -> bool;
 
+    /// False if the step leaves a mark, so that it must not begin for pods that no longer fit.
+    fn can_be_undone(&self) -> bool {
+        true
+    }
+
     /// When the step gives up. It is advanced then, if nothing else has happened.
     fn deadline(&self) -> Time;
 

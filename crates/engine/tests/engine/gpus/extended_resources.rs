@@ -297,3 +297,51 @@ fn a_request_by_the_classs_implicit_name_waits_on_the_quota_of_gpus() {
     let blocker = cluster.blocker("g");
     assert!(matches!(&blocker, Blocker::Quota { resource, .. } if *resource == gpu()), "{blocker:?}");
 }
+
+#[test]
+fn a_pools_guarantee_of_gpus_reclaims_for_a_narrower_class() {
+    let mut cluster = cluster(&[4], &[]);
+    cluster.edit_node("d0", |node| node.model = "h100");
+    add_a_narrower_class(&mut cluster);
+    cluster.put_queue("owner", TestQueue::limited(&[], &[(Some("h100"), gpu(), 4)]));
+    cluster.put_queue("borrower", TestQueue::limited(&[], &[(Some("h100"), gpu(), 0)]));
+    start_in(&mut cluster, "borrower", "loan", 1, plain(3));
+    start_in(&mut cluster, "owner", "owed", 1, devices("gpu.first", 2));
+    cluster.reap_and_recreate();
+    cluster.wait(2);
+    assert_eq!(cluster.live(["loan", "owed"]), [0, 1]);
+}
+
+#[test]
+fn a_narrower_class_stays_charged_while_its_driver_restarts() {
+    let mut cluster = cluster(&[2, 2], &[]);
+    add_a_narrower_class(&mut cluster);
+    cluster.put_queue("q", TestQueue::limited(&[(None, gpu(), 2)], &[]));
+    start_in(&mut cluster, "q", "first", 1, devices("gpu.first", 2));
+    cluster.put_slice("d0", None);
+    start_in(&mut cluster, "q", "second", 1, plain(2));
+    assert_eq!((cluster.live(["first", "second"]), cluster.used("q")), ([1, 0], 2));
+}
+
+#[test]
+fn no_pod_is_tied_to_devices_for_a_gang_that_has_lost_a_node_while_it_prepared() {
+    let mut cluster = cluster(&[2, 2], &[]);
+    queue_up(&mut cluster, "default", "g", 2, plain(2));
+    cluster.run_one_step();
+    cluster.edit_node("d1", |node| node.cordoned = true);
+    cluster.wait(2);
+    assert!(cluster.pods().all(|pod| pod.identity.named_claim().is_none()));
+    assert_eq!((cluster.live(["g"]), claims(&cluster)), ([0], 0));
+}
+
+#[test]
+fn a_claim_that_has_the_wanted_name_and_is_not_the_pods_is_left_alone() {
+    let mut cluster = cluster(&[2], &[]);
+    queue_up(&mut cluster, "default", "g", 1, plain(2));
+    cluster.run_one_step();
+    let (_, name) = cluster.server.objects.device_claims.keys().next().unwrap().clone();
+    cluster.put_device_claim(&name, DeviceClaim::default());
+    cluster.restart();
+    cluster.settle();
+    assert_eq!((cluster.live(["g"]), claims(&cluster)), ([1], 2));
+}
