@@ -132,7 +132,7 @@ fn make(mut decision: Decision, applicant: &Applicant, ledger: &mut Ledger) -> R
     let lent = open.iter().filter_map(|id| {
         let (charge, hold) = (ledger.get(*id), ledger.get(*id).hold()?);
         let may_be_used = has_quota || !matches!(hold.scope, HoldScope::Quota(_));
-        (may_be_used && !hold.yields_to(applicant, ledger.node_of(charge)))
+        (may_be_used && !hold.yields_to(applicant, ledger.confines_of(charge)))
             .then_some((charge.node, hold.from))
     });
     let lent = Vec::from_iter(lent);

@@ -89,7 +89,7 @@ fn reservation_in_the_way(
     let in_the_way = ledger.waiting_holders().filter_map(|holder| {
         let mut closed = ledger
             .reserved_for(holder)
-            .filter(|(_, charge, hold)| !hold.is_open_to(applicant, ledger.node_of(charge)));
+            .filter(|(_, charge, hold)| !hold.is_open_to(applicant, ledger.confines_of(charge)));
         let (.., hold) = closed.find(|(_, charge, hold)| match (full_queue, &hold.scope) {
             (Some(queue), _) => ledger.is_under(charge, queue),
             (None, HoldScope::Node) => charge.node.is_some_and(|node| eligible.contains(node.0)),

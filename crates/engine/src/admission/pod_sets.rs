@@ -57,8 +57,10 @@ pub fn of(
                 .chain(identity.extended_claim())
                 .filter(|key| ledger.devices().allocation(key).is_some());
             let devices = Vec::from_iter(allocated.chain(identity.shared_device_claims()));
-            let index =
-                *index_of.entry((labels, repelling, &identity.mounts, devices)).or_insert_with(|| {
+            let is_tied_to_dra = identity.named_claim().is_some();
+            let index = *index_of
+                .entry((labels, repelling, &identity.mounts, devices, is_tied_to_dra))
+                .or_insert_with(|| {
                     let (shape, occupant) = (pod.template.shape.clone(), pods::occupant(Some(group), pod));
                     sets.push((
                         PodSet { shape, count: 0, state: ChargeState::Assumed, occupant },

@@ -168,9 +168,11 @@ impl Group {
         }
         let (refusals, mut failed_devices) =
             self.backoff.take().map(|it| (it.refusals, it.failed_devices)).unwrap_or_default();
-        if let Blocker::DeviceClaim { claim, .. } = &blocker {
-            let allocation = world.ledger.devices().allocation(&(self.id.namespace.clone(), claim.clone()));
-            let picks = allocation.into_iter().flat_map(|it| &it.picks).filter(|it| it.conditions.is_some());
+        if let Blocker::DeviceClaim { claim, .. } = &blocker
+            && let Some(claim) = world.ledger.devices().claim(&(self.id.namespace.clone(), claim.clone()))
+        {
+            let picks = claim.allocation.iter().flat_map(|it| &it.picks);
+            let picks = picks.filter(|it| claim.unready_devices.contains(&it.device));
             failed_devices.extend(picks.map(|it| Pick { portion: Portion::Whole, ..it.clone() }));
             failed_devices.drain(..failed_devices.len().saturating_sub(MAX_FAILED_DEVICES));
         }

@@ -91,7 +91,7 @@ impl Hold {
         matches!(self.purpose, Purpose::Reservation(_) | Purpose::Preemption)
     }
 
-    /// `node` is the one that the hold is on.
+    /// `node` is the only one that the hold bears on, if there is such a one.
     pub fn is_open_to(&self, applicant: &Applicant, node: Option<&Node>) -> bool {
         let will_be_back = applicant.ends.zip(self.from).is_some_and(|(end, from)| end <= from);
         will_be_back || self.yields_to(applicant, node)

@@ -3,7 +3,7 @@
 use super::Ledger;
 use super::charge::{Charge, ChargeId};
 use super::hold::{Applicant, Hold, HoldScope, Precedence};
-use crate::model::{Bill, GroupId, Name, Resources};
+use crate::model::{Bill, GroupId, Name, Node, Resources};
 
 impl Ledger {
     /// The holds of a group that has been admitted.
@@ -48,11 +48,16 @@ impl Ledger {
         self.holders.waiting.values().flatten().copied().collect()
     }
 
+    /// The one node on which the hold is in anybody's way. Anti-affinity may close others too.
+    pub fn confines_of(&self, hold: &Charge) -> Option<&Node> {
+        self.node_of(hold).filter(|_| hold.shape.relations.anti_affinity.is_empty())
+    }
+
     /// The holds of waiting groups that the applicant may use.
     pub fn reserved_open_to(&self, applicant: &Applicant) -> Vec<ChargeId> {
         let is_open = |id: &&ChargeId| {
             let charge = self.get(**id);
-            charge.hold().is_some_and(|hold| hold.is_open_to(applicant, self.node_of(charge)))
+            charge.hold().is_some_and(|hold| hold.is_open_to(applicant, self.confines_of(charge)))
         };
         // One holder's holds differ only in their scope and their node, which matter only to a claimant.
         let scope_matters = applicant.precedence == Precedence::Claimant || !applicant.owed_in.is_empty();

@@ -263,8 +263,8 @@ pub enum Rejection {
     /// The search among its devices was given up.
     DevicesTooCostly,
     DevicesOutOfReach,
-    /// The node serves none of the pod's extended resources from devices, and the pod's status names a claim for them.
-    NeedsNoClaim,
+    /// The node serves none of the pod's extended resources from devices, and the pod's status names this claim for them.
+    NeedsNoClaim(Name),
     /// A claim would need more than [`super::MAX_DEVICES`].
     TooManyDevices,
     DeviceSelector {

@@ -77,11 +77,17 @@ pub struct DeviceClaim {
     pub consumers: Vec<Uid>,
     /// Set while the driver has not said that its devices are ready.
     pub unready: Option<Unready>,
+    /// The devices that have failed or, if none has, those that are not ready.
+    pub unready_devices: Vec<DeviceId>,
 }
 
 impl DeviceClaim {
-    /// The pod whose extended resources it is for. One that only other pods use has become theirs.
+    /// The pod whose extended resources it is for. One that only other pods use has become theirs, and one that only
+    /// another's finalizer keeps is as good as gone.
     pub fn extended_for(&self) -> Option<Uid> {
+        if self.trouble == Some(DeviceTrouble::Deleting) && self.allocation.is_none() && !self.is_protected {
+            return None;
+        }
         self.controller
             .filter(|pod| self.is_extended && (self.consumers.is_empty() || self.consumers.contains(pod)))
     }

@@ -118,6 +118,9 @@ pub fn make_room<C: Clearing>(
     let mut next = stand_ins.len().max(1);
     stand_ins.into_iter().for_each(|id| ledger.release(id));
     cheapest_first.extend(all.ones().map(NodeId));
+    if sets.iter().any(|set| may_be_hindered_from_afar(ledger, set)) {
+        cheapest_first.extend(ledger.nodes().ids().filter(|id| !all.contains(id.0)));
+    }
     loop {
         if let Some(slots) = place(ledger, gang, sets) {
             return Some((slots, dearest));
@@ -134,6 +137,15 @@ pub fn make_room<C: Clearing>(
         }
         (emptied, next) = (emptied + next, next * 4);
     }
+}
+
+/// Whether a pod on a node that the set cannot use may be in its way: by anti-affinity, or by having its volume or device.
+fn may_be_hindered_from_afar(ledger: &Ledger, PodSet { shape, occupant, .. }: &PodSet) -> bool {
+    let identity = &occupant.identity;
+    !shape.relations.anti_affinity.is_empty()
+        || !identity.mounts.is_empty()
+        || identity.device_claims.is_some()
+        || ledger.peers().anti_affinity_terms(identity, ledger.work()).next().is_some()
 }
 
 /// The openings for the pod set on these nodes, the cheapest first.

@@ -69,8 +69,14 @@ impl<'a> Offer<'a> {
 
     /// Names a closed device that would otherwise have been of use, if there is one.
     fn shortage(&self, specs: &[Shared<ClaimSpec>], selected: &Selections) -> Rejection {
-        let choices = specs.iter().flat_map(|spec| &spec.requests).flatten();
-        let mut closures = choices.zip(selected.iter().flatten().flatten()).flat_map(|(choice, selected)| {
+        let choices =
+            specs.iter().flat_map(|spec| &spec.requests).flatten().zip(selected.iter().flatten().flatten());
+        let mut all =
+            choices.clone().filter(|(choice, _)| choice.count.is_none()).flat_map(|(_, selected)| selected);
+        if all.any(|it| it.candidates.len() > MAX_DEVICES) {
+            return Rejection::TooManyDevices;
+        }
+        let mut closures = choices.flat_map(|(choice, selected)| {
             selected
                 .iter()
                 .flat_map(|it| &it.candidates)

@@ -24,9 +24,9 @@ struct DeviceClaims {
     /// All but that for its extended resources, which depends on the node.
     claims: Vec<ClaimToServe>,
     shape: Shape,
-    /// The pod's status names a claim for those resources. Nobody can clear that, and a kubelet would then give the pod
+    /// The claim for those resources that the pod's status names. Nobody can clear that, and a kubelet would then give the pod
     /// no device of a plugin.
-    names_extended: bool,
+    named: Option<Name>,
     /// What an earlier try has got for those resources.
     extended: Option<Shared<Allocation>>,
     /// The ledger's accounts of the devices that the pods so far have got, with their portions added.
@@ -71,7 +71,7 @@ impl DeviceClaims {
             .map(|key| (key.1.clone(), (MAX_CONSUMERS as u32).saturating_sub(devices.consumers(&key))));
         Some(Self {
             claims,
-            names_extended: identity.named_claim().is_some(),
+            named: identity.named_claim().cloned(),
             extended,
             shape: incoming.shape.clone(),
             given_out: FxHashMap::default(),
@@ -96,8 +96,8 @@ impl DeviceClaims {
 
     fn claims_on(&self, site: &Site) -> Result<Vec<ClaimToServe>, Rejection> {
         let spec = self.extended_spec(site.node);
-        if self.names_extended && spec.is_none() {
-            return Err(Rejection::NeedsNoClaim);
+        if let (Some(claim), None) = (&self.named, &spec) {
+            return Err(Rejection::NeedsNoClaim(claim.clone()));
         }
         let least = || spec.as_ref().map(ClaimSpec::least).unwrap_or_default();
         if self.extended.as_ref().is_some_and(|it| it.by_class() != least()) {

@@ -12,7 +12,7 @@ use super::candidates::{Candidates, Claimant, Take};
 use super::departures::Scene;
 use super::nominations::{self, Nominations};
 use super::price::Loss;
-use super::victims::{Victim, Victims};
+use super::victims::{Approach, Victim, Victims};
 use crate::admission::{Selection, as_claimant, joined_devices};
 use crate::contention::Earmark;
 use crate::group::{Demand, Group};
@@ -166,13 +166,19 @@ impl Goal<'_> {
 
     /// The plan whose loss is least. A disruption budget is broken only if there is no other prompt way.
     fn cheapest(&self, aim: &Selection, ledger: &mut Ledger, candidates: &Candidates) -> Option<Plan> {
-        let mut cheapest = |may_break_budgets| {
-            let variants =
-                [false, true].map(|pro_rata| Victims::new(candidates, may_break_budgets, pro_rata));
+        let mut best_of = |may_break_budgets, may_be_slow| {
+            let variants = [false, true].map(|pro_rata| {
+                Victims::new(candidates, Approach { may_break_budgets, may_be_slow, pro_rata })
+            });
             let plans = variants
                 .into_iter()
                 .filter_map(|victims| ledger.suppose(|ledger| self.reach(aim, ledger, candidates, victims)));
             plans.min_by_key(Plan::loss)
+        };
+        // Where a rule objects, whole nodes are emptied whatever the price, so a slow plan may hide a prompt one.
+        let mut cheapest = |may_break_budgets| match best_of(may_break_budgets, true)? {
+            plan if plan.loss().is_prompt() => Some(plan),
+            plan => best_of(may_break_budgets, false).or(Some(plan)),
         };
         if candidates.is_empty() {
             return None;

@@ -20,12 +20,19 @@ pub struct Victim {
 }
 
 /// One way of choosing among the candidates.
-pub struct Victims<'a> {
-    candidates: &'a Candidates<'a>,
-    may_break_budgets: bool,
+#[derive(Clone, Copy)]
+pub struct Approach {
+    pub may_break_budgets: bool,
+    pub may_be_slow: bool,
     /// Prices a gang's pod at its part of the gang's loss, which suits a gang that needs many nodes, and lets
     /// any pod be the one beyond the minimum. Otherwise each pod costs the whole, and only the youngest are spare.
-    pro_rata: bool,
+    pub pro_rata: bool,
+}
+
+/// The victims that one approach has chosen so far.
+pub struct Victims<'a> {
+    candidates: &'a Candidates<'a>,
+    approach: Approach,
     surpluses: BTreeMap<&'a GroupId, Surplus>,
     gone: BTreeSet<ChargeId>,
     disrupted: BTreeMap<&'a ObjectKey, u32>,
@@ -33,9 +40,9 @@ pub struct Victims<'a> {
 }
 
 impl<'a> Victims<'a> {
-    pub fn new(candidates: &'a Candidates<'a>, may_break_budgets: bool, pro_rata: bool) -> Self {
+    pub fn new(candidates: &'a Candidates<'a>, approach: Approach) -> Self {
         let (surpluses, gone, disrupted) = Default::default();
-        Self { candidates, may_break_budgets, pro_rata, surpluses, gone, disrupted, taken: Vec::new() }
+        Self { candidates, approach, surpluses, gone, disrupted, taken: Vec::new() }
     }
 
     /// The least that must be done to have the charge's room, and what that loses.
@@ -63,7 +70,7 @@ impl<'a> Victims<'a> {
         let (scene, surplus) = (self.candidates.scene, self.surpluses.get(candidate.group.id()));
         let pod =
             scene.catalog.pod(charge.occupant.pod?).filter(|it| it.node.is_some() && !it.terminating)?;
-        let is_spare = self.pro_rata || candidate.spare.contains(&pod.uid);
+        let is_spare = self.approach.pro_rata || candidate.spare.contains(&pod.uid);
         (is_spare && surplus.unwrap_or(&candidate.surplus).allows(&charge.occupant.role)).then(|| {
             let breaks_budget =
                 !within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), [charge].into_iter());
@@ -86,7 +93,7 @@ impl<'a> Victims<'a> {
         let is_allowed =
             within_budgets(budgets, &mut disrupted, charges.iter().copied().filter(|it| it.is_live()));
         if !self.candidates.reaches(&candidate.queue, charges, ledger)
-            || !(is_allowed || self.may_break_budgets)
+            || !(is_allowed || self.approach.may_break_budgets)
         {
             return false;
         }
@@ -106,10 +113,12 @@ impl Clearing for Victims<'_> {
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Loss> {
         let loss = match self.cheapest_take(ledger, id)? {
-            (Take::Gang, loss) if self.pro_rata => loss.part(self.candidates.of(id)?.pods.len()),
+            (Take::Gang, loss) if self.approach.pro_rata => loss.part(self.candidates.of(id)?.pods.len()),
             (_, loss) => loss,
         };
-        (self.may_break_budgets || !loss.grade.breaks_budget).then_some(loss)
+        let Approach { may_break_budgets, may_be_slow, .. } = self.approach;
+        ((may_break_budgets || !loss.grade.breaks_budget) && (may_be_slow || loss.is_prompt()))
+            .then_some(loss)
     }
 
     fn may_clear_all(&self, ledger: &mut Ledger, ids: &[ChargeId]) -> bool {

@@ -434,7 +434,8 @@ impl<'a> Round<'a> {
             .retain(|id| self.ledger.get(*id).hold().is_some_and(|hold| hold.purpose == Purpose::Preemption));
         let search = Search { passed_over, ..self.search(contender)? };
         let mut found = self.find_nodes_beside(self.spoken_for.clone(), search, contender, hardware)?;
-        found.earmark.yield_on(&self.claimed);
+        // Anti-affinity and devices on the network reach a claimant from other nodes too.
+        found.earmark.yield_on(&found.earmark.node_set());
         Some(found)
     }
 

@@ -2,11 +2,13 @@
 
 use super::*;
 
-/// Plays the driver.
+/// Plays the driver, which finds fault with the first device alone.
 fn report(cluster: &mut Scenario, pod: Uid, unready: Option<Unready>) {
     let key = cluster.pod(pod).identity.device_claims().next().unwrap();
-    let claim = DeviceClaim { unready, ..*cluster.server.objects.device_claims[&key].clone() };
-    cluster.put_device_claim(&key.1, claim);
+    let claim = cluster.server.objects.device_claims[&key].clone();
+    let first = claim.allocation.iter().flat_map(|it| it.picks.first()).filter(|_| unready.is_some());
+    let unready_devices = first.map(|it| DeviceId::clone(&it.device)).collect();
+    cluster.put_device_claim(&key.1, DeviceClaim { unready, unready_devices, ..*claim });
     cluster.settle();
 }
 
@@ -82,4 +84,13 @@ fn a_device_that_has_failed_is_tried_again_only_after_all_the_others() {
         device
     });
     assert_eq!(tried, ["n0/0", "n1/0", "n0/0", "n1/0"]);
+}
+
+#[test]
+fn only_the_device_that_failed_is_avoided() {
+    let mut cluster = with_devices(&[(REMOTE, 3)]);
+    let pods = start(&mut cluster, "g", 1, devices(REMOTE, 2));
+    report(&mut cluster, pods[0], Some(Unready::Failed { condition: "Broken".into() }));
+    cluster.wait(60);
+    assert_eq!(devices_of(&cluster, "g"), ["n0/1", "n0/2"]);
 }

@@ -345,3 +345,33 @@ fn a_claim_that_has_the_wanted_name_and_is_not_the_pods_is_left_alone() {
     cluster.settle();
     assert_eq!((cluster.live(["g"]), claims(&cluster)), ([1], 2));
 }
+
+#[test]
+fn a_pod_that_is_tied_to_devices_gets_them_and_leaves_the_plugin_to_its_sibling() {
+    for tied in 0..2 {
+        let mut cluster = cluster(&[2], &[2]);
+        let pods = queue_up(&mut cluster, "default", "g", 2, plain(2));
+        cluster.edit_pod(pods[tied], |pod| {
+            let claims = DeviceClaims { named: Some("earlier".into()), ..DeviceClaims::default() };
+            pod.identity = Shared::new(Identity {
+                device_claims: Some(Box::new(claims)),
+                ..Identity::clone(&pod.identity)
+            });
+        });
+        cluster.wait(2);
+        assert_eq!((cluster.live(["g"]), cluster.pod(pods[tied]).node.as_deref()), ([2], Some("d0")));
+    }
+}
+
+#[test]
+fn a_claim_that_only_a_strangers_finalizer_keeps_does_not_keep_its_pod() {
+    let mut cluster = cluster(&[], &[2]);
+    let pods = queue_up(&mut cluster, "default", "g", 1, plain(2));
+    let (controller, trouble) = (Some(pods[0]), Some(DeviceTrouble::Deleting));
+    cluster.put_device_claim(
+        "kept",
+        DeviceClaim { controller, trouble, is_extended: true, ..DeviceClaim::default() },
+    );
+    cluster.wait(2);
+    assert_eq!(cluster.live(["g"]), [1]);
+}

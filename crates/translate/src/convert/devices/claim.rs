@@ -18,6 +18,7 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
     let wire::ResourceClaim { metadata, spec, status } = claim;
     let (ask, trouble) = ask(&spec.devices, &metadata.namespace.as_str().into(), cache)
         .map_or_else(|trouble| (ClaimSpec::default(), Some(trouble)), |ask| (ask, None));
+    let (unready, unready_devices) = unready(status).unzip();
     DeviceClaim {
         version: metadata.resource_version.as_str().into(),
         controller: metadata.controller().map(|owner| pod::uid(&owner.uid)),
@@ -28,12 +29,13 @@ pub fn read(claim: &wire::ResourceClaim, cache: &mut Cache) -> DeviceClaim {
         allocation: status.allocation.as_ref().map(|it| Shared::new(allocation(it, &spec.devices))),
         is_protected: metadata.finalizers.iter().any(|it| it == FINALIZER),
         consumers: status.reserved_for.iter().map(|it| pod::uid(&it.uid)).collect(),
-        unready: unready(status),
+        unready,
+        unready_devices: unready_devices.unwrap_or_default(),
     }
 }
 
-/// The first failure condition that is true, or else the first binding condition that is not.
-fn unready(status: &wire::ResourceClaimStatus) -> Option<Unready> {
+/// The first failure condition that is true, or else the first binding condition that is not, and all such devices.
+fn unready(status: &wire::ResourceClaimStatus) -> Option<(Unready, Vec<DeviceId>)> {
     let allocation = status.allocation.as_ref()?;
     let is_true = |result: &wire::AllocatedDevice, kind: &String| {
         let id = (&result.driver, &result.pool, &result.device, &result.share_id);
@@ -44,15 +46,27 @@ fn unready(status: &wire::ResourceClaimStatus) -> Option<Unready> {
             .any(|it| it.kind == *kind && it.status == "True")
     };
     let results = || allocation.devices.results.iter();
-    let failed = results().find_map(|it| it.binding_failure_conditions.iter().find(|kind| is_true(it, kind)));
-    if let Some(condition) = failed {
-        return Some(Unready::Failed { condition: condition.as_str().into() });
+    let mut lacks =
+        Vec::from_iter(results().filter_map(|it| {
+            Some((it.binding_failure_conditions.iter().find(|kind| is_true(it, kind))?, it))
+        }));
+    let has_failed = !lacks.is_empty();
+    if !has_failed {
+        lacks.extend(
+            results()
+                .filter_map(|it| Some((it.binding_conditions.iter().find(|kind| !is_true(it, kind))?, it))),
+        );
     }
-    let condition = results().find_map(|it| it.binding_conditions.iter().find(|kind| !is_true(it, kind)))?;
-    Some(Unready::Awaited {
-        condition: condition.as_str().into(),
-        since: allocation.allocation_timestamp.map(clock::to_time),
-    })
+    let condition = lacks.first()?.0.as_str().into();
+    let unready = match has_failed {
+        true => Unready::Failed { condition },
+        false => Unready::Awaited { condition, since: allocation.allocation_timestamp.map(clock::to_time) },
+    };
+    Some((unready, lacks.into_iter().map(|(_, it)| device_id(it)).collect()))
+}
+
+fn device_id(wire::AllocatedDevice { driver, pool, device, .. }: &wire::AllocatedDevice) -> DeviceId {
+    DeviceId { driver: driver.as_str().into(), pool: pool.as_str().into(), name: device.as_str().into() }
 }
 
 /// The configuration for the driver, and each choice's tolerations, by which Kubernetes later decides whether to evict.
@@ -139,12 +153,10 @@ fn allocation(given: &wire::AllocationResult, asked: &wire::DeviceRequests) -> A
     let pick = |result: &wire::AllocatedDevice| {
         let choice =
             asked.requests.iter().flatten().flat_map(choices).find(|(name, _)| *name == result.request);
-        let [driver, pool, name] =
-            [&result.driver, &result.pool, &result.device].map(|text| Name::from(text.as_str()));
         Pick {
             request: result.request.as_str().into(),
             class: choice.map(|(_, it)| it.device_class_name.as_str().into()).unwrap_or_default(),
-            device: Shared::new(DeviceId { driver, pool, name }),
+            device: Shared::new(device_id(result)),
             portion: portion(result),
             conditions: usage::conditions(&result.binding_conditions, &result.binding_failure_conditions),
         }

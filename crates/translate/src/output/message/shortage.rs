@@ -139,8 +139,10 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
             "{has} devices that are too costly to choose among; give the claims fewer requests and constraints"
         ),
         Rejection::DevicesOutOfReach => "cannot reach the devices that a claim already has".into(),
-        Rejection::NeedsNoClaim => {
-            format!("{does} not use DRA, to which an earlier try has tied a pod (delete it to lift that)")
+        Rejection::NeedsNoClaim(claim) => {
+            format!(
+                "{does} not use DRA, to which an earlier try has tied the pod whose status names {claim} (delete that pod)"
+            )
         }
         Rejection::TooManyDevices => {
             format!("would need a ResourceClaim of more devices than Kubernetes' {MAX_DEVICES}")

@@ -38,6 +38,16 @@ fn slow(seconds: u64, pod: TestPod) -> TestPod {
     TestPod { grace: Some(seconds), ..pod }
 }
 
+/// It keeps all workers out of its zone, which is every node's.
+fn repelling(mut pod: TestPod) -> TestPod {
+    pod.relations.anti_affinity.push(term("role", "worker", "zone"));
+    pod
+}
+
+fn worker(pod: TestPod) -> TestPod {
+    TestPod { role: "worker", ..pod }
+}
+
 fn delete(cluster: &mut Scenario, uid: Uid) {
     let gone_by = cluster.now + cluster.pod(uid).template.grace;
     cluster.edit_pod(uid, |pod| (pod.terminating, pod.gone_by) = (true, Some(gone_by)));

@@ -135,3 +135,23 @@ fn a_pools_guarantee_gets_past_a_borrowers_reservation_in_that_pool_and_in_no_ot
         assert_eq!((cluster.live(["a"]) == [1], cluster.evicted().is_empty()), (is_passed, is_passed));
     }
 }
+
+#[test]
+fn a_pools_guarantee_evicts_a_borrower_outside_the_pool_whose_anti_affinity_closes_it() {
+    let mut cluster = cluster(&["h100", "t4"]);
+    cluster.put_queue("own", TestQueue::limited(&[], &[(Some("h100"), gpu(), 8)]));
+    cluster.put_queue("bor", Some(TestQueue { reclaimable: true, ..TestQueue::default() }));
+    start(&mut cluster, "bor", 1, on("t4", repelling(member("v", 8))));
+    start(&mut cluster, "own", 1, on("h100", worker(member("a", 8))));
+    assert_eq!(cluster.evicted(), ["v"]);
+}
+
+#[test]
+fn a_pools_guarantee_gets_past_a_reservation_elsewhere_whose_anti_affinity_closes_the_pool() {
+    let mut cluster = cluster(&["h100", "t4"]);
+    cluster.put_queue("own", TestQueue::limited(&[], &[(Some("h100"), gpu(), 8)]));
+    start(&mut cluster, "bor", 1, on("t4", member("half", 4)));
+    start(&mut cluster, "bor", 1, on("t4", repelling(member("whole", 8))));
+    start(&mut cluster, "own", 1, worker(member("a", 8)));
+    assert_eq!(cluster.live(["a"]), [1]);
+}

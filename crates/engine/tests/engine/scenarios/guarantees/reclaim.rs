@@ -309,3 +309,30 @@ fn a_borrower_is_a_victim_while_a_further_member_is_being_bound() {
     cluster.settle();
     assert!(cluster.pod(extra).terminating && cluster.live(["v"]) == [0]);
 }
+
+#[test]
+fn a_slow_pod_whose_anti_affinity_closes_a_node_is_not_waited_for_while_a_borrower_could_go() {
+    let mut cluster = cluster(&["h100"; 2]);
+    let mut lingers = slow(YEAR, member("lingers", 4));
+    lingers.relations.anti_affinity.push(term("role", "worker", "host"));
+    let pods = start(&mut cluster, "bor", 1, lingers);
+    start(&mut cluster, "bor", 1, member("other", 6));
+    delete(&mut cluster, pods[0]);
+    start(&mut cluster, "own", 2, worker(member("a", 2)));
+    assert_eq!(cluster.evicted(), ["lingers", "other"]);
+}
+
+#[test]
+fn a_reservation_that_passes_over_a_claimant_does_not_repel_it_from_another_node() {
+    let mut cluster = cluster(&["h100", "t4"]);
+    cluster.edit_node("n2", |node| node.gpus = 16);
+    cluster.put_queue("lab", TestQueue::owed(0).map(|it| TestQueue { preempts: true, ..it }));
+    start(&mut cluster, "lab", 1, on("h100", worker(member("v", 4))));
+    start(&mut cluster, "lab", 1, TestPod { priority: 1, ..on("h100", worker(member("a", 8))) });
+    start(&mut cluster, "bor", 1, repelling(member("rival", 16)));
+    assert_eq!((cluster.evicted(), cluster.reserved("rival")), (vec!["v".into()], Some(vec!["n2".into()])));
+    start(&mut cluster, "bor", 1, member("bystander", 0));
+    assert!(cluster.view("a").run.is_some_and(|run| run.preempted_at.is_some()));
+    cluster.reap();
+    assert_eq!(cluster.live(["a", "rival"]), [1, 0]);
+}
