@@ -42,14 +42,18 @@ impl<'a> CardPlan<'a> {
             let priced = others.filter_map(|index| Some((self.in_the_way(ledger, index, movable)?, index)));
             let (going, index) = priced
                 .min_by_key(|(going, _)| going.iter().fold(P::default(), |sum, (price, _)| sum + *price))?;
-            let stays = |id: &ChargeId| going.iter().all(|(_, gone)| gone != id);
-            movable.retain(|(_, id)| stays(id));
-            self.cards.iter_mut().for_each(|(on, _)| on.retain(stays));
+            movable.retain(|(_, id)| going.iter().all(|(_, gone)| gone != id));
+            going.iter().for_each(|(_, id)| self.note_gone(*id));
             self.cards[index].1 += 1;
             chosen.push(index);
             cleared.extend(going);
         }
         Some(cleared)
+    }
+
+    /// Call it too for a charge that goes for the sake of another resource.
+    pub fn note_gone(&mut self, id: ChargeId) {
+        self.cards.iter_mut().for_each(|(on, _)| on.retain(|it| *it != id));
     }
 
     fn in_the_way<P: Copy>(

@@ -222,6 +222,7 @@ fn open_up<C: Clearing>(
             else {
                 return;
             };
+            cards.iter_mut().for_each(|cards| cards.note_gone(id));
             free.add(&ledger.get(id).shape.requests, 1);
             price = price + own;
             obstacles.push(id);

@@ -119,7 +119,15 @@ impl<'a> Claim<'a> {
 
     /// Whether the group's own queue guarantees the item, and all guarantees above the group have room for it there.
     fn is_covered(&self, item: &Item) -> bool {
-        let (moment, cluster, requests) = (self.moment, self.moment.cluster, self.gang.requests());
+        let (moment, cluster, mut requests) = (self.moment, self.moment.cluster, self.gang.requests());
+        // On a node that serves them from devices, its GPUs count under their class's name too.
+        for (alias, class) in cluster.objects.nodes.values().flat_map(|node| cluster.served_on(node)) {
+            let has_devices =
+                cluster.objects.slices.values().any(|it| Resource::of_class(&it.pool.0) == class);
+            if has_devices {
+                requests.set(&class, requests.get(&class).max(requests.get(alias)));
+            }
+        }
         let has_room = |queue: &Name, item: &Item, owed: Amount| {
             let beyond = |other: &GroupId| {
                 let reservation = moment.statuses.groups.get(other).and_then(|it| it.reservation.as_ref());

@@ -247,7 +247,7 @@ impl Checker {
             let binding = Binding { cluster: &cluster, pod, id, history: &histories[id], changes, verdicts };
             accounts::judge_guarantee(&binding, is_protected);
         }
-        self.open_plans.judge_start(&Cluster::of(&self.shown), id, verdicts);
+        self.open_plans.judge_start(&Cluster::of(&self.shown), id);
     }
 
     /// Muster knows of its own writes before its watch shows them, and a watch may still show a pod as it was before.

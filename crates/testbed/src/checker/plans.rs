@@ -93,6 +93,16 @@ pub struct OpenPlans {
     plans: BTreeMap<GroupId, OpenPlan>,
     /// The victims whose claimant has started without them, before their eviction began.
     unneeded: BTreeSet<Uid>,
+    /// They are judged at the next quiet point, as only then do the statuses show a rival's claim that has moved them.
+    started: Vec<StartedClaimant>,
+}
+
+#[derive(Clone)]
+struct StartedClaimant {
+    id: GroupId,
+    queue: Name,
+    victims: BTreeSet<Uid>,
+    has_waited: bool,
 }
 
 #[derive(Clone)]
@@ -154,6 +164,7 @@ impl OpenPlans {
     fn note_rival(&mut self, cluster: &Cluster, queue: Option<&Name>) {
         let Some(rival) = queue.filter(|queue| cluster.has_guarantee(queue)) else { return };
         self.plans.values_mut().for_each(|plan| _ = plan.undisputed_queue.take_if(|own| own != rival));
+        self.started.retain(|it| it.has_waited || it.queue == *rival);
     }
 
     /// Something has happened that Muster's watches do not tell of, and that may spoil the claimant's plan.
@@ -177,7 +188,7 @@ impl OpenPlans {
     }
 
     /// A claimant that starts while all its victims are still there, and nothing else has changed, had no need of them.
-    pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId, verdicts: &Verdicts) {
+    pub fn judge_start(&mut self, shown: &Cluster, claimant: &GroupId) {
         self.note_rival(shown, shown.queue_of(claimant));
         // Members beyond a minimum start as their room comes, so the victims may be for those that still wait.
         if let Some(plan) = self.plans.get_mut(claimant).filter(|it| it.lacking > 1) {
@@ -200,18 +211,28 @@ impl OpenPlans {
             return self.unneeded.extend(victims);
         }
         let is_gone = |uid: &Uid| shown.objects.pods.get(uid).is_none_or(|pod| !takes_room(pod));
+        // A gang whose wait limit has lowered its minimum starts with what fits, and the rest follow.
+        let is_relaxed = shown.spec(claimant).is_some_and(|spec| {
+            spec.on_max_wait == OnMaxWait::Relax
+                && shown
+                    .live(claimant)
+                    .flat_map(|pod| &pod.stamp)
+                    .any(|it| (1..spec.min_member).contains(&it.size))
+        });
         let has_changed = changes.hardware
+            || is_relaxed
             || changes.policy
             || !changes.undermined.is_empty()
             || !changes.departed.is_subset(&victims)
             || changes.touched.contains(claimant);
         let is_in_place =
             shown.live(claimant).flat_map(|pod| &pod.node).any(|node| shared_nodes.contains(node));
-        if !has_changed && !expects_other_room && !is_in_place && undisputed_queue.is_some() {
-            verdicts.require(RunningWorkIsSafe, "room used", victims.iter().any(is_gone), || {
-                format!("{} started elsewhere, and {victims:?} were evicted for nothing", claimant.name)
-            });
-        }
+        let Some(queue) = undisputed_queue.filter(|_| !has_changed && !expects_other_room && !is_in_place)
+        else {
+            return;
+        };
+        let has_waited = victims.iter().any(is_gone);
+        self.started.push(StartedClaimant { id: claimant.clone(), queue, victims, has_waited });
     }
 
     /// Once its victims have gone, a claimant starts, unless it or the cluster has changed.
@@ -220,6 +241,11 @@ impl OpenPlans {
             moment.keepers.iter().filter(|id| moment.is_preempting(id) || moment.is_charged_beyond_pods(id))
         {
             self.note_rival(moment.cluster, moment.queue_of(rival));
+        }
+        for StartedClaimant { id, victims, has_waited, .. } in self.started.drain(..) {
+            verdicts.require(RunningWorkIsSafe, "room used", has_waited, || {
+                format!("{} started elsewhere, and {victims:?} were evicted for nothing", id.name)
+            });
         }
         let pods = &moment.cluster.objects.pods;
         let is_leaving = moment.cluster.on_nodes().any(is_leaving) || moment.cluster.has_lingering_claims();

@@ -161,3 +161,12 @@ fn the_mix_of_running_pods_decides_the_card_and_the_node() {
     assert_eq!([70, 40].map(|usual| choice_among([("n0", 0), ("n0", 1)], usual).1), [1, 0]);
     assert_eq!([70, 40].map(|usual| choice_among([("n0", 0), ("n1", 0)], usual).0), ["n1", "n0"]);
 }
+
+#[test]
+fn a_victim_that_goes_for_its_cpu_leaves_its_share_of_the_card_too() {
+    let mut cluster = cluster(&[1]);
+    let cpus = cluster.nodes.values().next().unwrap().cpus;
+    start(&mut cluster, "v", 1, TestPod { cpus, ..share(1, 30, 0) });
+    start(&mut cluster, "urgent", 2, TestPod { cpus: 1, priority: 1, ..share(1, 50, 0) });
+    assert_eq!(cluster.evicted(), ["v"]);
+}
