@@ -330,7 +330,7 @@ fn a_reservation_that_passes_over_a_claimant_does_not_repel_it_from_another_node
     start(&mut cluster, "lab", 1, on("h100", worker(member("v", 4))));
     start(&mut cluster, "lab", 1, TestPod { priority: 1, ..on("h100", worker(member("a", 8))) });
     start(&mut cluster, "bor", 1, repelling(member("rival", 16)));
-    assert_eq!((cluster.evicted(), cluster.reserved("rival")), (vec!["v".into()], Some(vec!["n2".into()])));
+    assert_eq!((cluster.evicted(), cluster.reserved("rival")), (vec!["v"], Some(vec!["n2".into()])));
     start(&mut cluster, "bor", 1, member("bystander", 0));
     assert!(cluster.view("a").run.is_some_and(|run| run.preempted_at.is_some()));
     cluster.reap();
