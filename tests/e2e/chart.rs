@@ -101,6 +101,9 @@ async fn the_seal_key_survives_an_upgrade_that_replaces_every_object() -> Result
 #[tokio::test]
 async fn a_missing_right_for_devices_is_logged_and_stops_nothing_else() -> Result<()> {
     let cluster = Cluster::with_nodes(&[8]).await?;
+    if !cluster.serves(Feature::Devices).await? {
+        return Ok(());
+    }
     let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/muster-workloads";
     let mut rules = cluster.api.get(path).await?["rules"].take();
     rules.as_array_mut().unwrap().retain(|rule| rule["resources"][2] != "resourceclaims/status");

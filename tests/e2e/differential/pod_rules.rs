@@ -73,7 +73,7 @@ pub fn node_affinity(draft: &mut Draft) {
 pub fn host_ports(draft: &mut Draft) {
     let dice = &draft.scene.dice;
     for port in dice.some_of(1..=2, &PORTS) {
-        requests::add_port(dice, &mut draft.pod["spec"], port);
+        requests::add_port(dice, draft.scene.offers, &mut draft.pod["spec"], port);
     }
 }
 

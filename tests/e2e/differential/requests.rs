@@ -4,7 +4,7 @@
 //! asks for the mirror instead sees the cluster as if there had been no resize.
 
 use super::dice::Dice;
-use super::scene::push;
+use super::scene::{Offers, push};
 use crate::harness::*;
 
 pub const MIRROR: &str = "ephemeral-storage";
@@ -88,7 +88,7 @@ pub fn add_resize(dice: &Dice, pod: &mut Value) {
 }
 
 /// Opens a port on one container. That of a plain init container is closed again before the pod runs.
-pub fn add_port(dice: &Dice, spec: &mut Value, port: u32) {
+pub fn add_port(dice: &Dice, offers: Offers, spec: &mut Value, port: u32) {
     let mut entry = json!({
         "containerPort": port,
         "hostPort": port,
@@ -102,7 +102,7 @@ pub fn add_port(dice: &Dice, spec: &mut Value, port: u32) {
     }
     let mut holder = with(container(&format!("port-{port}")), json!({"ports": [entry]}));
     let list = dice.pick(&["containers", "containers", "initContainers"]);
-    if list == "initContainers" && !dice.one_in(3) {
+    if list == "initContainers" && !dice.one_in(3) && offers.sidecar_ports {
         holder["restartPolicy"] = "Always".into();
     }
     push(&mut spec[list], holder);

@@ -21,13 +21,15 @@ pub const PORTS: [u32; 2] = [80, 443];
 pub struct Offers {
     pub devices: bool,
     pub newer_rules: bool,
+    /// kube-scheduler overlooked the host ports of sidecars until 1.34.
+    pub sidecar_ports: bool,
 }
 
 impl Offers {
-    pub const ALL: Self = Self { devices: true, newer_rules: true };
+    pub const ALL: Self = Self { devices: true, newer_rules: true, sidecar_ports: true };
 
     pub fn in_version(minor: u32) -> Self {
-        Self { devices: minor >= 34, newer_rules: minor >= 37 }
+        Self { devices: minor >= 34, newer_rules: minor >= 37, sidecar_ports: minor >= 34 }
     }
 }
 
@@ -160,7 +162,7 @@ impl Scene {
         spec["schedulerName"] = "default-scheduler".into();
         requests::add_containers(dice, spec, 1);
         if dice.one_in(2) {
-            requests::add_port(dice, spec, dice.pick(&PORTS));
+            requests::add_port(dice, self.offers, spec, dice.pick(&PORTS));
         }
         // Most select by app: a term that selects every pod closes nodes to the probes of all other rules.
         let term = || {
