@@ -18,6 +18,7 @@ mod nodes;
 mod peers;
 mod room_index;
 mod storage;
+mod totals;
 mod work;
 
 use std::collections::BTreeSet;
@@ -36,16 +37,16 @@ use mix::Mix;
 pub use mix::{Size, narrow};
 pub use nodes::{NodeEntry, Nodes};
 use peers::Peers;
-use rustc_hash::FxHashMap;
 use slab::Slab;
 pub use storage::Storage;
+use totals::{billed_to, pool_meters_of};
 pub use work::Work;
 
 pub use crate::inventory::NodeId;
 use crate::inventory::VolumeBackoffs;
 use crate::model::{
-    Allocation, Amount, Bill, CardSet, DeviceFact, Effort, Meter, Name, Node, Payer, Resource, Resources,
-    Selector, Shared, StorageFact,
+    Allocation, Amount, CardSet, DeviceFact, Effort, Meter, Name, Node, Resource, Resources, Selector,
+    Shared, StorageFact,
 };
 
 /// The work of adding a charge, or of taking one away.
@@ -142,14 +143,6 @@ impl Ledger {
         &self.mix
     }
 
-    /// What the charges would add to their queue's use if it had no others.
-    pub fn bill<'a>(&'a self, charges: impl IntoIterator<Item = &'a Charge>) -> Bill {
-        accounts::bill_all(
-            charges.into_iter().map(|charge| (charge, pool_meters_of(&self.nodes, charge))),
-            self.devices.aliases(),
-        )
-    }
-
     pub fn backoffs_mut(&mut self) -> &mut VolumeBackoffs {
         &mut self.storage.objects.backoffs
     }
@@ -201,60 +194,6 @@ impl Ledger {
 
     pub fn ids(&self) -> impl Iterator<Item = ChargeId> {
         self.charges.iter().map(|(id, _)| ChargeId(id as u32))
-    }
-
-    /// The queue's use, with that of the queues below it.
-    pub fn used(&self, queue: &str) -> &Bill {
-        self.accounts.total(queue, None, Total::Used)
-    }
-
-    /// The quota that is kept for waiting groups in and below the queue.
-    pub fn reserved(&self, queue: &str) -> &Bill {
-        self.accounts.total(queue, None, Total::Reserved)
-    }
-
-    /// The part of that which is kept for claimants.
-    pub fn claimed(&self, queue: &str) -> &Bill {
-        self.accounts.total(queue, None, Total::Claimed)
-    }
-
-    /// What the queue's own pods on nodes cost.
-    pub fn bound(&self, queue: &str) -> &Bill {
-        self.accounts.total(queue, None, Total::Bound)
-    }
-
-    /// The users who have any charge under the queue, in no order.
-    pub fn users(&self, queue: &str) -> impl ExactSizeIterator<Item = &Name> + use<'_> {
-        self.accounts.users(queue)
-    }
-
-    /// One user's part of a queue's account.
-    pub fn of_user(&self, Payer { queue, user }: Payer, total: Total) -> &Bill {
-        self.accounts.total(queue, Some(user), total)
-    }
-
-    /// The queue, then its ancestors.
-    pub fn lineage<'a>(&'a self, queue: &'a Name) -> impl Iterator<Item = &'a Name> {
-        self.accounts.lineage(queue)
-    }
-
-    /// Whether the charge counts toward the queue's use.
-    pub fn is_under(&self, charge: &Charge, queue: &Name) -> bool {
-        charge.queue.as_ref().is_some_and(|own| self.lineage(own).any(|name| name == queue))
-    }
-
-    /// Bills all charges again, for this tree of queues and these pools.
-    pub fn set_tree(&mut self, parents: FxHashMap<Name, Name>, pool_meters: Vec<Meter>) {
-        self.nodes.set_pool_meters(pool_meters);
-        self.bill_again(parents);
-    }
-
-    fn bill_again(&mut self, parents: FxHashMap<Name, Name>) {
-        self.accounts = Accounts::under(parents, self.devices.aliases().clone());
-        for (_, charge) in &self.charges {
-            self.accounts.count(charge, pool_meters_of(&self.nodes, charge), 1);
-            self.billed.extend(billed_to(charge));
-        }
     }
 
     /// Rises with each change of this kind.
@@ -336,21 +275,6 @@ impl Ledger {
             self.hardware_changes += u64::from(is_of_hardware);
         }
         changed
-    }
-
-    /// Call it once classes or devices have changed, before the next decision. Returns whether devices now count otherwise.
-    pub fn settle_aliases(&mut self) -> bool {
-        self.devices.objects.settle_aliases();
-        let has_changed = self.accounts.aliases != *self.devices.aliases();
-        if has_changed {
-            self.changes.queues.extend(self.accounts.queues().cloned());
-            self.bill_again(self.accounts.parents.clone());
-        }
-        has_changed
-    }
-
-    pub fn take_billed(&mut self) -> BTreeSet<(Name, Name)> {
-        std::mem::take(&mut self.billed)
     }
 
     pub fn take_changes(&mut self) -> Changes {
@@ -565,18 +489,10 @@ impl Ledger {
     }
 }
 
-fn billed_to(charge: &Charge) -> Option<(Name, Name)> {
-    Some((charge.queue.clone()?, charge.user.clone()))
-}
-
-fn pool_meters_of<'a>(nodes: &'a Nodes, charge: &Charge) -> &'a [Meter] {
-    charge.node.map_or(&[], |node| &nodes.get(node).pool_meters)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{GroupKey, Resource, Shape, Shared};
+    use crate::model::{GroupKey, Payer, Resource, Shape, Shared};
 
     #[test]
     fn an_inner_failure_keeps_the_outer_work_and_an_outer_failure_keeps_nothing() {

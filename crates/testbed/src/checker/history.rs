@@ -21,7 +21,7 @@ pub struct GroupHistory {
     pub written: Vec<GroupSpec>,
     /// Those that Muster was shown, and when.
     pub shown: Vec<(Time, GroupSpec)>,
-    /// The shortest time limit that any queue has had, up to the last of its starts.
+    /// The shortest time limit that the queues of its starts had had by then.
     pub shortest_queue_limit: Option<Duration>,
     pub first_pod_at: Option<Time>,
     /// The UIDs of its members' jobs, where Muster can read those.

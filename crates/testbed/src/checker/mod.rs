@@ -69,6 +69,8 @@ pub struct Checker {
     changes: Changes,
     last_quiet: Option<(Objects, Statuses, Time)>,
     use_when_quiet: accounts::ShownUse,
+    /// The groups whose admissions were under way then, and had been since before a change of policy.
+    admitted_on_old_policy: BTreeSet<GroupId>,
     evictions: Evictions,
     open_plans: OpenPlans,
     starvation: Starvation,
@@ -82,7 +84,8 @@ struct Memory {
     histories: BTreeMap<GroupId, GroupHistory>,
     classes: BTreeMap<Name, i32>,
     lowest_priority_cap: Option<i32>,
-    shortest_queue_limit: Option<Duration>,
+    /// The shortest time limit that each queue has ever had, by its own spec or an ancestor's.
+    shortest_limits: BTreeMap<Name, Duration>,
     /// When each node's kubelet rejected a pod.
     rejections: BTreeMap<Name, Vec<Time>>,
     devices_in_doubt_until: Time,
@@ -122,8 +125,6 @@ impl Memory {
         match fact {
             Fact::Queue(_, spec) => {
                 self.policy_changed_at = now;
-                let limits = spec.iter().flat_map(|it| [it.caps.default_runtime, it.caps.max_runtime]);
-                self.shortest_queue_limit = limits.chain([self.shortest_queue_limit]).flatten().min();
                 let cap = spec.as_ref().and_then(|spec| spec.caps.priority);
                 self.lowest_priority_cap = self.lowest_priority_cap.into_iter().chain(cap).min();
             }
@@ -150,6 +151,15 @@ impl Memory {
                 self.note_pod(before.pods.get(uid).map(Box::as_ref), after.as_deref(), is_counted, now)
             }
             _ => {}
+        }
+    }
+
+    /// Call it once the objects have a change to a Queue.
+    fn note_time_limits(&mut self, cluster: &Cluster) {
+        for queue in cluster.objects.queues.keys() {
+            let Caps { default_runtime, max_runtime, .. } = cluster.caps(queue);
+            let limits = [default_runtime, max_runtime, self.shortest_limits.get(queue).copied()];
+            self.shortest_limits.extend(limits.into_iter().flatten().min().map(|it| (queue.clone(), it)));
         }
     }
 
@@ -201,6 +211,9 @@ impl Checker {
         }
         let moment = memory.moment(&cluster, &statuses, now);
         self.use_when_quiet = accounts::judge_at_rest(&moment, verdicts);
+        let is_old = |id: &&&GroupId| changes.policy || self.admitted_on_old_policy.contains(**id);
+        let admitted = moment.keepers.iter().filter(is_old).filter(|id| moment.is_being_admitted(id));
+        self.admitted_on_old_policy = admitted.copied().cloned().collect();
         evictions::judge_time_limits(&moment, verdicts);
         waiting::judge_at_rest(&moment, verdicts);
         self.jobs.judge_at_rest(&cluster, now, verdicts);
@@ -262,8 +275,9 @@ impl Checker {
         let id = &group_of(pod).expect("another scheduler's pod was bound");
         self.changes.bound.insert(uid);
         let policy_changed_at = self.memory.policy_changed_at;
-        self.memory.of(id).shortest_queue_limit = self.memory.shortest_queue_limit;
+        let limit = cluster::queue_of(pod).and_then(|queue| self.memory.shortest_limits.get(queue)).copied();
         let history = self.memory.of(id);
+        history.shortest_queue_limit = history.shortest_queue_limit.into_iter().chain(limit).min();
         let admitted_at = pod.stamp.as_ref().map_or(now, |stamp| stamp.admitted_at);
         let specs = Vec::from_iter(history.specs_at(admitted_at).cloned());
         if let Some(start) = history.start_mut(pod) {
@@ -352,7 +366,11 @@ impl Observer for Checker {
             if !is_part_of_eviction(&self.objects, fact) {
                 self.evictions.in_a_row.clear();
             }
-            return self.objects.apply(fact.clone());
+            self.objects.apply(fact.clone());
+            if matches!(fact, Fact::Queue(..)) {
+                self.memory.note_time_limits(&Cluster::of(&self.objects));
+            }
+            return;
         };
         match (&step.verb, step.verb.pod().and_then(|pod| self.objects.pods.get(&pod.uid))) {
             (Verb::Claim(write), _) => {
@@ -516,14 +534,7 @@ impl Observer for Checker {
             self.changes.disturbed.extend(self.memory.histories.keys().cloned());
         }
         // A queue may also have lost its quota while an admission waited for volumes or drivers, across quiet points.
-        let cluster = Cluster::of(&self.objects);
-        for (id, history) in &self.memory.histories {
-            let has_waited = history.has_waited_for_driver
-                || cluster.waiting(id).any(|pod| !pod.identity.mounts.is_empty());
-            if has_waited && history.first_pod_at.is_some_and(|at| at < self.memory.policy_changed_at) {
-                self.changes.disturbed.insert(id.clone());
-            }
-        }
+        self.changes.disturbed.append(&mut self.admitted_on_old_policy);
         for (id, history) in &mut self.memory.histories {
             let spec = self.objects.groups.get(id).and_then(|object| object.declaration.spec.as_ref().ok());
             history.shown.extend(spec.map(|spec| (now, spec.clone())));
