@@ -139,7 +139,9 @@ impl Server {
                 (job.state, job.mark) = (JobState::Active, None)
             }
             JobChange::Resume | JobChange::Unmark => job.mark = None,
-            JobChange::Excuse(count) => job.fragility.spare_pods.iter_mut().for_each(|spare| *spare += count),
+            JobChange::Excuse(count) => {
+                job.fragility.losable_pods.iter_mut().for_each(|spare| *spare += count)
+            }
             JobChange::End(ending) => (job.state, job.mark) = (JobState::Over, Some(JobMark::Ended(ending))),
         }
         job.version = self.next_version();

@@ -122,7 +122,7 @@ impl Growth<'_> {
         let requests = &shape.requests;
         let reserved = requests.iter().filter(|(resource, _)| ledger.reserved_anywhere().get(resource) > 0);
         let mut limits =
-            Vec::<(Amount, Amount)>::from_iter(reserved.map(|(it, amount)| (ledger.spare(it), amount)));
+            Vec::<(Amount, Amount)>::from_iter(reserved.map(|(it, amount)| (ledger.unreserved(it), amount)));
         if self.decision.precedence == Precedence::MinResources {
             let main = ledger.nodes().main_resource(requests);
             limits.push(main.map_or((0, 1), |main| (self.uncovered.get(main), requests.get(main))));

@@ -120,7 +120,7 @@ impl<'a> Selection<'a> {
             return in_pool.ok_or(blocker.into());
         }
         let on_nodes = |resource| self.bill.get(&Meter::overall(resource)) - self.uncovered.get(resource);
-        if ledger.reserved_anywhere().iter().any(|(it, _)| on_nodes(it) > ledger.spare(it).max(0)) {
+        if ledger.reserved_anywhere().iter().any(|(it, _)| on_nodes(it) > ledger.unreserved(it).max(0)) {
             return Err(Refusal::Nodes);
         }
         // A claimant's plan has passed this check, and those who came later must not change its outcome.
@@ -175,7 +175,7 @@ impl<'a> Selection<'a> {
 /// Such promises do not stop a group that a guarantee covers, as its further pods will reclaim their room.
 fn check_free(ledger: &Ledger, uncovered: &Resources, is_owed: bool) -> Result<(), Blocker> {
     let promised = if is_owed { Resources::NONE } else { ledger.unplaced() };
-    let free = |it| (ledger.spare(it) - promised.get(it)).max(0);
+    let free = |it| (ledger.unreserved(it) - promised.get(it)).max(0);
     match uncovered.iter().find(|(resource, needed)| free(resource) < *needed) {
         Some((resource, needed)) => {
             Err(Blocker::MinResources { resource: resource.clone(), needed, free: free(resource) })

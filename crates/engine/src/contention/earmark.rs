@@ -128,9 +128,10 @@ fn idle_part(slot: &Charge, coming: &Resources, state: &ChargeState, ledger: &Le
     let node = ledger.nodes().get(slot.node?);
     let needed = slot.shape.requests.less(coming);
     // What another group is to have on no node in particular is not idle.
-    let spare = |it| if ledger.reserved_anywhere().get(it) > 0 { ledger.spare(it) } else { Amount::MAX };
+    let unreserved =
+        |it| if ledger.reserved_anywhere().get(it) > 0 { ledger.unreserved(it) } else { Amount::MAX };
     let idle = |(it, amount): (_, Amount)| {
-        (Resource::clone(it), amount.min(node.free.get(it).min(spare(it)).max(0)))
+        (Resource::clone(it), amount.min(node.free.get(it).min(unreserved(it)).max(0)))
     };
     let mut requests: Resources = needed.iter().map(idle).collect();
     // What is idle on the node's other cards is of no use to the slot.

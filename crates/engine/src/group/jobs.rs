@@ -105,7 +105,7 @@ impl JobEntry {
     pub(super) fn would_fail(&self, job: &Job, more: u32) -> bool {
         // The job's own count may not have the pods that are going yet.
         let lost = more + self.count(Standing::Victim) + self.count(Standing::Terminating);
-        job.fragility.spare_pods.is_some_and(|spare| lost > spare)
+        job.fragility.losable_pods.is_some_and(|most| lost > most)
             || (more >= self.count(Standing::Running) && job.fragility.whole == Cost::Life)
     }
 }

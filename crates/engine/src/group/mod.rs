@@ -49,6 +49,6 @@ pub use review::{Stall, Wait, review};
 pub use run::FOLLOWERS_HELD_FOR;
 pub use shortfall::Shortfall;
 pub use state::{Group, Groups};
-pub use surplus::{Spare, Surplus};
+pub use surplus::{Surplus, Unit};
 pub use timers::Timer;
 pub use world::{Catalog, LostWork, World};

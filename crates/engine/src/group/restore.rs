@@ -11,7 +11,7 @@ use super::members::{MemberSet, MemberState};
 use super::restore_holds::RecordedHolds;
 use super::run::{Binding, Milestones, Restart, Run, RunState, WaitState};
 use super::state::Group;
-use super::surplus::{Spare, Surplus};
+use super::surplus::{Surplus, Unit};
 use super::world::World;
 use super::{evict, limits};
 use crate::ledger::{Ledger, Purpose};
@@ -142,19 +142,19 @@ fn resume_eviction(group: &mut Group, world: &mut World) {
     let (_, whole) = group.offers();
     let is_of_part = marked.iter().all(|entry| {
         let (role, segment) = (&entry.pod.template.role, entry.segment().cloned());
-        let spare = match cause {
-            _ if going.contains(&segment) => Some(Spare::Segment),
+        let unit = match cause {
+            _ if going.contains(&segment) => Some(Unit::Segment),
             Cause::Preempted | Cause::Reclaimed => surplus.take(role, &segment),
             Cause::Requeued if segment.is_some() => surplus.take(role, &segment),
             // A whole segment was not cut itself, so its gang was.
             Cause::BindUndone if segment.as_ref().is_some_and(|it| whole.contains(&it)) => {
                 surplus.take(role, &segment).filter(|_| !group.is_cut())
             }
-            Cause::BindUndone if segment.is_some() && !group.is_cut() => Some(Spare::Segment),
+            Cause::BindUndone if segment.is_some() && !group.is_cut() => Some(Unit::Segment),
             _ => None,
         };
-        going.extend((spare == Some(Spare::Segment)).then_some(segment));
-        spare.is_some()
+        going.extend((unit == Some(Unit::Segment)).then_some(segment));
+        unit.is_some()
     });
     let siblings =
         entries().filter(|entry| entry.state.is_live() && going.contains(&entry.segment().cloned()));

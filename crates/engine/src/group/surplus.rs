@@ -27,7 +27,7 @@ struct Contribution {
 
 /// The least that must go with a member.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spare {
+pub enum Unit {
     Member,
     Segment,
 }
@@ -38,9 +38,9 @@ impl Surplus {
         let Some(spec) = group.spec() else { return Self::default() };
         let segments = Segments::of(group, &spec);
         let counted = segments.counted(MemberState::is_live);
-        let spare =
+        let beyond =
             |name: &Name, least| Some((name.clone(), counted.get(&Some(name.clone())).checked_sub(least)?));
-        let roles = spec.roles.iter().map(|role| spare(&role.name, role.min_member)).collect();
+        let roles = spec.roles.iter().map(|role| beyond(&role.name, role.min_member)).collect();
         let (Some(roles), Some(total)) = (roles, counted.total().checked_sub(spec.min_member)) else {
             return Self::default();
         };
@@ -61,35 +61,35 @@ impl Surplus {
     }
 
     /// `None` if such a member can go only with the whole gang.
-    pub fn allows(&self, role: &Option<Name>, segment: &Option<Segment>) -> Option<Spare> {
+    pub fn allows(&self, role: &Option<Name>, segment: &Option<Segment>) -> Option<Unit> {
         let Some(segment) = segment else {
-            return (self.total > 0 && self.has(role, 1)).then_some(Spare::Member);
+            return (self.total > 0 && self.has(role, 1)).then_some(Unit::Member);
         };
         match self.segments.get(segment)? {
             Contribution { beyond: 1.., beyond_counts, .. } => {
-                (!beyond_counts || self.total > 0).then_some(Spare::Member)
+                (!beyond_counts || self.total > 0).then_some(Unit::Member)
             }
             Contribution { members, .. } => {
                 let of_roles = members.iter().all(|(role, count)| self.has(role, count));
-                (of_roles && self.total >= self.cost(segment)).then_some(Spare::Segment)
+                (of_roles && self.total >= self.cost(segment)).then_some(Unit::Segment)
             }
         }
     }
 
     /// Counts such a member as gone, with all that must go with it, if it may go.
-    pub fn take(&mut self, role: &Option<Name>, segment: &Option<Segment>) -> Option<Spare> {
-        let spare = self.allows(role, segment)?;
-        match (spare, segment) {
+    pub fn take(&mut self, role: &Option<Name>, segment: &Option<Segment>) -> Option<Unit> {
+        let unit = self.allows(role, segment)?;
+        match (unit, segment) {
             (_, None) => {
                 self.total -= 1;
                 self.spend(role, 1);
             }
-            (Spare::Member, Some(segment)) => {
+            (Unit::Member, Some(segment)) => {
                 let contribution = self.segments.get_mut(segment)?;
                 contribution.beyond -= 1;
                 self.total -= u32::from(contribution.beyond_counts);
             }
-            (Spare::Segment, Some(segment)) => {
+            (Unit::Segment, Some(segment)) => {
                 self.total -= self.cost(segment);
                 self.segments
                     .remove(segment)?
@@ -98,7 +98,7 @@ impl Surplus {
                     .for_each(|(role, count)| self.spend(role, count));
             }
         }
-        Some(spare)
+        Some(unit)
     }
 
     /// What the group's total loses with a segment that has no members beyond its size left.
@@ -108,13 +108,13 @@ impl Surplus {
     }
 
     fn has(&self, role: &Option<Name>, count: u32) -> bool {
-        self.roles.iter().all(|(name, spare)| *spare >= count || Some(name) != role.as_ref())
+        self.roles.iter().all(|(name, beyond)| *beyond >= count || Some(name) != role.as_ref())
     }
 
     fn spend(&mut self, role: &Option<Name>, count: u32) {
         self.roles
             .iter_mut()
             .filter(|(name, _)| Some(name) == role.as_ref())
-            .for_each(|(_, spare)| *spare -= count);
+            .for_each(|(_, beyond)| *beyond -= count);
     }
 }

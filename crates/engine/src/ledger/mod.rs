@@ -217,14 +217,14 @@ impl Ledger {
     }
 
     /// What is free on the uncordoned nodes, beyond what is reserved anywhere. Negative if less is free.
-    pub fn spare(&self, resource: &Resource) -> Amount {
+    pub fn unreserved(&self, resource: &Resource) -> Amount {
         self.nodes.uncordoned_free().get(resource) - self.reserved_anywhere.get(resource)
     }
 
-    /// The most that would be spare if all of Muster's pods ended.
-    pub fn spare_at_best(&self, resource: &Resource) -> Amount {
+    /// The most that would be unreserved if all of Muster's pods ended.
+    pub fn unreserved_at_best(&self, resource: &Resource) -> Amount {
         let roots = self.accounts.queues().filter(|queue| !self.accounts.parents.contains_key(*queue));
-        self.spare(resource)
+        self.unreserved(resource)
             + roots.map(|queue| self.used(queue).get(&Meter::overall(resource))).sum::<Amount>()
             - self.unplaced.get(resource)
     }

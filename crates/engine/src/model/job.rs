@@ -37,7 +37,7 @@ pub enum JobState {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fragility {
     /// The job fails if it loses more pods than this. `None` if it may lose any number.
-    pub spare_pods: Option<u32>,
+    pub losable_pods: Option<u32>,
     /// What it costs besides to lose them all.
     pub whole: Cost,
 }

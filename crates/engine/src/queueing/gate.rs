@@ -122,7 +122,8 @@ pub fn shut_gate(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &mut
         });
     }
     if !shapes.iter().any(|(shape, _)| node_rules::tolerates_cordon(&shape.constraints))
-        && let Some((resource, threshold)) = requests.iter().find(|(it, needed)| ledger.spare(it) < *needed)
+        && let Some((resource, threshold)) =
+            requests.iter().find(|(it, needed)| ledger.unreserved(it) < *needed)
     {
         return Some(Gate { gauge: Gauge::Free(resource.clone()), threshold });
     }
@@ -161,9 +162,9 @@ impl LowerBound {
             )
         };
         let mut requests: Resources = requested.iter().map(least).collect();
-        let spare = by_shape.values().sum::<u32>().saturating_sub(shortfall.total());
+        let beyond = by_shape.values().sum::<u32>().saturating_sub(shortfall.total());
         let mut shapes = Vec::from_iter(
-            by_shape.into_iter().map(|(shape, count)| (shape.clone(), count.saturating_sub(spare))),
+            by_shape.into_iter().map(|(shape, count)| (shape.clone(), count.saturating_sub(beyond))),
         );
         for Expected { shape, count, .. } in late {
             requests.add(&shape.requests, (*count).into());

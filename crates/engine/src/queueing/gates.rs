@@ -290,7 +290,7 @@ fn level_of(
         Gauge::Untried | Gauge::Resting => 0,
         Gauge::Changes(..) => published.get(gauge).copied().unwrap_or(0),
         Gauge::UrgentChanges(_) => ledger.version().into(),
-        Gauge::Free(resource) => ledger.spare(resource),
+        Gauge::Free(resource) => ledger.unreserved(resource),
         Gauge::PodsThatFit(shape) => {
             let highest = thresholds.keys().next_back().copied().unwrap_or(0);
             place::room_for(ledger.nodes_mut(), shape, highest as u32).into()

@@ -98,7 +98,7 @@ impl Jobs {
         let Some(job) = job.filter(|job| job.controls.suspend.is_some()) else { return };
         let history = self.of(&job.itself.uid);
         history.lost.insert(pod.uid);
-        let survives = job.fragility.spare_pods.is_none_or(|spare| history.lost.len() as u32 <= spare);
+        let survives = job.fragility.losable_pods.is_none_or(|spare| history.lost.len() as u32 <= spare);
         verdicts.require(RunningWorkIsSafe, "jobs survive", survives || history.is_excused, || {
             format!("the deletion of {} fails its job, which could have been spared", pod.name)
         });

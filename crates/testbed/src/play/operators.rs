@@ -8,14 +8,15 @@ use crate::scenario::*;
 impl Game {
     /// Makes a job that is about to get its pods one of some kind that Muster can read.
     pub fn give_kind(&mut self, name: &str, number: u32) {
-        let (spare_pods, whole, is_batch) = match self.rng.u32(..4) {
+        let (losable_pods, whole, is_batch) = match self.rng.u32(..4) {
             0 => (None, Cost::Nothing, false),
             1 => (Some(self.rng.u32(..7)), Cost::Retry, true),
             2 => (None, Cost::Life, false),
             _ => (Some(0), Cost::Life, false),
         };
         let (has_suspend, is_read_only) = (whole != Cost::Nothing && self.chance(90), self.chance(10));
-        let job = TestJob { fragility: Fragility { spare_pods, whole }, is_batch, has_suspend, is_read_only };
+        let job =
+            TestJob { fragility: Fragility { losable_pods, whole }, is_batch, has_suspend, is_read_only };
         self.cluster.put_job(name, number, Some(job));
     }
 

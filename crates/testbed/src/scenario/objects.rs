@@ -258,7 +258,7 @@ pub struct TestJob {
 impl TestJob {
     /// It fails if it loses a pod, and can be suspended.
     pub const FRAGILE: Self = Self {
-        fragility: Fragility { spare_pods: Some(0), whole: Cost::Life },
+        fragility: Fragility { losable_pods: Some(0), whole: Cost::Life },
         is_batch: false,
         has_suspend: true,
         is_read_only: false,
@@ -270,7 +270,7 @@ impl TestJob {
             suspend: patch(self.has_suspend),
             resume: patch(self.has_suspend),
             end: patch(true),
-            backoff_limit: self.fragility.spare_pods.filter(|_| self.is_batch && !self.is_read_only),
+            backoff_limit: self.fragility.losable_pods.filter(|_| self.is_batch && !self.is_read_only),
             end_fails_job: self.is_batch,
             ..Controls::default()
         };

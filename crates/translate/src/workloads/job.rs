@@ -40,7 +40,7 @@ pub fn refine_life(job: &Field, life: &mut Life) {
 
 /// What the deletion of its pods costs a Job with this spec, of which so many have failed.
 pub fn fragility(spec: &Field, failed: u32) -> Fragility {
-    let fatal = Fragility { spare_pods: Some(0), whole: Cost::Life };
+    let fatal = Fragility { losable_pods: Some(0), whole: Cost::Life };
     // The first rule that matches decides, and the exit code of an evicted pod cannot be known.
     for rule in spec.at("/podFailurePolicy/rules").items() {
         let is_disruption =
@@ -53,13 +53,13 @@ pub fn fragility(spec: &Field, failed: u32) -> Fragility {
             _ => {}
         }
     }
-    let spare_pods = match spec.at("/backoffLimitPerIndex").count() {
+    let losable_pods = match spec.at("/backoffLimitPerIndex").count() {
         Ok(Some(0)) => return fatal,
         // An eviction costs an index one failure, and any one index may have had all the others.
         Ok(Some(limit)) => (failed >= limit).then_some(0),
         _ => Some(count_or(&spec.at("/backoffLimit"), DEFAULT_BACKOFF_LIMIT).saturating_sub(failed)),
     };
-    Fragility { spare_pods, whole: Cost::Retry }
+    Fragility { losable_pods, whole: Cost::Retry }
 }
 
 pub fn pods_at_once(spec: &Field) -> Result<u32, String> {

@@ -68,12 +68,12 @@ pub fn refine_life(set: &Field, life: &mut Life) {
     let jobs = set.at("/spec/replicatedJobs");
     // Its status does not say how many pods its Jobs have lost.
     let jobs = Vec::from_iter(jobs.items().map(|it| job::fragility(&it.at("/template/spec"), u32::MAX)));
-    life.fragility.spare_pods = jobs.iter().filter_map(|it| it.spare_pods).min();
+    life.fragility.losable_pods = jobs.iter().filter_map(|it| it.losable_pods).min();
     life.fragility.whole = jobs.iter().map(|it| it.whole).max().unwrap_or_default();
     if count_or(&set.at("/status/restartsCountTowardsMax"), 0)
         < count_or(&set.at("/spec/failurePolicy/maxRestarts"), 0)
     {
-        life.fragility = Fragility { spare_pods: None, whole: life.fragility.whole.min(Cost::Retry) };
+        life.fragility = Fragility { losable_pods: None, whole: life.fragility.whole.min(Cost::Retry) };
     }
 }
 

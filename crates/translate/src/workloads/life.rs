@@ -30,7 +30,7 @@ impl Life {
             let keys = pointer?.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
             Some(Vec::from_iter(keys).into_iter().rfold(json!(value), |inner, key| json!({key: inner})))
         };
-        let fragile = Fragility { spare_pods: Some(0), whole: Cost::Life };
+        let fragile = Fragility { losable_pods: Some(0), whole: Cost::Life };
         Self {
             end: end(kind, job),
             is_suspended: pointer.is_some_and(|pointer| *job.at(pointer).value() == true),

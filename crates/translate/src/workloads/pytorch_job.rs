@@ -19,6 +19,6 @@ pub fn refine_life(job: &Field, life: &mut Life) {
     let roles = job.at("/spec/pytorchReplicaSpecs").named_items().unwrap_or_default();
     let may_restart = roles.iter().all(|(_, role)| !role.at("/restartPolicy").is("Never"));
     if may_restart && *job.at("/spec/runPolicy/backoffLimit").value() != 0 {
-        life.fragility = Fragility { spare_pods: None, whole: Cost::Retry };
+        life.fragility = Fragility { losable_pods: None, whole: Cost::Retry };
     }
 }

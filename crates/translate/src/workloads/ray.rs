@@ -49,7 +49,8 @@ pub fn refine_life(job: &Field, meta: &Meta, life: &mut Life) {
     life.end = word.and_then(|word| end_by_word("RayJob", word, status.at("/message").text()));
     // It loses its workers at no cost, and an attempt with its head.
     let has_retry = count_or(&status.at("/failed"), 0) < count_or(&spec.at("/backoffLimit"), 0);
-    life.fragility = Fragility { spare_pods: None, whole: if has_retry { Cost::Retry } else { Cost::Life } };
+    life.fragility =
+        Fragility { losable_pods: None, whole: if has_retry { Cost::Retry } else { Cost::Life } };
 
     // KubeRay accepts an invalid suspension, and then never acts on the job again.
     let shuts_down = *spec.at("/shutdownAfterJobFinishes").value() == true;

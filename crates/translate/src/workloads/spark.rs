@@ -35,5 +35,5 @@ pub fn refine_life(application: &Field, life: &mut Life) {
         }
         _ => Cost::Life,
     };
-    life.fragility = Fragility { spare_pods: None, whole };
+    life.fragility = Fragility { losable_pods: None, whole };
 }

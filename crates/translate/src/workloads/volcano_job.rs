@@ -33,7 +33,7 @@ pub fn refine_life(job: &Field, life: &mut Life) {
         if (is_loss(&policy.at("/event")) || policy.at("/events").items().any(|it| is_loss(&it)))
             && !(restarts && has_retry)
         {
-            life.fragility = Fragility { spare_pods: Some(0), whole: Cost::Life };
+            life.fragility = Fragility { losable_pods: Some(0), whole: Cost::Life };
         }
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::departures::Scene;
 use super::price::{self, Grade, Loss};
-use crate::group::{DemandKind, Group, MemberSet, MemberState, Spare, Surplus, will_be_held};
+use crate::group::{DemandKind, Group, MemberSet, MemberState, Surplus, Unit, will_be_held};
 use crate::ledger::{Charge, ChargeId, Ledger};
 use crate::model::{Bill, Effort, GroupId, Name, Segment, Template, Time, Uid, capped};
 use crate::quota::guarantee::{Reclaim, Usage};
@@ -59,7 +59,7 @@ pub struct Candidate<'a> {
     pub whole: Loss,
     pub surplus: Surplus,
     /// The youngest pods that together are beyond the minimum.
-    pub spare: BTreeSet<Uid>,
+    pub parting: BTreeSet<Uid>,
     /// The live pods of each segment, and what their eviction would lose.
     pub segments: BTreeMap<&'a Segment, (Vec<ChargeId>, Loss)>,
 }
@@ -239,7 +239,7 @@ impl<'a> Candidates<'a> {
     }
 
     pub fn any_has_surplus(&self) -> bool {
-        self.all.iter().any(|it| !it.spare.is_empty())
+        self.all.iter().any(|it| !it.parting.is_empty())
     }
 
     pub fn any_guarded(&self) -> bool {
@@ -270,16 +270,16 @@ impl<'a> Candidate<'a> {
         live.sort_by(|(a, _), (b, _)| b.cmp(a));
         let (surplus, mut going) = (Surplus::of(group), BTreeSet::new());
         let mut left = surplus.clone();
-        let is_spare = |(_, set): &&(_, &'a MemberSet)| {
-            let spare = if going.contains(&set.segment) {
-                Some(Spare::Segment)
+        let may_part = |(_, set): &&(_, &'a MemberSet)| {
+            let parting = if going.contains(&set.segment) {
+                Some(Unit::Segment)
             } else {
                 left.take(&set.template.role, &set.segment)
             };
-            going.extend((spare == Some(Spare::Segment)).then(|| set.segment.clone()));
-            spare.is_some()
+            going.extend((parting == Some(Unit::Segment)).then(|| set.segment.clone()));
+            parting.is_some()
         };
-        let spare = live.iter().filter(is_spare).map(|(member, _)| member.uid).collect();
+        let parting = live.iter().filter(may_part).map(|(member, _)| member.uid).collect();
         let mut segments = BTreeMap::<_, Vec<_>>::new();
         for (member, segment) in live.iter().filter_map(|(member, set)| Some((member, set.segment.as_ref()?)))
         {
@@ -316,7 +316,7 @@ impl<'a> Candidate<'a> {
             rest,
             whole,
             surplus,
-            spare,
+            parting,
             segments: BTreeMap::new(),
         };
         candidate.whole = candidate.price_whole(scene, ledger);

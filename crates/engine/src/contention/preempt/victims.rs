@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidates::{Candidate, Candidates, Take};
 use super::price::{Loss, within_budgets};
-use crate::group::{Spare, Surplus};
+use crate::group::{Surplus, Unit};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId, Occupant};
 use crate::model::{GroupId, ObjectKey};
 use crate::place::Clearing;
@@ -81,15 +81,15 @@ impl<'a> Victims<'a> {
         let Occupant { pod, role, segment, .. } = &ledger.get(id).occupant;
         let pod = scene.catalog.pod((*pod)?).filter(|it| it.node.is_some() && !it.terminating)?;
         let may_part = match self.approach.parting {
-            Parting::Youngest => candidate.spare.contains(&pod.uid),
+            Parting::Youngest => candidate.parting.contains(&pod.uid),
             parting => parting == Parting::ProRata,
         };
         if !may_part {
             return None;
         }
         Some(match surplus.unwrap_or(&candidate.surplus).allows(role, segment)? {
-            Spare::Member => (Take::Member, candidate.price_part(&[id], scene, ledger)),
-            Spare::Segment => (Take::Segment, candidate.segments.get(segment.as_ref()?)?.1),
+            Unit::Member => (Take::Member, candidate.price_part(&[id], scene, ledger)),
+            Unit::Segment => (Take::Segment, candidate.segments.get(segment.as_ref()?)?.1),
         })
     }
 

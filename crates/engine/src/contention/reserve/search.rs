@@ -78,7 +78,7 @@ impl Search<'_> {
 
     fn find(&self, gang: &Gang, by: Option<Time>, ledger: &mut Ledger) -> Option<Found> {
         let Self { group, class, selection, groups, catalog, passed_over } = self;
-        let is_too_much = |(it, _)| selection.bill.get(&Meter::overall(it)) > ledger.spare_at_best(it);
+        let is_too_much = |(it, _)| selection.bill.get(&Meter::overall(it)) > ledger.unreserved_at_best(it);
         if selection.uncovered.iter().any(is_too_much) {
             return None;
         }

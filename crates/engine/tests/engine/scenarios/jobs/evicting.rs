@@ -148,7 +148,7 @@ fn a_sweep_that_loses_some_pods_has_its_backoff_limit_raised_and_keeps_its_place
     cluster.gang_in("bor", "younger", 1, 1);
     let owed = reclaim(&mut cluster, 2);
     assert_eq!((state_of(&cluster, "a"), cluster.live(["a"])), (ACTIVE, [1]));
-    assert_eq!(cluster.job("a", 1).unwrap().fragility.spare_pods, Some(3));
+    assert_eq!(cluster.job("a", 1).unwrap().fragility.losable_pods, Some(3));
     cluster.reap_and_recreate();
     cluster.finish(&owed);
     assert_eq!(cluster.live(["a", "younger"]), [3, 0]);

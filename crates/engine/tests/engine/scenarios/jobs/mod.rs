@@ -10,7 +10,7 @@ use muster_testbed::scenario::*;
 
 /// It makes again any pod that it loses, at no cost.
 const STURDY: TestJob = TestJob {
-    fragility: Fragility { spare_pods: None, whole: Cost::Nothing },
+    fragility: Fragility { losable_pods: None, whole: Cost::Nothing },
     is_batch: false,
     has_suspend: false,
     is_read_only: false,
@@ -18,7 +18,7 @@ const STURDY: TestJob = TestJob {
 
 /// A batch Job with a `backoffLimit` of 1, and no `podFailurePolicy`.
 const BATCH: TestJob = TestJob {
-    fragility: Fragility { spare_pods: Some(1), whole: Cost::Retry },
+    fragility: Fragility { losable_pods: Some(1), whole: Cost::Retry },
     is_batch: true,
     has_suspend: true,
     is_read_only: false,
