@@ -31,3 +31,5 @@ pub const ENDED: &str = "muster.dev/ended";
 pub const USER: &str = "muster.dev/user";
 /// Annotation on a pod, its job or its PodGroup, `"true"`: it does not start, and keeps its place in line.
 pub const HOLD: &str = "muster.dev/hold";
+/// Node annotation, written by Muster: `"pending"` during a fault, and then when its probation ends, in RFC 3339.
+pub const PROBATION: &str = "muster.dev/probation";

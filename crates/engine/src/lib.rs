@@ -22,5 +22,5 @@ pub use model::*;
 pub use quota::DEFAULT_HALF_LIFE;
 pub use view::{
     Account, ChargeKind, ChargeView, Counts, Generated, GroupView, Lingering, MIN_ENDED_RUNS, PLAYS, Play,
-    Progress, QueueView, ReservationView, StuckVictim, Tally, View,
+    Progress, QueueView, ReservationView, SignalView, StuckVictim, Tally, View,
 };

@@ -44,6 +44,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
     let metrics_addr = std::net::SocketAddr::from(([127, 0, 0, 1], free_port()?));
     let options = Options {
         workload_kinds: Vec::new(),
+        health_signals: Default::default(),
         scheduler_names: vec![keys::SCHEDULER_NAME.into()],
         metrics_addresses: vec![metrics_addr],
         namespace: "kube-system".into(),
@@ -52,6 +53,8 @@ pub async fn main(arguments: Arguments) -> Result<()> {
         default_queue: true,
         autoscaler_marks: true,
         patch_jobs: true,
+        health_signals: Default::default(),
+        probation: Duration::ZERO,
         fair_share_half_life: muster_operator::DEFAULT_HALF_LIFE,
     };
     let connection = Connection::new(Some(&plane.kubeconfig()), None).await?;
@@ -69,6 +72,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
             let settings = plan::Settings {
                 scheduler_names: vec![keys::SCHEDULER_NAME.into()],
                 workload_kinds: Vec::new(),
+                health_signals: Default::default(),
             };
             let ready = |address| Ok(writeln!(stdout(), "The dashboard is at http://{address}/")?);
             stop.run_until_cancelled(dashboard::serve(&reader, &settings, 0, ready)).await.transpose()?;

@@ -1,4 +1,4 @@
-//! Lengths of time in flags, and the flag that several commands share.
+//! Lengths of time in flags, and the flags that several commands share.
 
 use std::time::Duration;
 
@@ -12,6 +12,13 @@ pub struct FairShare {
     /// How long past use takes to count half in fair share. With 0, only present use counts.
     #[arg(long = "fair-share-half-life", value_name = "DURATION", default_value = "168h", value_parser = half_life)]
     pub half_life: Duration,
+}
+
+#[derive(clap::Args)]
+pub struct Probation {
+    /// For how long after a node's fault gangs of several nodes go there last. 0 turns it off.
+    #[arg(long = "probation", value_name = "DURATION", default_value = "14d", value_parser = parse)]
+    pub period: Duration,
 }
 
 pub fn parse(text: &str) -> Result<Duration, String> {
@@ -40,5 +47,6 @@ mod tests {
             assert!(half_life(text).is_err(), "{text}");
         }
         assert_eq!(half_life("168h"), Ok(muster_engine::DEFAULT_HALF_LIFE));
+        assert_eq!(parse("14d"), Ok(muster_engine::DEFAULT_PROBATION));
     }
 }

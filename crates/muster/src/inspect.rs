@@ -151,7 +151,11 @@ fn print(text: &str) -> Result<()> {
 
 impl From<Remit> for Settings {
     fn from(remit: Remit) -> Self {
-        Self { scheduler_names: remit.scheduler_name, workload_kinds: remit.workload_kind }
+        Self {
+            health_signals: remit.health_signals(),
+            scheduler_names: remit.scheduler_name,
+            workload_kinds: remit.workload_kind,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use muster_operator::Options;
 use tracing_subscriber::EnvFilter;
 
 use crate::cluster::{Access, Remit};
-use crate::durations::FairShare;
+use crate::durations::{FairShare, Probation};
 use crate::signals;
 
 /// clap would take a `Vec` that is spelt out for a flag that repeats.
@@ -46,6 +46,8 @@ pub struct Arguments {
 
     #[command(flatten)]
     fair_share: FairShare,
+    #[command(flatten)]
+    probation: Probation,
 
     /// Where Muster keeps its Lease and its Secret [default: the pod's or the context's namespace]
     #[arg(long, short)]
@@ -70,6 +72,8 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     start_logging(arguments.log_format);
     let connection = arguments.access.connect().await?;
     let options = Options {
+        health_signals: arguments.remit.health_signals(),
+        probation: arguments.probation.period,
         scheduler_names: arguments.remit.scheduler_name,
         workload_kinds: arguments.remit.workload_kind,
         metrics_addresses: arguments.metrics_addr,

@@ -195,6 +195,11 @@ impl Driver {
         for id in self.engine.take_changed_groups() {
             self.reconcilers.group_changed(id, now);
         }
+        let nodes = self.engine.take_changed_nodes();
+        if !nodes.is_empty() {
+            metrics.hardware.update_health(self.engine.view());
+        }
+        nodes.into_iter().for_each(|name| self.reconcilers.node_changed(name, now));
         for name in self.engine.take_changed_queues() {
             self.series_due.add(name.clone(), now + METRICS_DELAY);
             self.reconcilers.queue_changed(name, now);

@@ -7,6 +7,7 @@ mod driver;
 mod election;
 mod error;
 mod forecaster;
+mod hardware_series;
 mod health;
 mod log;
 mod metrics;

@@ -42,8 +42,9 @@ pub fn notice(notice: &Notice, now: Time) {
                 message::one_line(&note)
             );
         }
-        Notice::NodeAvoided { node, .. } => {
-            tracing::warn!(node = &**node, "avoiding a node that keeps rejecting pods")
+        Notice::Health(news) => {
+            let node = message::health::subject(news).map(|(node, _)| &**node);
+            tracing::warn!(node, "{}", message::health::explain(news))
         }
         Notice::CardsInDoubt { pod, node } => {
             tracing::warn!(

@@ -1,6 +1,6 @@
 //! Labels name only queues that exist and resources in use, so tenants cannot multiply the series.
 
-use muster_engine::{Cause, Name, Notice, Outcome, Phase, QueueView};
+use muster_engine::{Cause, HealthNews, Name, Notice, Outcome, Phase, QueueView};
 use muster_translate::{eviction_reason, in_base_units};
 use prometheus::core::Collector;
 use prometheus::{
@@ -9,6 +9,7 @@ use prometheus::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::hardware_series::HardwareSeries;
 use crate::usage_series::Counters;
 
 const BIND_RESULTS: [&str; 4] = ["bound", "refused", "throttled", "unknown"];
@@ -33,6 +34,7 @@ pub struct Metrics {
     pub events_dropped: IntCounter,
     pub leader: IntGauge,
     pub usage: Counters,
+    pub hardware: HardwareSeries,
 }
 
 impl Metrics {
@@ -107,6 +109,7 @@ impl Metrics {
                     "Resource-seconds that evicted pods had run for.",
                 )?,
             ],
+            hardware: HardwareSeries::new(&registry)?,
             groups: add(&registry, IntGaugeVec::new(groups, &["queue", "phase"]))?,
             quota: add(&registry, GaugeVec::new(quota, &["queue", "resource"]))?,
             guaranteed: add(&registry, GaugeVec::new(guaranteed, &["queue", "resource"]))?,
@@ -164,10 +167,11 @@ impl Metrics {
             Notice::Evicted { queue, cause, .. } => {
                 self.evictions.with_label_values(&[queue, eviction_reason(*cause)]).inc()
             }
-            Notice::NodeAvoided { .. } => self.nodes_avoided.inc(),
+            Notice::Health(HealthNews::Avoided { .. }) => self.nodes_avoided.inc(),
             Notice::CardsInDoubt { .. }
             | Notice::Chosen { .. }
             | Notice::Evicting { .. }
+            | Notice::Health(_)
             | Notice::Job { .. }
             | Notice::RunEnded(_)
             | Notice::UsageLost { .. }
@@ -179,6 +183,7 @@ impl Metrics {
     pub fn step_down(&self) {
         self.leader.set(0);
         self.groups.reset();
+        self.hardware.reset();
         self.usage.iter().for_each(CounterVec::reset);
         [
             &self.quota,
@@ -194,7 +199,7 @@ impl Metrics {
     }
 }
 
-fn add<M: Collector + Clone + 'static>(
+pub(crate) fn add<M: Collector + Clone + 'static>(
     registry: &Registry,
     metric: prometheus::Result<M>,
 ) -> prometheus::Result<M> {

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use muster_translate::node_health::HealthSignals;
 use muster_translate::workloads::WorkloadKind;
 
 pub struct Options {
@@ -18,4 +19,6 @@ pub struct Options {
     pub autoscaler_marks: bool,
     pub patch_jobs: bool,
     pub fair_share_half_life: Duration,
+    pub health_signals: HealthSignals,
+    pub probation: Duration,
 }

@@ -39,9 +39,11 @@ pub async fn lead(
     let mut translator =
         Translator::new(&options.scheduler_names, Catalog::with(&options.workload_kinds), seal.clone());
     translator.set_may_patch_jobs(options.patch_jobs);
+    translator.set_health_signals(options.health_signals.clone());
     let annotator = Annotator { seal, marks_for_autoscalers: options.autoscaler_marks };
     let mut engine = Engine::default();
     engine.set_half_life(options.fair_share_half_life);
+    engine.set_probation(options.probation);
     engine.set_unattended_since(unattended_since.map(to_time));
     let driver =
         tokio::task::spawn_blocking(move || Driver::new(engine, outbox, reconcilers, annotator).run(&inbox));

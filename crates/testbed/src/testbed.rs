@@ -98,6 +98,7 @@ pub struct Testbed<O = ()> {
     /// Changes each fact on its way to the engine. Tests mislead the engine so, to show that the checker notices.
     pub distort: fn(&mut Fact),
     half_life: Duration,
+    probation: Duration,
     decided_at: Time,
     watches: [VecDeque<Fact>; Watch::ALL.len()],
 }
@@ -124,6 +125,7 @@ impl<O: Observer> Testbed<O> {
             operators_are_down: false,
             distort: |_| {},
             half_life: DEFAULT_HALF_LIFE,
+            probation: DEFAULT_PROBATION,
             decided_at: now,
             watches: Default::default(),
         }
@@ -133,6 +135,12 @@ impl<O: Observer> Testbed<O> {
     pub fn set_half_life(&mut self, half_life: Duration) {
         self.half_life = half_life;
         self.engine.set_half_life(half_life);
+    }
+
+    /// It holds for later leaders too.
+    pub fn set_probation(&mut self, period: Duration) {
+        self.probation = period;
+        self.engine.set_probation(period);
     }
 
     /// A write by someone other than Muster.
@@ -274,7 +282,7 @@ impl<O: Observer> Testbed<O> {
         has_deleted
     }
 
-    /// Writes each PodGroup's run and each Queue's usage, which is all that a restart keeps beside the pods.
+    /// Writes each PodGroup's run, each Queue's usage and each node's probation, which is all that a restart keeps beside the pods.
     pub fn write_statuses(&mut self) -> Statuses {
         let statuses = statuses(&self.engine, &self.server);
         for (id, object) in &mut self.server.objects.groups {
@@ -284,6 +292,14 @@ impl<O: Observer> Testbed<O> {
         }
         let usage = |name: &Name| Some((name.clone(), Ok(Box::new(self.engine.view().usage_record(name)?))));
         self.server.objects.usage = self.server.objects.queues.keys().filter_map(usage).collect();
+        for (name, node) in &mut self.server.objects.nodes {
+            if let Some(probation) =
+                self.engine.view().unstored_probation(name).filter(|it| *it != node.symptoms.probation)
+            {
+                node.symptoms.probation = probation;
+                self.watches[Watch::Nodes as usize].push_back(Fact::Node(name.clone(), Some(node.clone())));
+            }
+        }
         statuses
     }
 
@@ -291,6 +307,7 @@ impl<O: Observer> Testbed<O> {
     pub fn new_leader(&self) -> Engine {
         let mut engine = Engine::default();
         engine.set_half_life(self.half_life);
+        engine.set_probation(self.probation);
         engine.set_unattended_since(Some(self.decided_at));
         for mut fact in self.server.objects.list() {
             (self.distort)(&mut fact);

@@ -23,6 +23,7 @@ pub use convert::autoscalers::marks as autoscaler_marks;
 pub use convert::clock::{timestamp, to_time};
 pub use convert::devices::{Chore, DoneChore};
 pub use convert::job_mark::patch as job_patch;
+pub use convert::node_health;
 pub use convert::pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_text};
 pub use convert::seal::Seal;
 pub use convert::sharing::annotations as card_annotations;

@@ -19,6 +19,7 @@ pub fn gang<'a>(
     gang.waiting.extend(
         group.members().with(MemberState::Waiting).map(|set| (set.template.role.clone(), set.size())),
     );
+    gang.size = gang.size.max(group.members().count(|state| state.is_waiting() || state.is_placed()));
     if terms.layout.has_topology() {
         let pods =
             group.members().pods(MemberState::is_placed).filter_map(|pod| catalog.charge_of(pod, ledger));

@@ -37,7 +37,7 @@ impl Engine {
             Fact::Budget(key, budget) => self.world.put_budget(key, budget),
             Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
             Fact::Usage(name, record) => self.put_usage(name, record),
-            Fact::Node(name, node) => self.put_node(&name, node),
+            Fact::Node(name, node) => self.take_in_node(&name, node),
             Fact::Storage(fact) => self.put_storage(fact),
             Fact::Devices(fact) => self.put_devices(fact),
             Fact::Job(uid, job) => self.to_review.extend(self.world.put_job(&uid, job)),
@@ -55,8 +55,8 @@ impl Engine {
     }
 
     pub(super) fn spread_shifts(&mut self) {
-        self.judge_nodes();
         self.recount_devices();
+        self.judge_nodes();
         self.end_backoffs_of_changed_classes();
         let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
         let is_reshaped = self.rebuild_queues(&queues);

@@ -23,7 +23,7 @@ use crate::admission::Admissions;
 use crate::contention::preempt::Preemptor;
 use crate::contention::reserve::Reserver;
 use crate::group::{self, Groups, Timer, World, evict, steering};
-use crate::inventory::health::NodeHealth;
+use crate::inventory::NodeHealth;
 use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
 use crate::queueing::budget::Budget;
 use crate::queueing::{Line, Promotions};
@@ -143,8 +143,8 @@ impl Engine {
     }
 
     pub fn view(&self) -> View<'_> {
-        let Self { world, groups, admissions, reserver, preemptor, shown, .. } = self;
-        View { world, groups, admissions, reserver, preemptor, shown }
+        let Self { world, groups, admissions, reserver, preemptor, health, shown, .. } = self;
+        View { world, groups, admissions, reserver, preemptor, health, shown }
     }
 
     /// For a driver that reads no views: the engine then spends no work on their numbers.
@@ -205,6 +205,11 @@ impl Engine {
         std::mem::take(&mut self.shown.changed_queues)
     }
 
+    /// The nodes whose health may have changed since the last call.
+    pub fn take_changed_nodes(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.shown.changed_nodes)
+    }
+
     /// Takes up what the last leader stored about the groups' places among each other.
     fn take_over(&mut self) {
         self.world.device_claims().note_loaded();
@@ -230,7 +235,8 @@ impl Engine {
                     }
                 }
                 Timer::UnseenAllocation(claim) => self.world.device_claims().give_up_unseen(&claim),
-                Timer::NodeHealth => self.forgive_nodes(),
+                // Each decision looks at what is due.
+                Timer::NodeHealth => {}
                 Timer::VolumeBackoff => self.end_volume_backoffs(),
                 Timer::Job(uid) => self.world.note_job(&uid),
                 Timer::Review(group) => _ = self.to_review.insert(group),

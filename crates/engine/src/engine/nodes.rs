@@ -1,15 +1,27 @@
-//! Takes in nodes, and keeps those that reject pods out of use.
+//! Takes in nodes, and gives each the verdict on its health.
+
+use std::time::Duration;
 
 use super::Engine;
 use crate::group::Timer;
-use crate::inventory::health;
+use crate::inventory::Fleet;
 use crate::ledger::ChargeState;
 use crate::model::{Name, Node, Notice};
 
 impl Engine {
-    pub(super) fn put_node(&mut self, name: &Name, node: Option<Node>) {
-        let avoided = self.health.is_avoided(name);
-        let node = node.map(|node| self.world.ledger().devices().equip(Node { avoided, ..node }));
+    /// How long a node is on probation after a fault. With zero, none ever is. Call it before the first decision.
+    pub fn set_probation(&mut self, period: Duration) {
+        self.health.set_period(period);
+    }
+
+    pub(super) fn take_in_node(&mut self, name: &Name, mut node: Option<Node>) {
+        self.health.note(name, node.as_mut().map(|node| std::mem::take(&mut node.symptoms)));
+        self.put_node(name, node);
+    }
+
+    fn put_node(&mut self, name: &Name, node: Option<Node>) {
+        let health = self.health.of(name);
+        let node = node.map(|node| self.world.ledger().devices().equip(Node { health, ..node }));
         let known = self.world.ledger().nodes().named(name).and_then(|known| known.cards.as_ref());
         let has_other_cards = known != node.as_ref().and_then(|node| node.cards.as_ref());
         self.shifts.nodes |= self.world.ledger_mut().put_node(name, node);
@@ -29,21 +41,19 @@ impl Engine {
     }
 
     pub(super) fn judge_nodes(&mut self) {
+        let (now, ledger) = (self.world.now(), self.world.ledger());
         for (node, placed_at) in std::mem::take(&mut self.shifts.rejections) {
-            if self.health.strike(&node, placed_at, self.world.ledger().version(), self.world.now()) {
-                self.reevaluate_node(&node);
-                self.world.announce(Notice::NodeAvoided {
-                    node,
-                    rejections: health::STRIKES,
-                    period: health::MEMORY,
-                });
-            }
-            self.world.timers_mut().set(Timer::NodeHealth, self.health.deadline());
+            self.health.strike(&node, placed_at, ledger.version(), now);
         }
-    }
-
-    pub(super) fn forgive_nodes(&mut self) {
-        self.health.forgive(self.world.now()).iter().for_each(|name| self.reevaluate_node(name));
+        if self.shifts.nodes || self.health.is_due(now) {
+            let (nodes, with_gpus) = (ledger.nodes(), ledger.nodes().with_accelerators());
+            let has_gpus = &|name: &Name| nodes.find(name).is_some_and(|id| with_gpus.contains(id.0));
+            let fleet = Fleet { nodes: nodes.len(), gpu_nodes: with_gpus.count_ones(..), has_gpus };
+            let (judged, news) = self.health.judge(&fleet, now);
+            judged.iter().for_each(|name| self.reevaluate_node(name));
+            news.into_iter().for_each(|news| self.world.announce(Notice::Health(news)));
+            self.shown.changed_nodes.extend(judged);
+        }
         self.world.timers_mut().set(Timer::NodeHealth, self.health.deadline());
     }
 

@@ -13,7 +13,7 @@ pub enum Timer {
     Step(Ticket),
     /// An allocation that was sent to this ResourceClaim, and that the watch has not shown, never landed.
     UnseenAllocation(ObjectKey),
-    /// A node has been avoided for long enough.
+    /// A node has been avoided, or on probation, for long enough.
     NodeHealth,
     /// A PersistentVolumeClaim has sat out its pause.
     VolumeBackoff,

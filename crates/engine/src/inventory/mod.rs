@@ -4,15 +4,19 @@ mod device_pool;
 mod devices;
 mod domains;
 mod eligibility;
-pub mod health;
+mod health;
 pub mod node_rules;
+mod signals;
 mod storage;
+mod strikes;
 mod volume_backoffs;
 
 pub use device_pool::{DevicePool, Draw};
 pub use devices::{Devices, Reachable};
 pub use domains::{DomainCache, Domains, NodePath};
 pub use eligibility::{Eligibility, Eligible};
+pub use health::NodeHealth;
+pub use signals::Fleet;
 pub use storage::Storage;
 pub use volume_backoffs::VolumeBackoffs;
 

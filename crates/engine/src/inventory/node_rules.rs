@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::model::{Constraints, Effect, Node, Rejection, Taint};
+use crate::model::{Constraints, Effect, Health, Node, Rejection, Taint};
 
 type NodeRule = fn(&Constraints, &Node) -> Result<(), Rejection>;
 
@@ -40,7 +40,11 @@ fn check_features(constraints: &Constraints, node: &Node) -> Result<(), Rejectio
 }
 
 fn check_health(_: &Constraints, node: &Node) -> Result<(), Rejection> {
-    if node.avoided { Err(Rejection::Avoided) } else { Ok(()) }
+    match &node.health {
+        Health::Sound | Health::OnProbation => Ok(()),
+        Health::Avoided => Err(Rejection::Avoided),
+        Health::Unhealthy(signal) => Err(Rejection::Unhealthy(signal.clone())),
+    }
 }
 
 pub fn tolerates_cordon(constraints: &Constraints) -> bool {
@@ -60,6 +64,18 @@ fn tolerates(constraints: &Constraints, key: &str, value: &str, effect: Effect) 
 pub struct Preference {
     pub soft_taints: usize,
     pub weight: Reverse<i64>,
+    pub suitability: Suitability,
+}
+
+/// How Muster ranks a node for a group, where the pod's own preferences leave a choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Suitability {
+    /// Other groups had better not use it, or may not.
+    Favoured,
+    #[default]
+    Usual,
+    /// A fault there would stop the group's other nodes too.
+    OnProbation,
 }
 
 pub fn preference(constraints: &Constraints, node: &Node) -> Preference {
@@ -69,5 +85,6 @@ pub fn preference(constraints: &Constraints, node: &Node) -> Preference {
             .filter(|it| it.effect == Effect::PreferNoSchedule)
             .count(),
         weight: Reverse(met.map(|(weight, _)| i64::from(*weight)).sum()),
+        suitability: Suitability::Usual,
     }
 }

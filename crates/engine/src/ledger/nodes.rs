@@ -16,7 +16,7 @@ use super::work::Work;
 use super::{Charge, ChargeId};
 use crate::inventory::{DomainCache, Domains, Eligibility, Eligible, NodeId, node_rules};
 use crate::model::{
-    Amount, Cards, Constraints, Effort, Meter, Name, Node, Resource, Resources, Shape, Shared,
+    Amount, Cards, Constraints, Effort, Health, Meter, Name, Node, Resource, Resources, Shape, Shared,
 };
 
 #[derive(Clone, Default)]
@@ -65,6 +65,7 @@ pub struct Nodes {
     eligibility: Eligibility,
     domains: DomainCache,
     with_accelerators: FixedBitSet,
+    on_probation: FixedBitSet,
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
     pool_meters: Vec<Meter>,
     allocatable: Resources,
@@ -128,6 +129,10 @@ impl Nodes {
 
     pub fn with_accelerators(&self) -> &FixedBitSet {
         &self.with_accelerators
+    }
+
+    pub fn on_probation(&self) -> &FixedBitSet {
+        &self.on_probation
     }
 
     /// The nodes that have this kind of GPU, free or not.
@@ -243,6 +248,8 @@ impl Nodes {
         entry.node = node;
         self.with_accelerators.grow(id.0 + 1);
         self.with_accelerators.set(id.0, entry.accelerator.is_some());
+        self.on_probation.grow(id.0 + 1);
+        self.on_probation.set(id.0, entry.node.as_ref().is_some_and(|it| it.health == Health::OnProbation));
         self.count_node(id, 1);
         self.forget_if_unused(id);
         true

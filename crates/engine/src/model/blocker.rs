@@ -300,6 +300,8 @@ pub enum Rejection {
     /// Muster gives out none of a resource there. Holds the cause.
     Withheld(Name),
     Avoided,
+    /// Holds the health signal that fires on it.
+    Unhealthy(Name),
     /// It lacks this label of `topology.required`.
     NoDomain(Name),
     OtherDomain,

@@ -1,6 +1,6 @@
 //! Nodes, and the constraints by which a pod picks them.
 
-use super::{Cards, Labels, Name, Resource, Resources, Selector, Served, Test};
+use super::{Cards, Health, Labels, Name, Resource, Resources, Selector, Served, Symptoms, Test};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -15,8 +15,9 @@ pub struct Node {
     pub features: Vec<Name>,
     /// A resource that it offers and that Muster leaves out of `allocatable`, with the cause.
     pub withheld: Option<(Resource, Name)>,
-    /// Set by the engine, while it keeps off a node that rejects pods.
-    pub avoided: bool,
+    /// The engine takes these out, and sets `health` by them.
+    pub symptoms: Symptoms,
+    pub health: Health,
     /// Set by the engine, which also counts these in `allocatable`.
     pub served: Vec<Served>,
 }

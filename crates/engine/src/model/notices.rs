@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Amount, Beneficiary, Cause, GroupId, JobNews, Name, Owner, PodRef, Time, Uid};
+use super::{Amount, Beneficiary, Cause, GroupId, HealthNews, JobNews, Name, Owner, PodRef, Time, Uid};
 
 /// Something that happened once, for Events, logs and metrics.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,12 +45,7 @@ pub enum Notice {
         namespace: Name,
         news: JobNews,
     },
-    /// The node's kubelet has rejected so many pods that it gets none for a while.
-    NodeAvoided {
-        node: Name,
-        rejections: u32,
-        period: Duration,
-    },
+    Health(HealthNews),
     /// The pod does not say soundly which of the node's shared cards it is on, so none is handed out.
     CardsInDoubt {
         pod: PodRef,

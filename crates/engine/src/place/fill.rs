@@ -85,7 +85,7 @@ pub fn choose<'a>(
     if count == 0 || ledger.work().is_spent() {
         return choice;
     }
-    let tiers = packing::tiers(ledger.nodes_mut(), &set.shape, scope);
+    let tiers = packing::tiers(ledger.nodes_mut(), gang, &set.shape, scope);
     if pod_preferences::any(&set.shape) {
         pod_preferences::choose(ledger, &incoming, tiers, &mut choice);
         return choice;

@@ -60,6 +60,8 @@ pub struct Gang<'a> {
     pub members: Vec<Anchor>,
     /// How many of each role wait in all. Those beyond the pod sets will look for room near them.
     pub waiting: Vec<(Option<Name>, u32)>,
+    /// How many members it has in all, placed or not.
+    pub size: u32,
     /// `None` for all nodes.
     pub within: Option<FixedBitSet>,
     /// Nodes to use before others, if the layout has no preference.
@@ -78,6 +80,7 @@ impl<'a> Gang<'a> {
             namespaces,
             members: Vec::new(),
             waiting: Vec::new(),
+            size: terms.size.min_member,
             within: None,
             favoured: None,
             allowance: None,

@@ -25,6 +25,7 @@ mod pricing;
 mod scope;
 mod search;
 mod shortlist;
+mod suitability;
 mod supply;
 mod survey;
 mod tree;

@@ -2,8 +2,9 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::PodSet;
 use super::scope::Scope;
+use super::suitability::{Suitabilities, split_off};
+use super::{Gang, PodSet};
 use crate::inventory::node_rules::Preference;
 use crate::ledger::{NodeEntry, NodeId, Nodes};
 use crate::model::{Amount, Effort, Resource, Resources, Shape};
@@ -28,11 +29,11 @@ impl Tier {
 }
 
 /// Every node of the scope that has room for the shape, and a few that just miss. The best tier is first.
-pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
+pub fn tiers(nodes: &mut Nodes, gang: &Gang, shape: &Shape, scope: &Scope) -> Vec<Tier> {
     let mut rest = scope.candidates(nodes, shape);
-    let packed_by = packed_by(shape);
+    let (packed_by, suitabilities) = (packed_by(shape), Suitabilities::among(&rest, nodes, gang, shape));
     // A pod without GPUs takes a GPU node last, and then one whose GPUs are busy.
-    let spared = match nodes.first_accelerator() {
+    let with_gpus = match nodes.first_accelerator() {
         Some(gpu) if !packed_by.is_accelerator() => Some((gpu.clone(), nodes.with_accelerators().clone())),
         _ => None,
     };
@@ -43,14 +44,17 @@ pub fn tiers(nodes: &mut Nodes, shape: &Shape, scope: &Scope) -> Vec<Tier> {
         let ring = if near.is_some() { &mut ring } else { &mut rest };
         for (&preference, liked) in &nodes.eligible(&shape.constraints).by_preference {
             let mut nodes = split_off(ring, liked);
-            let last = spared.as_ref().map(|(gpu, with_gpus)| (split_off(&mut nodes, with_gpus), gpu));
-            let parts = [(nodes, packed_by)].into_iter().chain(last).filter(|(nodes, _)| !nodes.is_clear());
-            tiers.extend(parts.map(|(nodes, by)| Tier {
-                distance,
-                preference,
-                nodes,
-                packed_by: by.clone(),
-            }));
+            let last = with_gpus.as_ref().map(|(gpu, with_gpus)| (split_off(&mut nodes, with_gpus), gpu));
+            for (nodes, by) in
+                [(nodes, packed_by)].into_iter().chain(last).filter(|(nodes, _)| !nodes.is_clear())
+            {
+                tiers.extend(suitabilities.split(nodes).into_iter().map(|(suitability, nodes)| Tier {
+                    distance,
+                    preference: Preference { suitability, ..preference },
+                    nodes,
+                    packed_by: by.clone(),
+                }));
+            }
         }
     }
     tiers
@@ -66,14 +70,6 @@ pub fn packed_by(shape: &Shape) -> &Resource {
         .or(shape.requests.accelerator())
         .or_else(first)
         .unwrap_or(&Resource::Pods)
-}
-
-/// Takes out of `from`, and returns, those that are in `wanted`.
-fn split_off(from: &mut FixedBitSet, wanted: &FixedBitSet) -> FixedBitSet {
-    let mut taken = from.clone();
-    taken.intersect_with(wanted);
-    from.difference_with(wanted);
-    taken
 }
 
 /// How many of `most` pods the node can take without stranding more of its GPUs.

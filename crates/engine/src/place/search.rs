@@ -122,7 +122,7 @@ impl Search<'_> {
         let fit = Fit::new(ledger, &self.gang.incoming(&self.sets[set]));
         let depends_on_order = fit.depends_on_order();
         let ((scope, _), mut open) = (self.fences.around(set, ledger, &self.slots, self.scope), Vec::new());
-        for tier in packing::tiers(ledger.nodes_mut(), shape, &scope) {
+        for tier in packing::tiers(ledger.nodes_mut(), self.gang, shape, &scope) {
             tier.visit(ledger.nodes(), shape, |node| {
                 open.extend(Some((node, fit.at_most(ledger, node))).filter(|(_, room)| *room > 0));
                 true

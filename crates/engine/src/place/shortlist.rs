@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::scope::Scope;
+use super::suitability::Suitabilities;
 use super::{Gang, PodSet, packing};
 use crate::inventory::{Domains, NodePath};
 use crate::ledger::Ledger;
@@ -72,5 +73,6 @@ fn most_preferred(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> FixedBitSet
     if let Some(best) = by_preference.values().find(|liked| !liked.is_disjoint(&open)) {
         open.intersect_with(best);
     }
-    open
+    let parts = Suitabilities::among(&open, ledger.nodes(), gang, &set.shape).split(open);
+    parts.into_iter().next().map(|(_, best)| best).unwrap_or_default()
 }

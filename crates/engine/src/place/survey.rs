@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::cover::{Cover, Spot, nodes_of, room};
 use super::scope::Scope;
+use super::suitability::Suitabilities;
 use super::supply::{FreeRoom, Supply};
 use super::tree::{Branch, Level};
 use super::{Gang, PodSet, shortlist};
@@ -204,9 +205,16 @@ impl Question<'_> {
         let mut members = FxHashMap::<_, u32>::default();
         self.branch.occupied.iter().for_each(|node| *members.entry(node).or_default() += 1);
         let (mut spots, mut prices) = (Vec::with_capacity(places.len()), Vec::with_capacity(places.len()));
+        let with_room =
+            places.iter().zip(&offers).filter(|(_, offer)| offer.room > 0).map(|(place, _)| place.node.0);
+        let suitabilities =
+            Suitabilities::among(&with_room.collect(), ledger.nodes(), self.gang, &extent.main.shape);
         for (NodePath { node, path }, offer) in places.iter().zip(offers) {
             let Some(found) = ledger.nodes().check(*node) else { continue };
-            let preference = node_rules::preference(&extent.main.shape.constraints, found);
+            let preference = Preference {
+                suitability: suitabilities.of(*node),
+                ..node_rules::preference(&extent.main.shape.constraints, found)
+            };
             let members = members.get(node).copied().unwrap_or(0);
             spots.push(Spot { node: *node, path, room: offer.room, preference, members });
             prices.push(offer.prices);

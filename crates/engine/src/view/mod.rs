@@ -4,6 +4,7 @@
 
 mod forecasts;
 mod groups;
+mod nodes;
 mod positions;
 mod queues;
 mod run_times;
@@ -27,6 +28,7 @@ use crate::admission::Admissions;
 use crate::contention::preempt::Preemptor;
 use crate::contention::reserve::Reserver;
 use crate::group::{Groups, World};
+use crate::inventory::NodeHealth;
 
 /// A look at the whole engine.
 #[derive(Clone, Copy)]
@@ -36,5 +38,6 @@ pub struct View<'a> {
     pub(crate) admissions: &'a Admissions,
     pub(crate) reserver: &'a Reserver,
     pub(crate) preemptor: &'a Preemptor,
+    pub(crate) health: &'a NodeHealth,
     pub(crate) shown: &'a Shown,
 }

@@ -32,6 +32,7 @@ pub struct Shown {
     are_warnings_stale: bool,
     pub changed_groups: BTreeSet<GroupId>,
     pub changed_queues: BTreeSet<Name>,
+    pub changed_nodes: BTreeSet<Name>,
     /// The groups whose reservation may have changed. That happens often, so they are reported at the next refresh.
     due_at_refresh: BTreeSet<GroupId>,
 }

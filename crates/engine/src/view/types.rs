@@ -145,3 +145,11 @@ pub struct ChargeView {
     pub cards: CardSet,
     pub devices: Vec<Shared<DeviceId>>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SignalView<'a> {
+    pub signal: &'a Name,
+    /// On how many it fires.
+    pub nodes: usize,
+    pub is_trusted: bool,
+}

@@ -60,6 +60,7 @@ struct Eviction {
 /// What the cluster's Muster runs with.
 pub struct Settings {
     pub scheduler_names: Vec<String>,
+    pub health_signals: muster_translate::node_health::HealthSignals,
     pub workload_kinds: Vec<WorkloadKind>,
 }
 
@@ -78,7 +79,9 @@ pub async fn make(
         check_name("namespace", manifest.text("/metadata/namespace"))
             .map_err(|error| error.context(manifest.title()))?;
     }
-    let translator = picture::translator(&settings.scheduler_names, Catalog::with(&settings.workload_kinds));
+    let mut translator =
+        picture::translator(&settings.scheduler_names, Catalog::with(&settings.workload_kinds));
+    translator.set_health_signals(settings.health_signals.clone());
     let loaded = muster_cluster::load(reader.connection.clone(), translator).await;
     let (mut translator, observed) = loaded.map_err(|(plural, error)| reader.complaint(plural, &error))?;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use muster_api::reasons;
-use muster_engine::{Blocker, GroupId, JobChange, JobNews, Name, Notice, PodRef, Time};
+use muster_engine::{Blocker, GroupId, HealthNews, JobChange, JobNews, Name, Notice, PodRef, Time};
 use muster_translate::{eviction_reason, message, timestamp, uid_text};
 use serde::Serialize;
 use serde_json::json;
@@ -112,12 +112,14 @@ pub fn for_notice(
                 Event::new(Reference { api_version, kind, namespace, name, uid }, is_warning, reason, &note);
             Event { retries: RETRIES_FOR_JOBS, ..event }
         }
-        Notice::NodeAvoided { node, rejections, period } => {
-            let note = format!(
-                "the kubelet rejected {rejections} pods; Muster places none here for {} s",
-                period.as_secs()
-            );
-            Event::new(Reference::node(node), true, "NodeAvoided", &note)
+        Notice::Health(news) => {
+            let (node, reason) = message::health::subject(news)?;
+            Event::new(
+                Reference::node(node),
+                !matches!(news, HealthNews::OnProbation { .. }),
+                reason,
+                &message::health::explain(news),
+            )
         }
         Notice::CardsInDoubt { pod, node } => {
             let note = format!(

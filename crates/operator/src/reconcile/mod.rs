@@ -6,6 +6,7 @@ mod events;
 mod mirrors;
 mod pod_conditions;
 mod pod_groups;
+mod probations;
 mod queues;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use muster_engine::{Engine, GroupId, Name, Notice, Time, Uid};
 use muster_translate::{Reflected, Stored, Versioned, wire};
 use pod_conditions::PodConditions;
 use pod_groups::PodGroups;
+use probations::Probations;
 use queues::Queues;
 
 use crate::call::{Answer, Call};
@@ -35,6 +37,7 @@ pub enum Subject {
     /// With the status, if that is what was written.
     Group(GroupId, Option<Box<PodGroupStatus>>),
     Queue(Name, Option<Box<QueueStatus>>),
+    Node(Name),
     Mirror(Name),
     Pod(Uid),
     /// With the Event, if it is to be sent again should the write fail.
@@ -44,6 +47,7 @@ pub enum Subject {
 pub struct Reconcilers {
     groups: PodGroups,
     queues: Queues,
+    probations: Probations,
     mirrors: Mirrors,
     pods: PodConditions,
     events: Events,
@@ -54,6 +58,7 @@ impl Reconcilers {
         Self {
             groups: PodGroups::default(),
             queues: Queues::new(default_queue),
+            probations: Probations::default(),
             mirrors: Mirrors::default(),
             pods: PodConditions::default(),
             events: Events::new(identity, metrics),
@@ -79,6 +84,10 @@ impl Reconcilers {
         self.queues.changed(name, now);
     }
 
+    pub fn node_changed(&mut self, name: Name, now: Time) {
+        self.probations.changed(name, now);
+    }
+
     pub fn notice(&mut self, notice: &Notice, now: Time) {
         let event =
             events::for_notice(notice, |id| self.groups.reference(id), |name| self.queues.reference(name));
@@ -88,7 +97,9 @@ impl Reconcilers {
     /// The next status, without its usual delay.
     pub fn next_before_stopping(&mut self, engine: &Engine, now: Time) -> Option<Write> {
         let of_queue = self.queues.next(engine, now + self.queues.longest_delay(), now);
-        of_queue.or_else(|| self.groups.next(engine, now + pod_groups::DELAY, now))
+        of_queue
+            .or_else(|| self.groups.next(engine, now + pod_groups::DELAY, now))
+            .or_else(|| self.probations.next(engine, now))
     }
 
     /// The next write that was due by `due_by`: status first, then pod conditions, then Events.
@@ -96,6 +107,7 @@ impl Reconcilers {
         self.queues
             .next(engine, due_by, now)
             .or_else(|| self.groups.next(engine, due_by, now))
+            .or_else(|| self.probations.next(engine, due_by))
             .or_else(|| self.mirrors.next(engine, due_by, now))
             .or_else(|| self.pods.next(engine, due_by, now))
             .or_else(|| self.events.next(due_by))
@@ -105,6 +117,7 @@ impl Reconcilers {
         match subject {
             Subject::Group(id, status) => self.groups.finish(id, status, answer, now),
             Subject::Queue(name, status) => self.queues.finish(name, status, answer, now),
+            Subject::Node(name) => self.probations.finish(name, answer, now),
             Subject::Mirror(path) => self.mirrors.finish(path, answer, now),
             Subject::Pod(uid) => self.pods.finish(uid, answer, now),
             Subject::Event(Some(event)) if answer.is_err() => self.events.retry(*event, now),
@@ -118,6 +131,7 @@ impl Reconcilers {
         [
             self.queues.deadline(),
             self.groups.deadline(),
+            self.probations.deadline(),
             self.mirrors.deadline(),
             self.pods.deadline(),
             self.events.deadline(),

@@ -15,6 +15,7 @@ pub mod job_mark;
 pub mod late;
 pub mod layout;
 pub mod node;
+pub mod node_health;
 pub mod pod;
 pub mod pod_group;
 pub mod queue;

@@ -1,12 +1,12 @@
-//! Converts a Node to its labels, taints and allocatable resources.
+//! Converts a Node to its labels, taints, symptoms and allocatable resources.
 
 use muster_engine::{Labels, Node};
 
+use super::node_health::HealthSignals;
 use super::{amounts, constraints, sharing};
 use crate::wire;
 
-/// Conditions are not read: an unhealthy node shows as a taint, as it does to kube-scheduler.
-pub fn of(node: &wire::Node, labels: Labels) -> Node {
+pub fn of(node: &wire::Node, labels: Labels, signals: &HealthSignals) -> Node {
     let mut allocatable = amounts::round_up(&amounts::nanos(&node.status.allocatable, 0));
     Node {
         name: node.metadata.name.as_str().into(),
@@ -17,7 +17,8 @@ pub fn of(node: &wire::Node, labels: Labels) -> Node {
         allocatable,
         taints: node.spec.taints.iter().filter_map(constraints::taint).collect(),
         cordoned: node.spec.unschedulable,
-        avoided: false,
+        symptoms: signals.symptoms_of(node),
+        health: Default::default(),
         served: Vec::new(),
     }
 }

@@ -79,7 +79,7 @@ kind!(Pod, CORE, "pods", Uid, |uid, pod, translator| {
 });
 
 kind!(Node, CORE, "nodes", Name, |name, it, translator| {
-    Fact::Node(name, it.map(|it| node::of(it, translator.labels(&it.metadata))))
+    Fact::Node(name, it.map(|it| node::of(it, translator.labels(&it.metadata), &translator.health_signals)))
 });
 
 kind!(Namespace, CORE, "namespaces", Name, |name, it, translator| translator.put_namespace(name, it));

@@ -28,6 +28,7 @@ pub use observed::{Observed, Stored};
 use queues::Queues;
 
 use crate::convert::devices::Cache;
+use crate::convert::node_health::HealthSignals;
 use crate::convert::requests::Resizing;
 use crate::convert::seal::Seal;
 use crate::directory::{Catalog, Directory, Readers, Sought};
@@ -38,6 +39,7 @@ pub struct Translator {
     seal: Seal,
     resizing: Resizing,
     may_patch_jobs: bool,
+    health_signals: HealthSignals,
     effects: Vec<Observed>,
 
     directory: Directory,
@@ -67,6 +69,7 @@ impl Translator {
             seal,
             resizing: Resizing::default(),
             may_patch_jobs: true,
+            health_signals: HealthSignals::default(),
             effects: Vec::new(),
             directory: Directory::new(Arc::new(catalog), scheduler_names),
             readers: Readers::default(),
@@ -104,6 +107,11 @@ impl Translator {
     /// Call it before the first object.
     pub fn set_may_patch_jobs(&mut self, may: bool) {
         self.may_patch_jobs = may;
+    }
+
+    /// Call it before the first object.
+    pub fn set_health_signals(&mut self, signals: HealthSignals) {
+        self.health_signals = signals;
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

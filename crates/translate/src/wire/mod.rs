@@ -171,6 +171,15 @@ pub struct NodeSpec {
 pub struct NodeStatus {
     pub declared_features: Vec<String>,
     pub allocatable: ResourceList,
+    pub conditions: Vec<NodeCondition>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct NodeCondition {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub status: String,
 }
 
 /// Spec and status are read in a second step, so that a bad one marks only its own object.

@@ -1,5 +1,6 @@
 //! A blocker as a reason and a sentence with numbers.
 
+pub mod health;
 pub mod job;
 mod shortage;
 pub mod warning;

@@ -129,6 +129,7 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::Cordoned => format!("{is} cordoned"),
         Rejection::Taint(key) => format!("{has} taint {key}"),
         Rejection::Avoided => format!("{is} avoided for rejecting pods"),
+        Rejection::Unhealthy(signal) => format!("{is} unhealthy ({signal})"),
         Rejection::NodeSelector => format!("{does} not match the nodeSelector"),
         Rejection::NodeAffinity => format!("{does} not match the node affinity"),
         Rejection::Feature(feature) => format!("{does} not declare the feature {feature}"),
