@@ -24,6 +24,32 @@ autoscalerMarks: true
 patchJobs: true
 # How long past use takes to count half in fair share, such as 36h or 7d. With 0, only present use counts.
 fairShareHalfLife: 168h
+# A node that has one of these conditions or labels gets no pods. See docs/hardware.md.
+unhealthyConditions:
+  # NVSentinel
+  - GpuMemWatch=True
+  - GpuNvlinkWatch=True
+  - GpuPcieWatch=True
+  - GpuThermalWatch=True
+  - SysLogsXIDError=True
+  - SysLogsSXIDError=True
+  - SysLogsGPUFallenOff=True
+  # node-problem-detector
+  - KernelDeadlock=True
+  - ReadonlyFilesystem=True
+  - XfsShutdown=True
+  # EKS
+  - AcceleratedHardwareReady=False
+  # A kubelet that has stopped reporting
+  - Ready=Unknown
+unhealthyLabels:
+  # HyperPod
+  - sagemaker.amazonaws.com/node-health-status=Unschedulable
+  - sagemaker.amazonaws.com/node-health-status=UnschedulablePendingReboot
+  - sagemaker.amazonaws.com/node-health-status=UnschedulablePendingReplacement
+# For how long after a node's fault gangs of several nodes go there last. Muster keeps this in an annotation on the
+# node. With 0 there is no probation, and Muster gets no right to patch nodes.
+probation: 14d
 # How long a standby waits for a silent leader.
 leaseSeconds: 15
 # text or json.

@@ -39,6 +39,8 @@ async fn a_wrong_value_fails_with_its_name() -> Result<()> {
         ("resources.limits.memory=1GB", "memory"),
         ("metrics.serviceMonitor.interval=soon", "interval"),
         ("fairShareHalfLife=7", "fairShareHalfLife"),
+        ("probation=14", "probation"),
+        ("unhealthyConditions={KernelDeadlock}", "unhealthyConditions"),
         ("userPolicy.enabled=true", "userPolicy.enabled: the cluster does not serve"),
     ] {
         assert_mentions(render(value).await.unwrap_err(), &[name]);
@@ -169,7 +171,13 @@ async fn every_foreign_kind_may_be_read_and_no_other() -> Result<()> {
     );
     assert_eq!(
         readable,
-        known.chain([("example.com", "as"), ("apiextensions.k8s.io", "customresourcedefinitions")]).collect()
+        known
+            .chain([
+                ("example.com", "as"),
+                ("muster.dev", "bookings"),
+                ("apiextensions.k8s.io", "customresourcedefinitions")
+            ])
+            .collect()
     );
     Ok(())
 }
@@ -191,6 +199,27 @@ async fn one_value_gives_the_right_to_patch_jobs() -> Result<()> {
             });
             assert_eq!(may_patch, is_given && row.is_patched(), "{}", kind.kind);
         }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_health_signals_are_those_of_the_flags_and_only_probation_gives_the_right_to_patch_nodes()
+-> Result<()> {
+    use muster_translate::node_health::{DEFAULT_CONDITIONS, DEFAULT_LABELS};
+    for (values, may_patch) in [("replicaCount=2", true), ("probation=0", false), ("probation=0d", false)] {
+        let objects = render(values).await?;
+        let flags = &find(&objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["args"];
+        assert_mentions(
+            flags,
+            &[&format!("conditions={DEFAULT_CONDITIONS}\""), &format!("labels={DEFAULT_LABELS}\"")],
+        );
+        let mut rules = objects.iter().flat_map(|it| it["rules"].as_array()).flatten();
+        assert_eq!(
+            rules.any(|it| it["resources"][0] == "nodes" && it["verbs"][0] == "patch"),
+            may_patch,
+            "{values}"
+        );
     }
     Ok(())
 }

@@ -86,7 +86,10 @@ fn the_metrics_that_are_listed_are_those_that_exist() {
     };
     assert_eq!(
         names(&first_cells(&page("docs/operating.md"), "| Metric |"), '`'),
-        names(&page("crates/operator/src/metrics.rs"), '"')
+        names(
+            &["metrics", "hardware_series"].map(|it| page(&format!("crates/operator/src/{it}.rs"))).concat(),
+            '"'
+        )
     );
 }
 

@@ -5,7 +5,9 @@ use crate::harness::*;
 #[tokio::test]
 async fn the_crds_in_the_repository_and_the_chart_are_those_of_the_types() -> Result<()> {
     let printed = succeed(muster_command(&["crds"])).await?;
-    for (name, document) in ["podgroups", "queues"].into_iter().zip(printed.split("---\n").skip(1)) {
+    for (name, document) in
+        ["podgroups", "queues", "bookings"].into_iter().zip(printed.split("---\n").skip(1))
+    {
         for folder in ["crds", "charts/muster/files"] {
             let (path, expected) = (repository(&format!("{folder}/{name}.yaml")), format!("---\n{document}"));
             if std::env::var_os("MUSTER_UPDATE_CRDS").is_some() {

@@ -51,3 +51,24 @@ groups:
         annotations:
           summary: The spec of queue {{ $labels.queue }} is probably not what was meant.
           description: Its conditions say why. See kubectl describe mq {{ $labels.queue }}.
+      - alert: MusterNodesUnhealthy
+        expr: max by (signal) (muster_nodes_unhealthy) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: For an hour, {{ $value }} nodes have had {{ $labels.signal }}.
+          description: Muster places no pod there. The Events with the reason NodeUnhealthy name them.
+      - alert: MusterDistrustsHealthSignal
+        expr: max by (signal) (muster_health_signal_distrusted) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: More than half of the nodes have {{ $labels.signal }}.
+          description: Muster takes the monitor to be at fault, and goes on using those nodes. Cordon them if they are broken.
+      - alert: MusterBookingNotReady
+        expr: max by (booking) (muster_booking_ready) == 0 unless max by (booking) (muster_booking_start_seconds) > time() + 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Booking {{ $labels.booking }} is refused, or its nodes will not be free at its start.
+          description: Its conditions say why. See kubectl describe mb {{ $labels.booking }}.

@@ -57,6 +57,15 @@ spec:
             {{- if hasKey .Values "fairShareHalfLife" }}
             - --fair-share-half-life={{ .Values.fairShareHalfLife }}
             {{- end }}
+            {{- if hasKey .Values "probation" }}
+            - --probation={{ .Values.probation }}
+            {{- end }}
+            {{- if hasKey .Values "unhealthyConditions" }}
+            - --unhealthy-conditions={{ join "," .Values.unhealthyConditions }}
+            {{- end }}
+            {{- if hasKey .Values "unhealthyLabels" }}
+            - --unhealthy-labels={{ join "," .Values.unhealthyLabels }}
+            {{- end }}
             - --lease-seconds={{ .Values.leaseSeconds }}
             - --log-format={{ .Values.logFormat }}
             {{- range .Values.schedulerNames }}

@@ -1,4 +1,4 @@
-# Muster schedules without these rights, but the pods of a kind that it may not read wait.
+# Muster schedules without these rights, but the pods of a kind that it may not read wait, and Bookings are ignored.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,6 +7,11 @@ metadata:
 rules:
   {{- $read := include "muster.jobKinds" . | fromYaml }}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+  - {apiGroups: [muster.dev], resources: [bookings], verbs: [list, watch]}
+  - {apiGroups: [muster.dev], resources: [bookings/status], verbs: [patch]}
+  {{- if not (regexMatch "^0+[dhm]?$" (toString .Values.probation)) }}
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  {{- end }}
   {{- range $group, $plurals := $read }}
   - {apiGroups: [{{ $group }}], resources: [{{ $plurals }}], verbs: [list, watch]}
   {{- end }}

@@ -3,9 +3,9 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
-use crate::{PodGroup, Queue};
+use crate::{Booking, PodGroup, Queue};
 
 /// Muster's CustomResourceDefinitions.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![PodGroup::crd(), Queue::crd()]
+    vec![PodGroup::crd(), Queue::crd(), Booking::crd()]
 }

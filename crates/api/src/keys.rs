@@ -33,3 +33,5 @@ pub const USER: &str = "muster.dev/user";
 pub const HOLD: &str = "muster.dev/hold";
 /// Node annotation, written by Muster: `"pending"` during a fault, and then when its probation ends, in RFC 3339.
 pub const PROBATION: &str = "muster.dev/probation";
+/// Annotation on a pod or its job: when it last saved its work, in RFC 3339.
+pub const CHECKPOINTED_AT: &str = "muster.dev/checkpointed-at";

@@ -15,6 +15,7 @@
 #![warn(missing_docs)]
 #![allow(clippy::duplicated_attributes, reason = "it mistakes printer columns of one type for repeats")]
 
+mod booking;
 mod crds;
 pub mod keys;
 pub mod limits;
@@ -25,6 +26,7 @@ mod queue;
 mod queue_usage;
 pub mod reasons;
 
+pub use booking::*;
 pub use crds::crds;
 pub use pod_group::*;
 pub use pod_group_status::*;

@@ -24,3 +24,9 @@ pub const MAX_WEIGHT: u32 = 1_000_000;
 pub const MAX_POOLS: usize = 32;
 /// The longest name of a user, in bytes. A longer one is cut.
 pub const MAX_USER_BYTES: usize = 253;
+/// The most spares of one PodGroup.
+pub const MAX_SPARES: u32 = 256;
+/// The highest `nodes` of a Booking, and the most that its status lists.
+pub const MAX_BOOKED_NODES: u32 = 5000;
+/// The most labels, and the most queues, that a Booking names, and the most obstacles that its status lists.
+pub const MAX_BOOKING_ITEMS: usize = 64;

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{
-    MAX_LABEL_KEY_BYTES, MAX_MEMBERS, MAX_RESOURCES, MAX_ROLES, MAX_SECONDS, MAX_TOPOLOGY_KEYS,
+    MAX_LABEL_KEY_BYTES, MAX_MEMBERS, MAX_RESOURCES, MAX_ROLES, MAX_SECONDS, MAX_SPARES, MAX_TOPOLOGY_KEYS,
 };
 use crate::{PodGroupStatus, ResourceList};
 
@@ -108,6 +108,16 @@ pub struct PodGroupSpec {
     /// What happens when a running group loses a member.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
+
+    /// The job saves its work this often, so an eviction loses no more. Victims are chosen by the work that they would lose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_SECONDS))]
+    pub checkpoint_seconds: Option<i64>,
+
+    /// The Booking whose nodes it may use. That must name the group's queue, or one above it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub booking: Option<String>,
 }
 
 impl PodGroupSpec {
@@ -127,6 +137,8 @@ impl PodGroupSpec {
             max_wait_seconds: None,
             on_max_wait: None,
             recovery: None,
+            checkpoint_seconds: None,
+            booking: None,
         }
     }
 }
@@ -310,6 +322,16 @@ pub struct Recovery {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("enum" = ["Keep", "Requeue"]))]
     pub on_timeout: Option<OnTimeout>,
+
+    /// Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. Default: 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = MAX_SPARES))]
+    pub spares: Option<i32>,
+
+    /// The pods are deleted, and the group waits again after a back-off, unless its minimum has been Ready this long after admission. Default: no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_SECONDS))]
+    pub ready_timeout_seconds: Option<i64>,
 }
 
 /// What happens after `maxWaitSeconds`.

@@ -79,6 +79,10 @@ pub struct PodGroupStatus {
     #[serde(default, skip_serializing_if = "ResourceList::is_empty")]
     pub held_quota: ResourceList,
 
+    /// The node of each spare that is held for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spares: Vec<String>,
+
     /// Its place among the groups of its queue that wait for room or quota, from 1. Beyond 10 it is approximate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<i32>,
@@ -288,6 +292,14 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub promoted: bool,
 
+    /// How many starts in a row were not Ready within recovery.readyTimeoutSeconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ready_timeouts: Option<i32>,
+
+    /// When the back-off after the last of those ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<MicroTime>,
+
     /// Set when a time limit has ended the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
@@ -313,6 +325,10 @@ pub struct Terms {
     /// How long after admittedAt its pods are deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_runtime_seconds: Option<i64>,
+
+    /// The Booking whose nodes it may use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub booking: Option<String>,
 
     /// The minimum of each role.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

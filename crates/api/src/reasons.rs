@@ -4,8 +4,10 @@
 pub const ADMITTED: &str = "Admitted";
 /// PodGroup condition: the minimum is bound.
 pub const SCHEDULED: &str = "Scheduled";
-/// PodGroup condition: the minimum is Ready. Queue condition: the queue takes new groups.
+/// PodGroup condition: the minimum is Ready. Queue condition: the queue takes new groups. Booking condition: its nodes are free for it, or will be at its start.
 pub const READY: &str = "Ready";
+/// Booking condition: it is in force.
+pub const ACCEPTED: &str = "Accepted";
 /// Queue condition: the spec works, but is probably not what was meant.
 pub const WARNING: &str = "Warning";
 
@@ -29,6 +31,10 @@ pub const ON_HOLD: &str = "OnHold";
 pub const INSUFFICIENT_CAPACITY: &str = "InsufficientCapacity";
 /// The group would fit, but for what is reserved for one ahead of it.
 pub const BEHIND_RESERVATION: &str = "BehindReservation";
+/// The nodes that would hold the group are booked, or its own Booking has not begun. Also the reason of an eviction for a Booking.
+pub const NODES_BOOKED: &str = "NodesBooked";
+/// The group was not Ready within `recovery.readyTimeoutSeconds`, and sits out a back-off. Also the reason of that eviction.
+pub const READY_TIMEOUT: &str = "ReadyTimeout";
 /// The group waits for pods that are being evicted for it.
 pub const PREEMPTING: &str = "Preempting";
 /// A member's PersistentVolumeClaim is missing or unusable, or is still to get its volume.
@@ -79,3 +85,12 @@ pub const GUARANTEE_ABOVE_QUOTA: &str = "GuaranteeAboveQuota";
 pub const OVER_PROMISED: &str = "OverPromised";
 /// `Warning`: the queue `default` can keep what another queue is guaranteed.
 pub const NOT_RECLAIMABLE: &str = "NotReclaimable";
+
+/// A Booking is not `Accepted`, or not `Ready`: fewer nodes match, or are sound, than it asks for.
+pub const TOO_FEW_NODES: &str = "TooFewNodes";
+/// A Booking is not `Accepted`: another has nodes that it needs, for some of its time.
+pub const OVERLAP: &str = "Overlap";
+/// A Booking is not `Ready`: something is on its nodes that may not have gone at its start.
+pub const NODES_IN_USE: &str = "NodesInUse";
+/// A Booking is not `Ready`, as its time is over.
+pub const ENDED: &str = "Ended";

@@ -12,7 +12,7 @@ use muster_translate::{Catalog, Kind, Observed, Translator, wire};
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::shared::Shared;
-use crate::source::{BuiltIn, Definitions, Foreign, Optional, TaintRules};
+use crate::source::{Bookings, BuiltIn, Definitions, Foreign, Optional, TaintRules};
 use crate::update::Update;
 use crate::{chores, discovery, owners};
 
@@ -105,7 +105,8 @@ async fn list_all<'a>(
     }
     let definitions = load!(Definitions).await;
     let foreign = catalog.kinds().iter().enumerate().map(|(index, kind)| load!(Foreign { index, kind }));
-    let devices = [
+    let optional = [
+        load!(Bookings::default()),
         load!(Optional(BuiltIn::<wire::DeviceClass>(PhantomData))),
         load!(TaintRules::<wire::DeviceTaintRule>::discover(shared).await),
         load!(TaintRules::<wire::BetaDeviceTaintRule>::discover(shared).await),
@@ -113,7 +114,8 @@ async fn list_all<'a>(
         load!(Optional(BuiltIn::<wire::ResourceClaim>(PhantomData))),
         load!(Optional(BuiltIn::<wire::ResourceClaimTemplate>(PhantomData))),
     ];
-    let watches = join_all(kinds_before_pods!(load_built_in).into_iter().chain(devices).chain(foreign)).await;
+    let watches =
+        join_all(kinds_before_pods!(load_built_in).into_iter().chain(optional).chain(foreign)).await;
     let others = [first, definitions, owners::seek(shared, catalog).boxed()];
     let mut watches = FuturesUnordered::from_iter(watches.into_iter().chain(others));
     let pods = tokio::select! {

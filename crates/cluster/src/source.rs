@@ -170,16 +170,50 @@ impl Source for Foreign<'_> {
     }
 
     async fn await_arrival(&self, shared: &Shared<'_>, pause: Duration) {
-        let (name, mut definitions) =
-            (format!("{}.{}", self.kind.plural, self.kind.group()), shared.definitions.subscribe());
-        let may_exist = |names: &Option<std::collections::BTreeSet<Name>>| {
-            names.as_ref().is_none_or(|names| names.contains(name.as_str()))
-        };
-        // A CRD is served a moment after it is made, and may lack the version.
-        if may_exist(&definitions.borrow_and_update()) {
-            _ = tokio::time::timeout(pause.min(RETRY_WITHIN), definitions.changed()).await;
-        } else {
-            _ = tokio::time::timeout(LOOK_AGAIN_AFTER, definitions.wait_for(may_exist)).await.map(drop);
-        }
+        await_definition(&format!("{}.{}", self.kind.plural, self.kind.group()), shared, pause).await
+    }
+}
+
+/// Bookings, whose CRD a cluster may lack. Where Muster may read them, it must not miss a change.
+pub struct Bookings(Optional<wire::Booking>);
+
+impl Default for Bookings {
+    fn default() -> Self {
+        Self(Optional(BuiltIn(PhantomData)))
+    }
+}
+
+impl Source for Bookings {
+    type Object = wire::Booking;
+    type Key = Name;
+    const IS_REQUIRED: bool = false;
+
+    fn path(&self) -> String {
+        self.0.path()
+    }
+
+    fn put(&self, shared: &Shared, name: Name, object: Option<&wire::Booking>) {
+        self.0.put(shared, name, object);
+    }
+
+    fn report(&self, shared: &Shared, trouble: Option<(&'static str, ApiError)>) {
+        self.0.report(shared, trouble);
+    }
+
+    async fn await_arrival(&self, shared: &Shared<'_>, pause: Duration) {
+        await_definition("bookings.muster.dev", shared, pause).await
+    }
+}
+
+async fn await_definition(name: &str, shared: &Shared<'_>, pause: Duration) {
+    let mut definitions = shared.definitions.subscribe();
+    let may_exist = |names: &Option<std::collections::BTreeSet<Name>>| {
+        names.as_ref().is_none_or(|names| names.contains(name))
+    };
+    // A CRD is served a moment after it is made, and may lack the version.
+    if may_exist(&definitions.borrow_and_update()) {
+        _ = tokio::time::timeout(pause.min(RETRY_WITHIN), definitions.changed()).await;
+    } else {
+        _ = tokio::time::timeout(LOOK_AGAIN_AFTER, definitions.wait_for(may_exist)).await.map(drop);
     }
 }

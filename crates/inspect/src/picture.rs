@@ -92,7 +92,7 @@ impl Picture {
             Observed::Stored(Stored::Queue(name, stored)) => {
                 put(&mut self.queue_statuses, name, stored.and_then(|it| it.status.value))
             }
-            Observed::Fact(_) | Observed::Stored(Stored::Mirror(..)) => {}
+            Observed::Fact(_) | Observed::Stored(Stored::Booking(..) | Stored::Mirror(..)) => {}
         }
     }
 

@@ -112,7 +112,7 @@ impl Api {
     pub async fn wait_for_crds(&self) -> Result<()> {
         wait_for("Muster's CRDs", Duration::from_secs(60), async || {
             let served = self.text("/apis/muster.dev/v1alpha1").await?;
-            for plural in ["podgroups", "queues"] {
+            for plural in ["podgroups", "queues", "bookings"] {
                 anyhow::ensure!(served.contains(plural), "{plural} is not listed");
                 self.get(&format!("/apis/muster.dev/v1alpha1/{plural}")).await?;
             }

@@ -53,7 +53,6 @@ pub async fn main(arguments: Arguments) -> Result<()> {
         default_queue: true,
         autoscaler_marks: true,
         patch_jobs: true,
-        health_signals: Default::default(),
         probation: Duration::ZERO,
         fair_share_half_life: muster_operator::DEFAULT_HALF_LIFE,
     };

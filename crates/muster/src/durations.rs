@@ -1,4 +1,4 @@
-//! Lengths of time in flags, and the flags that several commands share.
+//! Lengths of time in flags, and the flag that several commands share.
 
 use std::time::Duration;
 
@@ -12,13 +12,6 @@ pub struct FairShare {
     /// How long past use takes to count half in fair share. With 0, only present use counts.
     #[arg(long = "fair-share-half-life", value_name = "DURATION", default_value = "168h", value_parser = half_life)]
     pub half_life: Duration,
-}
-
-#[derive(clap::Args)]
-pub struct Probation {
-    /// For how long after a node's fault gangs of several nodes go there last. 0 turns it off.
-    #[arg(long = "probation", value_name = "DURATION", default_value = "14d", value_parser = parse)]
-    pub period: Duration,
 }
 
 pub fn parse(text: &str) -> Result<Duration, String> {

@@ -9,7 +9,7 @@ use muster_operator::Options;
 use tracing_subscriber::EnvFilter;
 
 use crate::cluster::{Access, Remit};
-use crate::durations::{FairShare, Probation};
+use crate::durations::{self, FairShare};
 use crate::signals;
 
 /// clap would take a `Vec` that is spelt out for a flag that repeats.
@@ -46,8 +46,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     fair_share: FairShare,
-    #[command(flatten)]
-    probation: Probation,
+    /// For how long after a node's fault gangs of several nodes go there last. 0 turns it off.
+    #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = durations::parse)]
+    probation: Duration,
 
     /// Where Muster keeps its Lease and its Secret [default: the pod's or the context's namespace]
     #[arg(long, short)]
@@ -73,7 +74,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let connection = arguments.access.connect().await?;
     let options = Options {
         health_signals: arguments.remit.health_signals(),
-        probation: arguments.probation.period,
+        probation: arguments.probation,
         scheduler_names: arguments.remit.scheduler_name,
         workload_kinds: arguments.remit.workload_kind,
         metrics_addresses: arguments.metrics_addr,

@@ -3,16 +3,19 @@
 use std::fs::File;
 use std::io::{Write, stderr, stdout};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use muster_api::keys::DEFAULT_QUEUE;
+use muster_api::limits::MAX_SPARES;
 use muster_sim::trace::{self, QueueColumn, Trace};
 use muster_sim::{
-    Hardware, NodePool, Queues, Report, Setup, TextFile, forecast_stride, generate, output, replay,
+    Faults, Hardware, Millis, NodePool, Queues, Report, Setup, TextFile, forecast_stride, generate,
+    generate_training, output, replay,
 };
 
-use crate::durations::FairShare;
+use crate::durations::{self, FairShare};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,6 +62,21 @@ pub struct Arguments {
     #[arg(long, requires = "jobs_out")]
     forecast: bool,
 
+    /// Break nodes as this CSV file says, with the columns node, down_s and up_s. Generated jobs are then longer and larger, and last as long as the faults do.
+    #[arg(long, value_name = "FILE", conflicts_with = "declare_runtimes")]
+    faults: Option<PathBuf>,
+    /// With --faults, how long a job that was cut short takes to get back to work, once it has all its pods.
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = durations::parse, requires = "faults")]
+    restart_time: Duration,
+    /// With --faults, how often every job saves its work. With 0, none does.
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = durations::parse, requires = "faults")]
+    checkpoint_interval: Duration,
+    /// With --faults, the recovery.spares of each gang of 16 or more pods.
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_SPARES)), requires = "faults")]
+    spares: u32,
+    /// With --faults, for how long after a node's fault gangs of several nodes go there last. 0 turns it off.
+    #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = durations::parse, requires = "faults")]
+    probation: Duration,
     /// Chooses the generated jobs.
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "trace")]
     seed: u64,
@@ -91,7 +109,8 @@ pub fn main(arguments: &Arguments) -> Result<()> {
         hardware = hardware.in_racks(nodes, arguments.segment)?;
     }
     let queues = arguments.queues.as_deref().map(|path| Queues::parse(&TextFile::read(path)?)).transpose()?;
-    let (Trace { jobs, notices }, source) = load_jobs(arguments, &hardware, queues.as_ref())?;
+    let faults = load_faults(arguments, &hardware)?;
+    let (Trace { jobs, notices }, source) = load_jobs(arguments, &hardware, queues.as_ref(), &faults)?;
     for notice in queues.iter().flat_map(|queues| &queues.notices).chain(&notices) {
         writeln!(stderr(), "note: {notice}")?;
     }
@@ -104,6 +123,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     let mut setup = Setup {
         declare_runtimes: arguments.declare_runtimes,
         half_life: arguments.fair_share.half_life,
+        faults,
         ..Setup::new(hardware, queues)
     };
     if arguments.forecast {
@@ -128,15 +148,37 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+fn load_faults(arguments: &Arguments, hardware: &Hardware) -> Result<Faults> {
+    let Some(path) = &arguments.faults else { return Ok(Faults::default()) };
+    Ok(Faults {
+        outages: trace::outages(&TextFile::read(path)?, hardware)?,
+        restart_time: arguments.restart_time.as_millis() as Millis,
+        checkpoint_interval: Some(arguments.checkpoint_interval.as_millis() as Millis).filter(|it| *it > 0),
+        probation: arguments.probation,
+        spares: arguments.spares,
+    })
+}
+
 /// The jobs, and a title that says where they come from.
-fn load_jobs(arguments: &Arguments, hardware: &Hardware, queues: Option<&Queues>) -> Result<(Trace, String)> {
+fn load_jobs(
+    arguments: &Arguments,
+    hardware: &Hardware,
+    queues: Option<&Queues>,
+    faults: &Faults,
+) -> Result<(Trace, String)> {
     let Some(path) = &arguments.trace else {
         let names = match arguments.single_queue {
             true => vec![DEFAULT_QUEUE.into()],
             false => queues.map(Queues::leaves).unwrap_or_default(),
         };
-        let title = format!("A generated week of jobs (seed {})", arguments.seed);
-        return Ok((Trace { jobs: generate(hardware, &names, arguments.seed)?, notices: Vec::new() }, title));
+        let (jobs, title) = match arguments.faults {
+            None => (generate(hardware, &names, arguments.seed)?, "A generated week of jobs"),
+            Some(_) => (
+                generate_training(hardware, &names, arguments.seed, faults.period())?,
+                "Generated training jobs",
+            ),
+        };
+        return Ok((Trace { jobs, notices: Vec::new() }, format!("{title} (seed {})", arguments.seed)));
     };
     let column = match arguments.single_queue {
         true => QueueColumn::Ignored,
@@ -147,8 +189,8 @@ fn load_jobs(arguments: &Arguments, hardware: &Hardware, queues: Option<&Queues>
 }
 
 /// Fails before a long replay rather than after it, and empties no file.
-fn check_outputs(Arguments { trace, queues, jobs_out, chart, .. }: &Arguments) -> Result<()> {
-    let mut taken = vec![("--trace", trace), ("--queues", queues)];
+fn check_outputs(Arguments { trace, queues, faults, jobs_out, chart, .. }: &Arguments) -> Result<()> {
+    let mut taken = vec![("--trace", trace), ("--queues", queues), ("--faults", faults)];
     for (flag, output) in [("--jobs-out", jobs_out), ("--chart", chart)] {
         // Opening a pipe just to look at it would end its reader.
         let Some(path) = output.as_ref().filter(|path| !path.exists() || path.is_file() || path.is_dir())

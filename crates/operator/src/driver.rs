@@ -195,6 +195,9 @@ impl Driver {
         for id in self.engine.take_changed_groups() {
             self.reconcilers.group_changed(id, now);
         }
+        for name in self.engine.take_changed_bookings() {
+            self.reconcilers.booking_changed(name, now);
+        }
         let nodes = self.engine.take_changed_nodes();
         if !nodes.is_empty() {
             metrics.hardware.update_health(self.engine.view());
@@ -259,7 +262,7 @@ impl Driver {
             let write = match self.draining {
                 // The next leader needs the status. It can write the rest itself.
                 true => self.reconcilers.next_before_stopping(&self.engine, now),
-                false => self.reconcilers.next(&self.engine, Time(now.0 - lateness.as_millis() as i64), now),
+                false => self.reconcilers.next(&self.engine, now - lateness, now),
             };
             let Some(Write { call, subject, event }) = write else { return };
             self.writes_in_flight += 1;

@@ -62,7 +62,10 @@ pub fn notice(notice: &Notice, now: Time) {
         Notice::UsageLost { queue, cause } => {
             tracing::warn!(queue = &**queue, "{}", message::usage_lost(cause))
         }
-        Notice::RunEnded(_) | Notice::Evicted { .. } | Notice::WrongScheduler { .. } => {}
+        Notice::CheckpointIgnored(..)
+        | Notice::RunEnded(_)
+        | Notice::Evicted { .. }
+        | Notice::WrongScheduler { .. } => {}
     }
 }
 

@@ -106,7 +106,7 @@ impl Metrics {
                 )?,
                 seconds(
                     "muster_queue_lost_seconds_total",
-                    "Resource-seconds that evicted pods had run for.",
+                    "Resource-seconds that evicted pods had run for since their last checkpoint.",
                 )?,
             ],
             hardware: HardwareSeries::new(&registry)?,
@@ -169,6 +169,7 @@ impl Metrics {
             }
             Notice::Health(HealthNews::Avoided { .. }) => self.nodes_avoided.inc(),
             Notice::CardsInDoubt { .. }
+            | Notice::CheckpointIgnored(..)
             | Notice::Chosen { .. }
             | Notice::Evicting { .. }
             | Notice::Health(_)

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use muster_cluster::{ApiError, WATCHED};
 use serde_json::{Value, json};
 
-use crate::call::{Call, Caller};
+use crate::call::{Call, Caller, MUSTER_API};
 use crate::{Options, election, seal_key};
 
 const SUBJECT: &str = "permissions";
@@ -61,42 +61,67 @@ pub fn needed(namespace: &str, leader_elect: bool, default_queue: bool) -> Vec<P
     all
 }
 
-/// What Muster needs only for pods with ResourceClaims.
-fn for_devices() -> Vec<Permission> {
+/// The rights that only one feature needs, all in one API group.
+struct Feature {
+    /// The path that lists the group's kinds.
+    api: &'static str,
+    group: &'static str,
+    /// Each is a verb and a resource.
+    rights: Vec<(&'static str, &'static str)>,
+    /// What goes wrong without them.
+    loss: &'static str,
+}
+
+fn features(options: &Options) -> Vec<Feature> {
     let reads =
         ["deviceclasses", "devicetaintrules", "resourceclaims", "resourceclaimtemplates", "resourceslices"]
             .map(|it| [("list", it), ("watch", it)]);
     let writes =
         ["resourceclaims", "resourceclaims/binding", "resourceclaims/status"].map(|it| ("patch", it));
-    let permission = |(verb, resource)| Permission {
-        verb,
+    let devices = Feature {
+        api: "/apis/resource.k8s.io/v1",
         group: "resource.k8s.io",
+        rights: [
+            reads.as_flattened(),
+            &writes,
+            &[("create", "resourceclaims"), ("delete", "resourceclaims")],
+        ]
+        .concat(),
+        loss: "ResourceClaims cannot be met, or DeviceTaintRules are missed",
+    };
+    let bookings = Feature {
+        api: MUSTER_API,
+        group: "muster.dev",
+        rights: vec![("list", "bookings"), ("watch", "bookings"), ("patch", "bookings/status")],
+        loss: "Bookings are ignored, or show no status",
+    };
+    let probation = Feature {
+        api: "/api/v1",
+        group: "",
+        rights: vec![("patch", "nodes")],
+        loss: "a restart forgets which nodes are on probation",
+    };
+    [devices, bookings].into_iter().chain((!options.probation.is_zero()).then_some(probation)).collect()
+}
+
+/// Logs the rights that the feature would miss. Nothing else needs them, so the replica stays ready.
+async fn check_for(Feature { api, group, rights, loss }: &Feature, caller: &Caller, logged: &mut String) {
+    let served = caller.send(Call::get("discovery", api.to_string())).await;
+    let served = String::from_utf8_lossy(served.as_deref().unwrap_or_default());
+    let rights =
+        rights.iter().filter(|(_, resource)| served.contains(resource.split('/').next().unwrap_or_default()));
+    let needed = Vec::from_iter(rights.map(|&(verb, resource)| Permission {
+        verb,
+        group,
         resource,
         namespace: None,
         name: None,
-    };
-    reads
-        .into_iter()
-        .flatten()
-        .chain(writes)
-        .chain([("create", "resourceclaims"), ("delete", "resourceclaims")])
-        .map(permission)
-        .collect()
-}
-
-/// Logs the rights that pods with ResourceClaims would miss. Other pods do not need them, so the replica stays ready.
-async fn check_for_devices(caller: &Caller, logged: &mut String) {
-    let served = caller.send(Call::get("discovery", "/apis/resource.k8s.io/v1".into())).await;
-    let served = String::from_utf8_lossy(served.as_deref().unwrap_or_default());
-    let mut needed = for_devices();
-    needed.retain(|it| served.contains(it.resource.split('/').next().unwrap_or_default()));
+    }));
     if let Ok(missing) = missing(caller, &needed).await
         && std::mem::replace(logged, missing) != *logged
         && !logged.is_empty()
     {
-        tracing::warn!(
-            "not allowed to {logged}, so ResourceClaims cannot be met, or DeviceTaintRules are missed; grant this as the Helm chart does"
-        );
+        tracing::warn!("not allowed to {logged}, so {loss}; grant this as the Helm chart does");
     }
 }
 
@@ -128,9 +153,11 @@ pub(crate) async fn wait_for(caller: &Caller, options: &Options) {
 
 /// Checks again whenever a request is forbidden, as a role can be edited under a running replica.
 pub(crate) async fn watch_over(caller: &Caller, options: &Options) -> Infallible {
-    let mut logged = String::new();
+    let mut features = Vec::from_iter(features(options).into_iter().map(|it| (it, String::new())));
     loop {
-        check_for_devices(caller, &mut logged).await;
+        for (feature, logged) in &mut features {
+            check_for(feature, caller, logged).await;
+        }
         caller.health.forbidden.notified().await;
         wait_for(caller, options).await;
         tokio::time::sleep(RECHECK_AFTER).await;

@@ -8,8 +8,9 @@ use muster_testbed::{Observer, Testbed};
 use muster_translate::Translator;
 use rustc_hash::FxHashMap;
 
+use crate::faults::Change;
 use crate::job::seconds;
-use crate::{Fate, Job, Millis, Setup, Span, objects};
+use crate::{Cut, Fate, Job, Millis, Setup, Span, objects};
 
 /// So that a trace of absurd jobs cannot exhaust memory.
 const MAX_PODS: usize = 2_000_000;
@@ -30,6 +31,8 @@ pub struct Cluster<'a> {
     endings: BTreeSet<(Millis, usize)>,
     pub fates: Vec<Fate>,
     pub completed: usize,
+    /// In the order in which faults number them.
+    nodes: Vec<Name>,
 }
 
 struct Active {
@@ -37,7 +40,10 @@ struct Active {
     pods: Vec<Uid>,
     /// The node of each pod that has one.
     bound: BTreeMap<Uid, Name>,
-    started: Option<Millis>,
+    /// When its present run began, and when that will end.
+    run: Option<Span>,
+    /// When a pod last got or lost a node.
+    changed_at: Millis,
 }
 
 /// What Muster has done to pods, in order, that the jobs have not yet reacted to.
@@ -46,7 +52,7 @@ pub struct Writes(Vec<(Uid, Write)>);
 
 enum Write {
     Bound(Name),
-    Deleted,
+    Lost { is_fault: bool },
     TimedOut,
 }
 
@@ -59,7 +65,9 @@ impl Observer for Writes {
             Some(Step { verb: Verb::Delete(pod, Cause::RuntimeLimit, _), .. }) => {
                 self.0.push((pod.uid, Write::TimedOut))
             }
-            Some(Step { verb: Verb::Delete(pod, ..), .. }) => self.0.push((pod.uid, Write::Deleted)),
+            Some(Step { verb: Verb::Delete(pod, ..), .. }) => {
+                self.0.push((pod.uid, Write::Lost { is_fault: false }))
+            }
             _ => {}
         }
     }
@@ -71,7 +79,9 @@ impl<'a> Cluster<'a> {
         testbed.put(objects::namespace(&mut translator));
         setup.queues.specs().into_iter().for_each(|(name, spec)| testbed.put(Fact::Queue(name, Some(spec))));
         testbed.set_half_life(setup.half_life);
+        testbed.set_probation(setup.faults.probation);
         objects::nodes(setup, &mut translator).into_iter().for_each(|node| testbed.put(node));
+        let nodes = testbed.server.objects.nodes.keys().cloned().collect();
         Self {
             testbed,
             setup,
@@ -83,6 +93,7 @@ impl<'a> Cluster<'a> {
             endings: BTreeSet::new(),
             fates: vec![Fate::default(); jobs.len()],
             completed: 0,
+            nodes,
         }
     }
 
@@ -96,7 +107,7 @@ impl<'a> Cluster<'a> {
         );
         let model = objects::pod(index, job, self.setup, &mut self.translator);
         let pods = (0..size).map(|place| self.create_pod(&model, (index, place), job.submitted)).collect();
-        self.active.insert(index, Active { model, pods, bound: BTreeMap::new(), started: None });
+        self.active.insert(index, Active { model, pods, bound: BTreeMap::new(), run: None, changed_at: 0 });
         Ok(())
     }
 
@@ -122,7 +133,9 @@ impl<'a> Cluster<'a> {
 
     fn end(&mut self, index: usize, job: &Active, end: Millis) {
         self.completed += 1;
-        self.fates[index].completed = job.started.map(|start| Span { start, end });
+        // A time limit may end a job that waits for a replacement.
+        let start = job.run.map(|run| run.start).or(self.fates[index].cuts.last().map(|_| end));
+        self.fates[index].completed = start.map(|start| Span { start, end });
         self.fates[index].nodes = job.pods.iter().filter_map(|uid| job.bound.get(uid)).cloned().collect();
         job.pods.iter().for_each(|uid| _ = self.places.remove(uid));
     }
@@ -141,33 +154,58 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// A job starts with its last Binding. With its first deletion it loses its work, and it makes the pod again.
-    /// A time limit ends it for good.
+    /// A node that goes down shows a health signal, is cordoned, and loses its pods.
+    pub fn change_node(&mut self, Change { at, node, is_down }: Change) {
+        let name = self.nodes[node as usize].clone();
+        let mut node = self.testbed.server.objects.nodes[&name].clone();
+        (node.cordoned, node.symptoms.signals) =
+            (is_down, Vec::from_iter(is_down.then(|| "Fault=True".into())));
+        self.testbed.put(Fact::Node(name.clone(), Some(node)));
+        let pods = self.testbed.server.objects.pods.values().filter(|pod| pod.node.as_ref() == Some(&name));
+        for uid in Vec::from_iter(pods.map(|pod| pod.uid)) {
+            self.testbed.put(Fact::Pod(uid, None));
+            self.react(uid, Write::Lost { is_fault: true }, at);
+        }
+    }
+
+    /// A job starts with its last Binding. With its first lost pod it loses the work that it has not saved, and it makes
+    /// the pod again. A time limit ends it for good.
     fn react(&mut self, uid: Uid, write: Write, now: Millis) {
         let Some(&(index, place)) = self.places.get(&uid) else { return };
         let Some(mut job) = self.active.remove(&index) else { return };
-        let duration = self.jobs[index].duration;
+        let (faults, fate) = (&self.setup.faults, &mut self.fates[index]);
+        let restart_time = if fate.cuts.is_empty() { 0 } else { faults.restart_time };
+        if job.run.is_none() {
+            fate.stalled_pod_time += job.bound.len() as Millis * (now - job.changed_at);
+        }
+        job.changed_at = now;
         match write {
             Write::Bound(node) => {
                 job.bound.insert(uid, node);
                 if job.bound.len() == job.pods.len() {
-                    job.started = Some(now);
-                    self.endings.insert((now + duration, index));
+                    let left =
+                        self.jobs[index].duration - fate.cuts.iter().map(|cut| cut.saved).sum::<Millis>();
+                    let run = job.run.insert(Span { start: now, end: now + restart_time + left });
+                    self.endings.insert((run.end, index));
                 }
             }
             Write::TimedOut => {
-                job.started.iter().for_each(|start| _ = self.endings.remove(&(start + duration, index)));
-                self.fates[index].is_timed_out = true;
+                job.run.iter().for_each(|run| _ = self.endings.remove(&(run.end, index)));
+                fate.is_timed_out = true;
                 return self.end(index, &job, now);
             }
-            Write::Deleted => {
+            Write::Lost { is_fault } => {
+                if let Some(Span { start, end }) = job.run.take() {
+                    self.endings.remove(&(end, index));
+                    fate.cuts.push(Cut {
+                        run: Span { start, end: now },
+                        is_fault,
+                        saved: faults.saved(now - start - restart_time),
+                    });
+                }
                 job.bound.remove(&uid);
                 self.places.remove(&uid);
                 job.pods[place] = self.create_pod(&job.model, (index, place), now);
-                if let Some(start) = job.started.take() {
-                    self.endings.remove(&(start + duration, index));
-                    self.fates[index].evicted.push(Span { start, end: now });
-                }
             }
         }
         self.active.insert(index, job);
@@ -175,7 +213,7 @@ impl<'a> Cluster<'a> {
 
     /// `None` unless the job waits.
     pub fn waiting_group(&self, index: usize) -> Option<GroupId> {
-        self.active.get(&index).filter(|job| job.started.is_none())?.model.group()
+        self.active.get(&index).filter(|job| job.run.is_none())?.model.group()
     }
 
     pub fn waiting_pod(&self, index: usize) -> Option<Uid> {
@@ -216,13 +254,16 @@ mod tests {
         cluster.settle(0).unwrap();
         for uid in cluster.active[&0].pods.clone() {
             cluster.testbed.put(Fact::Pod(uid, None));
-            cluster.react(uid, Write::Deleted, 30);
+            cluster.react(uid, Write::Lost { is_fault: false }, 30);
         }
         assert_eq!(cluster.next_ending(), None);
 
         cluster.settle(30).unwrap();
         cluster.complete_jobs(130);
-        assert_eq!(cluster.fates[0].evicted, [Span { start: 0, end: 30 }]);
+        assert_eq!(
+            cluster.fates[0].cuts,
+            [Cut { run: Span { start: 0, end: 30 }, is_fault: false, saved: 0 }]
+        );
         assert_eq!(cluster.fates[0].completed, Some(Span { start: 30, end: 130 }));
     }
 }

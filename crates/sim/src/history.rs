@@ -5,10 +5,22 @@ use muster_engine::Name;
 use crate::timeline::{Span, Timeline};
 use crate::{Hardware, Job, Millis};
 
+/// A run that did not reach its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    pub run: Span,
+    /// A node broke under it. Otherwise it was evicted.
+    pub is_fault: bool,
+    /// How much of its work a checkpoint has kept.
+    pub saved: Millis,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fate {
-    /// The runs that an eviction cut short, in order.
-    pub evicted: Vec<Span>,
+    /// In order.
+    pub cuts: Vec<Cut>,
+    /// For how long its pods kept their nodes while it lacked others, summed over the pods.
+    pub stalled_pod_time: Millis,
     /// The run that reached its end.
     pub completed: Option<Span>,
     /// Its queue's time limit ended that run early.
@@ -23,13 +35,17 @@ pub struct Fate {
 
 impl Fate {
     pub(crate) fn runs(&self) -> impl Iterator<Item = Span> {
-        self.evicted.iter().copied().chain(self.completed)
+        self.cuts.iter().map(|cut| cut.run).chain(self.completed)
     }
 
     /// The wait before each run. A wait that never ended has no length, and is left out.
     pub(crate) fn waits(&self, job: &Job) -> impl Iterator<Item = Span> {
-        let since = std::iter::once(job.submitted).chain(self.evicted.iter().map(|run| run.end));
+        let since = std::iter::once(job.submitted).chain(self.cuts.iter().map(|cut| cut.run.end));
         since.zip(self.runs()).map(|(start, run)| Span { start, end: run.start })
+    }
+
+    pub(crate) fn evictions(&self) -> impl Iterator<Item = &Cut> {
+        self.cuts.iter().filter(|cut| !cut.is_fault)
     }
 
     pub(crate) fn waited(&self, job: &Job) -> Option<Millis> {
@@ -47,6 +63,8 @@ pub struct History {
     pub work: u64,
     /// Forecasts were asked for.
     pub has_forecasts: bool,
+    /// The time that a restart takes, if faults were played.
+    pub restart_time: Option<Millis>,
 }
 
 impl History {

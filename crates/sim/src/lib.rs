@@ -4,6 +4,7 @@
 //! decides nothing. Every figure is worked out afterwards, from the [`History`] that it returns.
 
 mod cluster;
+mod faults;
 mod forecasts;
 mod generate;
 mod hardware;
@@ -19,14 +20,15 @@ mod text_file;
 mod timeline;
 pub mod trace;
 
+pub use faults::{Faults, LARGE_GANG, Outage};
 pub use forecasts::forecast_stride;
-pub use generate::generate;
+pub use generate::{generate, generate_training};
 pub use hardware::{Hardware, NodePool};
-pub use history::{Fate, History};
+pub use history::{Cut, Fate, History};
 pub use job::{Job, Millis};
 pub use queues::Queues;
 pub use replay::replay;
-pub use report::{Figures, NamedFigures, Report};
+pub use report::{FaultFigures, Figures, NamedFigures, Report};
 pub use setup::Setup;
 pub use text_file::TextFile;
 pub use timeline::Span;

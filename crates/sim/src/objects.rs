@@ -6,7 +6,7 @@ use muster_translate::{Catalog, Kind, Seal, Translator, wire};
 use serde_json::{Value, json};
 
 use crate::job::SECOND;
-use crate::{Hardware, Job, Setup};
+use crate::{Hardware, Job, LARGE_GANG, Setup};
 
 const GPU: &str = "nvidia.com/gpu";
 const RACK: &str = "rack";
@@ -47,7 +47,7 @@ pub fn nodes(setup: &Setup, translator: &mut Translator) -> Vec<Fact> {
 
 /// What the job's pods have in common: all but name, UID, rank and age.
 pub fn pod(index: usize, job: &Job, setup: &Setup, translator: &mut Translator) -> Pod {
-    let Setup { hardware, declare_runtimes, .. } = setup;
+    let Setup { hardware, declare_runtimes, faults, .. } = setup;
     // The engine breaks ties by the group's name, which thus follows the order of arrival.
     let group = format!("job-{index:08}");
     let owner =
@@ -69,6 +69,11 @@ pub fn pod(index: usize, job: &Job, setup: &Setup, translator: &mut Translator) 
     meta.annotations.set(keys::MIN_MEMBER, hardware.pods(job).to_string());
     let mut spec = serde_json::Map::new();
     spec.extend(declare_runtimes.then(|| ("maxRuntimeSeconds".into(), runtime.into())));
+    spec.extend(
+        faults.checkpoint_interval.map(|it| ("checkpointSeconds".into(), (it / SECOND).max(1).into())),
+    );
+    let has_spares = faults.spares > 0 && hardware.pods(job) >= LARGE_GANG;
+    spec.extend(has_spares.then(|| ("recovery".into(), json!({"spares": faults.spares}))));
     let segment = |size| ("segment".into(), json!({"size": size, "topology": {"required": [RACK]}}));
     spec.extend(hardware.segment_size(job).map(segment));
     if !spec.is_empty() {

@@ -1,4 +1,4 @@
-//! The virtual clock: it jumps to the next submission, completion or deadline of the engine.
+//! The virtual clock: it jumps to the next submission, completion, fault or deadline of the engine.
 
 use anyhow::{Result, bail};
 use muster_engine::{Engine, QueueState, Resource, Time, Warning};
@@ -23,9 +23,11 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
     check_queues(&cluster.testbed.engine, &setup.queues)?;
 
     let (mut arrivals, mut last_event) = (jobs.iter().enumerate().peekable(), now);
+    let mut changes = setup.faults.changes().into_iter().peekable();
     loop {
         let arrival = arrivals.peek().map(|(_, job)| job.submitted);
-        let event = arrival.into_iter().chain(cluster.next_ending()).min();
+        let change = changes.peek().map(|it| it.at).filter(|_| cluster.completed < jobs.len());
+        let event = [arrival, change, cluster.next_ending()].into_iter().flatten().min();
         last_event = event.unwrap_or(last_event);
         let deadline = cluster.testbed.engine.deadline().map(|time| time.0 - HEAD_START);
         let deadline = deadline.filter(|time| *time <= last_event + PATIENCE);
@@ -34,6 +36,7 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
 
         // Completions come first, so that a job that ends on its time limit is not killed.
         cluster.complete_jobs(now);
+        std::iter::from_fn(|| changes.next_if(|it| it.at <= now)).for_each(|it| cluster.change_node(it));
         let submitted =
             Vec::from_iter(std::iter::from_fn(|| Some(arrivals.next_if(|(_, job)| job.submitted <= now)?.0)));
         submitted.iter().try_for_each(|index| cluster.submit(*index))?;
@@ -54,12 +57,19 @@ pub fn replay(mut jobs: Vec<Job>, setup: &Setup, mut progress: impl FnMut(usize)
             cluster.waiting_pod(index).and_then(|uid| cluster.testbed.engine.view().why_waiting(uid));
         cluster.fates[index].stuck = blocker.map(|(_, it)| (message::reason(&it), message::explain(&it)));
     }
-    let warnings = warnings(&cluster.testbed.engine);
+    let mut warnings = warnings(&cluster.testbed.engine);
+    let (outages, first) = (&setup.faults.outages, jobs.first().map_or(0, |job| job.submitted));
+    if !outages.is_empty() && outages.iter().all(|it| it.span.end < first || it.span.start > now) {
+        warnings.push(
+            "no fault falls within the time of the jobs; down_s and submit_s must be on one clock".into(),
+        );
+    }
     let (work, fates) = (cluster.testbed.engine.work(), cluster.fates);
     let has_forecasts = setup.forecast_one_in.is_some();
     Ok(History {
         hardware: setup.hardware.clone(),
         has_forecasts,
+        restart_time: (!setup.faults.outages.is_empty()).then_some(setup.faults.restart_time),
         jobs: jobs.into_iter().zip(fates).collect(),
         warnings,
         work,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::job::{HOUR, seconds};
 use crate::timeline::Timeline;
-use crate::{Fate, History, Job, Millis, NodePool, Span};
+use crate::{Fate, Hardware, History, Job, LARGE_GANG, Millis, NodePool, Span};
 
 const EXAMPLES: usize = 5;
 
@@ -60,6 +60,21 @@ pub struct Figures {
     pub gpu_hours: f64,
     /// Jobs that their queue's time limit ended.
     pub timed_out: usize,
+    #[serde(flatten)]
+    pub faults: Option<FaultFigures>,
+}
+
+#[derive(Serialize, Debug, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct FaultFigures {
+    /// Runs that a fault cut short.
+    pub interruptions: usize,
+    pub large_gang_interruptions: usize,
+    /// From one of those until the gang had all its pods again.
+    pub mean_large_gang_stall_seconds: Option<f64>,
+    /// Of the GPU time that the jobs held, the fraction that went into work which was kept.
+    pub useful_share: Option<f64>,
+    pub large_gang_useful_share: Option<f64>,
 }
 
 #[derive(Serialize, Debug)]
@@ -149,10 +164,46 @@ fn figures(history: &History, jobs: &[&(Job, Fate)], periods: &Periods) -> Figur
         p99_wait_seconds: percentile(99),
         longest_wait_seconds: percentile(100),
         longest_gang_wait_seconds: gangs().filter_map(|(job, fate)| fate.waited(job)).max().map(seconds),
-        evictions: jobs.iter().map(|(_, fate)| fate.evicted.len()).sum(),
+        evictions: jobs.iter().map(|(_, fate)| fate.evictions().count()).sum(),
         gpu_hours: gpu_time(&|fate| fate.runs().map(|run| run.length() as f64).sum()) / HOUR as f64,
         timed_out: jobs.iter().filter(|(_, fate)| fate.is_timed_out).count(),
-        lost_gpu_hours: gpu_time(&|fate| fate.evicted.iter().map(|run| run.length() as f64).sum())
-            / HOUR as f64,
+        lost_gpu_hours: gpu_time(&|fate| {
+            fate.evictions().map(|cut| (cut.run.length() - cut.saved) as f64).sum()
+        }) / HOUR as f64,
+        faults: history.restart_time.map(|restart_time| fault_figures(&history.hardware, jobs, restart_time)),
+    }
+}
+
+fn fault_figures(hardware: &Hardware, jobs: &[&(Job, Fate)], restart_time: Millis) -> FaultFigures {
+    let large = Vec::from_iter(jobs.iter().copied().filter(|(job, _)| hardware.pods(job) >= LARGE_GANG));
+    let interruptions = |jobs: &[&(Job, Fate)]| {
+        jobs.iter().flat_map(|(_, fate)| &fate.cuts).filter(|cut| cut.is_fault).count()
+    };
+    let useful_share = |jobs: &[&(Job, Fate)]| {
+        let (mut useful, mut held) = (0.0, 0.0);
+        for (job, fate) in jobs {
+            let last = fate
+                .completed
+                .map_or(0, |run| run.length() - if fate.cuts.is_empty() { 0 } else { restart_time });
+            let (kept, gpus) = (
+                fate.cuts.iter().map(|cut| cut.saved).sum::<Millis>() + last.max(0),
+                hardware.gpus_held(job) as f64,
+            );
+            useful += gpus * kept as f64;
+            held += gpus * fate.runs().map(Span::length).sum::<Millis>() as f64
+                + f64::from(hardware.gpus_per_pod(job)) * fate.stalled_pod_time as f64;
+        }
+        (held > 0.0).then(|| useful / held)
+    };
+    let after_cuts = large.iter().flat_map(|(job, fate)| fate.cuts.iter().zip(fate.waits(job).skip(1)));
+    let stalls =
+        Vec::from_iter(after_cuts.filter(|(cut, _)| cut.is_fault).map(|(_, wait)| seconds(wait.length())));
+    FaultFigures {
+        interruptions: interruptions(jobs),
+        large_gang_interruptions: interruptions(&large),
+        mean_large_gang_stall_seconds: (!stalls.is_empty())
+            .then(|| stalls.iter().sum::<f64>() / stalls.len() as f64),
+        useful_share: useful_share(jobs),
+        large_gang_useful_share: useful_share(&large),
     }
 }

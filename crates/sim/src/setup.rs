@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use muster_engine::{DEFAULT_HALF_LIFE, Name};
 
-use crate::{Hardware, Job, Queues};
+use crate::{Faults, Hardware, Job, Queues};
 
 const POOL_LABEL: &str = "muster.dev/simulated-pool";
 
@@ -16,6 +16,7 @@ pub struct Setup {
     /// Each job's true duration is its `maxRuntimeSeconds`.
     pub declare_runtimes: bool,
     pub half_life: Duration,
+    pub faults: Faults,
     /// One in so many of the jobs that have to wait gets a forecast when it is submitted.
     pub forecast_one_in: Option<usize>,
 }
@@ -27,6 +28,7 @@ impl Setup {
             queues,
             declare_runtimes: false,
             half_life: DEFAULT_HALF_LIFE,
+            faults: Faults::default(),
             forecast_one_in: None,
         }
     }

@@ -13,6 +13,7 @@ pub struct Objects {
     /// What each Queue's status has stored.
     pub usage: BTreeMap<Name, Result<Box<UsageRecord>, Name>>,
     pub nodes: BTreeMap<Name, Node>,
+    pub bookings: BTreeMap<Name, Box<BookingObject>>,
     pub claims: BTreeMap<ObjectKey, Box<VolumeClaim>>,
     pub volumes: BTreeMap<Name, Box<Volume>>,
     /// The storage objects that only the engine reads, by kind, namespace and name.
@@ -48,6 +49,7 @@ impl Objects {
             Fact::Queue(name, it) => put(&mut self.queues, name, it),
             Fact::Usage(name, it) => put(&mut self.usage, name, Some(it)),
             Fact::Node(name, it) => put(&mut self.nodes, name, it),
+            Fact::Booking(name, it) => put(&mut self.bookings, name, it),
             Fact::Storage(fact) => self.apply_storage(fact),
             Fact::Devices(DeviceFact::Class(name, it)) => put(&mut self.device_classes, name, it),
             Fact::Devices(DeviceFact::TaintRule(name, it)) => put(&mut self.taint_rules, name, it),
@@ -102,6 +104,7 @@ impl Objects {
             .chain(listed(&self.queues, Fact::Queue))
             .chain(self.usage.iter().map(|(name, it)| Fact::Usage(name.clone(), it.clone())))
             .chain(listed(&self.nodes, Fact::Node))
+            .chain(listed(&self.bookings, Fact::Booking))
             .chain(self.other_storage.values().cloned().map(Fact::from))
             .chain(listed(&self.claims, StorageFact::Claim))
             .chain(listed(&self.volumes, StorageFact::Volume))

@@ -47,6 +47,7 @@ impl Watch {
             | Fact::PriorityClass(..)
             | Fact::Budget(..)
             | Fact::Queue(..)
+            | Fact::Booking(..)
             | Fact::Usage(..) => Self::Policies,
             Fact::Job(..) => Self::Jobs,
             Fact::Group(..) => Self::Groups,
@@ -58,12 +59,13 @@ impl Watch {
     }
 }
 
-/// What Muster writes to the PodGroups and Queues. A group that is about to be decided has no entry.
+/// What Muster writes to the PodGroups, Queues and Bookings. A group that is about to be decided has no entry.
 #[derive(Clone, Default)]
 pub struct Statuses {
     pub groups: BTreeMap<GroupId, GroupView>,
     /// Each queue's overall account, then those of its pools.
     pub queues: BTreeMap<Name, (Account, Vec<(Name, Account)>)>,
+    pub bookings: BTreeMap<Name, BookingView>,
 }
 
 /// Sees what passes between Muster and the API server, and nothing of the engine's insides.
@@ -176,6 +178,7 @@ impl<O: Observer> Testbed<O> {
         self.engine.decide(self.now);
         self.decided_at = self.now;
         drop((self.engine.take_changed_groups(), self.engine.take_changed_queues()));
+        drop((self.engine.take_changed_nodes(), self.engine.take_changed_bookings()));
         let notices = self.engine.take_notices();
         if !notices.is_empty() {
             self.observer.announced(&notices, &|| statuses(&self.engine, &self.server), self.now);
@@ -282,7 +285,7 @@ impl<O: Observer> Testbed<O> {
         has_deleted
     }
 
-    /// Writes each PodGroup's run, each Queue's usage and each node's probation, which is all that a restart keeps beside the pods.
+    /// Writes all that a restart keeps beside the pods: runs, usage, booked nodes and probations.
     pub fn write_statuses(&mut self) -> Statuses {
         let statuses = statuses(&self.engine, &self.server);
         for (id, object) in &mut self.server.objects.groups {
@@ -292,6 +295,14 @@ impl<O: Observer> Testbed<O> {
         }
         let usage = |name: &Name| Some((name.clone(), Ok(Box::new(self.engine.view().usage_record(name)?))));
         self.server.objects.usage = self.server.objects.queues.keys().filter_map(usage).collect();
+        for (name, object) in &mut self.server.objects.bookings {
+            // The status of an earlier spec does not count for this one.
+            if let Some(status) =
+                statuses.bookings.get(name).filter(|_| self.watches[Watch::Policies as usize].is_empty())
+            {
+                object.record = status.record.clone();
+            }
+        }
         for (name, node) in &mut self.server.objects.nodes {
             if let Some(probation) =
                 self.engine.view().unstored_probation(name).filter(|it| *it != node.symptoms.probation)
@@ -332,5 +343,10 @@ fn statuses(engine: &Engine, Server { objects, .. }: &Server) -> Statuses {
     Statuses {
         groups: ids.into_iter().filter_map(|id| engine.view().group(&id).map(|view| (id, view))).collect(),
         queues: objects.queues.keys().filter_map(accounts).collect(),
+        bookings: objects
+            .bookings
+            .keys()
+            .filter_map(|name| Some((name.clone(), engine.view().booking(name)?)))
+            .collect(),
     }
 }

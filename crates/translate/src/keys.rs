@@ -117,6 +117,7 @@ pub const KEPT: &[&str] = &[
     muster::GANG,
     muster::USER,
     muster::HOLD,
+    muster::CHECKPOINTED_AT,
     muster::PROBATION,
     autoscalers::DO_NOT_DISRUPT,
     autoscalers::SAFE_TO_EVICT,

@@ -43,8 +43,17 @@ fn collection_of(object: &Value) -> String {
 }
 
 fn is_namespaced(kind: &str) -> bool {
-    !["ElasticResourceQuota", "HyperNode", "Namespace", "Node", "PriorityClass", "Queue", "Topology"]
-        .contains(&kind)
+    ![
+        "Booking",
+        "ElasticResourceQuota",
+        "HyperNode",
+        "Namespace",
+        "Node",
+        "PriorityClass",
+        "Queue",
+        "Topology",
+    ]
+    .contains(&kind)
 }
 
 pub(super) fn plural(kind: &str) -> String {

@@ -6,6 +6,7 @@ use super::applicant::{applicant, held_min_resources};
 use super::decision::Decision;
 use super::explain;
 use super::selection::{Grant, Refusal, added_bill, never_fits};
+use crate::group::bookings::Permit;
 use crate::group::{Catalog, Demand, DemandKind, Group, MemberState};
 use crate::ledger::{Applicant, Charge, HoldScope, Ledger, Precedence};
 use crate::model::{Allocation, Blocker, Effort, Shared, Time};
@@ -101,8 +102,15 @@ pub fn attempt(
         (Refusal::Nodes, _) => Blocker::Capacity(Box::default()),
         (Refusal::Other(blocker), _) => *blocker,
     };
-    if let Blocker::Capacity(shortage) = &mut blocker {
-        shortage.never = never;
+    let ahead = group.own_booking(catalog).filter(|(_, it)| catalog.now < it.spec.start && never.is_none());
+    match (&mut blocker, ahead) {
+        (Blocker::Capacity(_) | Blocker::NodesBooked { .. }, Some((name, booked)))
+            if demand.kind == DemandKind::Start =>
+        {
+            blocker = Blocker::BookingAhead { booking: name.clone(), start: booked.spec.start }
+        }
+        (Blocker::Capacity(shortage), _) => shortage.never = never,
+        _ => {}
     }
     Err(blocker)
 }
@@ -147,8 +155,14 @@ fn make(mut decision: Decision, applicant: &Applicant, ledger: &mut Ledger) -> R
         decision.make(ledger)
     })?;
     let is_used = |node| grant.on_nodes().any(|id| ledger.get(id).node == Some(node));
-    let lent_until =
-        lent.into_iter().filter(|(node, _)| node.is_none_or(is_used)).filter_map(|(_, from)| from).min();
+    let (group, catalog) = (decision.group, decision.catalog);
+    let booked = catalog.bookings.iter().filter(|&(name, booked)| {
+        let is_there = |id| ledger.get(id).node.is_some_and(|node| booked.nodes.contains(node.0));
+        group.permit((name, booked), catalog.now, catalog) == Some(Permit::EndsFirst)
+            && grant.on_nodes().any(is_there)
+    });
+    let reserved = lent.into_iter().filter(|(node, _)| node.is_none_or(is_used)).filter_map(|(_, from)| from);
+    let lent_until = reserved.chain(booked.map(|(_, booked)| booked.spec.start)).min();
     let attempt = if open.is_empty() { Attempt::Admitted } else { Attempt::AdmittedOverReservations };
     Ok(Granted { grant, attempt, lent_until })
 }

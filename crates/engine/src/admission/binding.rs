@@ -173,7 +173,10 @@ impl Admission {
 
     /// The look at all the slots before a write that cannot be taken back.
     fn may_go_on(&mut self, group: &Group, world: &mut World) -> bool {
-        let may = !self.is_broken() && !world.is_paused() && self.still_fit(self.slots.pods(), group, world);
+        let may = !self.is_broken()
+            && !world.is_paused()
+            && !group.is_admitted_to_closed_nodes(world)
+            && self.still_fit(self.slots.pods(), group, world);
         if may {
             self.checked_at = world.ledger().external_changes();
         }

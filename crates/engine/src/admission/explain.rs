@@ -2,9 +2,12 @@
 //!
 //! The numbers are those of the cluster without its reservations, which are named only if they alone are in the way.
 
+use fixedbitset::FixedBitSet;
+
 use super::decision::Decision;
 use super::selection::{Refusal, Selection};
 use crate::group::{DemandKind, choice};
+use crate::inventory::Access;
 use crate::ledger::{Applicant, HoldScope, Ledger, Purpose};
 use crate::model::{Blocker, Limit};
 use crate::place::{self, Censuses};
@@ -53,13 +56,31 @@ fn by_all_rules(
         };
         ledger.release_all(&selection.traded);
         match refusal {
-            Refusal::Nodes => {
+            Refusal::Nodes => booking_in_the_way(decision, selection, ledger).unwrap_or_else(|| {
                 let shortage = place::explain(ledger, censuses, &selection.gang, &selection.sets);
                 Blocker::Capacity(Box::new(shortage.unwrap_or_default()))
-            }
+            }),
             Refusal::Other(blocker) => *blocker,
         }
     })
+}
+
+/// A Booking whose nodes the group would take, were there none.
+fn booking_in_the_way(decision: &Decision, selection: &Selection, ledger: &mut Ledger) -> Option<Blocker> {
+    let (catalog, access) = (decision.catalog, &selection.gang.access);
+    access.closed_by.first()?;
+    let mut unbooked = selection.clone();
+    unbooked.gang.access = Access { lent: access.closed.clone(), ..access.unbooked() };
+    let nodes: FixedBitSet = ledger.suppose(|ledger| {
+        let grant = unbooked.grant(ledger, decision.allowance).ok()?;
+        Some(grant.on_nodes().filter_map(|id| Some(ledger.get(id).node?.0)).collect())
+    })?;
+    let closed = access.closed_by.iter().map(|name| (name, &catalog.bookings[name]));
+    let (name, booked) =
+        closed.filter(|(_, it)| !it.nodes.is_disjoint(&nodes)).min_by_key(|(_, it)| it.spec.start)?;
+    let end_by = Some(booked.spec.start)
+        .filter(|start| catalog.now < *start && decision.demand.kind == DemandKind::Start);
+    Some(Blocker::NodesBooked { booking: name.clone(), end_by, free_at: booked.spec.end })
 }
 
 /// The first of the reservations that are closed to the group and keep something that it lacks.
@@ -80,7 +101,7 @@ fn reservation_in_the_way(
         }
         Refusal::Nodes => None,
     };
-    let mut eligible = fixedbitset::FixedBitSet::new();
+    let mut eligible = FixedBitSet::new();
     selection
         .sets
         .iter()

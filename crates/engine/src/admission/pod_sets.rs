@@ -20,6 +20,12 @@ pub fn gang<'a>(
         group.members().with(MemberState::Waiting).map(|set| (set.template.role.clone(), set.size())),
     );
     gang.size = gang.size.max(group.members().count(|state| state.is_waiting() || state.is_placed()));
+    let kind = group.any_demand().map_or(DemandKind::Relocate, |demand| demand.kind);
+    gang.access = group.access(kind, catalog.now, catalog, ledger);
+    // A start prefers a domain that has room for its spares too.
+    let largest =
+        gang.waiting.iter_mut().max_by_key(|(_, count)| *count).filter(|_| kind == DemandKind::Start);
+    largest.into_iter().for_each(|(_, count)| *count += group.spares_asked());
     if terms.layout.has_topology() {
         let pods =
             group.members().pods(MemberState::is_placed).filter_map(|pod| catalog.charge_of(pod, ledger));

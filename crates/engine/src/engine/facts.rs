@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Engine;
-use crate::group::{Group, Groups};
-use crate::model::{Caps, Fact, GroupId, GroupObject, Name};
+use crate::group::{Group, Groups, checkpoints};
+use crate::model::{Caps, Checkpoint, Checkpointer, Fact, GroupId, GroupObject, Job, Name, Notice};
 
 /// Changes that concern many groups, gathered so that one pass serves them all.
 #[derive(Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Shifts {
     pub device_nodes: BTreeSet<Option<Name>>,
     /// The StorageClasses that have been edited, or have gained or lost a free volume.
     pub storage_classes: BTreeSet<Name>,
+    /// The new ones. Only a decision knows the time, and so which are in the future.
+    pub checkpoints: Vec<(Checkpointer, Checkpoint)>,
 }
 
 impl Engine {
@@ -38,13 +40,29 @@ impl Engine {
             Fact::Queue(name, spec) => self.put_queue_within_limit(name, spec),
             Fact::Usage(name, record) => self.put_usage(name, record),
             Fact::Node(name, node) => self.take_in_node(&name, node),
+            Fact::Booking(name, object) => {
+                self.booker.put(&name, object.map(|it| *it));
+                self.shown.changed_bookings.insert(name);
+            }
             Fact::Storage(fact) => self.put_storage(fact),
             Fact::Devices(fact) => self.put_devices(fact),
-            Fact::Job(uid, job) => self.to_review.extend(self.world.put_job(&uid, job)),
+            Fact::Job(uid, job) => self.put_job(&uid, job),
             Fact::Group(id, object) => self.put_group(id, object),
             Fact::Pod(uid, pod) => self.take_in_pod(uid, pod.map(|pod| *pod)),
             Fact::Template(uid, template) => self.take_in_template(uid, template),
         }
+    }
+
+    fn put_job(&mut self, uid: &Name, job: Option<Box<Job>>) {
+        let known = self.world.catalog().jobs.get(uid).and_then(|it| it.checkpoint.as_ref());
+        if let Some(Job { itself, namespace, checkpoint: Some(new), .. }) = job.as_deref()
+            && Some(new) != known
+        {
+            self.shifts
+                .checkpoints
+                .push((Checkpointer::Job { job: itself.clone(), namespace: namespace.clone() }, new.clone()));
+        }
+        self.to_review.extend(self.world.put_job(uid, job));
     }
 
     fn put_group(&mut self, id: GroupId, object: Option<GroupObject>) {
@@ -58,8 +76,15 @@ impl Engine {
         self.recount_devices();
         self.judge_nodes();
         self.end_backoffs_of_changed_classes();
-        let Shifts { queues, namespaces, priorities, nodes, .. } = std::mem::take(&mut self.shifts);
+        let Shifts { queues, namespaces, priorities, nodes, checkpoints, .. } =
+            std::mem::take(&mut self.shifts);
+        for (object, checkpoint) in checkpoints {
+            if checkpoints::time_of(&checkpoint, self.world.now()).is_none() {
+                self.world.announce(Notice::CheckpointIgnored(object, checkpoint));
+            }
+        }
         let is_reshaped = self.rebuild_queues(&queues);
+        let nodes = self.judge_bookings(nodes || !queues.is_empty()) || nodes;
         if nodes {
             self.unpark();
         }

@@ -50,8 +50,7 @@ impl Engine {
             }
             record.iter_mut().for_each(|record| unattended.catch_up(queue, &mut record.usage, record.as_of));
         }
-        let logged_until =
-            unattended_since.map(|since| Time(since.0 - LOGS_WITHIN.as_millis() as i64)).unwrap_or_default();
+        let logged_until = unattended_since.map(|since| since - LOGS_WITHIN).unwrap_or_default();
         self.takeover.changed_at = Some(unattended.unseen_at());
         for (queue, record) in records {
             match record.map(|record| *record) {

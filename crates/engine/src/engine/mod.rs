@@ -20,8 +20,10 @@ use metering::Takeover;
 use serving::Pass;
 
 use crate::admission::Admissions;
+use crate::contention::book::Booker;
 use crate::contention::preempt::Preemptor;
 use crate::contention::reserve::Reserver;
+use crate::contention::spares::SpareKeeper;
 use crate::group::{self, Groups, Timer, World, evict, steering};
 use crate::inventory::NodeHealth;
 use crate::model::{GroupId, Name, Notice, Outcome, Pod, QueueSpec, Step, Ticket, Time, Uid, Verb};
@@ -42,6 +44,8 @@ pub struct Engine {
     budget: Budget,
     reserver: Reserver,
     preemptor: Preemptor,
+    booker: Booker,
+    spare_keeper: SpareKeeper,
     shown: Shown,
     health: NodeHealth,
     to_review: BTreeSet<GroupId>,
@@ -77,6 +81,7 @@ impl Engine {
         self.plan_evictions();
         self.settle_trials();
         self.meter();
+        self.shown.note_decision(self.booker.current(), self.world.ledger());
         if is_refresh || is_first {
             self.shown.refresh(&self.line, &self.groups, &mut self.world);
         }
@@ -143,8 +148,8 @@ impl Engine {
     }
 
     pub fn view(&self) -> View<'_> {
-        let Self { world, groups, admissions, reserver, preemptor, health, shown, .. } = self;
-        View { world, groups, admissions, reserver, preemptor, health, shown }
+        let Self { world, groups, admissions, reserver, preemptor, booker, health, shown, .. } = self;
+        View { world, groups, admissions, reserver, preemptor, booker, health, shown }
     }
 
     /// For a driver that reads no views: the engine then spends no work on their numbers.
@@ -156,8 +161,8 @@ impl Engine {
     /// for as long as facts may be missing.
     pub fn set_paused(&mut self, is_paused: bool) {
         if self.world.is_paused() && !is_paused {
-            let held_up = self.groups.values().filter(|group| group.waits() || group.is_cut());
-            self.to_review.extend(held_up.map(|group| group.id().clone()));
+            // Groups that run have had their evictions put off too.
+            self.to_review.extend(self.groups.keys().cloned());
             self.pass.resume();
         }
         self.world.set_paused(is_paused);
@@ -205,6 +210,11 @@ impl Engine {
         std::mem::take(&mut self.shown.changed_queues)
     }
 
+    /// The Bookings whose view may have changed since the last call.
+    pub fn take_changed_bookings(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.shown.changed_bookings)
+    }
+
     /// The nodes whose health may have changed since the last call.
     pub fn take_changed_nodes(&mut self) -> BTreeSet<Name> {
         std::mem::take(&mut self.shown.changed_nodes)
@@ -236,7 +246,7 @@ impl Engine {
                 }
                 Timer::UnseenAllocation(claim) => self.world.device_claims().give_up_unseen(&claim),
                 // Each decision looks at what is due.
-                Timer::NodeHealth => {}
+                Timer::NodeHealth | Timer::Booking => {}
                 Timer::VolumeBackoff => self.end_volume_backoffs(),
                 Timer::Job(uid) => self.world.note_job(&uid),
                 Timer::Review(group) => _ = self.to_review.insert(group),
@@ -245,6 +255,7 @@ impl Engine {
                     self.budget.settle(now);
                     self.reserver.invalidate();
                     self.preemptor.resume_sweep(&self.budget);
+                    self.spare_keeper.resume();
                 }
                 Timer::StuckPod => {
                     self.reserver.invalidate();
@@ -283,6 +294,7 @@ impl Engine {
         if group.demand().is_none() && self.budget.forget_cut_off(id) {
             self.world.timers_mut().set(Timer::Rested(id.clone()), None);
         }
+        self.spare_keeper.note_review(group, &self.world);
         self.shown.note_review(group, &mut self.world);
         if group.is_void() {
             self.groups.remove(id);
@@ -299,9 +311,13 @@ impl Engine {
         if self.preemptor.is_sweeping() {
             // The sweep may have passed over groups that now have a plan.
             self.refresh_soon();
-        } else if self.world.catalog().queues.any_evicts {
+        } else if self.may_evict() {
             self.preemptor.begin_sweep(&self.groups, &self.budget, &mut self.world);
         }
+    }
+
+    fn may_evict(&self) -> bool {
+        self.world.catalog().queues.any_evicts || self.world.ledger().spare_holders().next().is_some()
     }
 
     fn unpark(&mut self) {
@@ -313,7 +329,7 @@ impl Engine {
 
     fn refresh_soon(&mut self) {
         let has_use = self.shown.is_explaining()
-            || self.world.catalog().queues.any_evicts
+            || self.may_evict()
             || self.reserver.has_any_to_unpark(self.world.ledger());
         if has_use && (self.line.groups().next().is_some() || self.shown.awaits_refresh()) {
             let time = self.world.now() + REFRESH_AFTER;

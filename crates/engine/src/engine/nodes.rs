@@ -1,4 +1,4 @@
-//! Takes in nodes, and gives each the verdict on its health.
+//! Takes in nodes, gives each the verdict on its health, and has them booked.
 
 use std::time::Duration;
 
@@ -55,6 +55,21 @@ impl Engine {
             self.shown.changed_nodes.extend(judged);
         }
         self.world.timers_mut().set(Timer::NodeHealth, self.health.deadline());
+    }
+
+    /// Returns whether the booked nodes, or who may use them, have changed.
+    pub(super) fn judge_bookings(&mut self, has_cluster_changed: bool) -> bool {
+        if !has_cluster_changed && !self.booker.is_due(self.world.now()) {
+            return false;
+        }
+        self.shown.changed_bookings.extend(self.booker.current().cloned());
+        let has_changed = self.booker.judge(&self.groups, &mut self.world);
+        if has_changed {
+            self.world.ledger_mut().note_hardware_change();
+            self.to_review.extend(self.groups.keys().cloned());
+        }
+        self.world.timers_mut().set(Timer::Booking, self.booker.deadline());
+        has_changed
     }
 
     /// Call it when what the engine adds to the node, its devices or its health, has changed.

@@ -4,7 +4,7 @@ use super::Engine;
 use super::facts::entry;
 use crate::group::MemberState;
 use crate::group::pods::{self, Exit};
-use crate::model::{GroupId, Notice, Pod, Shared, Template, Uid};
+use crate::model::{Checkpointer, GroupId, Notice, Pod, Shared, Template, Uid};
 
 impl Engine {
     pub(super) fn take_in_pod(&mut self, uid: Uid, pod: Option<Pod>) {
@@ -13,6 +13,11 @@ impl Engine {
         // Only pods that this engine placed count, so tenants cannot frame a node with pods of their own binding.
         if pod.rejected {
             self.shifts.rejections.extend(pod.node.clone().zip(pods::take_placement(&mut self.world, uid)));
+        }
+        if let Some(new) = &pod.checkpoint
+            && self.world.catalog().pod(uid).is_none_or(|it| it.checkpoint != pod.checkpoint)
+        {
+            self.shifts.checkpoints.push((Checkpointer::Pod(pod.reference()), new.clone()));
         }
         self.put_pod(pod);
     }

@@ -81,6 +81,10 @@ impl Engine {
                 self.hold_afresh();
                 continue;
             }
+            if let Some(id) = self.spare_keeper.settle_next(&self.groups, &mut self.budget, &mut self.world) {
+                self.shown.changed_groups.insert(id);
+                continue;
+            }
             match self.next_in_line() {
                 Next::Try(group) => self.attempt(&group),
                 Next::LookAgain => {}
@@ -261,6 +265,7 @@ impl Engine {
     fn note_ledger_changes(&mut self) {
         let changes = self.world.ledger_mut().take_changes();
         self.reserver.note(&changes);
+        self.spare_keeper.note(&changes, self.world.ledger());
         if changes.is_external {
             if self.world.ledger().waiting_holders().next().is_some() {
                 self.reserver.invalidate();

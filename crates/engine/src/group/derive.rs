@@ -14,7 +14,7 @@ use super::segments::Segments;
 use super::shortfall::Shortfall;
 use super::state::Group;
 use super::world::World;
-use super::{choice, holds, late, late_claims, pods, revisions};
+use super::{choice, holds, late, late_claims, pods, readiness, revisions};
 use crate::model::{Blocker, Failure, GroupSpec, Phase, Rank, Resources, Start, Terms, Tier, Time};
 use crate::quota::access;
 
@@ -82,6 +82,7 @@ fn demand_on(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Optio
     }
     if tier != Tier::Completion && is_start {
         check_runtime(group, spec, world)?;
+        readiness::check_backoff(group, spec, world)?;
     }
     let expected = segments.followers().plus(&absent);
     check_members(group, spec, group.covered().plus(&expected), expected.total(), world)?;
@@ -151,10 +152,12 @@ pub fn relocation(group: &Group, world: &World) -> Option<Demand> {
 
 fn rank(group: &Group, tier: Tier, queued_at: Time, world: &World) -> Rank {
     let takes_turns = world.catalog.queues.fair_to_users(group.queue()).is_some();
+    // Its booked nodes would be idle while it waited behind others of its queue for their quota.
+    let is_booked = group.own_booking(&world.catalog).is_some_and(|(_, it)| it.spec.start <= world.now());
     Rank {
         tier,
         priority: Reverse(group.terms.priority),
-        is_promoted: Reverse(tier == Tier::Minimum && group.is_promoted()),
+        is_promoted: Reverse(tier == Tier::Minimum && (group.is_promoted() || is_booked)),
         queued_at,
         group: group.id.clone(),
         user: takes_turns.then(|| group.terms.user.clone()),

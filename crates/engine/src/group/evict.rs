@@ -10,7 +10,7 @@ use super::members::MemberState;
 use super::state::Group;
 use super::steps::MAX_UNKNOWN_OUTCOMES;
 use super::world::World;
-use super::{following, pods, stopping};
+use super::{bookings, checkpoints, following, pods, readiness, stopping};
 use crate::model::{
     Beneficiary, Cause, GroupId, LastEviction, Name, Notice, Outcome, PodRef, Target, Time, Uid, Verb,
     backoff_after,
@@ -39,6 +39,10 @@ pub(super) fn part(group: &mut Group, world: &mut World, cause: Cause, victims: 
     group.last_eviction.iter_mut().for_each(|last| last.is_of_surplus = leaves_some);
 }
 
+pub(super) fn for_booking(booking: Name, group: &mut Group, world: &mut World, victims: BTreeSet<Uid>) {
+    begin(group, world, Cause::Booked, Some(Beneficiary::Booking(booking)), victims);
+}
+
 /// Marks the victims, and then deletes them. An earlier eviction of the group's surplus gives way to this one.
 fn begin(
     group: &mut Group,
@@ -53,8 +57,11 @@ fn begin(
             cause,
             victims: victims.iter().copied().collect(),
         });
-        if matches!(cause, Cause::Preempted | Cause::Reclaimed) {
+        if cause.makes_room() {
             following::bequeath_place(group, world);
+        }
+        if cause == Cause::NotReady {
+            readiness::begin_backoff(group, world);
         }
         let pods = victims.len() as u32;
         start(group, world, (cause, claimant.clone()), victims, Stage::Marking);
@@ -83,7 +90,7 @@ pub fn try_for(
     start(
         group,
         world,
-        (cause, Some(Beneficiary { queue: queue.clone(), group: name })),
+        (cause, Some(Beneficiary::Group { queue: queue.clone(), name })),
         victims,
         Stage::Trying,
     );
@@ -136,8 +143,8 @@ fn start(
     victims: BTreeSet<Uid>,
     stage: fn(BTreeSet<Uid>) -> Stage,
 ) {
-    let is_of_surplus = matches!(cause, Cause::Preempted | Cause::Reclaimed)
-        && (victims.len() as u32) < group.members.count(MemberState::is_live);
+    let is_of_surplus =
+        cause.makes_room() && (victims.len() as u32) < group.members.count(MemberState::is_live);
     let (due, stage) = (world.now() + DELETED_WITHIN, stage(victims.clone()));
     let is_assumed =
         |pod: &&Uid| world.catalog.pods.get(pod).is_some_and(|it| it.state == MemberState::Assumed);
@@ -147,6 +154,7 @@ fn start(
         claimant,
         is_of_surplus,
         due,
+        saved_at: checkpoints::saved_at(group, &world.catalog),
         stage,
         victims,
         binding,
@@ -179,7 +187,7 @@ fn request(group: &GroupId, eviction: &Eviction, pod: Uid, world: &mut World) {
     world.request(group, verb, None);
 }
 
-/// Shortens a terminating pod's grace period to its queue's cap. Its watch shows whether that has worked.
+/// Shortens a terminating pod's grace period to its cap. Its watch shows whether that has worked.
 pub fn hasten(group: &GroupId, pod: Uid, cause: Cause, world: &mut World) {
     if let Some(pod) = world.catalog.pod(pod).map(|pod| pod.reference()) {
         world.request(group, deletion(pod, cause, world), None);
@@ -187,13 +195,17 @@ pub fn hasten(group: &GroupId, pod: Uid, cause: Cause, world: &mut World) {
 }
 
 fn deletion(pod: PodRef, cause: Cause, world: &World) -> Verb {
-    let catalog = &world.catalog;
-    let queue = catalog.charge_of(pod.uid, &world.ledger).and_then(|charge| charge.queue.as_ref());
-    let cap = queue.and_then(|queue| catalog.queues.caps(queue).grace);
-    let is_shorter =
-        |cap: &Duration| catalog.pod(pod.uid).is_some_and(|it| it.terminating || *cap < it.template.grace);
-    let grace = cap.filter(is_shorter);
+    let grace = shortened_grace(pod.uid, cause, world);
     Verb::Delete(pod, cause, grace)
+}
+
+/// The cap of the pod's queue, or of a Booking of its node, if the pod might take longer.
+fn shortened_grace(uid: Uid, cause: Cause, world: &World) -> Option<Duration> {
+    let (catalog, pod) = (&world.catalog, world.catalog.pod(uid)?);
+    let queue = catalog.charge_of(uid, &world.ledger).and_then(|charge| charge.queue.as_ref());
+    let by_queue = queue.and_then(|queue| catalog.queues.caps(queue).grace);
+    let cap = by_queue.into_iter().chain(bookings::grace_cap(pod, cause, world)).min();
+    cap.filter(|cap| pod.terminating || *cap < pod.template.grace)
 }
 
 pub fn on_outcome(group: &mut Group, world: &mut World, verb: Verb, outcome: Outcome) {
@@ -259,7 +271,7 @@ pub(super) fn advance(group: &mut Group, world: &mut World) {
     follow_bindings(group, world);
     // An operator gives each pod the grace period that it asks for.
     for (pod, cause) in stopping::take_deleted(group, world.now()) {
-        let cap = world.catalog.queues.caps(group.queue()).grace;
+        let cap = shortened_grace(pod, cause, world);
         if world.catalog.pod(pod).zip(cap).is_some_and(|(pod, cap)| cap < pod.template.grace) {
             hasten(&group.id, pod, cause, world);
         }

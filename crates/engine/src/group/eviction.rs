@@ -15,6 +15,8 @@ pub struct Eviction {
     pub is_of_surplus: bool,
     /// A victim that has not been deleted by then is as good as stuck.
     pub due: Time,
+    /// The work done before this is not lost.
+    pub saved_at: Option<Time>,
     pub stage: Stage,
     /// The victims that have not begun to terminate.
     pub victims: BTreeSet<Uid>,

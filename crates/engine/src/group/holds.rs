@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::demand::{Demand, DemandKind};
-use super::late;
 use super::members::MemberState;
 use super::run::{FOLLOWERS_HELD_FOR, RunState, UNDO_AFTER};
 use super::segments::Segments;
 use super::shortfall::{self, Shortfall};
 use super::state::{Group, Groups, Origin, Vacancy};
 use super::world::{Catalog, World};
+use super::{late, spares};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Occupant, Purpose};
-use crate::model::{GroupId, GroupSpec, JobState, Name, Segment, Time, capped};
+use crate::model::{GroupId, GroupSpec, Health, JobState, Name, Segment, Time, capped};
 use crate::place::{self, Gang};
 
 /// How long `minResources` is held once the members are Ready.
@@ -155,6 +155,12 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
             .into_iter()
             .for_each(|vacancy| hold_vacancy(group, spec, vacancy, &mut entitlement, ledger, catalog));
     }
+    // Such a node takes hours to mend. The hold keeps its quota, and looks for another.
+    let is_unhealthy = |node| {
+        ledger.nodes().get(node).node.as_ref().is_some_and(|it| matches!(it.health, Health::Unhealthy(_)))
+    };
+    let stranded = ledger.held_for(&group.id).filter(|(_, charge, _)| charge.node.is_some_and(is_unhealthy));
+    Vec::from_iter(stranded.map(|(id, ..)| id)).into_iter().for_each(|id| ledger.unplace_hold(id));
     if let Some(first) = ledger.held_for(&group.id).filter_map(|(.., hold)| hold.until).min() {
         world.wake(&group.id, first);
     }
@@ -222,7 +228,11 @@ pub fn misplaced<'a>(group: &Group, ledger: &'a Ledger) -> impl Iterator<Item = 
 pub fn traded_in(group: &Group, demand: &Demand, ledger: &Ledger) -> Vec<ChargeId> {
     match demand.kind {
         DemandKind::Relocate => misplaced(group, ledger).collect(),
-        _ => traded_for(group, &demand.shortfall, ledger),
+        _ => {
+            let holds = traded_for(group, &demand.shortfall, ledger);
+            let spares = spares::traded_in(group, demand, holds.len(), ledger);
+            [holds, spares].concat()
+        }
     }
 }
 

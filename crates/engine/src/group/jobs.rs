@@ -42,7 +42,9 @@ pub struct JobEntry {
     pub(super) ending: Option<Ending>,
     /// The places in line of its lone pods that were evicted, each with what that pod asked for.
     pub(super) places: Vec<(Time, Resources)>,
-    /// When those two are forgotten, as it has no pods.
+    /// That of its lone pods.
+    pub(super) ready_backoff: Option<crate::model::ReadyBackoff>,
+    /// When those three are forgotten, as it has no pods.
     pub(super) forget_at: Option<Time>,
     pub(super) steering: Option<Box<Steering>>,
 }

@@ -71,10 +71,9 @@ pub fn settle(group: &mut Group, spec: &GroupSpec, awaits_victims: bool, world: 
     if !expects_more || group.is_being_admitted() || !group.members.any(MemberState::is_live) {
         return;
     }
-    let awaited = awaited(group, spec);
-    let ready = Headcount::of(group.members.with(MemberState::Ready)).plus(&group.successes());
+    let (awaited, is_ready) = (awaited(group, spec), are_others_ready(group, spec));
     let Some(milestones) = group.run.as_mut().and_then(Run::milestones_mut) else { return };
-    if Shortfall::of(spec, &ready.plus(&awaited)).is_met() {
+    if is_ready {
         milestones.ready_at.get_or_insert(world.now());
     }
     let is_paused = awaits_victims && group.members.any(MemberState::is_waiting);
@@ -99,4 +98,10 @@ pub(super) fn end_of_first_holds(group: &Group, period: Duration, catalog: &Cata
 
 pub fn roles(spec: &GroupSpec) -> impl Iterator<Item = (&Name, u32, &Late)> {
     spec.roles.iter().filter_map(|role| Some((&role.name, role.min_member, role.late.as_ref()?)))
+}
+
+/// Whether the minimum is Ready, but for the late members that are still to come.
+pub(super) fn are_others_ready(group: &Group, spec: &GroupSpec) -> bool {
+    let ready = Headcount::of(group.members.with(MemberState::Ready)).plus(&group.successes());
+    Shortfall::of(spec, &ready.plus(&awaited(group, spec))).is_met()
 }

@@ -1,5 +1,5 @@
-//! The time limits that end a wait or a run: `maxWaitSeconds`, `maxRuntimeSeconds`, `recovery.timeoutSeconds`, and
-//! the time that a cut bind has to be completed.
+//! The time limits that end a wait or a run: `maxWaitSeconds`, `maxRuntimeSeconds`, `recovery.timeoutSeconds`,
+//! `recovery.readyTimeoutSeconds`, and the time that a cut bind has to be completed.
 //!
 //! Invariant: the run time is that of the start's terms, so it holds whatever becomes of the spec.
 
@@ -7,7 +7,7 @@ use super::members::MemberState;
 use super::run::{Run, RunState, UNDO_AFTER, WaitState};
 use super::state::{Group, Outlook};
 use super::world::{Catalog, World};
-use super::{evict, mending, stopping};
+use super::{evict, mending, readiness, stopping};
 use crate::model::{Blocker, Cause, Failure, GroupSpec, OnMaxWait, Start, Time};
 
 /// A gang that is bound in part is undone sooner, at this many refusals.
@@ -129,7 +129,13 @@ pub fn due_eviction(
         _ => (Cause::BindUndone, None),
     };
     let failure = run.failure.map(|failure| failure.cause);
-    failure.or(has_come(limit, group, world).then_some(cause))
+    // On facts that may be missing, a gang that is Ready may not look it.
+    let ready_by = spec
+        .and_then(|spec| readiness::deadline(group, spec))
+        .filter(|_| !world.is_paused() && group.members.any(MemberState::is_live));
+    failure
+        .or(has_come(limit, group, world).then_some(cause))
+        .or(has_come(ready_by, group, world).then_some(Cause::NotReady))
 }
 
 /// Whether the time has come. If not, the group is reviewed when it has.

@@ -5,6 +5,8 @@
 //! inside this module. Later layers reach the ledger, the steps and the timers through [`World`], and each of those
 //! keeps its own invariants.
 
+pub mod bookings;
+pub mod checkpoints;
 pub mod choice;
 mod demand;
 mod derive;
@@ -23,6 +25,7 @@ mod mending;
 mod outbox;
 pub mod pods;
 mod progress;
+mod readiness;
 mod restart;
 mod restore;
 mod restore_holds;
@@ -31,6 +34,7 @@ mod revisions;
 mod run;
 mod segments;
 mod shortfall;
+pub mod spares;
 mod state;
 pub mod steering;
 mod steps;

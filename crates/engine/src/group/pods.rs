@@ -203,7 +203,7 @@ fn end_steps(world: &mut World, group: &mut Group, pod: &Pod, is_deleted: bool) 
                 queue: queue.clone(),
                 user: user.clone(),
                 bill,
-                since: pod.bound_at(),
+                since: pod.bound_at().max(eviction.saved_at.unwrap_or_default()),
             });
         }
     }

@@ -136,7 +136,7 @@ impl Group {
         self.claimed_members = 0;
         let (is_restart, run) = (self.is_restarting(), self.run.as_mut()?);
         if demand.kind == DemandKind::Start {
-            let (at, terms) = (now.max(run.latest().just_after()), demand.terms.clone());
+            let (at, terms) = (run.next_start_at(now), demand.terms.clone());
             let mut start = Start { at: if is_restart { run.latest() } else { at }, terms };
             match is_restart {
                 true => restart::carry_on(&mut start, &mut run.earlier_runtime, at),

@@ -53,6 +53,7 @@ fn from_record(group: &mut Group) -> RecordedHolds {
         is_promoted: record.is_promoted,
         released_at: record.released_at,
         failure: record.failure,
+        ready_backoff: record.ready_backoff,
         owners: record.owners.into_iter().collect(),
         jobs: record.jobs.into_iter().collect(),
         earlier_runtime: record.earlier_runtime,
@@ -67,8 +68,8 @@ fn from_record(group: &mut Group) -> RecordedHolds {
         run.deleted_successes.add(&recorded.role, deleted);
     }
     group.run = Some(run);
-    let RunRecord { start, holds, more_holds, held_quota, .. } = *record;
-    RecordedHolds { started_at: start.map(|start| start.at), holds, more_holds, held_quota }
+    let RunRecord { start, holds, more_holds, held_quota, spares, .. } = *record;
+    RecordedHolds { started_at: start.map(|start| start.at), holds, more_holds, held_quota, spares }
 }
 
 /// Takes up a start that the pods show and the status does not.
@@ -144,7 +145,7 @@ fn resume_eviction(group: &mut Group, world: &mut World) {
         let (role, segment) = (&entry.pod.template.role, entry.segment().cloned());
         let unit = match cause {
             _ if going.contains(&segment) => Some(Unit::Segment),
-            Cause::Preempted | Cause::Reclaimed => surplus.take(role, &segment),
+            _ if cause.makes_room() => surplus.take(role, &segment),
             Cause::Requeued if segment.is_some() => surplus.take(role, &segment),
             // A whole segment was not cut itself, so its gang was.
             Cause::BindUndone if segment.as_ref().is_some_and(|it| whole.contains(&it)) => {
@@ -197,6 +198,9 @@ impl Group {
             until,
             count,
         });
+        let mut spares =
+            Vec::from_iter(ledger.spares_of(&self.id).filter_map(|(id, ..)| ledger.node_name(id).cloned()));
+        spares.sort();
         let success = |(role, count): (&Option<Name>, u32)| Successes {
             role: role.clone(),
             count,
@@ -215,6 +219,7 @@ impl Group {
             is_promoted: run.is_promoted,
             released_at: run.released_at,
             failure: run.failure,
+            ready_backoff: run.ready_backoff,
             running_at,
             ready_at,
             late_over: late_over.into_iter().collect(),
@@ -232,6 +237,7 @@ impl Group {
             refused: run.was_refused,
             holds: holds.collect(),
             held_quota,
+            spares,
             ..RunRecord::default()
         })
     }

@@ -23,6 +23,7 @@ pub struct RecordedHolds {
     pub holds: Vec<HoldRecord>,
     pub more_holds: bool,
     pub held_quota: Resources,
+    pub spares: Vec<Name>,
 }
 
 pub fn settle(group: &mut Group, spec: &GroupSpec, recorded: RecordedHolds, world: &mut World) {

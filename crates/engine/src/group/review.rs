@@ -5,8 +5,8 @@ use super::run::Run;
 use super::state::{Group, Outlook};
 use super::world::World;
 use super::{
-    derive, evict, following, holds, late, limits, mending, pods, progress, restart, restore, restore_holds,
-    terms,
+    bookings, derive, evict, following, holds, late, limits, mending, pods, progress, readiness, restart,
+    restore, restore_holds, spares, terms,
 };
 use crate::model::{Blocker, GroupSpec, JobState, Phase, Time};
 
@@ -34,9 +34,12 @@ pub fn review(group: &mut Group, wait: Option<Wait>, world: &mut World) {
     });
     if let Ok(written) = written {
         group.late_roles = late::roles(written).map(|(name, ..)| name.clone()).collect();
+        // A lone pod that is made again is another group, and could not use a spare.
+        group.spares_asked = if group.id.lone.is_none() { written.recovery.spares } else { 0 };
         pods::apply_segment_rules(world, group, &written.layout.segments);
     }
-    let recorded_holds = restore::run(group, written.as_ref().ok().copied(), world);
+    let mut recorded_holds = restore::run(group, written.as_ref().ok().copied(), world);
+    let recorded_spares = recorded_holds.as_mut().map(|it| std::mem::take(&mut it.spares));
     following::settle(group, world);
     super::late_claims::follow(group, written.as_ref().ok().copied(), world);
     evict::advance(group, world);
@@ -60,11 +63,20 @@ pub fn review(group: &mut Group, wait: Option<Wait>, world: &mut World) {
         }
         settle_run(group, spec, awaits_victims, world);
     }
-    let is_due_for_eviction = evict_if_due(group, spec.as_deref().ok(), stall.is_some(), world);
+    let mut is_due_for_eviction = evict_if_due(group, spec.as_deref().ok(), stall.is_some(), world);
     if let (Ok(spec), true) = (&spec, stall.is_some() || !group.is_being_admitted()) {
         mending::settle(group, spec, world);
     }
     holds::settle(group, spec.as_deref().ok(), world);
+    if let Some(nodes) = recorded_spares {
+        spares::restore(group, &nodes, world);
+    }
+    is_due_for_eviction |= bookings::settle(group, world);
+    // An eviction that has just begun ends the group's holds.
+    if group.is_doomed() {
+        holds::settle(group, spec.as_deref().ok(), world);
+    }
+    spares::settle(group, world);
     let by_job = following::blocker(group, &world.catalog);
     group.phase = phase(group, by_job.as_ref());
     group.ends = ends(group, stall.as_ref());
@@ -106,12 +118,14 @@ pub fn review(group: &mut Group, wait: Option<Wait>, world: &mut World) {
 }
 
 fn settle_run(group: &mut Group, spec: &GroupSpec, awaits_victims: bool, world: &mut World) {
+    readiness::settle(group, spec, world);
     late::settle(group, spec, awaits_victims, world);
     mending::watch_followers(group, spec, world);
     let was_short = group.milestones().map(|it| it.lost_at.is_some());
     progress::settle(group, spec, world);
     // A late role whose time is up is a loss. A loss, or a start, in turn sets the other late roles' time going.
     if group.milestones().map(|it| it.lost_at.is_some()) != was_short {
+        readiness::settle(group, spec, world);
         late::settle(group, spec, awaits_victims, world);
     }
     if let (Some(start), true) = (group.start(), group.members.any(MemberState::is_placed)) {

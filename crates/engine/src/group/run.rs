@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::members::{Headcount, Likeness, MemberSet, MemberState, Members};
-use crate::model::{Failure, Name, Segment, Start, Time};
+use crate::model::{Failure, Name, ReadyBackoff, Segment, Start, Time};
 
 /// How long a gang may stay bound in part before it is undone.
 pub const UNDO_AFTER: Duration = Duration::from_secs(30);
@@ -26,6 +26,7 @@ pub struct Run {
     /// The gang has waited so long that it goes first in its queue.
     pub is_promoted: bool,
     pub failure: Option<Failure>,
+    pub ready_backoff: Option<ReadyBackoff>,
     /// The UIDs of the members' controllers.
     pub owners: BTreeSet<Name>,
     /// The UIDs of the members' jobs.
@@ -162,9 +163,14 @@ impl Run {
         self.start().map_or(self.queued_at, |start| start.at)
     }
 
+    /// The time that a start would get if it were admitted now.
+    pub fn next_start_at(&self, now: Time) -> Time {
+        now.max(self.latest().just_after())
+    }
+
     /// The latest start, less the time that the gang ran before it without giving up its room.
     pub fn running_since(&self) -> Time {
-        Time(self.latest().0.saturating_sub(self.earlier_runtime.as_millis() as i64))
+        self.latest() - self.earlier_runtime
     }
 
     pub fn includes(&self, pods: &Likeness) -> bool {

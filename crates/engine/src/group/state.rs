@@ -41,6 +41,8 @@ pub struct Group {
 
     /// The size that the gang had before the admission that grows it, while that is under way.
     pub(super) size_before: Option<Box<GangSize>>,
+    /// The terminating pods whose grace period Muster has tried to shorten for a Booking.
+    pub(super) hastened: Vec<Uid>,
     /// Its last pod has gone to another group.
     pub(super) is_deserted: bool,
     /// What an earlier leader left has been read. A group may be reviewed twice at start-up, and must get its holds once.
@@ -60,6 +62,8 @@ pub struct Group {
     /// The terms that the group runs on or, if it does not run, those that it asks for.
     pub(super) terms: Arc<Terms>,
     pub(super) late_roles: Vec<Name>,
+    /// How many spares its spec asks for.
+    pub(super) spares_asked: u32,
     pub(super) phase: Phase,
     pub(super) ends: Option<Time>,
     pub(super) outlook: Outlook,
@@ -130,6 +134,7 @@ impl Group {
             broken: BTreeMap::new(),
             followers_due: BTreeMap::new(),
             size_before: None,
+            hastened: Vec::new(),
             is_deserted: false,
             is_taken_up: false,
             followed: Vec::new(),
@@ -139,6 +144,7 @@ impl Group {
             reported_successes: Headcount::default(),
             terms: Arc::default(),
             late_roles: Vec::new(),
+            spares_asked: 0,
             phase: Phase::Pending,
             ends: None,
             outlook: Outlook::Nothing,
@@ -225,6 +231,10 @@ impl Group {
         if let (Outlook::InLine(demand, _), Some(intake)) = (&mut self.outlook, intake) {
             (demand.shortfall, demand.late) = (intake.shortfall, intake.followers);
         }
+    }
+
+    pub fn spares_asked(&self) -> u32 {
+        self.spares_asked
     }
 
     pub fn has_segments(&self) -> bool {

@@ -200,11 +200,11 @@ fn due_change(steering: &mut Steering, job: &Job, awaits_pods: bool) -> Option<J
 /// Forgets in time what only the job's pods gave a meaning. Returns when.
 fn remember(world: &mut World, uid: &Name) -> Option<Time> {
     let (now, entry) = (world.now(), world.catalog.jobs.entry_mut(uid)?);
-    let has_memories = entry.ending.is_some() || !entry.places.is_empty();
+    let has_memories = entry.ending.is_some() || !entry.places.is_empty() || entry.ready_backoff.is_some();
     entry.forget_at =
         (has_memories && !entry.has_pods()).then(|| entry.forget_at.unwrap_or(now + REMEMBERED_FOR));
     if entry.forget_at.take_if(|time| *time <= now).is_some() {
-        (entry.ending, entry.places) = Default::default();
+        (entry.ending, entry.places, entry.ready_backoff) = Default::default();
     }
     let forget_at = entry.forget_at;
     if entry.job.is_none() && !entry.has_pods() && forget_at.is_none() {

@@ -62,6 +62,7 @@ pub(super) fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) 
         priority: capped(priority(group, spec, catalog), caps.priority),
         preemptible: !is_protected(group, spec, catalog) || is_unvouched,
         max_runtime: caps.runtime(spec.max_runtime),
+        booking: spec.booking.clone(),
         layout: spec.layout.clone(),
         size: spec.size(),
     }

@@ -15,6 +15,8 @@ pub enum Timer {
     UnseenAllocation(ObjectKey),
     /// A node has been avoided, or on probation, for long enough.
     NodeHealth,
+    /// A Booking begins or ends.
+    Booking,
     /// A PersistentVolumeClaim has sat out its pause.
     VolumeBackoff,
     /// The job with this UID needs a review.

@@ -9,6 +9,7 @@ use super::jobs::Jobs;
 use super::members::Pods;
 use super::steps::{StepState, Steps};
 use super::timers::{Timer, Timers};
+use crate::inventory::Bookings;
 use crate::ledger::{Charge, Ledger};
 use crate::model::*;
 use crate::quota::{History, Queues};
@@ -21,6 +22,7 @@ pub struct Catalog {
     pub jobs: Jobs,
     pub queues: Queues,
     pub history: History,
+    pub bookings: Bookings,
     pub namespaces: FxHashMap<Name, Namespace>,
     pub priorities: FxHashMap<Name, PriorityClass>,
     pub budgets: BTreeMap<ObjectKey, DisruptionBudget>,
@@ -137,6 +139,10 @@ impl World {
 
     pub fn queues_mut(&mut self) -> &mut Queues {
         &mut self.catalog.queues
+    }
+
+    pub fn set_bookings(&mut self, bookings: Bookings) {
+        self.catalog.bookings = bookings;
     }
 
     pub fn history_mut(&mut self) -> &mut History {

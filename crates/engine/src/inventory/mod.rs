@@ -1,5 +1,6 @@
-//! What exists in the cluster, whoever uses it: the nodes that a pod may use, topology, node health, storage and devices.
+//! What exists in the cluster, whoever uses it: the nodes that a pod may use, topology, node health, Bookings, storage and devices.
 
+mod bookings;
 mod device_pool;
 mod devices;
 mod domains;
@@ -11,6 +12,7 @@ mod storage;
 mod strikes;
 mod volume_backoffs;
 
+pub use bookings::{Access, Booked, Bookings};
 pub use device_pool::{DevicePool, Draw};
 pub use devices::{Devices, Reachable};
 pub use domains::{DomainCache, Domains, NodePath};

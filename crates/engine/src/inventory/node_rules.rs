@@ -76,6 +76,8 @@ pub enum Suitability {
     Usual,
     /// A fault there would stop the group's other nodes too.
     OnProbation,
+    /// It is booked, or has a spare, so the group may be evicted from it.
+    Lent,
 }
 
 pub fn preference(constraints: &Constraints, node: &Node) -> Preference {

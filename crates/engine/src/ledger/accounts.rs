@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::charge::{Charge, ChargeState};
-use super::hold::{HoldScope, Purpose};
+use super::hold::{Hold, HoldScope, Purpose};
 use crate::model::{Aliases, Amount, Bill, Meter, Name, ObjectKey, Pick, Resources, count};
 
 /// Two claims may have like shares of one device, so their picks alone do not tell them apart.
@@ -19,12 +19,13 @@ fn bill<'a>(
     aliases: &'a Aliases,
 ) -> (Bill, impl Iterator<Item = (SharedClaim<'a>, Bill)>) {
     let claims = |are_shared| charge.allotments.iter().filter(move |it| it.shared.is_some() == are_shared);
+    let shape = charge.hold().and_then(Hold::lent_shape).unwrap_or(&charge.shape);
     let mut own = match charge.hold().map(|hold| &hold.scope) {
         Some(HoldScope::Quota(bill) | HoldScope::UserQuota(bill)) => bill.clone(),
-        _ => Bill::of(&charge.shape.requests, pools),
+        _ => Bill::of(&shape.requests, pools),
     };
-    if !charge.shape.devices.is_empty() {
-        own.raise_to(&Bill::of(&aliases.spell_out(charge.shape.as_asked()), pools));
+    if !shape.devices.is_empty() {
+        own.raise_to(&Bill::of(&aliases.spell_out(shape.as_asked()), pools));
     }
     // The requests include the fewest devices that the pod's own claims can get, and they may have got more.
     let mut devices = Resources::default();

@@ -104,6 +104,10 @@ impl Charge {
         if let ChargeState::Held(hold) = &self.state { Some(hold) } else { None }
     }
 
+    pub fn is_spare(&self) -> bool {
+        self.hold().is_some_and(|hold| hold.purpose == Purpose::Spare)
+    }
+
     pub fn is_pod(&self) -> bool {
         self.state.is_pod()
     }

@@ -1,9 +1,9 @@
 //! Room or quota that is kept for someone, and that no pod uses yet.
 //!
-//! Invariant: [`Hold::is_open_to`] alone says whether another group may use it. A running gang trades its own holds
-//! for the pods that they are for.
+//! Invariant: [`Hold::is_open_to`] alone says whether another group may use room that a hold takes. A running gang
+//! trades its own holds for the pods that they are for.
 
-use crate::model::{Bill, GroupId, Name, Node, Pool, Rank, Time};
+use crate::model::{Bill, GroupId, Name, Node, Pool, Rank, Resources, Shape, Shared, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
@@ -25,6 +25,8 @@ pub enum Purpose {
     LateMember,
     /// For the part of `minResources` that a running gang's pods do not cover yet.
     MinResources,
+    /// For a member that a running gang may yet lose.
+    Spare,
     /// For a waiting group, so that smaller ones cannot starve it.
     Reservation(Seat),
     /// For a waiting group that has had pods evicted.
@@ -39,6 +41,9 @@ pub enum HoldScope {
     Node,
     /// The charge's requests and devices, wherever they are.
     Anywhere,
+    /// Quota for a pod of this shape, and a claim to its room on the charge's node. The charge requests nothing, so that
+    /// room counts as free, and [`Hold::kept_from`] says who must leave it.
+    Lent(Shared<Shape>),
     /// No room, but this much of the charge's queue's quota.
     Quota(Bill),
     /// The same, of its user's quota alone.
@@ -91,6 +96,16 @@ impl Hold {
     /// Whether the holder still waits to be admitted. Such a hold is no part of its queue's use.
     pub fn is_reserved(&self) -> bool {
         matches!(self.purpose, Purpose::Reservation(_) | Purpose::Preemption)
+    }
+
+    /// The shape that it is for, if it is a spare.
+    pub fn lent_shape(&self) -> Option<&Shared<Shape>> {
+        if let HoldScope::Lent(shape) = &self.scope { Some(shape) } else { None }
+    }
+
+    /// The room that a group which borrows no spares must leave free on the hold's node.
+    pub fn kept_from(&self, group: Option<&GroupId>) -> Option<&Resources> {
+        self.lent_shape().filter(|_| self.holder.as_ref() != group).map(|shape| &shape.requests)
     }
 
     /// `node` is the only one that the hold bears on, if there is such a one.

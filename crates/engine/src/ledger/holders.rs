@@ -12,6 +12,7 @@ use crate::model::{GroupId, Name};
 pub struct Holders {
     pub running: BTreeMap<GroupId, BTreeSet<ChargeId>>,
     pub waiting: BTreeMap<GroupId, BTreeSet<ChargeId>>,
+    pub spares: BTreeMap<GroupId, BTreeSet<ChargeId>>,
     /// The holds on nodes of each queue's own running groups.
     pub held: BTreeMap<Name, BTreeSet<ChargeId>>,
 }
@@ -19,6 +20,9 @@ pub struct Holders {
 impl Holders {
     pub fn list(&mut self, id: ChargeId, charge: &Charge, present: bool) {
         let Some(holder) = charge.hold().and_then(|hold| hold.holder.as_ref()) else { return };
+        if charge.is_spare() {
+            return list(&mut self.spares, holder, id, present);
+        }
         let index = if charge.is_reserved() { &mut self.waiting } else { &mut self.running };
         list(index, holder, id, present);
         if let (Some(queue), Some(_)) = (&charge.queue, charge.node) {

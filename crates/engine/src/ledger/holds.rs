@@ -1,12 +1,12 @@
 //! The ledger's questions about holds: whose they are, and who may use them.
 
-use super::Ledger;
 use super::charge::{Charge, ChargeId};
 use super::hold::{Applicant, Hold, HoldScope, Precedence};
-use crate::model::{Bill, GroupId, Name, Node};
+use super::{Ledger, NodeId};
+use crate::model::{Bill, GroupId, Name, Node, Resources, Shape, Shared};
 
 impl Ledger {
-    /// The holds of a group that has been admitted.
+    /// The holds of a group that has been admitted, but for its spares.
     pub fn held_for(
         &self,
         group: &GroupId,
@@ -20,6 +20,27 @@ impl Ledger {
         group: &GroupId,
     ) -> impl Iterator<Item = (ChargeId, &Charge, &Hold)> + Clone + use<'_> {
         self.holders.waiting.get(group).into_iter().flatten().filter_map(|id| self.hold(*id))
+    }
+
+    pub fn spares_of(
+        &self,
+        group: &GroupId,
+    ) -> impl Iterator<Item = (ChargeId, &Charge, &Shared<Shape>)> + Clone + use<'_> {
+        let holds = self.holders.spares.get(group).into_iter().flatten().filter_map(|id| self.hold(*id));
+        holds.filter_map(|(id, charge, hold)| Some((id, charge, hold.lent_shape()?)))
+    }
+
+    pub fn spare_holders(&self) -> impl Iterator<Item = &GroupId> {
+        self.holders.spares.keys()
+    }
+
+    /// What is free on the node for a group that borrows no spares.
+    pub fn free_beside_spares(&self, node: NodeId, group: Option<&GroupId>) -> Resources {
+        let entry = self.nodes.get(node);
+        let kept = entry.spares.iter().filter_map(|id| self.get(*id).hold()?.kept_from(group));
+        let mut free = entry.free.clone();
+        kept.for_each(|requests| free.add(requests, -1));
+        free
     }
 
     pub fn running_holders(&self) -> impl Iterator<Item = &GroupId> {
@@ -91,7 +112,8 @@ impl Ledger {
 
     /// Takes a running group's hold off its node. It keeps its quota, and gets another node when one has room.
     pub fn unplace_hold(&mut self, id: ChargeId) {
-        let charge = Charge { node: None, ..self.get(id).clone() };
+        let (cards, allotments) = Default::default();
+        let charge = Charge { node: None, cards, allotments, ..self.get(id).clone() };
         self.release(id);
         self.add(charge);
     }

@@ -60,7 +60,7 @@ pub enum Change {
     Opening,
     /// A change to what Muster's pods could ever have: to the hardware, to storage, or to other schedulers' pods.
     Capacity,
-    /// A change to a node or its devices.
+    /// A change to a node, its devices or its Bookings.
     Hardware,
 }
 
@@ -299,13 +299,18 @@ impl Ledger {
             }
         }
         if changed {
-            self.changes.room = true;
-            self.epoch += 1;
-            self.hardware_changes += 1;
             self.touch(self.nodes.find(name));
-            self.note_external_change();
+            self.note_hardware_change();
         }
         changed
+    }
+
+    /// A node has changed, or who may use it.
+    pub fn note_hardware_change(&mut self) {
+        self.changes.room = true;
+        self.epoch += 1;
+        self.hardware_changes += 1;
+        self.note_external_change();
     }
 
     /// Charges the named node, whether or not it exists or has room.
@@ -435,7 +440,7 @@ impl Ledger {
             let (node, is_reserved) = (charge.node, charge.is_reserved());
             self.holders.list(id, charge, is_added);
             self.billed.extend(billed_to(charge));
-            if node.is_some() && !is_reserved {
+            if node.is_some() && !is_reserved && !charge.is_spare() {
                 self.mix.count(&charge.shape, if is_added { 1 } else { -1 });
             }
             self.changes.queues.extend(charge.queue.iter().flat_map(|it| self.accounts.lineage(it)).cloned());

@@ -29,6 +29,8 @@ pub struct NodeEntry {
     /// The kind of GPU that it has.
     pub accelerator: Option<Resource>,
     pub charges: Vec<ChargeId>,
+    /// Those of the charges that are spares.
+    pub spares: Vec<ChargeId>,
     pub cards: CardAccounts,
     /// The meters of the pools that the node is in.
     pub pool_meters: Box<[Meter]>,
@@ -66,6 +68,7 @@ pub struct Nodes {
     domains: DomainCache,
     with_accelerators: FixedBitSet,
     on_probation: FixedBitSet,
+    with_spares: FixedBitSet,
     by_accelerator: BTreeMap<Resource, FixedBitSet>,
     pool_meters: Vec<Meter>,
     allocatable: Resources,
@@ -129,6 +132,10 @@ impl Nodes {
 
     pub fn with_accelerators(&self) -> &FixedBitSet {
         &self.with_accelerators
+    }
+
+    pub fn with_spares(&self) -> &FixedBitSet {
+        &self.with_spares
     }
 
     pub fn on_probation(&self) -> &FixedBitSet {
@@ -280,7 +287,13 @@ impl Nodes {
     }
 
     pub(super) fn list(&mut self, id: NodeId, (charge, of): (ChargeId, &Charge), present: bool) {
-        let NodeEntry { charges, cards, .. } = &mut self.entries[id.0];
+        let NodeEntry { charges, spares, cards, .. } = &mut self.entries[id.0];
+        if of.is_spare() {
+            spares.retain(|listed| *listed != charge);
+            spares.extend(present.then_some(charge));
+            self.with_spares.grow(id.0 + 1);
+            self.with_spares.set(id.0, !spares.is_empty());
+        }
         cards.count(of, if present { 1 } else { -1 });
         if present {
             charges.push(charge);

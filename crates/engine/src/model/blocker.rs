@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Amount, Cause, DeviceTrouble, Effort, Name, QueueState, Resource, Segment, SegmentName, Shape, Shared,
-    Time,
+    Amount, Cause, DeviceTrouble, Effort, Name, QueueState, ReadyBackoff, Resource, Segment, SegmentName,
+    Shape, Shared, Time,
 };
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
@@ -132,6 +132,19 @@ pub enum Blocker {
         needed: Amount,
         free: Amount,
     },
+    /// It would fit, but for this Booking of others.
+    NodesBooked {
+        booking: Name,
+        /// It may use the nodes if its time limit ends it by then.
+        end_by: Option<Time>,
+        free_at: Time,
+    },
+    /// It does not fit yet, and its own Booking begins at this time.
+    BookingAhead {
+        booking: Name,
+        start: Time,
+    },
+    NotReadyInTime(ReadyBackoff),
     /// The run has failed at this time limit.
     TimedOut(Cause),
     /// A time limit has ended the job, which has Muster's mark.
@@ -344,6 +357,9 @@ pub enum Rejection {
     /// Holds the field of its devices.
     DeviceUnsupported(Name),
     Pool,
+    Booked,
+    /// What is free there is another gang's spare.
+    Spare,
 }
 
 /// Why none of a pool's devices may be given out.

@@ -15,29 +15,46 @@ pub enum Cause {
     Preempted,
     /// For a queue that is within its guarantee, from one that is beyond its own.
     Reclaimed,
+    /// It had borrowed the spare of a gang that has lost a member.
+    SpareTaken,
+    /// Its nodes are wanted for a Booking.
+    Booked,
+    /// The gang was bound, and was not Ready in time.
+    NotReady,
 }
 
 impl Cause {
-    pub const ALL: [Cause; 6] = [
+    pub const ALL: [Cause; 9] = [
         Self::BindUndone,
         Self::Requeued,
         Self::WaitLimit,
         Self::RuntimeLimit,
         Self::Preempted,
         Self::Reclaimed,
+        Self::SpareTaken,
+        Self::Booked,
+        Self::NotReady,
     ];
+
+    /// Whether the pods go because someone else needs their room, and through no fault of their own.
+    pub fn makes_room(self) -> bool {
+        matches!(self, Self::Preempted | Self::Reclaimed | Self::SpareTaken | Self::Booked)
+    }
 
     pub(crate) fn is_time_limit(self) -> bool {
         matches!(self, Self::WaitLimit | Self::RuntimeLimit)
     }
 }
 
-/// The group for which others are evicted.
+/// Whom pods are evicted for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Beneficiary {
-    pub queue: Name,
+pub enum Beneficiary {
     /// Its name is given only within its namespace.
-    pub group: Option<Name>,
+    Group {
+        queue: Name,
+        name: Option<Name>,
+    },
+    Booking(Name),
 }
 
 /// The latest eviction of a group's pods.

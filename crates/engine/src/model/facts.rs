@@ -1,9 +1,9 @@
 //! What the engine is told about the cluster.
 
 use super::{
-    Declaration, DeviceClaim, DeviceClass, DeviceSelector, DisruptionBudget, GroupId, Job, Name, Namespace,
-    Node, ObjectKey, Pod, PriorityClass, QueueSpec, RunRecord, Shared, Slice, StorageFact, TaintRule,
-    Template, Uid, UsageRecord, Verdicts,
+    BookingObject, Declaration, DeviceClaim, DeviceClass, DeviceSelector, DisruptionBudget, GroupId, Job,
+    Name, Namespace, Node, ObjectKey, Pod, PriorityClass, QueueSpec, RunRecord, Shared, Slice, StorageFact,
+    TaintRule, Template, Uid, UsageRecord, Verdicts,
 };
 
 /// The latest state of one object; `None` once it is deleted. Facts may repeat.
@@ -18,6 +18,7 @@ pub enum Fact {
     /// What a Queue's status has stored, or why that cannot be used. It counts only before the first decision.
     Usage(Name, Result<Box<UsageRecord>, Name>),
     Node(Name, Option<Node>),
+    Booking(Name, Option<Box<BookingObject>>),
     Storage(StorageFact),
     Devices(DeviceFact),
     /// The key is the UID. A job that is being deleted is `None` already.

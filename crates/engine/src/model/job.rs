@@ -1,6 +1,6 @@
 //! A job: an owner of pods, of a kind that Muster can read.
 
-use super::{Cause, Name, Owner, Shared};
+use super::{Cause, Checkpoint, Name, Owner, Shared};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Job {
@@ -20,6 +20,7 @@ pub struct Job {
     pub fragility: Fragility,
     pub controls: Shared<Controls>,
     pub mark: Option<JobMark>,
+    pub checkpoint: Option<Checkpoint>,
 }
 
 /// The least is the most alive.

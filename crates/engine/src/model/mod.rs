@@ -2,6 +2,7 @@
 
 mod bill;
 mod blocker;
+mod booking;
 mod cards;
 mod cause;
 mod device_claims;
@@ -36,6 +37,7 @@ mod usage;
 
 pub use bill::*;
 pub use blocker::*;
+pub use booking::*;
 pub use cards::*;
 pub use cause::*;
 pub use device_claims::*;

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Amount, Beneficiary, Cause, GroupId, HealthNews, JobNews, Name, Owner, PodRef, Time, Uid};
+use super::{
+    Amount, Beneficiary, Cause, Checkpoint, GroupId, HealthNews, JobNews, Name, Owner, PodRef, Time, Uid,
+};
 
 /// Something that happened once, for Events, logs and metrics.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +48,8 @@ pub enum Notice {
         news: JobNews,
     },
     Health(HealthNews),
+    /// The checkpoint of this pod or job is in the future, or is no time.
+    CheckpointIgnored(Checkpointer, Checkpoint),
     /// The pod does not say soundly which of the node's shared cards it is on, so none is handed out.
     CardsInDoubt {
         pod: PodRef,
@@ -87,4 +91,10 @@ pub enum RunOutcome {
     Evicted,
     /// Its pods were deleted, or its job was suspended.
     Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Checkpointer {
+    Pod(PodRef),
+    Job { job: Owner, namespace: Name },
 }

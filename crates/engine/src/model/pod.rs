@@ -47,7 +47,11 @@ pub struct Pod {
     pub shows_timed_out: bool,
     /// Set once Muster has marked the pod as a victim.
     pub eviction_mark: Option<Cause>,
+    pub checkpoint: Option<Checkpoint>,
 }
+
+/// When a pod or a job says that it last saved its work. The error is the text, where that is no time.
+pub type Checkpoint = Result<Time, Name>;
 
 impl Pod {
     /// `None` for a pod that only takes up room. A pod stays in the group that it was bound in, whatever its labels

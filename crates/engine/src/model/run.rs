@@ -33,6 +33,7 @@ pub struct RunRecord {
     pub is_promoted: bool,
     pub released_at: Option<Time>,
     pub failure: Option<Failure>,
+    pub ready_backoff: Option<ReadyBackoff>,
     pub running_at: Option<Time>,
     pub ready_at: Option<Time>,
     /// The late roles that have come, or whose time is up.
@@ -56,6 +57,16 @@ pub struct RunRecord {
     pub more_holds: bool,
     /// What is left of `minResources`.
     pub held_quota: Resources,
+    /// The node of each spare.
+    pub spares: Vec<Name>,
+}
+
+/// The pause after starts that were not Ready in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReadyBackoff {
+    /// How many there have been in a row.
+    pub timeouts: u32,
+    pub until: Time,
 }
 
 /// What has stood idle for a waiting group. That would be lost if the group yielded, so from then on it yields only

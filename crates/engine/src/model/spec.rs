@@ -39,6 +39,9 @@ pub struct GroupSpec {
     pub max_wait: Option<Duration>,
     pub on_max_wait: OnMaxWait,
     pub recovery: Recovery,
+    /// How often it saves its work.
+    pub checkpoint_interval: Option<Duration>,
+    pub booking: Option<Name>,
 }
 
 impl GroupSpec {
@@ -85,6 +88,9 @@ pub struct Recovery {
     pub restart_hold: Duration,
     /// The survivors are deleted once replacements have found no room for this long.
     pub requeue_after: Option<Duration>,
+    /// The gang is requeued unless it has been Ready within this time of its start.
+    pub ready_within: Option<Duration>,
+    pub spares: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

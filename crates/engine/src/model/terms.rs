@@ -17,6 +17,8 @@ pub struct Terms {
     pub priority: i32,
     pub preemptible: bool,
     pub max_runtime: Option<Duration>,
+    /// The Booking whose nodes it may use, if that is for its queue.
+    pub booking: Option<Name>,
     pub layout: Layout,
     pub size: GangSize,
 }
@@ -64,6 +66,8 @@ impl Terms {
             priority: self.priority.min(asked.priority),
             preemptible: self.preemptible || asked.preemptible,
             max_runtime: self.max_runtime.into_iter().chain(asked.max_runtime).min(),
+            // Admins decide whom a Booking is for, so a gang that runs may come to name one.
+            booking: asked.booking.clone().or(self.booking.clone()),
             layout: asked.layout.also_within(&self.layout),
             size: self.size.clone(),
         }

@@ -104,6 +104,7 @@ fn by_shape(sets: &[PodSet]) -> Vec<PodSet> {
 fn usable(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> FixedBitSet {
     let mut usable = ledger.nodes_mut().eligible(&set.shape.constraints).all.clone();
     gang.within.iter().for_each(|within| usable.intersect_with(within));
+    usable.difference_with(&gang.access.closed);
     if gang.pools == PoolChoice::ANY || set.shape.requests.accelerator().is_none() {
         return usable;
     }
@@ -138,7 +139,7 @@ impl<C: Clearing> Supply for PricedRoom<C> {
             let mut found = Vec::new();
             if usable.contains(node.0) {
                 let most = most.min(openings::when_empty(ledger, node, &set.shape));
-                openings::open_up(ledger, node, &set.shape, most, &self.clearing, &mut found);
+                openings::open_up(ledger, node, &gang.incoming(set), most, &self.clearing, &mut found);
             }
             NodeOffer {
                 room: found.len() as u32,
@@ -159,7 +160,13 @@ impl<C: Clearing> Supply for PricedRoom<C> {
             let mut usable = usable(ledger, gang, set);
             scope.within.iter().for_each(|within| usable.intersect_with(within));
             let most_per_node = rules::most_per_node(&gang.incoming(set));
-            let openings = openings::cheapest(ledger, set, most_per_node, usable.clone(), &self.clearing);
+            let openings = openings::cheapest(
+                ledger,
+                (&gang.incoming(set), set.count),
+                most_per_node,
+                usable.clone(),
+                &self.clearing,
+            );
             if index == 0 && openings.len() < set.count as usize {
                 return None;
             }
@@ -189,7 +196,10 @@ impl<C: Clearing> PricedRoom<C> {
             if obstacles.len() > 1 && !self.clearing.may_clear_all(ledger, &obstacles) {
                 continue;
             }
-            let has_room = |ledger: &Ledger, node| ledger.nodes().get(node).holds(&set.shape) > 0;
+            let has_room = |ledger: &Ledger, node| {
+                ledger.nodes().get(node).holds(&set.shape) > 0
+                    && gang.incoming(set).free_on(ledger, node).holds(&set.shape.requests) > 0
+            };
             let mut freed = vec![node];
             for id in obstacles {
                 if !has_room(ledger, node) && ledger.nodes().get(node).charges.contains(&id) {

@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+use crate::inventory::Access;
 use crate::ledger::{Charge, ChargeId, ChargeState, Ledger, NodeId, Occupant};
 use crate::model::{Layout, Name, Namespace, Payer, Segment, Shape, Shared, Terms};
 use crate::quota::Allowance;
@@ -69,6 +70,7 @@ pub struct Gang<'a> {
     /// `None` to leave out of account the quota whose use depends on the node.
     pub allowance: Option<&'a Allowance<'a>>,
     pub pools: PoolChoice,
+    pub access: Access,
 }
 
 impl<'a> Gang<'a> {
@@ -85,6 +87,7 @@ impl<'a> Gang<'a> {
             favoured: None,
             allowance: None,
             pools: PoolChoice::ANY,
+            access: Access::default(),
         }
     }
 
@@ -112,7 +115,7 @@ impl<'a> Gang<'a> {
     }
 
     pub(super) fn incoming_like<'s>(&'s self, shape: &'s Shape, occupant: &'s Occupant) -> IncomingPod<'s> {
-        let Self { layout, namespaces, allowance, pools, .. } = self;
+        let Self { layout, namespaces, allowance, pools, access, .. } = self;
         IncomingPod {
             shape,
             occupant,
@@ -121,6 +124,7 @@ impl<'a> Gang<'a> {
             namespaces,
             allowance: *allowance,
             pools,
+            access,
         }
     }
 }

@@ -38,7 +38,7 @@ pub use fill::with_devices;
 pub use gang::{Anchor, Gang, PodSet};
 pub use member_order::arrange;
 pub use never::never_fits;
-pub use packing::{packed_by, room_for};
+pub use packing::{packed_by, room_for, room_outside};
 pub use pricing::Clearing;
 use scope::Scope;
 use supply::FreeRoom;
@@ -53,10 +53,16 @@ use crate::rules::Fit;
 /// The charges of each pod set, in the order of the pod sets.
 pub type Placement = Vec<Vec<ChargeId>>;
 
-/// Charges room for every pod set, or for none.
+/// Charges room for every pod set, or for none. Booked nodes are borrowed only if no others will do.
 pub fn place(ledger: &mut Ledger, gang: &Gang, sets: &[PodSet]) -> Option<Placement> {
     if ledger.work().is_spent() || (sets.len() > 1 && lacks_room(ledger, sets)) {
         return None;
+    }
+    if !gang.access.lent.is_clear()
+        && let Some(slots) =
+            place(ledger, &Gang { access: gang.access.without_lent_nodes(), ..gang.clone() }, sets)
+    {
+        return Some(slots);
     }
     let tree = Tree::new(gang, sets);
     let candidates = |ledger: &mut Ledger, shape: &Shape| ledger.nodes_mut().candidates(shape);

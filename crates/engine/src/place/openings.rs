@@ -3,9 +3,10 @@
 use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
-use super::{Clearing, PodSet, packing};
+use super::{Clearing, packing};
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Effort, Shape};
+use crate::rules::IncomingPod;
 
 /// Room for one more pod on a node, once the obstacles are gone.
 pub struct Opening<P> {
@@ -18,35 +19,35 @@ pub fn when_empty(ledger: &Ledger, node: NodeId, shape: &Shape) -> u32 {
     ledger.nodes().get(node).node.as_ref().map_or(0, |node| node.allocatable.holds(&shape.requests))
 }
 
-/// The openings for the pod set on these nodes, the cheapest first.
+/// The openings for so many pods on these nodes, the cheapest first.
 pub fn cheapest<C: Clearing>(
     ledger: &Ledger,
-    set: &PodSet,
+    (incoming, count): (&IncomingPod, u32),
     most_per_node: u32,
     usable: FixedBitSet,
     clearing: &C,
 ) -> Vec<Opening<C::Price>> {
     let nodes = ledger.nodes();
-    let when_empty = |id| when_empty(ledger, id, &set.shape).min(most_per_node);
+    let when_empty = |id| when_empty(ledger, id, incoming.shape).min(most_per_node);
     let mut capacity = 0_u32;
     if !usable.ones().any(|id| {
         capacity = capacity.saturating_add(when_empty(NodeId(id)));
-        capacity >= set.count
+        capacity >= count
     }) {
         return Vec::new();
     }
 
     let mut fullest_first = Vec::new();
-    nodes.tightest_first(usable, packing::packed_by(&set.shape), 0, |id| {
+    nodes.tightest_first(usable, packing::packed_by(incoming.shape), 0, |id| {
         fullest_first.push(id);
         true
     });
     let mut openings = Vec::new();
     for (priced, node) in fullest_first.into_iter().rev().enumerate() {
-        if priced >= C::NODES_PRICED && openings.len() >= 2 * set.count as usize {
+        if priced >= C::NODES_PRICED && openings.len() >= 2 * count as usize {
             break;
         }
-        open_up(ledger, node, &set.shape, when_empty(node).min(set.count), clearing, &mut openings);
+        open_up(ledger, node, incoming, when_empty(node).min(count), clearing, &mut openings);
     }
     openings.sort_by_key(|opening| (opening.price, opening.node));
     openings
@@ -56,7 +57,7 @@ pub fn cheapest<C: Clearing>(
 pub fn open_up<C: Clearing>(
     ledger: &Ledger,
     node: NodeId,
-    shape: &Shape,
+    incoming @ IncomingPod { shape, .. }: &IncomingPod,
     most: u32,
     clearing: &C,
     openings: &mut Vec<Opening<C::Price>>,
@@ -69,26 +70,27 @@ pub fn open_up<C: Clearing>(
     let mut movable: Vec<_> =
         entry.charges.iter().filter_map(|id| Some((clearing.price(ledger, *id)?, *id))).collect();
     movable.sort();
-    let (mut free, mut price, mut obstacles) = (entry.free.clone(), C::Price::default(), Vec::new());
+    let (mut free, mut price, mut obstacles) =
+        (incoming.free_on(ledger, node), C::Price::default(), Vec::new());
     let (requests, mut cards) = (&shape.requests, CardPlan::new(entry, shape));
     for _ in 0..most {
         if let Some(cards) = &mut cards {
             let Some(in_the_way) = cards.free_one_more(ledger, &mut movable) else { return };
             for (own, id) in in_the_way {
-                free.add(&ledger.get(id).shape.requests, 1);
+                free.add(incoming.gain_from(ledger.get(id)), 1);
                 price = price + own;
                 obstacles.push(id);
             }
         }
         while let Some((lacking, _)) = requests.iter().find(|(resource, amount)| free.get(resource) < *amount)
         {
-            let holds_some = |(_, id): &(_, ChargeId)| ledger.get(*id).shape.requests.get(lacking) > 0;
+            let holds_some = |(_, id): &(_, ChargeId)| incoming.gain_from(ledger.get(*id)).get(lacking) > 0;
             let Some((own, id)) = movable.iter().position(holds_some).map(|index| movable.remove(index))
             else {
                 return;
             };
             cards.iter_mut().for_each(|cards| cards.note_gone(id));
-            free.add(&ledger.get(id).shape.requests, 1);
+            free.add(incoming.gain_from(ledger.get(id)), 1);
             price = price + own;
             obstacles.push(id);
         }

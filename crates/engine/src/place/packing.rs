@@ -93,6 +93,13 @@ pub fn harmless(entry: &NodeEntry, shape: &Shape, most: u32) -> u32 {
     (1..=most).rev().find(|pods| stranded(*pods) <= already).unwrap_or(0)
 }
 
+/// The same as [`room_for`], without these nodes.
+pub fn room_outside(closed: &FixedBitSet, nodes: &mut Nodes, shape: &Shape, limit: u32) -> u32 {
+    let within =
+        (!closed.is_clear()).then(|| nodes.eligible(&shape.constraints).all.difference(closed).collect());
+    room_within(nodes, shape, limit, &Scope { within, near: Vec::new() })
+}
+
 /// How many pods of the shape the nodes have free room for, counted no further than `limit`.
 /// No rule that looks at other pods is asked, so fewer may fit.
 pub fn room_for(nodes: &mut Nodes, shape: &Shape, limit: u32) -> u32 {

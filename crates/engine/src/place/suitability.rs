@@ -14,7 +14,7 @@ pub struct Suitabilities(Vec<(Suitability, FixedBitSet)>);
 impl Suitabilities {
     /// Judges the nodes for the gang's pods of one shape.
     pub fn among(judged: &FixedBitSet, nodes: &Nodes, gang: &Gang, shape: &Shape) -> Self {
-        let (mut risky, mut favoured) = (FixedBitSet::new(), FixedBitSet::new());
+        let (mut risky, mut favoured) = (FixedBitSet::new(), gang.access.favoured.clone());
         let most_per_node = gang.layout.pods_per_node.unwrap_or(u32::MAX);
         for id in nodes.on_probation().intersection(judged) {
             let holds = nodes.check(NodeId(id)).map_or(0, |node| node.allocatable.holds(&shape.requests));
@@ -25,7 +25,12 @@ impl Suitabilities {
                 favoured.grow_and_insert(id);
             }
         }
-        let mut all = vec![(Suitability::OnProbation, risky), (Suitability::Favoured, favoured)];
+        let lent = &gang.access.lent | nodes.with_spares();
+        let mut all = vec![
+            (Suitability::Lent, lent),
+            (Suitability::OnProbation, risky),
+            (Suitability::Favoured, favoured),
+        ];
         all.retain(|(_, nodes)| !nodes.is_clear());
         Self(all)
     }

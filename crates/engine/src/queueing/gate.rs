@@ -27,8 +27,8 @@ pub enum Gauge {
     UrgentChanges(Name),
     /// The free amount over all uncordoned nodes.
     Free(Resource),
-    /// How many pods of the shape fit.
-    PodsThatFit(Shared<Shape>),
+    /// How many pods of the shape fit, off the nodes of these Bookings.
+    PodsThatFit(Shared<Shape>, Vec<Name>),
     /// What the queue leaves unused of its quota or its guarantee, or a user of the quota for each.
     Headroom(Name, Limit, Meter),
 }
@@ -127,10 +127,11 @@ pub fn shut_gate(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &mut
     {
         return Some(Gate { gauge: Gauge::Free(resource.clone()), threshold });
     }
-    let (shape, needed) = shapes
-        .into_iter()
-        .find(|(shape, needed)| place::room_for(ledger.nodes_mut(), shape, *needed) < *needed)?;
-    Some(Gate { gauge: Gauge::PodsThatFit(shape), threshold: needed.into() })
+    let access = group.access(demand.kind, catalog.now, catalog, ledger);
+    let (shape, needed) = shapes.into_iter().find(|(shape, needed)| {
+        place::room_outside(&access.closed, ledger.nodes_mut(), shape, *needed) < *needed
+    })?;
+    Some(Gate { gauge: Gauge::PodsThatFit(shape, access.closed_by), threshold: needed.into() })
 }
 
 /// The least that a demand would take, whichever of the waiting pods were chosen.

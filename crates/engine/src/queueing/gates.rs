@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::gate::{Gate, Gauge};
@@ -66,7 +67,7 @@ fn triggers(gauge: &Gauge) -> Vec<Trigger> {
         Gauge::Untried | Gauge::Resting => Vec::new(),
         Gauge::Changes(..) => vec![Trigger::Pass],
         Gauge::UrgentChanges(_) => vec![Trigger::Pass, Trigger::Room],
-        Gauge::Free(_) | Gauge::PodsThatFit(_) => vec![Trigger::Room],
+        Gauge::Free(_) | Gauge::PodsThatFit(..) => vec![Trigger::Room],
         Gauge::Headroom(queue, ..) => vec![Trigger::RoomIn(queue.clone())],
     }
 }
@@ -88,7 +89,7 @@ impl Gates {
     pub fn within_limit(&self, gate: Gate, queue: &Name, ledger: &Ledger) -> Gate {
         let is_full = self.shape_gates.get(queue).is_some_and(|gates| *gates >= MAX_SHAPE_GATES);
         match gate.gauge {
-            Gauge::PodsThatFit(_) if is_full => Gate::next_change(queue, Change::Any, ledger),
+            Gauge::PodsThatFit(..) if is_full => Gate::next_change(queue, Change::Any, ledger),
             _ => gate,
         }
     }
@@ -102,7 +103,7 @@ impl Gates {
         }
         let behind = thresholds.entry(gate.threshold).or_default();
         let ranks = behind.by_queue.entry(queue.clone()).or_default();
-        if ranks.all().is_empty() && matches!(gate.gauge, Gauge::PodsThatFit(_)) {
+        if ranks.all().is_empty() && matches!(gate.gauge, Gauge::PodsThatFit(..)) {
             count(&mut self.shape_gates, queue.clone(), true);
         }
         ranks.insert(rank);
@@ -122,7 +123,7 @@ impl Gates {
         self.crowds.get_mut(gate).into_iter().for_each(|crowd| _ = crowd.changed.insert(queue.clone()));
         if behind.by_queue.get_mut(queue).is_some_and(|ranks| ranks.remove(rank)) {
             behind.by_queue.remove(queue);
-            if matches!(gate.gauge, Gauge::PodsThatFit(_)) {
+            if matches!(gate.gauge, Gauge::PodsThatFit(..)) {
                 count(&mut self.shape_gates, queue.clone(), false);
             }
         }
@@ -291,9 +292,14 @@ fn level_of(
         Gauge::Changes(..) => published.get(gauge).copied().unwrap_or(0),
         Gauge::UrgentChanges(_) => ledger.version().into(),
         Gauge::Free(resource) => ledger.unreserved(resource),
-        Gauge::PodsThatFit(shape) => {
+        Gauge::PodsThatFit(shape, bookings) => {
+            let mut closed = FixedBitSet::new();
+            bookings
+                .iter()
+                .filter_map(|name| catalog.bookings.get(name))
+                .for_each(|it| closed.union_with(&it.nodes));
             let highest = thresholds.keys().next_back().copied().unwrap_or(0);
-            place::room_for(ledger.nodes_mut(), shape, highest as u32).into()
+            place::room_outside(&closed, ledger.nodes_mut(), shape, highest as u32).into()
         }
         Gauge::Headroom(queue, limit, meter) => {
             let user = if let Limit::UserQuota(user) = limit { user } else { &Name::default() };

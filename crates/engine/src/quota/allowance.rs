@@ -5,7 +5,8 @@ use super::guarantee::outside_pools;
 use super::tree::Queues;
 use crate::ledger::{Charge, Ledger, Total};
 use crate::model::{
-    Amount, Bill, Blocker, Limit, Meter, Name, Payer, Pool, QueueState, Resources, limit_on, times_in,
+    Amount, Bill, Blocker, Limit, Meter, Name, Payer, Pool, QueueSpec, QueueState, Resources, limit_on,
+    times_in,
 };
 
 #[derive(Clone)]
@@ -209,7 +210,19 @@ impl<'a> Allowance<'a> {
                 || it.resource.is_of_class()
                 || ledger.devices().aliases().contains(&it.resource)
         });
-        Balance(meters.filter_map(|meter| Some((meter.clone(), self.headroom(ledger, meter)?))).collect())
+        // What goes to a guaranteed pool is not held to the overall guarantee, so only the whole bill can be judged by that.
+        let left = |meter: &Meter| {
+            let has_pools = |spec: &QueueSpec| {
+                spec.guaranteed.iter().any(|(it, _)| it.pool.is_some() && it.resource == meter.resource)
+            };
+            let is_certain = |bound: &Bound| {
+                bound.limit != Limit::Guarantee
+                    || meter.pool.is_some()
+                    || !self.queues.get(bound.queue).is_some_and(has_pools)
+            };
+            self.bounds(ledger, meter).filter(is_certain).map(|bound| bound.headroom()).min()
+        };
+        Balance(meters.filter_map(|meter| Some((meter.clone(), left(meter)?))).collect())
     }
 
     /// Whether the queue, or an ancestor, has a guarantee in some pool.

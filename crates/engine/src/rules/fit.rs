@@ -3,8 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{LASTING_RULES, RELENTING_RULES};
+use crate::inventory::Access;
 use crate::ledger::{Charge, Ledger, NodeId, Occupant};
-use crate::model::{Effort, Layout, Meter, Name, Namespace, Node, Pool, Rejection, Relations, Shape};
+use crate::model::{
+    Effort, Layout, Meter, Name, Namespace, Node, Pool, Rejection, Relations, Resources, Shape,
+};
 use crate::quota::{Allowance, Balance};
 
 const SET_UP_WORK: usize = 16;
@@ -20,9 +23,24 @@ pub struct IncomingPod<'a> {
     pub namespaces: &'a FxHashMap<Name, Namespace>,
     pub allowance: Option<&'a Allowance<'a>>,
     pub pools: &'a PoolChoice,
+    pub access: &'a Access,
 }
 
 impl IncomingPod<'_> {
+    /// The node's free room, less the spares that the pod may not borrow.
+    pub fn free_on(&self, ledger: &Ledger, node: NodeId) -> Resources {
+        match self.access.keeps_off_spares {
+            true => ledger.free_beside_spares(node, self.occupant.group.as_ref()),
+            false => ledger.nodes().get(node).free.clone(),
+        }
+    }
+
+    /// The room that the pod would gain if the charge went.
+    pub fn gain_from<'c>(&self, charge: &'c Charge) -> &'c Resources {
+        let spare = charge.hold().filter(|_| self.access.keeps_off_spares);
+        spare.and_then(|hold| hold.kept_from(self.occupant.group.as_ref())).unwrap_or(&charge.shape.requests)
+    }
+
     pub(super) fn balance(&self, ledger: &Ledger) -> Balance {
         self.allowance.map(|allowance| allowance.balance(ledger)).unwrap_or_default()
     }

@@ -15,6 +15,7 @@ mod matching;
 pub mod peers;
 mod pods_per_node;
 mod pools;
+mod set_aside;
 pub mod spread;
 mod stock;
 pub mod volume_binding;
@@ -30,7 +31,9 @@ use crate::ledger::Ledger;
 type SetUp = fn(&mut Ledger, &IncomingPod) -> Option<Box<dyn fit::Rule>>;
 
 /// A node that these close stays closed, however many more pods are placed.
-const LASTING_RULES: [SetUp; 9] = [
+const LASTING_RULES: [SetUp; 11] = [
+    set_aside::set_up_for_bookings,
+    set_aside::set_up_for_spares,
     pools::set_up,
     exclusive_claims::set_up,
     host_ports::set_up,

@@ -28,7 +28,8 @@ pub(super) fn set_up(
 
 impl Rule for PodsPerNode {
     fn room(&self, site: &Site) -> Result<u32, Rejection> {
-        let members = || site.charges().filter(|charge| charge.occupant.group.as_ref() == Some(&self.group));
+        let own = || site.charges().filter(|charge| charge.occupant.group.as_ref() == Some(&self.group));
+        let members = || own().filter(|charge| !charge.is_spare());
         let in_role = members().filter(|charge| charge.occupant.role == self.role).count();
         let left = |limit: u32, there: usize| limit.saturating_sub(there as u32 + site.taken);
         match left(self.of_group, members().count()).min(left(self.of_role, in_role)) {

@@ -2,7 +2,7 @@
 
 use super::View;
 use super::types::*;
-use crate::group::{Group, MemberState, pods};
+use crate::group::{Group, MemberState, pods, spares};
 use crate::model::*;
 
 impl<'a> View<'a> {
@@ -38,6 +38,8 @@ impl<'a> View<'a> {
                 refusal
             },
             trouble: trouble(group),
+            booking: self.booking_note(group),
+            spares_lacking: spares::wanted(group).saturating_sub(ledger.spares_of(id).count() as u32),
             end: group.end().cloned(),
             min_member: spec.map_or(0, |spec| spec.min_member),
             counts: Counts {
@@ -48,7 +50,13 @@ impl<'a> View<'a> {
                 succeeded: group.successes().total(),
                 failed: group.failures().map(|set| set.size()).sum(),
             },
-            charged: ledger.bill(charges.chain(ledger.held_for(id).map(|(_, charge, _)| charge))).part(None),
+            charged: ledger
+                .bill(
+                    charges
+                        .chain(ledger.held_for(id).map(|(_, charge, _)| charge))
+                        .chain(ledger.spares_of(id).map(|(_, charge, _)| charge)),
+                )
+                .part(None),
             run: self.record(group),
             generated: generated(group),
         })

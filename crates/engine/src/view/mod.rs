@@ -2,6 +2,7 @@
 //!
 //! Invariant: no decision reads anything here.
 
+mod bookings;
 mod forecasts;
 mod groups;
 mod nodes;
@@ -16,6 +17,7 @@ mod types;
 mod unattended;
 mod usage;
 
+pub use bookings::{BookingNote, BookingPhase, BookingView, Exit, Obstacle};
 pub use forecasts::{MIN_ENDED_RUNS, PLAYS, Play};
 pub use run_times::Draws;
 pub use runs::gpus_of;
@@ -25,6 +27,7 @@ pub use types::*;
 pub use unattended::Unattended;
 
 use crate::admission::Admissions;
+use crate::contention::book::Booker;
 use crate::contention::preempt::Preemptor;
 use crate::contention::reserve::Reserver;
 use crate::group::{Groups, World};
@@ -38,6 +41,7 @@ pub struct View<'a> {
     pub(crate) admissions: &'a Admissions,
     pub(crate) reserver: &'a Reserver,
     pub(crate) preemptor: &'a Preemptor,
+    pub(crate) booker: &'a Booker,
     pub(crate) health: &'a NodeHealth,
     pub(crate) shown: &'a Shown,
 }

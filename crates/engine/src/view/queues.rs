@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::View;
 use super::types::{Account, ChargeKind, ChargeView, QueueView};
-use crate::ledger::ChargeState;
+use crate::ledger::{ChargeState, Hold};
 use crate::model::{Limits, Meter, Name, Pool, QueueState, Resource, UsageRecord, Warning, limit_on};
 use crate::quota::{access, guarantee, warnings};
 
@@ -82,6 +82,7 @@ impl<'a> View<'a> {
                 ChargeState::Bound => ChargeKind::Bound,
                 ChargeState::Assumed => ChargeKind::Assumed,
                 ChargeState::Held(hold) if hold.is_reserved() => ChargeKind::Reserved,
+                ChargeState::Held(_) if charge.is_spare() => ChargeKind::Spare,
                 ChargeState::Held(_) => ChargeKind::Held,
             };
             let picks = charge.allotments.iter().flat_map(|it| &it.allocation.picks);
@@ -89,7 +90,7 @@ impl<'a> View<'a> {
                 node: ledger.node_name(id).cloned(),
                 queue: charge.queue.clone(),
                 kind,
-                requests: charge.shape.requests.clone(),
+                requests: charge.hold().and_then(Hold::lent_shape).unwrap_or(&charge.shape).requests.clone(),
                 cards: charge.cards,
                 devices: picks.map(|pick| pick.device.clone()).collect(),
             }

@@ -10,6 +10,7 @@ use super::scale_up::ScaleUp;
 use super::tallies::Tallies;
 use super::usage::Usage;
 use crate::group::{Group, Groups, World};
+use crate::ledger::Ledger;
 use crate::model::{GroupId, Name, Notice, Warning};
 use crate::queueing::Line;
 use crate::quota::warnings;
@@ -33,6 +34,9 @@ pub struct Shown {
     pub changed_groups: BTreeSet<GroupId>,
     pub changed_queues: BTreeSet<Name>,
     pub changed_nodes: BTreeSet<Name>,
+    pub changed_bookings: BTreeSet<Name>,
+    /// The ledger's version when the Bookings were last reported. `None` if a group has been reviewed since.
+    bookings_shown_at: Option<u64>,
     /// The groups whose reservation may have changed. That happens often, so they are reported at the next refresh.
     due_at_refresh: BTreeSet<GroupId>,
 }
@@ -53,6 +57,7 @@ impl Shown {
             }
             world.announce(Notice::RunEnded(Box::new(run)));
         }
+        self.bookings_shown_at = None;
         self.forecasts.note_review(group, world.now());
         self.changed_groups.insert(group.id().clone());
         self.changed_queues.extend(self.tallies.update(group));
@@ -79,6 +84,13 @@ impl Shown {
     pub fn report_at_refresh(&mut self, groups: impl Iterator<Item = GroupId>) {
         if self.is_explaining() {
             self.due_at_refresh.extend(groups);
+        }
+    }
+
+    /// Any change to a group or to the ledger may change what is in a Booking's way.
+    pub fn note_decision<'a>(&mut self, bookings: impl Iterator<Item = &'a Name>, ledger: &Ledger) {
+        if self.bookings_shown_at.replace(ledger.version()) != Some(ledger.version()) {
+            self.changed_bookings.extend(bookings.cloned());
         }
     }
 

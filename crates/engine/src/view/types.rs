@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::bookings::BookingNote;
 use super::tallies::Tally;
 use crate::model::*;
 
@@ -26,6 +27,9 @@ pub struct GroupView {
     pub refused_eviction: Option<(Name, Name)>,
     /// A member that has failed or does not start, and why.
     pub trouble: Option<(Name, Name)>,
+    pub booking: Option<BookingNote>,
+    /// How many of the spares that it asks for it lacks, while it runs.
+    pub spares_lacking: u32,
     pub end: Option<End>,
     pub min_member: u32,
     pub counts: Counts,
@@ -134,6 +138,7 @@ pub enum ChargeKind {
     Held,
     /// A hold for a group that waits.
     Reserved,
+    Spare,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -76,6 +76,25 @@ fn it_catches_a_false_reason() {
 }
 
 #[test]
+fn it_catches_a_pod_on_a_broken_node() {
+    caught(&["unhealthy nodes"], |fact| edit_node(fact, |node| node.symptoms.signals.clear()));
+}
+
+#[test]
+fn it_catches_a_booking_that_is_not_drained() {
+    caught(&["drained nodes"], |fact| {
+        if let Fact::Booking(_, Some(object)) = fact {
+            object.spec.iter_mut().for_each(|spec| spec.evicts = false);
+        }
+    });
+}
+
+#[test]
+fn it_catches_a_spare_that_is_not_held() {
+    caught(&["spares refilled"], |fact| edit_spec(fact, |spec| spec.recovery.spares = 0));
+}
+
+#[test]
 fn it_catches_state_that_a_restart_loses() {
     caught(&["restarts"], |fact| {
         if let Fact::Group(_, Some(object)) = fact {

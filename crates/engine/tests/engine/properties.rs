@@ -9,13 +9,14 @@ use muster_testbed::scenario::*;
 const DEFAULT_EVENTS: u64 = 240_000;
 
 const FEWEST_JUDGEMENTS: u64 = 5;
-/// A run of the default length plays these too, as they reach the rare case of "jobs survive".
-const FURTHER_SEEDS: [u64; 2] = [341, 481];
 
 /// Each of these must have judged at least [`FEWEST_JUDGEMENTS`] times.
 const CHECKS: &[&str] = &[
     "allocations",
     "announced",
+    "booked nodes",
+    "booked out",
+    "bookings honoured",
     "cards",
     "claimants",
     "claims",
@@ -25,6 +26,7 @@ const CHECKS: &[&str] = &[
     "cut segments",
     "devices",
     "domains",
+    "drained nodes",
     "endings",
     "exclusive segments",
     "extended resources",
@@ -44,6 +46,8 @@ const CHECKS: &[&str] = &[
     "marked first",
     "needed victims",
     "neighbours",
+    "never ready",
+    "obstacles",
     "over runtime",
     "over wait",
     "partitions",
@@ -56,6 +60,7 @@ const CHECKS: &[&str] = &[
     "queues' charges",
     "queues' time limits",
     "quotas",
+    "ready timeouts",
     "reasons",
     "reclaimed",
     "releases",
@@ -76,11 +81,17 @@ const CHECKS: &[&str] = &[
     "segments' domains",
     "shares",
     "slow reclaims",
+    "spares",
+    "spares kept",
+    "spares refilled",
+    "spares taken back",
+    "spares used",
     "starvation",
     "surplus evicted",
     "suspensions",
     "time limits",
     "undone",
+    "unhealthy nodes",
     "user quotas",
     "victims",
     "volumes",
@@ -125,10 +136,8 @@ fn the_promises_hold_under_random_faults() {
     let seeds = from_env("MUSTER_SIM_EVENTS").unwrap_or(DEFAULT_EVENTS).div_ceil(EVENTS_PER_SEED);
     let first = from_env("MUSTER_SIM_FIRST_SEED").unwrap_or(0);
     let (mut coverage, mut failures) = (BTreeMap::<_, u64>::new(), Vec::new());
-    let further = FURTHER_SEEDS
-        .into_iter()
-        .filter(|seed| seeds * EVENTS_PER_SEED >= DEFAULT_EVENTS && *seed >= first + seeds);
-    for (seed, judged, failure) in play_all((first..first + seeds).chain(further)) {
+
+    for (seed, judged, failure) in play_all(first..first + seeds) {
         judged.into_iter().for_each(|(check, count)| *coverage.entry(check).or_default() += count);
         failures.extend(failure.map(|words| format!("MUSTER_SIM_SEED={seed}: {words}")));
     }

@@ -105,6 +105,12 @@ fn usual_cure(reason: &str) -> Option<&'static str> {
             "wait for other groups to end, ask for less in each pod, or add nodes"
         }
         reasons::BEHIND_RESERVATION => "wait for the group ahead to start",
+        reasons::NODES_BOOKED => {
+            "wait for the time that is named; kubectl get bookings lists all, if you may read them"
+        }
+        reasons::READY_TIMEOUT => {
+            "see why its pods were not Ready, or raise recovery.readyTimeoutSeconds; Muster tries again"
+        }
         reasons::PREEMPTING | reasons::BEING_EVICTED => "wait for the evicted pods to stop",
         reasons::WAITING_FOR_VOLUMES | reasons::WAITING_FOR_DEVICES => {
             "see the claim that is named, with kubectl describe"

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use muster_api::reasons;
-use muster_engine::{Blocker, GroupId, HealthNews, JobChange, JobNews, Name, Notice, PodRef, Time};
+use muster_engine::{
+    Blocker, Checkpointer, GroupId, HealthNews, JobChange, JobNews, Name, Notice, Owner, PodRef, Time,
+};
 use muster_translate::{eviction_reason, message, timestamp, uid_text};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Subject, Write};
-use crate::call::Call;
+use crate::call::{API_VERSION, Call};
 use crate::metrics::Metrics;
 
 const CAPACITY: usize = 1024;
@@ -36,6 +38,28 @@ pub struct Reference {
 }
 
 impl Reference {
+    /// A Queue or a Booking.
+    pub fn cluster_scoped(kind: &'static str, name: &str, uid: &str) -> Self {
+        Self {
+            api_version: API_VERSION.into(),
+            kind: kind.into(),
+            namespace: None,
+            name: name.into(),
+            uid: uid.into(),
+        }
+    }
+
+    fn job(job: &Owner, namespace: &str) -> Self {
+        let (api_version, kind) = (job.api_version.to_string().into(), job.kind.to_string().into());
+        Self {
+            api_version,
+            kind,
+            namespace: Some(namespace.into()),
+            name: job.name.to_string(),
+            uid: job.uid.to_string(),
+        }
+    }
+
     /// kubectl finds a node's Events by its name in place of a UID, as the kubelet writes them.
     fn node(name: &str) -> Self {
         Self {
@@ -103,13 +127,9 @@ pub fn for_notice(
             &message::eviction_for(*cause, claimant.as_ref()),
         ),
         Notice::Job { job, namespace, news } => {
-            let (api_version, kind) = (job.api_version.to_string().into(), job.kind.to_string().into());
-            let (namespace, name, uid) =
-                (Some(namespace.to_string()), job.name.to_string(), job.uid.to_string());
             let ((reason, note), is_warning) =
                 (message::job::event(news), *news != JobNews::Changed(JobChange::Resume));
-            let event =
-                Event::new(Reference { api_version, kind, namespace, name, uid }, is_warning, reason, &note);
+            let event = Event::new(Reference::job(job, namespace), is_warning, reason, &note);
             Event { retries: RETRIES_FOR_JOBS, ..event }
         }
         Notice::Health(news) => {
@@ -120,6 +140,13 @@ pub fn for_notice(
                 reason,
                 &message::health::explain(news),
             )
+        }
+        Notice::CheckpointIgnored(object, checkpoint) => {
+            let regarding = match object {
+                Checkpointer::Pod(pod) => pod.into(),
+                Checkpointer::Job { job, namespace } => Reference::job(job, namespace),
+            };
+            Event::new(regarding, true, "CheckpointIgnored", &message::checkpoint_ignored(checkpoint))
         }
         Notice::CardsInDoubt { pod, node } => {
             let note = format!(

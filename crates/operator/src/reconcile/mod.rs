@@ -2,6 +2,7 @@
 //!
 //! What to write is worked out only when it can be sent, so changes that come meanwhile coalesce.
 
+mod bookings;
 mod events;
 mod mirrors;
 mod pod_conditions;
@@ -11,10 +12,11 @@ mod queues;
 
 use std::sync::Arc;
 
+use bookings::Bookings;
 pub use events::Event;
 use events::Events;
 use mirrors::Mirrors;
-use muster_api::{PodGroupStatus, QueueStatus};
+use muster_api::{BookingStatus, PodGroupStatus, QueueStatus};
 use muster_engine::{Engine, GroupId, Name, Notice, Time, Uid};
 use muster_translate::{Reflected, Stored, Versioned, wire};
 use pod_conditions::PodConditions;
@@ -37,6 +39,7 @@ pub enum Subject {
     /// With the status, if that is what was written.
     Group(GroupId, Option<Box<PodGroupStatus>>),
     Queue(Name, Option<Box<QueueStatus>>),
+    Booking(Name, Box<BookingStatus>),
     Node(Name),
     Mirror(Name),
     Pod(Uid),
@@ -47,6 +50,7 @@ pub enum Subject {
 pub struct Reconcilers {
     groups: PodGroups,
     queues: Queues,
+    bookings: Bookings,
     probations: Probations,
     mirrors: Mirrors,
     pods: PodConditions,
@@ -58,6 +62,7 @@ impl Reconcilers {
         Self {
             groups: PodGroups::default(),
             queues: Queues::new(default_queue),
+            bookings: Bookings::new(metrics.clone()),
             probations: Probations::default(),
             mirrors: Mirrors::default(),
             pods: PodConditions::default(),
@@ -69,6 +74,7 @@ impl Reconcilers {
         match stored {
             Stored::Group(id, stored) => self.groups.observe(&id, stored),
             Stored::Queue(name, stored) => self.queues.observe(&name, stored),
+            Stored::Booking(name, stored) => self.bookings.observe(name, stored),
             Stored::Mirror(path, mirror) => self.mirrors.observe(path, mirror, now),
         }
     }
@@ -82,6 +88,10 @@ impl Reconcilers {
     pub fn queue_changed(&mut self, name: Name, now: Time) {
         self.mirrors.changed(Reflected::Queue(name.clone()), now);
         self.queues.changed(name, now);
+    }
+
+    pub fn booking_changed(&mut self, name: Name, now: Time) {
+        self.bookings.changed(name, now);
     }
 
     pub fn node_changed(&mut self, name: Name, now: Time) {
@@ -99,6 +109,7 @@ impl Reconcilers {
         let of_queue = self.queues.next(engine, now + self.queues.longest_delay(), now);
         of_queue
             .or_else(|| self.groups.next(engine, now + pod_groups::DELAY, now))
+            .or_else(|| self.bookings.next(engine, now + bookings::DELAY, now))
             .or_else(|| self.probations.next(engine, now))
     }
 
@@ -107,6 +118,7 @@ impl Reconcilers {
         self.queues
             .next(engine, due_by, now)
             .or_else(|| self.groups.next(engine, due_by, now))
+            .or_else(|| self.bookings.next(engine, due_by, now))
             .or_else(|| self.probations.next(engine, due_by))
             .or_else(|| self.mirrors.next(engine, due_by, now))
             .or_else(|| self.pods.next(engine, due_by, now))
@@ -117,6 +129,7 @@ impl Reconcilers {
         match subject {
             Subject::Group(id, status) => self.groups.finish(id, status, answer, now),
             Subject::Queue(name, status) => self.queues.finish(name, status, answer, now),
+            Subject::Booking(name, status) => self.bookings.finish(name, status, answer, now),
             Subject::Node(name) => self.probations.finish(name, answer, now),
             Subject::Mirror(path) => self.mirrors.finish(path, answer, now),
             Subject::Pod(uid) => self.pods.finish(uid, answer, now),
@@ -131,6 +144,7 @@ impl Reconcilers {
         [
             self.queues.deadline(),
             self.groups.deadline(),
+            self.bookings.deadline(),
             self.probations.deadline(),
             self.mirrors.deadline(),
             self.pods.deadline(),

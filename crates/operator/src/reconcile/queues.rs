@@ -110,11 +110,5 @@ fn announce(name: &str, stored: &StoredQueue, new: &QueueStatus) -> Option<Event
 }
 
 fn reference(name: &str, stored: &StoredQueue) -> Reference {
-    Reference {
-        api_version: API_VERSION.into(),
-        kind: "Queue".into(),
-        namespace: None,
-        name: name.into(),
-        uid: stored.uid.clone(),
-    }
+    Reference::cluster_scoped("Queue", name, &stored.uid)
 }

@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::{Figures, NamedFigures, Report};
+use crate::{FaultFigures, Figures, LARGE_GANG, NamedFigures, Report};
 
 const NOTHING: &str = "-";
 /// Those who have had most.
@@ -55,7 +55,28 @@ fn summary(Report { nodes, gpus_per_node, pools, simulated_seconds, total, .. }:
         ("Longest gang wait", longest_gang),
         ("Evictions", format!("{evictions}, losing {lost_gpu_hours:.1} GPU-hours")),
     ];
-    lines.map(|(label, value)| format!("{label:<19}{value}")).join("\n")
+    let lines = lines.into_iter().chain(total.faults.iter().flat_map(fault_lines));
+    Vec::from_iter(lines.map(|(label, value)| format!("{label:<19}{value}"))).join("\n")
+}
+
+fn fault_lines(it: &FaultFigures) -> [(&'static str, String); 2] {
+    let stall = it
+        .mean_large_gang_stall_seconds
+        .map(|time| format!(", which were whole again after {} on average", duration(time)));
+    let large =
+        it.large_gang_useful_share.map(|share| format!(", and {} in those gangs", percent(Some(share))));
+    [
+        (
+            "Interruptions",
+            format!(
+                "{}; {} in gangs of {LARGE_GANG} or more pods{}",
+                it.interruptions,
+                it.large_gang_interruptions,
+                stall.unwrap_or_default()
+            ),
+        ),
+        ("Useful GPU time", percent(it.useful_share) + &large.unwrap_or_default()),
+    ]
 }
 
 fn by_name<'a>(title: &str, all: impl Iterator<Item = &'a NamedFigures>) -> String {

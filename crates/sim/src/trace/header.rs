@@ -6,7 +6,22 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Titles and notes may come first.
 const LINES_SEARCHED: usize = 100;
-const EXPECTED: &str = "a trace has the columns job, queue, submit_s, duration_s and gpus";
+
+/// The columns of one kind of table.
+pub struct Form {
+    pub required: &'static [Column],
+    pub optional: &'static [Column],
+    /// Those that may have decimals.
+    pub numbers: &'static [Column],
+    /// For errors.
+    pub expected: &'static str,
+}
+
+impl Form {
+    fn column_called(&self, title: &str) -> Option<Column> {
+        self.required.iter().chain(self.optional).copied().find(|it| it.is_called(title))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Column {
@@ -18,21 +33,12 @@ pub enum Column {
     User,
     Priority,
     Pool,
+    Node,
+    Down,
+    Up,
 }
 
 impl Column {
-    const ALL: [Self; 8] = [
-        Self::Job,
-        Self::Queue,
-        Self::Submit,
-        Self::Duration,
-        Self::Gpus,
-        Self::User,
-        Self::Priority,
-        Self::Pool,
-    ];
-    pub const NUMBERS: [Self; 3] = [Self::Submit, Self::Duration, Self::Gpus];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Job => "job",
@@ -43,6 +49,9 @@ impl Column {
             Self::User => "user",
             Self::Priority => "priority",
             Self::Pool => "pool",
+            Self::Node => "node",
+            Self::Down => "down_s",
+            Self::Up => "up_s",
         }
     }
 
@@ -67,38 +76,37 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn find(text: &str, needs_queue: bool) -> Result<Self> {
+    pub fn find(text: &str, form @ Form { expected, .. }: &Form) -> Result<Self> {
         if text.trim().is_empty() {
-            bail!("the file is empty; {EXPECTED}");
+            bail!("the file is empty; {expected}");
         }
         let (mut best, mut offset) = (None::<Self>, 0);
         for (line, words) in (1..).zip(text.split_inclusive('\n').take(LINES_SEARCHED)) {
             for delimiter in DELIMITERS {
                 let titles = reader(words, delimiter).records().flatten().next().unwrap_or_default();
-                let columns = known_columns(&titles);
+                let columns = known_columns(&titles, form);
                 if columns.len() > best.as_ref().map_or(0, |best| best.columns.len()) {
-                    let is_unknown =
-                        |title: &&str| !title.is_empty() && !Column::ALL.iter().any(|it| it.is_called(title));
+                    let is_unknown = |title: &&str| !title.is_empty() && form.column_called(title).is_none();
                     let unknown = titles.iter().map(str::trim).filter(is_unknown).map(String::from).collect();
                     best = Some(Self { line, offset, delimiter, width: titles.len(), columns, unknown });
                 }
             }
             offset += words.len();
         }
-        let Some(header) = best else { bail!("no row names the columns; {EXPECTED}, as CSV in UTF-8") };
-        Column::ALL.into_iter().try_for_each(|column| header.check(column, needs_queue))?;
+        let Some(header) = best else { bail!("no row names the columns; {expected}, as CSV in UTF-8") };
+        form.required.iter().chain(form.optional).try_for_each(|column| header.check(*column, form))?;
         Ok(header)
     }
 
-    fn check(&self, column: Column, needs_queue: bool) -> Result<()> {
+    fn check(&self, column: Column, Form { optional, expected, .. }: &Form) -> Result<()> {
         let (line, name) = (self.line, column.name());
         match (self.columns.iter().filter(|(found, _)| *found == column).count(), column) {
-            (1, _) | (0, Column::User | Column::Priority | Column::Pool) => Ok(()),
-            (_, Column::Queue) if !needs_queue => Ok(()),
+            (1, _) => Ok(()),
+            (0, _) | (_, Column::Queue) if optional.contains(&column) => Ok(()),
             (0, Column::Queue) => {
                 bail!("line {line}: there is no column queue; add one, or use --single-queue")
             }
-            (0, _) => bail!("line {line}: there is no column {name}; {EXPECTED}"),
+            (0, _) => bail!("line {line}: there is no column {name}; {expected}"),
             _ => bail!("line {line}: more than one column is called {name}"),
         }
     }
@@ -128,7 +136,7 @@ fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
     ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-fn known_columns(titles: &StringRecord) -> Vec<(Column, usize)> {
-    let known = |(index, title)| Some((Column::ALL.into_iter().find(|it| it.is_called(title))?, index));
+fn known_columns(titles: &StringRecord, form: &Form) -> Vec<(Column, usize)> {
+    let known = |(index, title)| Some((form.column_called(title)?, index));
     titles.iter().enumerate().filter_map(known).collect()
 }

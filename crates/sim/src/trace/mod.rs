@@ -1,15 +1,18 @@
-//! Reads a trace: a table of jobs, or Muster's own log.
+//! Reads a trace: a table of jobs, or Muster's own log. Also reads a table of faults.
 
 mod header;
 mod log;
 mod names;
 mod number;
+mod outages;
+mod row;
 mod table;
 
 use anyhow::{Context, Result};
 use muster_api::keys::DEFAULT_QUEUE;
 use muster_engine::Name;
 
+pub use self::outages::outages;
 use crate::{Job, Queues, TextFile};
 
 /// Unix times in seconds fit. Those in milliseconds, which would give nonsense, do not.

@@ -7,6 +7,7 @@ fn utilisation_counts_only_while_a_job_waits_and_up_to_the_last_submission() {
     // Of 16 GPUs, a holds 4 until 100. The gang b waits from 20 and runs until 200. c waits from 150.
     let report = Report::of(&run(2, "a,x,0,100,4\nb,y,20,100,12\nc,x,150,200,8\nd,x,170,200,8"));
     let expected = Figures {
+        faults: None,
         jobs: 4,
         gangs: 1,
         started: 4,
@@ -33,9 +34,14 @@ fn utilisation_counts_only_while_a_job_waits_and_up_to_the_last_submission() {
 #[test]
 fn an_eviction_loses_work_and_the_wait_after_it_counts() {
     let hours = |start: i64, end: i64| Span { start: start * 3_600_000, end: end * 3_600_000 };
-    let fate = Fate { evicted: vec![hours(1, 3)], completed: Some(hours(6, 10)), ..Fate::default() };
+    let fate = Fate {
+        cuts: vec![Cut { run: hours(1, 3), is_fault: false, saved: 0 }],
+        completed: Some(hours(6, 10)),
+        ..Fate::default()
+    };
     let job = jobs("a,q,0,14400,8").remove(0);
     let total = Report::of(&History {
+        restart_time: None,
         hardware: Hardware::new(1, 8).unwrap(),
         jobs: vec![(job, fate)],
         warnings: Vec::new(),

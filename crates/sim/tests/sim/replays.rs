@@ -8,7 +8,7 @@ fn generated(seed: u64) -> Vec<Job> {
 
 fn jobs_out(jobs: &[Job], declare_runtimes: bool) -> String {
     let history = replay(jobs.to_vec(), &Setup { declare_runtimes, ..setup(6, jobs) }, drop).unwrap();
-    assert!(history.jobs.iter().all(|(_, fate)| fate.evicted.is_empty()));
+    assert!(history.jobs.iter().all(|(_, fate)| fate.cuts.is_empty()));
     let mut out = Vec::new();
     output::jobs_csv(&history, &mut out).unwrap();
     String::from_utf8(out).unwrap()

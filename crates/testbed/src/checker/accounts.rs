@@ -193,6 +193,11 @@ fn judge_holds(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
         holds.iter().filter_map(|hold| hold.until).all(is_current),
         "has a hold that ends at the wrong time",
     );
+    let nodes = holds.iter().filter_map(|hold| cluster.objects.nodes.get(hold.node.as_ref()?));
+    require(
+        !nodes.into_iter().any(|node| cluster.is_surely_unhealthy(node)) || moment.is_being_admitted(id),
+        "has a hold on a node that is broken",
+    );
     let is_asked_for =
         held_quota.is_empty() || specs.iter().any(|spec| held_quota.less(&spec.min_resources).is_empty());
     require(is_asked_for, "holds more quota than its minResources");

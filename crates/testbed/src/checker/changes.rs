@@ -14,8 +14,10 @@ use crate::objects::Objects;
 pub struct Changes {
     /// The nodes that were edited, or got a pod that Muster did not bind.
     pub nodes: BTreeSet<Name>,
-    /// A node, a slice of devices or a claim that Muster does not write has changed.
+    /// A node, a Booking, a slice of devices or a claim that Muster does not write has changed.
     pub hardware: bool,
+    /// The booked nodes may be others.
+    pub bookings: bool,
     /// A queue or a PriorityClass has changed.
     pub policy: bool,
     /// The groups whose spec or members others have changed in any way.
@@ -34,6 +36,8 @@ pub struct Changes {
 impl Changes {
     /// Notes a change by someone other than Muster. `before` does not have it yet.
     pub fn note(&mut self, before: &Objects, fact: &Fact) {
+        self.bookings |= matches!(fact, Fact::Booking(..))
+            || (matches!(fact, Fact::Node(..)) && !before.bookings.is_empty());
         match fact {
             Fact::Node(name, _) => self.note_node(name),
             Fact::Devices(
@@ -41,7 +45,8 @@ impl Changes {
                 | DeviceFact::Class(..)
                 | DeviceFact::TaintRule(..)
                 | DeviceFact::Verdicts(..),
-            ) => self.hardware = true,
+            )
+            | Fact::Booking(..) => self.hardware = true,
             Fact::Queue(..) | Fact::PriorityClass(..) => self.policy = true,
             Fact::Group(id, _) => self.undermine(id),
             Fact::Job(uid, job)

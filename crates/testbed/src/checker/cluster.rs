@@ -61,6 +61,21 @@ impl<'a> Cluster<'a> {
         self.objects.nodes.get(pod.node.as_ref()?)
     }
 
+    /// On how many nodes the signal fires.
+    fn firing(&self, signal: &Name) -> usize {
+        self.objects.nodes.values().filter(|it| it.symptoms.signals.contains(signal)).count()
+    }
+
+    /// A signal fires on it that Muster must trust, as it fires on fewer than three nodes.
+    pub fn is_surely_unhealthy(&self, node: &Node) -> bool {
+        node.symptoms.signals.iter().any(|it| self.firing(it) < 3)
+    }
+
+    pub fn may_be_unhealthy(&self, node: &Node) -> bool {
+        self.is_surely_unhealthy(node)
+            || node.symptoms.signals.iter().any(|it| 2 * self.firing(it) <= self.objects.nodes.len())
+    }
+
     /// The PodGroup's spec, or a lone pod's own.
     pub fn spec(&self, id: &GroupId) -> Option<&'a GroupSpec> {
         let declaration = match id.lone {

@@ -4,16 +4,18 @@
 //! each deletion must then belong to such an eviction.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use muster_engine::*;
 
+use super::bookings::{Booked, LONGEST_GRACE};
 use super::cluster::*;
 use super::gangs::is_whole_as_granted;
 use super::history::{STAMP_LEAD, has_passed, start_of};
 use super::moment::Moment;
-use super::segments;
 use super::verdicts::Promise::{RunningWorkIsSafe, TrueReasons};
 use super::verdicts::Verdicts;
+use super::{bookings, segments};
 
 /// A group that is evicted more often than this, while nothing else happens, is caught in a loop.
 const MOST_IN_A_ROW: u32 = 3;
@@ -93,7 +95,8 @@ impl Evictions {
         let admitted_at =
             pods.iter().filter_map(|pod| start_of(pod)).map(|(_, at)| at).max().unwrap_or(Time::NEVER);
         let mut specs = history.specs_since(admitted_at);
-        let makes_room = matches!(cause, Cause::Preempted | Cause::Reclaimed);
+        let makes_room =
+            matches!(cause, Cause::Preempted | Cause::Reclaimed | Cause::SpareTaken | Cause::Booked);
 
         let is_of_cut_segments =
             || segments::are_of_broken_segments(moment, (eviction.id, &eviction.pods), |it| !it.was_whole);
@@ -140,7 +143,19 @@ impl Evictions {
                     history.written.iter().any(|spec| history.may_be_overdue(spec, OnMaxWait::Fail, now));
                 require("over wait", is_overdue && pods.iter().all(|pod| pod.node.is_none()))
             }
-            Cause::Preempted | Cause::Reclaimed => require("claimants", claimant.is_some()),
+            Cause::Preempted | Cause::Reclaimed | Cause::SpareTaken => {
+                require("claimants", claimant.is_some())
+            }
+            Cause::Booked => require("booked out", bookings::is_cause_of(eviction, moment)),
+            Cause::NotReady => {
+                let was_ready = pods.iter().any(|pod| history.start(pod).is_some_and(|it| it.seen_ready));
+                let since =
+                    pods.iter().filter_map(|pod| history.earliest_start(pod)).min().unwrap_or(Time(0));
+                require(
+                    "never ready",
+                    !was_ready && specs.any(|it| has_passed(since, it.recovery.ready_within, now)),
+                )
+            }
         }
 
         let is_left = |pod: &&Pod| {
@@ -208,10 +223,27 @@ impl Evictions {
 }
 
 /// A pod that Muster deletes gets the grace period that it asks for, or its queue's cap if that is shorter.
-pub fn judge_grace(cluster: &Cluster, pod: &Pod, verb: &Verb, verdicts: &Verdicts) {
-    let (Verb::Delete(.., given), Some(queue)) = (verb, queue_of(pod)) else { return };
+/// On a booked node it gets no more than the time until the start.
+pub fn judge_grace(
+    cluster: &Cluster,
+    (pod, verb): (&Pod, &Verb),
+    bookings: &[Booked],
+    (quiet_at, now): (Time, Time),
+    verdicts: &Verdicts,
+) {
+    let (Verb::Delete(_, cause, given), Some(queue)) = (verb, queue_of(pod)) else { return };
     let (asked, cap) = (pod.template.grace, cluster.caps(queue).grace);
-    let is_right = given.map_or(cap.is_none_or(|cap| asked <= cap), |given| Some(given) == cap);
+    let ahead = bookings.iter().filter(|it| it.has(pod) && quiet_at < it.spec.start).map(|it| it.spec.start);
+    let [least, most] = [now + Duration::from_secs(1), quiet_at]
+        .map(|from| ahead.clone().map(|start| start.since(from)).min());
+    let longest = (*cause == Cause::Booked).then_some(LONGEST_GRACE);
+    let shortest = |more: Option<Duration>| {
+        [cap, longest, more].into_iter().flatten().fold(Duration::MAX, Duration::min)
+    };
+    let most =
+        most.filter(|_| ahead.clone().all(|start| now < start)).map(|it| it.max(Duration::from_secs(1)));
+    let is_right =
+        given.map_or(asked <= shortest(most), |given| (shortest(least)..=shortest(most)).contains(&given));
     verdicts.require(RunningWorkIsSafe, "grace periods", is_right, || {
         format!("{} asks for {asked:?}, its queue allows {cap:?}, and it gets {given:?}", pod.name)
     });
@@ -228,6 +260,20 @@ pub fn judge_time_limits(moment: &Moment, verdicts: &Verdicts) {
         for limit in stamps.filter(|it| it.admitted_at == admitted_at).filter_map(|it| it.terms.max_runtime) {
             verdicts.require(RunningWorkIsSafe, "time limits", moment.now < admitted_at + limit, || {
                 format!("{} has outrun the limit on its stamp", id.name)
+            });
+        }
+        let ready_by = history
+            .written
+            .iter()
+            .map(|it| Some(admitted_at + it.recovery.ready_within?))
+            .collect::<Option<Vec<_>>>();
+        let is_settled = !moment.is_being_admitted(id)
+            && moment.cluster.spec(id).is_some_and(|it| it.late_members() < it.min_member);
+        if let Some(deadline) =
+            ready_by.into_iter().flatten().max().filter(|_| !history.has_been_ready && is_settled)
+        {
+            verdicts.require(RunningWorkIsSafe, "ready timeouts", moment.now < deadline, || {
+                format!("{} has never been Ready, and keeps its room", id.name)
             });
         }
         let has_run_out = |spec: &GroupSpec| has_passed(admitted_at, spec.max_runtime, moment.now);

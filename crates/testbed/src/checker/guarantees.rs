@@ -10,15 +10,14 @@ use muster_engine::*;
 
 use super::changes::Changes;
 use super::cluster::*;
-use super::history::start_of;
 use super::moment::Moment;
 use super::room::Gang;
 use super::verdicts::Promise::GuaranteeIsKept;
 use super::verdicts::Verdicts;
 
 /// The manual's figures: when a claimant's victims are going, and how soon room must come free to count as prompt.
-const RECLAIMS_WITHIN: Duration = Duration::from_secs(2);
-const PROMPT: Duration = Duration::from_secs(300);
+pub const RECLAIMS_WITHIN: Duration = Duration::from_secs(2);
+pub const PROMPT: Duration = Duration::from_secs(300);
 const STUCK_AFTER: Duration = Duration::from_secs(30);
 /// If the cluster has changed in a longer time between two quiet points, Muster may only just have heard of it.
 const HEARS_WITHIN: Duration = Duration::from_millis(100);
@@ -102,7 +101,9 @@ impl<'a> Claim<'a> {
         let items = grounds.into_iter().map(|pool| (pool, self.gpu.clone()));
         items.filter(|item| self.is_covered(item, &self.gang.requests())).any(|item| {
             let (mut free_to_take, mut one_of) = (Vec::new(), Vec::new());
-            for other in self.moment.cluster.groups.keys().filter(|other| self.is_evictable(other, within)) {
+            for other in
+                self.moment.cluster.groups.keys().filter(|other| self.moment.is_evictable(other, within))
+            {
                 match self.debt_of(other, &item) {
                     Some(Debt::Everything) => free_to_take.push(other),
                     Some(Debt::Something) => one_of.push(other),
@@ -144,38 +145,6 @@ impl<'a> Claim<'a> {
             })
     }
 
-    /// Whether the group runs, and nothing that the manual lists keeps it from being evicted within this time.
-    fn is_evictable(&self, id: &GroupId, within: Duration) -> bool {
-        let (moment, cluster, history) = (self.moment, self.moment.cluster, &self.moment.histories[id]);
-        let Some((first, stamp)) = cluster.live(id).find_map(|pod| Some((pod, pod.stamp.as_ref()?))) else {
-            return self.only_awaits_restart(id);
-        };
-        let cap = cluster.caps(&stamp.terms.queue).grace;
-        let is_ready_to_go = |pod: &Pod| {
-            start_of(pod) == start_of(first)
-                && !is_leaving(pod)
-                && cap.unwrap_or(Duration::MAX).min(pod.template.grace) <= within
-        };
-        history.specs_since(stamp.admitted_at).any(|spec| !spec.protected)
-            && history.shown.last().is_some_and(|(_, spec)| !spec.protected)
-            && cluster.spec(id).is_some_and(|spec| !spec.protected)
-            && !history.has_had_eviction_fail
-            && cluster
-                .lineage(&stamp.terms.queue)
-                .all(|(_, it)| stamp.admitted_at + it.min_runtime <= moment.now)
-            && cluster.members(id).filter(|pod| takes_room(pod)).all(is_ready_to_go)
-    }
-
-    /// Whether the group is preemptible, and has nothing but the room that is held for its restart.
-    fn only_awaits_restart(&self, id: &GroupId) -> bool {
-        let (moment, cluster) = (self.moment, self.moment.cluster);
-        let run = moment.statuses.groups.get(id).and_then(|status| status.run.as_ref());
-        let start = run.filter(|run| run.restart_until.is_some()).and_then(|run| run.start.as_ref());
-        start.is_some_and(|it| it.terms.preemptible && Some(&it.terms.queue) == cluster.queue_of(id))
-            && cluster.spec(id).is_some_and(|spec| !spec.protected)
-            && cluster.members(id).all(|pod| pod.phase.has_ended())
-    }
-
     /// What the running group's side owes the claimant's, if the group has any of that.
     fn debt_of(&self, id: &GroupId, item: &Item) -> Option<Debt> {
         let (moment, cluster) = (self.moment, self.moment.cluster);
@@ -213,6 +182,7 @@ impl<'a> Claim<'a> {
         let mut room =
             moment.sure_room(self.id, |pod| group_of(pod).is_none_or(|id| !is_gone(&id)), is_ahead);
         room.close(|node| !is_in_pool(Some(node), item) || !self.is_covered(item, &self.requests_on(node)));
+        moment.close_booked(self.id, moment.now + PROMPT, &mut room);
         room.surely_holds(&self.gang)
     }
 

@@ -31,6 +31,11 @@ pub struct GroupHistory {
     pub has_been_free: bool,
     pub has_had_failure: bool,
     pub has_had_bind_refused: bool,
+    /// Some member has been Ready, or has succeeded.
+    pub has_been_ready: bool,
+    /// How often it has been evicted for not being Ready, and the latest that its back-off may end.
+    pub ready_timeouts: u32,
+    pub backs_off_until: Time,
     /// A member has got a device with binding conditions, so the group may be backing off after their failure.
     pub has_waited_for_driver: bool,
     /// Some member, present or gone, has named a ResourceClaim. A hold for it keeps those devices.
@@ -63,6 +68,8 @@ pub struct StartHistory {
     /// A pod or the spec went from under it.
     pub is_undermined: bool,
     pub outlived_a_leader: bool,
+    /// All its members were Ready at a quiet point, and met the spec.
+    pub seen_ready: bool,
     /// The index, among the specs shown, of the last that it was seen to meet. Its minimums stand until it meets a later one.
     pub met_spec: Option<usize>,
     pub partial_since: Option<Time>,
@@ -72,6 +79,12 @@ impl GroupHistory {
     /// Muster may wait for the longest back-off, after the longest wait for an answer.
     pub fn note_failed_eviction(&mut self, now: Time) {
         (self.has_had_eviction_fail, self.eviction_rests_until) = (true, now + Duration::from_secs(75));
+    }
+
+    /// The manual's figures: a minute, doubling up to an hour. An eviction that fails may be begun again.
+    pub fn note_ready_timeout(&mut self, now: Time) {
+        self.backs_off_until = now + Duration::from_secs(3600.min(60 << self.ready_timeouts.min(6)));
+        self.ready_timeouts += 1;
     }
 
     pub fn start(&self, pod: &Pod) -> Option<&StartHistory> {

@@ -6,6 +6,7 @@
 //! [`Verdicts::coverage`] shows how often it could.
 
 mod accounts;
+mod bookings;
 mod changes;
 mod cluster;
 mod devices;
@@ -22,6 +23,7 @@ mod reservations;
 mod rights;
 mod room;
 mod segments;
+mod spares;
 mod starvation;
 mod trace;
 mod users;
@@ -44,6 +46,7 @@ use self::moment::Moment;
 use self::placement::Binding;
 use self::plans::{OpenPlans, Plan};
 use self::reservations::Interval;
+use self::spares::Spares;
 use self::starvation::Starvation;
 use crate::objects::Objects;
 use crate::testbed::{Observer, Statuses};
@@ -69,12 +72,15 @@ pub struct Checker {
     changes: Changes,
     last_quiet: Option<(Objects, Statuses, Time)>,
     use_when_quiet: accounts::ShownUse,
+    booked_when_quiet: Vec<bookings::Booked>,
+    quiet_at: Time,
     /// The groups whose admissions were under way then, and had been since before a change of policy.
     admitted_on_old_policy: BTreeSet<GroupId>,
     evictions: Evictions,
     open_plans: OpenPlans,
     starvation: Starvation,
     guarantees: Guarantees,
+    spares: Spares,
     jobs: Jobs,
 }
 
@@ -101,8 +107,9 @@ impl Memory {
         let is_avoided = |times: &[Time]| {
             times.len() >= REJECTIONS_TO_AVOID && times.iter().any(|at| now < *at + AVOIDED_FOR)
         };
-        let avoided =
-            self.rejections.iter().filter(|(_, times)| is_avoided(times)).map(|(node, _)| node).collect();
+        let rejecting = self.rejections.iter().filter(|(_, times)| is_avoided(times)).map(|(node, _)| node);
+        let unhealthy = cluster.objects.nodes.values().filter(|node| cluster.may_be_unhealthy(node));
+        let avoided = rejecting.chain(unhealthy.map(|node| &node.name)).collect();
         let Self { histories, classes, .. } = self;
         let mut moment = Moment {
             cluster,
@@ -111,6 +118,7 @@ impl Memory {
             classes,
             lowest_priority_cap: self.lowest_priority_cap,
             avoided,
+            bookings: bookings::in_force(cluster.objects, statuses),
             devices_are_in_doubt: now < self.devices_in_doubt_until,
             announced: BTreeSet::new(),
             keepers: Vec::new(),
@@ -175,6 +183,7 @@ impl Memory {
                 history.shown.push((now, spec.clone()));
             }
             history.jobs.extend(pod.template.job.as_ref().map(|job| job.uid.clone()));
+            history.has_been_ready |= matches!(pod.phase, PodPhase::Ready | PodPhase::Succeeded);
             history.has_had_failure |= pod.phase == PodPhase::Failed;
             // A job that counts its successes has the last word on a pod that exits with 0 when it is told to stop.
             if pod.phase == PodPhase::Succeeded
@@ -203,6 +212,12 @@ impl Checker {
     /// Judges a moment at which nothing is left to deliver, send or answer.
     pub fn judge_quiet_point(&mut self, statuses: Statuses, now: Time) {
         self.record_statuses(&statuses, now);
+        // A Booking that begins or ends changes who may use its nodes.
+        let has_come = |time: &Time| self.quiet_at < *time && *time <= now;
+        if self.booked_when_quiet.iter().any(|it| has_come(&it.spec.start) || has_come(&it.spec.end)) {
+            self.changes.hardware = true;
+            self.open_plans.excuse(|_| true);
+        }
         let Self { objects, memory, changes, verdicts, .. } = self;
         let cluster = Cluster::of(objects);
         for id in cluster.groups.keys() {
@@ -216,6 +231,8 @@ impl Checker {
         self.admitted_on_old_policy = admitted.copied().cloned().collect();
         evictions::judge_time_limits(&moment, verdicts);
         waiting::judge_at_rest(&moment, verdicts);
+        bookings::judge_at_rest(&moment, verdicts);
+        self.spares.judge_at_rest(&moment, changes, verdicts);
         self.jobs.judge_at_rest(&cluster, now, verdicts);
         self.open_plans.judge_at_rest(&moment, verdicts);
         self.starvation.judge_at_rest(&moment, changes, verdicts);
@@ -226,6 +243,7 @@ impl Checker {
                 .judge_reservations(verdicts);
         }
 
+        (self.booked_when_quiet, self.quiet_at) = (moment.bookings, now);
         for id in cluster.groups.keys() {
             if let Some(start) = cluster.live(id).next().and_then(|pod| memory.of(id).start_mut(pod)) {
                 start.size.raise_to(&requests_of(cluster.live(id)));
@@ -295,6 +313,7 @@ impl Checker {
         binding.judge();
         accounts::judge_binding(&binding, &self.use_when_quiet);
         users::judge_binding(&binding, policy_changed_at);
+        bookings::judge_binding(&binding, &self.booked_when_quiet, self.quiet_at, now);
         let live = Vec::from_iter(cluster.live(id));
         if !changes.disturbed.contains(id) && gangs::is_whole(cluster.spec(id), history, &live, now) {
             gangs::note_whole(history, pod);
@@ -346,7 +365,14 @@ impl Checker {
 
     fn record_statuses(&mut self, statuses: &Statuses, now: Time) {
         self.record(now, || "all is quiet".into());
-        for (id, status) in statuses.groups.iter().filter(|(_, it)| it.blocker.is_some()) {
+        for (name, status) in statuses.bookings.iter().filter(|(_, it)| it.start.is_some()) {
+            self.record(now, || {
+                format!("  Booking {name}: {:?} from {:?}", status.record.nodes, status.start)
+            });
+        }
+        for (id, status) in statuses.groups.iter().filter(|(_, it)| {
+            it.blocker.is_some() || it.run.as_ref().is_some_and(|run| !run.spares.is_empty())
+        }) {
             self.record(now, || format!("  {}", trace::of_status(id, status)));
         }
     }
@@ -402,8 +428,14 @@ impl Observer for Checker {
                     self.jobs.judge_deletion(&cluster, pod, &self.verdicts);
                 }
                 self.evictions.judge_write(&cluster, pod, verb, &self.verdicts);
-                if !self.changes.policy {
-                    evictions::judge_grace(&cluster, pod, verb, &self.verdicts);
+                if !self.changes.policy && !self.changes.bookings {
+                    evictions::judge_grace(
+                        &cluster,
+                        (pod, verb),
+                        &self.booked_when_quiet,
+                        (self.quiet_at, now),
+                        &self.verdicts,
+                    );
                 }
                 group_of(pod).iter().for_each(|id| self.changes.undermine(id));
             }
@@ -458,8 +490,12 @@ impl Observer for Checker {
         notices.iter().for_each(|notice| self.record(now, || format!("Event: {}", trace::of_notice(notice))));
         self.events.extend_from_slice(notices);
         for notice in notices {
-            if let Notice::Job { job, .. } = notice {
-                self.jobs.note_event(job);
+            match notice {
+                Notice::Job { job, .. } => self.jobs.note_event(job),
+                Notice::Evicting { group, cause: Cause::NotReady, .. } => {
+                    self.memory.of(group).note_ready_timeout(now)
+                }
+                _ => {}
             }
         }
         if !notices

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
 
+use super::bookings::Booked;
 use super::cluster::*;
 use super::history::GroupHistory;
 use super::room::{Gang, Room, Site};
@@ -18,8 +19,9 @@ pub struct Moment<'a> {
     pub classes: &'a BTreeMap<Name, i32>,
     /// The lowest `maxPriority` that any queue has ever had.
     pub lowest_priority_cap: Option<i32>,
-    /// The nodes that Muster may be keeping off, as their kubelets have rejected pods.
+    /// The nodes that Muster may be keeping off, as they are unhealthy or their kubelets have rejected pods.
     pub avoided: Vec<&'a Name>,
+    pub bookings: Vec<Booked>,
     /// A write to a ResourceClaim may be under way, whose devices Muster must not hand out.
     pub devices_are_in_doubt: bool,
     /// The victims of the evictions that Muster has just announced, and not yet marked.
@@ -37,7 +39,10 @@ impl<'a> Moment<'a> {
     }
 
     pub fn is_charged_beyond_pods(&self, id: &GroupId) -> bool {
-        self.is_being_admitted(id) || !self.holds_of(id).is_empty() || !self.held_quota_of(id).is_empty()
+        self.is_being_admitted(id)
+            || !self.holds_of(id).is_empty()
+            || !self.held_quota_of(id).is_empty()
+            || !self.spares_of(id).is_empty()
     }
 
     /// Whether the group may not borrow, and might have to if it started beside all that runs now.
@@ -68,12 +73,37 @@ impl<'a> Moment<'a> {
             .map_or(Resources::NONE, |run| &run.held_quota)
     }
 
-    /// What the group's status lists as held, of the item.
+    /// The node of each of its spares.
+    pub fn spares_of(&self, id: &GroupId) -> &'a [Name] {
+        self.statuses.groups.get(id).and_then(|status| status.run.as_ref()).map_or(&[], |run| &run.spares)
+    }
+
+    /// What one of its spares may be for. The status does not say which.
+    fn spare_sizes(&self, id: &GroupId) -> impl Iterator<Item = &'a Resources> {
+        let pods = self.cluster.members(id).map(|pod| &pod.template.shape.requests);
+        pods.chain(self.holds_of(id).iter().map(|hold| &hold.requests))
+    }
+
+    /// The least and the most that its spares are charged of the item.
+    fn spared(&self, id: &GroupId, item: &Item) -> (Amount, Amount) {
+        let is_within = |node: &&Name| is_in_pool(self.cluster.objects.nodes.get(*node), item);
+        match self.spares_of(id).iter().filter(is_within).count() as Amount {
+            0 => (0, 0),
+            count => {
+                let each = || self.spare_sizes(id).map(|it| it.get(&item.1) * count);
+                (each().min().unwrap_or(0), each().max().unwrap_or(0))
+            }
+        }
+    }
+
+    /// What the group's status lists as held, of the item, with the least that its spares take.
     pub fn held(&self, id: &GroupId, item: &Item) -> Amount {
         let node = |hold: &HoldRecord| self.cluster.objects.nodes.get(hold.node.as_ref()?);
         let within = self.holds_of(id).iter().filter(|hold| is_in_pool(node(hold), item));
         let on_no_node = if item.0.is_none() { self.held_quota_of(id).get(&item.1) } else { 0 };
-        on_no_node + within.map(|hold| hold.requests.get(&item.1) * Amount::from(hold.count)).sum::<Amount>()
+        on_no_node
+            + self.spared(id, item).0
+            + within.map(|hold| hold.requests.get(&item.1) * Amount::from(hold.count)).sum::<Amount>()
     }
 
     /// Whether the group is in mid-admission, so that its waiting pods may have nodes that the API does not show.
@@ -95,8 +125,8 @@ impl<'a> Moment<'a> {
     /// A hold for a late member has devices too, on a node that serves its requests from them.
     fn may_have_devices(&self, id: &GroupId) -> bool {
         let reservation = self.statuses.groups.get(id).and_then(|it| it.reservation.as_ref());
-        let mut kept =
-            self.holds_of(id).iter().map(|it| &it.requests).chain(reservation.map(|it| &it.demand));
+        let kept = self.holds_of(id).iter().map(|it| &it.requests).chain(reservation.map(|it| &it.demand));
+        let mut kept = kept.chain(self.spare_sizes(id).filter(|_| !self.spares_of(id).is_empty()));
         self.histories[id].has_had_claims
             || kept.any(|it| it.iter().any(|(resource, _)| self.cluster.is_of_devices(resource)))
     }
@@ -104,12 +134,16 @@ impl<'a> Moment<'a> {
     /// The most that the group is charged of the item beyond its bound pods. A hold may keep more devices than it lists.
     pub fn charged_beyond_pods(&self, id: &GroupId, item: &Item) -> Amount {
         let has_claims = self.may_have_devices(id);
-        let is_unlisted = self.is_being_admitted(id) || !self.holds_of(id).is_empty();
+        let is_unlisted =
+            self.is_being_admitted(id) || !self.holds_of(id).is_empty() || !self.spares_of(id).is_empty();
         if has_claims && is_unlisted && self.cluster.is_of_devices(&item.1) {
             return Amount::from(u32::MAX);
         }
         let unbound = self.cluster.members(id).filter(|pod| pod.node.is_none());
-        self.held(id, item) + if self.is_being_admitted(id) { requests_of(unbound).get(&item.1) } else { 0 }
+        let (least, most) = self.spared(id, item);
+        self.held(id, item) - least
+            + most
+            + if self.is_being_admitted(id) { requests_of(unbound).get(&item.1) } else { 0 }
     }
 
     /// Since when the pod's gang has run without giving up its room: as its status says, as far as that can be true.
@@ -206,6 +240,9 @@ impl<'a> Moment<'a> {
     ) -> Room<'a> {
         let mut room = Room::new(self.cluster, &stays);
         room.close(|node| self.avoided.contains(&&node.name));
+        self.close_booked(id, self.now, &mut room);
+        let borrows_spares =
+            self.histories[id].written.iter().all(|it| !it.protected && it.recovery.spares == 0);
         if self.devices_are_in_doubt {
             room.sites.values_mut().for_each(|site| self.close_devices(site));
         }
@@ -223,6 +260,11 @@ impl<'a> Moment<'a> {
                 (self.holds_of(other), self.held_quota_of(other))
             };
             room.unplaced.add(held_quota, 1);
+            for node in self.spares_of(other).iter().filter(|_| other != id && !borrows_spares) {
+                let mut most = Resources::default();
+                self.spare_sizes(other).for_each(|it| most.raise_to(it));
+                self.keep_for(other, &most, [node].into_iter(), &mut room);
+            }
             for hold in
                 holds.iter().filter(|hold| other != id || hold.until.is_none() || self.stays_held(id, hold))
             {
@@ -245,6 +287,17 @@ impl<'a> Moment<'a> {
         let may_borrow = self.histories[id].written.iter().all(|spec| !spec.protected);
         room.quota = self.sure_quota(id, may_borrow, &stays, &ahead);
         room
+    }
+
+    /// Closes the booked nodes that the group may not be admitted to at that time.
+    pub fn close_booked(&self, id: &GroupId, at: Time, room: &mut Room) {
+        for booked in self
+            .bookings
+            .iter()
+            .filter(|it| !it.is_open_to(id, self.now, self) || !it.is_open_to(id, at, self))
+        {
+            room.close(|node| booked.nodes.contains(&node.name));
+        }
     }
 
     /// Whether the hold is for a segment, and some pod of another one waits. That one may not use it.
@@ -462,6 +515,7 @@ impl<'a> Moment<'a> {
             && self.cluster.members(id).all(|pod| jobs::is_wanted(self.cluster.objects, pod))
             && !history.has_had_bind_refused
             && !history.has_waited_for_driver
+            && history.backs_off_until <= self.now
             && !self.may_have_timed_out(id)
             && !self.is_being_admitted(id)
             && active.all(|pod| pod.eviction_mark.is_none() && Some(&pod.template.owner) == owner)

@@ -45,6 +45,13 @@ impl Binding<'_> {
         self.judge_cards(node);
         if !changes.hardware {
             self.judge_extended_resources(node);
+            if cluster.objects.nodes.values().any(|it| cluster.is_surely_unhealthy(it)) {
+                self.require(
+                    "unhealthy nodes",
+                    !cluster.is_surely_unhealthy(node),
+                    "is on a node that is broken",
+                );
+            }
         }
         if !changes.hardware && !changes.undermined.contains(*id) {
             self.judge_neighbours(node);

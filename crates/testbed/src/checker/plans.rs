@@ -8,6 +8,7 @@ use super::changes::Changes;
 use super::cluster::*;
 use super::evictions::Eviction;
 use super::gangs::is_whole;
+use super::guarantees::PROMPT;
 use super::moment::Moment;
 use super::verdicts::Promise::RunningWorkIsSafe;
 use super::verdicts::Verdicts;
@@ -60,6 +61,7 @@ impl Plan<'_> {
             let stays =
                 |pod: &Pod| !victims.contains(&pod.uid) || eviction.pods.iter().any(|it| it.uid == pod.uid);
             let mut room = moment.sure_room(self.claimant, stays, |_| true);
+            moment.close_booked(self.claimant, moment.now + PROMPT, &mut room);
             // Room in which the claimant would borrow gives it no right to its other victims.
             if reclaims && self.evictions.len() > 1 {
                 room.quota = moment.sure_quota(self.claimant, false, stays, |_| true);
@@ -82,7 +84,10 @@ impl Plan<'_> {
         let (cluster, live) = (self.moment.cluster, self.moment.cluster.live(id).count() as u32);
         cluster.waiting(id).any(|pod| !pod.identity.mounts.is_empty() || cluster.objects.may_have_claims(pod))
             || cluster.spec(id).is_some_and(|it| {
-                live < it.min_member || !it.roles.is_empty() || !it.min_resources.is_empty()
+                live < it.min_member
+                    || !it.roles.is_empty()
+                    || !it.min_resources.is_empty()
+                    || it.recovery.spares > 0
             })
     }
 }
@@ -192,7 +197,7 @@ impl OpenPlans {
 
     /// Nobody is evicted for a claimant that has started.
     pub fn judge_eviction(&mut self, victims: &[Uid], cause: Cause, verdicts: &Verdicts) {
-        if matches!(cause, Cause::Preempted | Cause::Reclaimed) {
+        if matches!(cause, Cause::Preempted | Cause::Reclaimed | Cause::SpareTaken) {
             verdicts.require(
                 RunningWorkIsSafe,
                 "room used",

@@ -1,9 +1,13 @@
-//! Whether a claimant has the right to evict a group: by priority in its own queue, or by its queue's guarantee.
+//! Whether a claimant has the right to evict a group: by priority in its own queue, by its queue's guarantee, or by its spare.
+
+use std::time::Duration;
 
 use muster_engine::*;
 
 use super::cluster::*;
 use super::evictions::Eviction;
+use super::history::start_of;
+use super::moment::Moment;
 use super::plans::Plan;
 
 type Side<'a> = Vec<(&'a Name, &'a QueueSpec)>;
@@ -24,6 +28,20 @@ impl Plan<'_> {
         let is_of_age =
             cluster.lineage(&stamp.terms.queue).all(|(_, it)| since + it.min_runtime <= moment.now);
         self.require("rights", is_of_age, || format!("{name} has not had its minRuntimeSeconds"));
+        if eviction.cause == Cause::SpareTaken {
+            let spares = moment.spares_of(self.claimant);
+            let has_borrowed =
+                cluster.members(eviction.id).flat_map(|pod| &pod.node).any(|node| spares.contains(node));
+            let is_short =
+                moment.statuses.groups.get(self.claimant).is_none_or(|it| it.progress != Progress::Whole)
+                    || !moment.holds_of(self.claimant).is_empty()
+                    || cluster.waiting(self.claimant).next().is_some();
+            return self.require(
+                "spares taken back",
+                (has_borrowed || self.may_have_holds(eviction)) && is_short,
+                || format!("{name} has no spare that it needs"),
+            );
+        }
         let may_preempt = cluster.waiting(self.claimant).all(|pod| !pod.template.never_preempts);
         self.require("rights", may_preempt, || "its preemptionPolicy is Never".into());
 
@@ -156,5 +174,39 @@ impl Plan<'_> {
             true => used - taken.clone().sum::<Amount>() + taken.max().unwrap_or(0),
             false => used,
         }
+    }
+}
+
+impl Moment<'_> {
+    /// Whether the group runs, and nothing that the manual lists keeps it from being evicted within this time.
+    pub fn is_evictable(&self, id: &GroupId, within: Duration) -> bool {
+        let (cluster, history) = (self.cluster, &self.histories[id]);
+        let Some((first, stamp)) = cluster.live(id).find_map(|pod| Some((pod, pod.stamp.as_ref()?))) else {
+            return self.only_awaits_restart(id);
+        };
+        let cap = cluster.caps(&stamp.terms.queue).grace;
+        let is_ready_to_go = |pod: &Pod| {
+            start_of(pod) == start_of(first)
+                && !is_leaving(pod)
+                && cap.unwrap_or(Duration::MAX).min(pod.template.grace) <= within
+        };
+        history.specs_since(stamp.admitted_at).any(|spec| !spec.protected)
+            && history.shown.last().is_some_and(|(_, spec)| !spec.protected)
+            && cluster.spec(id).is_some_and(|spec| !spec.protected)
+            && !history.has_had_eviction_fail
+            && cluster
+                .lineage(&stamp.terms.queue)
+                .all(|(_, it)| stamp.admitted_at + it.min_runtime <= self.now)
+            && cluster.members(id).filter(|pod| takes_room(pod)).all(is_ready_to_go)
+    }
+
+    /// Whether the group is preemptible, and has nothing but the room that is held for its restart.
+    fn only_awaits_restart(&self, id: &GroupId) -> bool {
+        let cluster = self.cluster;
+        let run = self.statuses.groups.get(id).and_then(|status| status.run.as_ref());
+        let start = run.filter(|run| run.restart_until.is_some()).and_then(|run| run.start.as_ref());
+        start.is_some_and(|it| it.terms.preemptible && Some(&it.terms.queue) == cluster.queue_of(id))
+            && cluster.spec(id).is_some_and(|spec| !spec.protected)
+            && cluster.members(id).all(|pod| pod.phase.has_ended())
     }
 }

@@ -115,7 +115,9 @@ fn could_start(moment: &Moment, id: &GroupId) -> bool {
         return false;
     }
     let mut room = moment.best_room(id, |pod| pod.template.other_scheduler.is_some());
-    room.sites.retain(|node, _| !moment.avoided.contains(node));
+    room.sites.retain(|node, _| {
+        !moment.avoided.contains(node) && moment.bookings.iter().all(|it| !it.nodes.contains(node))
+    });
     let own = moment.queue_of(id);
     let has_rivals = |queue: &Name| {
         cluster.objects.queues.keys().any(|leaf| Some(leaf) != own && cluster.is_under(Some(leaf), queue))

@@ -8,7 +8,11 @@ pub fn of_fact(fact: &Fact) -> String {
         Fact::Pod(uid, None) => format!("pod {} is gone", uid.0),
         Fact::Node(name, Some(node)) => {
             let labels = ["zone", "rack", "model"].map(|key| node.labels.get(key).map_or("", |value| value));
-            let marks = flags(&[(node.cordoned, "cordoned"), (!node.taints.is_empty(), "tainted")]);
+            let marks = flags(&[
+                (node.cordoned, "cordoned"),
+                (!node.taints.is_empty(), "tainted"),
+                (!node.symptoms.signals.is_empty(), "signal"),
+            ]);
             format!("node {name} {} {labels:?}{marks}", amounts(&node.allocatable))
         }
         Fact::Group(id, object) => {
@@ -86,10 +90,11 @@ pub fn of_status(id: &GroupId, status: &GroupView) -> String {
     let holds =
         status.run.iter().flat_map(|run| &run.holds).map(|it| (&it.node, &it.segment, it.count, it.until));
     format!(
-        "{} in {}: {why}; reserves {reserved:?}; holds {:?}",
+        "{} in {}: {why}; reserves {reserved:?}; holds {:?}; spares {:?}",
         id.name,
         status.queue,
-        Vec::from_iter(holds)
+        Vec::from_iter(holds),
+        status.run.as_ref().map(|it| &it.spares)
     )
 }
 

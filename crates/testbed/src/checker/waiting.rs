@@ -57,6 +57,16 @@ fn judge_reason(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
             moment.histories[id].written.iter().any(|spec| spec.min_member > 1000)
                 || cluster.waiting(id).any(is_intricate)
         }
+        Some(Blocker::NodesBooked { booking, free_at, .. }) => {
+            moment.bookings.iter().any(|it| it.name == *booking && it.spec.end == *free_at)
+        }
+        Some(Blocker::BookingAhead { booking, start }) => {
+            moment.now < *start
+                && moment.bookings.iter().any(|it| it.name == *booking && it.spec.start == *start)
+        }
+        Some(Blocker::NotReadyInTime(backoff)) => {
+            moment.now < backoff.until && backoff.until <= moment.histories[id].backs_off_until
+        }
         Some(Blocker::OnHold(_)) => cluster.is_on_hold(id),
         Some(Blocker::RuntimeTooLong { queue, .. }) => cluster.asks_too_long(id, queue),
         Some(Blocker::Members { present, needed, .. }) => present < needed,

@@ -1,6 +1,7 @@
 //! One seeded run: its cluster, its style, and how often each kind of event comes.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use fastrand::Rng;
 use muster_engine::{Fact, Outcome, Step, Ticket, Time};
@@ -11,6 +12,9 @@ pub const QUEUES: [&str; 3] = ["default", "a", "b"];
 pub const MODELS: [&str; 2] = ["h100", "t4"];
 pub const SHARED_CLAIMS: [&str; 3] = ["s0", "s1", "s2"];
 pub const PRIORITY_CLASSES: [(&str, i32); 2] = [("low", 0), ("high", 3)];
+
+/// It is short, so that probations end within a run.
+const PROBATION: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gpus {
@@ -45,6 +49,8 @@ pub struct Game {
     pub has_operators: bool,
     /// Jobs have users, and queues have quotas for each, fair share among them and time limits.
     pub has_users: bool,
+    /// Nodes break and are booked, and jobs have spares, checkpoints and ready timeouts.
+    pub has_faults: bool,
     /// The pods that each Job makes.
     pub jobs: BTreeMap<String, Vec<TestPod>>,
     pub jobs_made: u32,
@@ -106,12 +112,21 @@ const HOSTILITY: [Weighted; 5] = [
 
 const PEOPLE: [Weighted; 2] = [(6, Game::change_hold), (2, Game::forecast)];
 
+const FAULTS: [Weighted; 6] = [
+    (4, Game::change_health),
+    (5, Game::change_booking),
+    (3, Game::submit_with_spares),
+    (5, Game::call_on_spare),
+    (2, Game::save_work),
+    (1, Game::drain_job),
+];
 const CROWD: [Weighted; 3] = [(90, Game::turn_over), (3, Game::submit), (7, Game::crash)];
 
 impl Game {
     pub fn new(seed: u64, distort: fn(&mut Fact), is_traced: bool) -> Self {
         let (mut cluster, mut rng) = (Scenario::new(&[]), Rng::with_seed(seed));
         cluster.distort = distort;
+        cluster.set_probation(PROBATION);
         cluster.observer.verdicts.is_silent = true;
         cluster.observer.trace = is_traced.then(Vec::new);
         let style = match rng.u8(..20) {
@@ -134,6 +149,7 @@ impl Game {
             has_racks: seed % 3 == 2,
             has_operators: seed % 5 < 2,
             has_users: seed % 7 < 2,
+            has_faults: seed % 11 < 4,
             cluster,
             rng,
             style,
@@ -160,6 +176,9 @@ impl Game {
         }
         if self.has_users {
             moves.extend(PEOPLE);
+        }
+        if self.has_faults && self.style != Style::Crowded {
+            moves.extend(FAULTS);
         }
         let mut draw = self.rng.u32(..moves.iter().map(|(weight, _)| weight).sum::<u32>());
         for (weight, play) in moves {

@@ -78,7 +78,7 @@ impl Game {
         }
     }
 
-    fn next_job(&mut self) -> String {
+    pub fn next_job(&mut self) -> String {
         self.make_way_for_job();
         self.jobs_made += 1;
         // In a storm, names are used again, which keeps the jobs few.
@@ -88,7 +88,7 @@ impl Game {
         name
     }
 
-    fn start_job(&mut self, name: String, spec: TestSpec, mut pods: Vec<TestPod>) {
+    pub fn start_job(&mut self, name: String, spec: TestSpec, mut pods: Vec<TestPod>) {
         pods.iter_mut().for_each(|pod| pod.job = Some(self.jobs_made));
         self.cluster.put_group(&name, Some(spec));
         self.jobs.insert(name.clone(), pods);

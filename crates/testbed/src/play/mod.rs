@@ -5,6 +5,7 @@
 
 mod admin;
 mod consistency;
+mod faults;
 mod game;
 mod hostility;
 mod kubernetes;

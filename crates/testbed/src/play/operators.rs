@@ -35,7 +35,7 @@ impl Game {
         self.cluster.run_operators(|| self.rng.u32(..100) < 60);
     }
 
-    fn pick_running_job(&mut self) -> Option<String> {
+    pub fn pick_running_job(&mut self) -> Option<String> {
         let runs = |name: &&String| !self.cluster.nodes_of(name).is_empty();
         self.rng.choice(Vec::from_iter(self.jobs.keys().filter(runs))).cloned()
     }

@@ -69,7 +69,7 @@ impl Game {
         };
         spec.layout.pods_per_node = self.chance(15).then(|| self.rng.u32(1..3));
         spec.layout.topology.required.extend(self.chance(15).then(|| "zone".into()));
-        spec
+        self.with_care_for_faults(spec)
     }
 
     /// A new job. In a storm it is often one that is made again under an old name, while its pods may still run.
@@ -252,6 +252,9 @@ impl Game {
             6 => spec.protected ^= true,
             7 => spec.priority_class = Some(self.pick(&PRIORITY_CLASSES).0),
             8 => spec.layout = other.layout,
+            _ if self.has_faults && self.chance(50) => {
+                (spec.spares, spec.booking) = (other.spares, other.booking)
+            }
             _ => spec.min_gpus = self.rng.i64(0..16),
         }
         self.cluster.put_group(&name, Some(spec));

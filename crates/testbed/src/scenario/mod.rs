@@ -86,8 +86,13 @@ impl Scenario {
         self.put(DeviceFact::Class("gpu".into(), Some(class)));
     }
 
+    /// An edit keeps the node's probation.
     pub fn put_node(&mut self, name: &str, node: Option<TestNode>) {
-        self.put(Fact::Node(name.into(), node.as_ref().map(|node| node.build(name))));
+        let mut built = node.as_ref().map(|node| node.build(name));
+        if let Some((new, old)) = built.as_mut().zip(self.server.objects.nodes.get(name)) {
+            new.symptoms.probation = old.symptoms.probation;
+        }
+        self.put(Fact::Node(name.into(), built));
         remember(&mut self.nodes, name, node);
     }
 
@@ -95,6 +100,24 @@ impl Scenario {
         let mut node = self.nodes[name].clone();
         edit(&mut node);
         self.put_node(name, Some(node));
+    }
+
+    pub fn clear_probation(&mut self, name: &str) {
+        let mut node = self.server.objects.nodes[name].clone();
+        node.symptoms.probation = None;
+        self.put(Fact::Node(name.into(), Some(node)));
+    }
+
+    /// An edit keeps the nodes in the Booking's status.
+    pub fn put_booking(&mut self, name: &str, booking: Option<TestBooking>) {
+        let (known, now) = (self.server.objects.bookings.get(name), self.now);
+        let record =
+            BookingRecord { is_accepted: false, ..known.map(|it| it.record.clone()).unwrap_or_default() };
+        let created = known.map_or(now, |it| it.created);
+        self.put(Fact::Booking(
+            name.into(),
+            booking.map(|it| Box::new(BookingObject { created, spec: Ok(it.build(now)), record })),
+        ));
     }
 
     pub fn put_slice(&mut self, name: &str, slice: Option<TestSlice>) {

@@ -1,4 +1,4 @@
-//! Short ways to write nodes, queues, PodGroups and pods, and the objects that they stand for.
+//! Short ways to write nodes, Bookings, queues, PodGroups and pods, and the objects that they stand for.
 
 use std::time::Duration;
 
@@ -66,11 +66,13 @@ pub struct TestNode {
     /// It has a `PreferNoSchedule` taint.
     pub disliked: bool,
     pub cordoned: bool,
+    /// A health signal that fires on it.
+    pub signal: Option<&'static str>,
 }
 
 impl TestNode {
     pub fn with_gpus(gpus: i64) -> Self {
-        let (cards, zone, rack, tainted, disliked, cordoned) = Default::default();
+        let (cards, zone, rack, tainted, disliked, cordoned, signal) = Default::default();
         Self {
             gpus,
             cards,
@@ -82,6 +84,7 @@ impl TestNode {
             tainted,
             disliked,
             cordoned,
+            signal,
         }
     }
 
@@ -98,7 +101,48 @@ impl TestNode {
             cards,
             taints: taints.into_iter().filter(|(is_set, _)| *is_set).map(taint).collect(),
             cordoned: self.cordoned,
+            symptoms: Symptoms { signals: Vec::from_iter(self.signal.map(Name::from)), probation: None },
             ..Node::default()
+        }
+    }
+}
+
+/// A Booking's spec. Its times are in seconds from when it is made.
+#[derive(Clone, Debug, Default)]
+pub struct TestBooking {
+    /// The names of the nodes that match. With none, all do.
+    pub among: Vec<String>,
+    pub count: Option<u32>,
+    pub start: u64,
+    pub end: u64,
+    pub queues: Vec<&'static str>,
+    /// `atStart: Wait`.
+    pub waits: bool,
+}
+
+impl TestBooking {
+    /// Maintenance of these nodes for ten minutes.
+    pub fn of(nodes: &[&str], start: u64) -> Self {
+        Self {
+            among: nodes.iter().map(|it| it.to_string()).collect(),
+            start,
+            end: start + 600,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn build(&self, now: Time) -> BookingSpec {
+        let hosts = Requirement {
+            key: "host".into(),
+            test: Test::In(self.among.iter().map(|it| it[..].into()).collect()),
+        };
+        BookingSpec {
+            selector: Selector(Vec::from_iter((!self.among.is_empty()).then_some(hosts))),
+            count: self.count,
+            start: now + Duration::from_secs(self.start),
+            end: now + Duration::from_secs(self.end),
+            queues: self.queues.iter().map(|it| Name::from(*it)).collect(),
+            evicts: !self.waits,
         }
     }
 }
@@ -196,6 +240,10 @@ pub struct TestSpec {
     pub hold: u64,
     pub restart_hold: u64,
     pub requeue_after: Option<u64>,
+    pub ready_within: Option<u64>,
+    pub spares: u32,
+    pub checkpoint_interval: Option<u64>,
+    pub booking: Option<&'static str>,
     /// The PodGroup has the annotation `muster.dev/hold`, which is no part of its spec.
     pub is_on_hold: bool,
 }
@@ -235,7 +283,11 @@ impl TestSpec {
                 hold: Duration::from_secs(self.hold),
                 restart_hold: Duration::from_secs(self.restart_hold),
                 requeue_after: self.requeue_after.map(Duration::from_secs),
+                ready_within: self.ready_within.map(Duration::from_secs),
+                spares: self.spares,
             },
+            checkpoint_interval: self.checkpoint_interval.map(Duration::from_secs),
+            booking: self.booking.map(Name::from),
         };
         Shared::new(Declaration {
             spec: Ok(spec),

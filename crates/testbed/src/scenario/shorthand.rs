@@ -107,6 +107,30 @@ impl Scenario {
         Some(self.view(group).reservation?.nodes.iter().map(Name::to_string).collect())
     }
 
+    pub fn booking(&self, name: &str) -> BookingView {
+        self.engine.view().booking(&name.into()).expect("the Booking is unknown or unjudged")
+    }
+
+    pub fn spares(&self, group: &str) -> Vec<String> {
+        self.view(group).run.iter().flat_map(|run| &run.spares).map(Name::to_string).collect()
+    }
+
+    /// A health signal begins to fire on the node, or stops.
+    pub fn set_broken(&mut self, node: &str, is_broken: bool) {
+        self.edit_node(node, |node| node.signal = is_broken.then_some("Xid=True"));
+        self.settle();
+    }
+
+    /// The node breaks, and its pods are deleted and made again.
+    pub fn lose_node(&mut self, node: &str) {
+        self.set_broken(node, true);
+        let lost =
+            Vec::from_iter(self.pods().filter(|pod| pod.node.as_deref() == Some(node)).map(|pod| pod.uid));
+        let templates = Vec::from_iter(lost.iter().map(|uid| self.template(*uid).clone()));
+        self.remove(&lost);
+        templates.into_iter().for_each(|pod| _ = self.add(pod));
+    }
+
     /// The node of each hold for a member.
     pub fn held_nodes(&self) -> Vec<String> {
         let holds = self.engine.view().charges().into_iter().filter(|charge| charge.kind == ChargeKind::Held);

@@ -4,6 +4,7 @@
 
 pub mod amounts;
 pub mod autoscalers;
+pub mod booking;
 pub mod bounds;
 pub mod clock;
 pub mod constraints;

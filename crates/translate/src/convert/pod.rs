@@ -1,12 +1,14 @@
 //! Reads a pod's UID, phase, times and failures, and names the conditions that Muster sets on pods.
 
-use muster_engine::{Cause, PodPhase, Time, Uid};
+use muster_engine::{Cause, Checkpoint, PodPhase, Time, Uid};
 
 use super::clock::to_time;
 use crate::wire;
 
 pub const POD_SCHEDULED: &str = "PodScheduled";
 pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
+/// So much of an annotation that cannot be read is kept for a message.
+const MAX_QUOTED_BYTES: usize = 64;
 
 /// The reason on a victim's `DisruptionTarget` condition, its Events and the eviction metric.
 pub fn eviction_reason(cause: Cause) -> &'static str {
@@ -17,6 +19,9 @@ pub fn eviction_reason(cause: Cause) -> &'static str {
         Cause::RuntimeLimit => "MaxRuntimeExceeded",
         Cause::Preempted => "Preempted",
         Cause::Reclaimed => "Reclaimed",
+        Cause::SpareTaken => "SpareTakenBack",
+        Cause::Booked => muster_api::reasons::NODES_BOOKED,
+        Cause::NotReady => muster_api::reasons::READY_TIMEOUT,
     }
 }
 
@@ -37,6 +42,16 @@ impl From<&wire::Meta> for Uid {
 
 pub fn uid_text(uid: Uid) -> String {
     uuid::Uuid::from_u128(uid.0).to_string()
+}
+
+/// It is read from jobs too. A blank annotation counts as none.
+pub fn checkpoint(object: &wire::Meta) -> Option<Checkpoint> {
+    let text = object
+        .annotations
+        .get(muster_api::keys::CHECKPOINTED_AT)
+        .map(str::trim)
+        .filter(|it| !it.is_empty())?;
+    Some(text.parse().map(to_time).map_err(|_| text[..text.floor_char_boundary(MAX_QUOTED_BYTES)].into()))
 }
 
 pub fn phase(status: &wire::PodStatus) -> PodPhase {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_api::limits::MAX_ROLES;
+use muster_api::limits::{MAX_ROLES, MAX_SPARES};
 use muster_api::{self as api, PodGroupSpec};
 use muster_engine::{Declaration, GroupSpec, OnMaxWait, Recovery, RoleSpec};
 
@@ -39,6 +39,8 @@ fn checked(spec: &PodGroupSpec) -> Result<GroupSpec, String> {
     group.min_resources = resources("spec.minResources", &spec.min_resources)?;
     group.max_runtime = seconds("spec.maxRuntimeSeconds", spec.max_runtime_seconds, 1)?;
     group.max_wait = seconds("spec.maxWaitSeconds", spec.max_wait_seconds, 1)?;
+    group.checkpoint_interval = seconds("spec.checkpointSeconds", spec.checkpoint_seconds, 1)?;
+    group.booking = spec.booking.as_deref().map(|booking| name("spec.booking", booking, 253)).transpose()?;
     group.on_max_wait = match spec.on_max_wait {
         None | Some(api::OnMaxWait::Wait) => OnMaxWait::Wait,
         Some(api::OnMaxWait::Fail) => OnMaxWait::Fail,
@@ -78,9 +80,16 @@ fn recovery(given: &api::Recovery) -> Result<Recovery, String> {
         .unwrap_or(DEFAULT_RESTART_HOLD);
     let timeout = seconds("spec.recovery.timeoutSeconds", given.timeout_seconds, 0)?
         .unwrap_or(DEFAULT_RECOVERY_TIMEOUT);
-    match given.on_timeout {
-        None | Some(api::OnTimeout::Keep) => Ok(Recovery { hold, restart_hold, requeue_after: None }),
-        Some(api::OnTimeout::Requeue) => Ok(Recovery { hold, restart_hold, requeue_after: Some(timeout) }),
-        Some(_) => Err("spec.recovery.onTimeout: must be Keep or Requeue".into()),
-    }
+    let requeue_after = match given.on_timeout {
+        None | Some(api::OnTimeout::Keep) => None,
+        Some(api::OnTimeout::Requeue) => Some(timeout),
+        Some(_) => return Err("spec.recovery.onTimeout: must be Keep or Requeue".into()),
+    };
+    let ready_within = seconds("spec.recovery.readyTimeoutSeconds", given.ready_timeout_seconds, 1)?;
+    let spares = given.spares.unwrap_or(0);
+    let spares = u32::try_from(spares)
+        .ok()
+        .filter(|it| *it <= MAX_SPARES)
+        .ok_or_else(|| format!("spec.recovery.spares: is {spares}, and must be from 0 to {MAX_SPARES}"))?;
+    Ok(Recovery { hold, restart_hold, requeue_after, ready_within, spares })
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use muster_api as api;
 use muster_api::limits::MAX_MEMBERS;
-use muster_engine::{Failure, HoldRecord, Name, RunRecord, SegmentName, Seniority, Start, Successes};
+use muster_engine::{
+    Failure, HoldRecord, Name, ReadyBackoff, RunRecord, SegmentName, Seniority, Start, Successes,
+};
 
 use super::amounts;
 use super::clock::{from_micro_time, micro_time};
@@ -37,6 +39,8 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     run.settled_roles = record.late_over.iter().take(MAX_LISTED).map(Name::to_string).collect();
     (run.refused, run.started, run.overdue) = (record.refused, record.has_started, record.overdue);
     (run.promoted, run.released_at) = (record.is_promoted, record.released_at.map(micro_time));
+    (run.ready_timeouts, run.retry_at) =
+        record.ready_backoff.map(|it| (signed(it.timeouts), micro_time(it.until))).unzip();
     run.failure = record.failure.map(|Failure { cause, spec }| {
         let mut failure = api::Failure::default();
         (failure.reason, failure.spec_hash) = (eviction_reason(cause).into(), format!("{spec:016x}"));
@@ -48,6 +52,7 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
         run.successes.push(successes);
     }
     status.run = Some(run);
+    status.spares = record.spares.iter().map(Name::to_string).collect();
     status.held_quota = amounts::to_list(&record.held_quota);
 
     for HoldRecord { role, segment, node, requests, until, count } in record.holds.iter().take(MAX_LISTED) {
@@ -111,6 +116,11 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         holds: holds.collect(),
         more_holds: status.holds.len() >= MAX_LISTED,
         held_quota: resources(&status.held_quota),
+        spares: status.spares.iter().take(MAX_LISTED).map(|node| node.as_str().into()).collect(),
+        ready_backoff: run
+            .ready_timeouts
+            .zip(from_micro_time(&run.retry_at))
+            .map(|(timeouts, until)| ReadyBackoff { timeouts: unsigned(timeouts), until }),
         has_started: run.started,
         overdue: run.overdue,
         is_promoted: run.promoted,
@@ -180,6 +190,9 @@ mod tests {
         stored["run"]["releasedAt"] = "2026-01-01T00:00:20.000000Z".into();
         stored["run"]["restartUntil"] = "2026-01-01T00:05:00.000000Z".into();
         (stored["run"]["jobs"], stored["run"]["earlierRuntimeSeconds"]) = (["job"].into(), 90.into());
+        (stored["run"]["readyTimeouts"], stored["run"]["retryAt"]) =
+            (2.into(), "2026-01-01T00:07:00.000000Z".into());
+        (stored["run"]["terms"]["booking"], stored["spares"]) = ("launch".into(), ["n2", "n2"].into());
         assert_is_read_whole(stored);
     }
 }

@@ -145,6 +145,7 @@ mod tests {
             priority: 7,
             preemptible: true,
             max_runtime: Some(Duration::from_secs(600)),
+            booking: None,
             layout: Layout {
                 topology: Topology { required: vec!["rack".into()], preferred: Vec::new() },
                 ..Layout::default()

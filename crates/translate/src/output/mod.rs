@@ -1,5 +1,6 @@
 //! What Muster writes to the API: status, messages and patches, each a pure function of the engine's output.
 
+pub mod booking_status;
 mod claim_request;
 mod extended_claim;
 pub mod message;
@@ -10,4 +11,4 @@ mod stored;
 pub use claim_request::{ClaimRequest, claim_request};
 pub use extended_claim::extended_claim_status;
 pub use run_line::RunLine;
-pub use stored::{StoredGroup, StoredQueue, Versioned};
+pub use stored::{StoredBooking, StoredGroup, StoredQueue, StoredStatus, Versioned};

@@ -4,7 +4,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
 use muster_engine::{
-    Account, Blocker, Cause, Forecast, GroupView, LastEviction, MIN_ENDED_RUNS, Phase, Progress, QueueState,
+    Account, Blocker, Forecast, GroupView, LastEviction, MIN_ENDED_RUNS, Phase, Progress, QueueState,
     QueueView, Resource, Time, UsageRecord,
 };
 
@@ -57,7 +57,11 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     };
     let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
     let refusal = view.refused_eviction.as_ref().map(|(pod, words)| message::refused_eviction(pod, words));
-    let words: Vec<_> = [status.message.take(), failure, refusal, trouble].into_iter().flatten().collect();
+    let booking = view.booking.as_ref().map(message::booking::note);
+    let spares = (view.spares_lacking > 0)
+        .then(|| format!("{} of its spares wait for free room and quota", view.spares_lacking));
+    let words: Vec<_> =
+        [status.message.take(), failure, refusal, trouble, booking, spares].into_iter().flatten().collect();
     status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
     status.position = view.position.map(signed);
     let earlier = stored.status.value.as_ref();
@@ -114,7 +118,7 @@ fn last_eviction(known: Option<&LastEviction>, stored: Option<&api::Eviction>) -
     (eviction.time, eviction.reason) = (Some(whole_second(*at)), pod::eviction_reason(*cause).into());
     eviction.message = format!("{pods} of its pods: {}", message::eviction_for(*cause, claimant.as_ref()));
     // A leader that finishes another's eviction does not know whom it is for.
-    let is_taken_over = claimant.is_none() && matches!(cause, Cause::Preempted | Cause::Reclaimed);
+    let is_taken_over = claimant.is_none() && cause.makes_room();
     Some(stored.filter(|it| is_taken_over && it.reason == eviction.reason).cloned().unwrap_or(eviction))
 }
 
@@ -124,7 +128,8 @@ fn leeway(blocker: &Blocker, min_member: u32) -> Option<api::Leeway> {
         Blocker::Capacity(it) if it.fit > 0 && it.segments.is_none() => {
             leeway.members = Some(signed((min_member + it.fit).saturating_sub(it.needed)))
         }
-        Blocker::BehindReservation { until: Some(time), .. } => leeway.end_by = Some(whole_second(*time)),
+        Blocker::BehindReservation { until: Some(time), .. }
+        | Blocker::NodesBooked { end_by: Some(time), .. } => leeway.end_by = Some(whole_second(*time)),
         _ => return None,
     }
     Some(leeway)
@@ -141,7 +146,7 @@ pub fn phase(phase: Phase) -> api::Phase {
 }
 
 /// Whether a condition holds, its reason, and its message.
-struct Verdict(bool, String, String);
+pub(super) struct Verdict(pub bool, pub String, pub String);
 
 fn group_conditions(view: &GroupView, status: &PodGroupStatus) -> [(&'static str, Verdict); 3] {
     let yes = |reason: &str, message: String| Verdict(true, reason.into(), message);
@@ -263,7 +268,7 @@ fn highlights(Account { quota, used, borrowed, .. }: &Account) -> Vec<String> {
     limited.chain(devices.map(show)).chain(borrowed).collect()
 }
 
-fn condition(
+pub(super) fn condition(
     kind: &str,
     Verdict(holds, reason, message): Verdict,
     old: &[Condition],
@@ -284,6 +289,6 @@ fn condition(
 }
 
 /// The API stores whole seconds; anything finer would never compare equal.
-fn whole_second(time: Time) -> meta::Time {
+pub(super) fn whole_second(time: Time) -> meta::Time {
     meta::Time(clock::timestamp(Time(time.0 / 1000 * 1000)))
 }

@@ -1,8 +1,10 @@
-//! The PodGroups and Queues as the API server stores them, which a reconciler compares a new status with.
+//! Muster's own objects as the API server stores them, which a reconciler compares a new status with.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use muster_api::{PodGroupStatus, QueueStatus};
+use muster_api::{BookingStatus, PodGroupStatus, QueueStatus};
 use muster_engine::Name;
+
+use crate::wire::Meta;
 
 pub struct StoredGroup {
     pub uid: String,
@@ -14,10 +16,21 @@ pub struct StoredGroup {
     pub status: Versioned<PodGroupStatus>,
 }
 
-pub struct StoredQueue {
+pub type StoredQueue = StoredStatus<QueueStatus>;
+pub type StoredBooking = StoredStatus<BookingStatus>;
+
+/// An object of which Muster writes only the status.
+pub struct StoredStatus<S> {
     pub uid: String,
     pub generation: i64,
-    pub status: Versioned<QueueStatus>,
+    pub status: Versioned<S>,
+}
+
+impl<S> StoredStatus<S> {
+    pub(crate) fn of(object: &Meta, status: Option<S>) -> Self {
+        let status = Versioned { value: status, version: object.resource_version.clone() };
+        Self { uid: object.uid.clone(), generation: object.generation, status }
+    }
 }
 
 /// A status, as of one version of its object.

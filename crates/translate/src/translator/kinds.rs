@@ -1,6 +1,6 @@
 //! The kinds of object of Kubernetes and of Muster that are watched, and what each becomes.
 
-use muster_api::{PodGroupStatus, QueueStatus, keys};
+use muster_api::{BookingStatus, PodGroupStatus, QueueStatus, keys};
 use muster_engine::{
     ClassKind, DeviceFact, DisruptionBudget, Fact, GroupId, GroupObject, Name, ObjectKey, PriorityClass,
     StorageFact, Uid,
@@ -10,8 +10,10 @@ use serde::de::DeserializeOwned;
 
 use super::Translator;
 use super::observed::{Observed, Stored};
-use crate::convert::{clock, devices, node, pod, pod_group, queue, record, selector, storage, usage};
-use crate::output::{StoredGroup, StoredQueue, Versioned};
+use crate::convert::{
+    booking, clock, devices, node, pod, pod_group, queue, record, selector, storage, usage,
+};
+use crate::output::{StoredGroup, StoredStatus, Versioned};
 use crate::wire::{self, Meta};
 
 pub trait Object: DeserializeOwned + Send + 'static {
@@ -108,13 +110,17 @@ kind!(Queue, MUSTER, "queues", Name, |name, it, translator| {
         translator
             .emit(Fact::Usage(name.clone(), stored.and_then(usage::read).map(Box::new).map_err(Name::from)));
     }
-    let stored = it.map(|wire::Queue { metadata, .. }| StoredQueue {
-        uid: metadata.uid.clone(),
-        generation: metadata.generation,
-        status: Versioned { value: status, version: metadata.resource_version.clone() },
-    });
+    let stored = it.map(|it| StoredStatus::of(&it.metadata, status));
     translator.effects.push(Observed::Stored(Stored::Queue(name.clone(), stored.map(Box::new))));
     translator.queues.put_own(name, spec)
+});
+
+kind!(Booking, MUSTER, "bookings", Name, |name, it, translator| {
+    let status = it.and_then(|it| BookingStatus::deserialize(&it.status).ok());
+    let object = it.map(|it| Box::new(booking::of(it, status.as_ref())));
+    let stored = it.map(|it| Box::new(StoredStatus::of(&it.metadata, status)));
+    translator.effects.push(Observed::Stored(Stored::Booking(name.clone(), stored)));
+    Fact::Booking(name, object)
 });
 
 kind!(PodGroup, MUSTER, "podgroups", GroupId, |id, it, translator| {

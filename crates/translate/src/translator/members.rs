@@ -47,8 +47,9 @@ impl Translator {
         bound_in: Option<Name>,
     ) -> Shared<Template> {
         let plain = self.templates.intern(plain);
-        let from_binding = [muster_api::keys::RUN, DO_NOT_DISRUPT, SAFE_TO_EVICT];
-        let annotations = self.annotations.intern(pod.metadata.annotations.without(&from_binding));
+        // These differ between siblings, or change while the pod runs, and say nothing of its group.
+        let own = [muster_api::keys::RUN, muster_api::keys::CHECKPOINTED_AT, DO_NOT_DISRUPT, SAFE_TO_EVICT];
+        let annotations = self.annotations.intern(pod.metadata.annotations.without(&own));
         let names = &self.directory.scheduler_names;
         let scheduler =
             names.iter().find(|name| ***name == pod.spec.scheduler_name).cloned().unwrap_or_default();

@@ -3,7 +3,7 @@
 use muster_engine::{Fact, GroupId, Name};
 
 use crate::dialects::Mirror;
-use crate::output::{StoredGroup, StoredQueue};
+use crate::output::{StoredBooking, StoredGroup, StoredQueue};
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are facts, which a box would make slower")]
 pub enum Observed {
@@ -15,6 +15,7 @@ pub enum Observed {
 pub enum Stored {
     Group(GroupId, Option<Box<StoredGroup>>),
     Queue(Name, Option<Box<StoredQueue>>),
+    Booking(Name, Option<Box<StoredBooking>>),
     /// The key is the object's API path. An object that is no concern of Muster's is `None` too.
     Mirror(Name, Option<Box<Mirror>>),
 }

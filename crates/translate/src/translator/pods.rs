@@ -9,8 +9,8 @@ use muster_engine::{Identity, Name, Pod, PodPhase, Relations, Shape, Shared, Tem
 use super::Translator;
 use crate::convert::autoscalers::own_marks;
 use crate::convert::pod::{
-    DISRUPTION_TARGET, POD_SCHEDULED, blames_node, eviction_cause, finished_at, phase, scheduled_at, trouble,
-    uid,
+    DISRUPTION_TARGET, POD_SCHEDULED, blames_node, checkpoint, eviction_cause, finished_at, phase,
+    scheduled_at, trouble, uid,
 };
 use crate::convert::{
     clock, constraints, devices, features, rank, relations, requests, sharing, storage, unsupported,
@@ -92,6 +92,7 @@ impl Translator {
             shows_timed_out: shown.is_some_and(|it| it.reason == muster_api::reasons::TIMED_OUT),
             shown_message: shown.map_or(0, |it| fingerprint(&it.message)),
             eviction_mark: disruption.and_then(eviction_cause),
+            checkpoint: checkpoint(metadata).filter(|_| ours),
         })
     }
 

@@ -200,6 +200,15 @@ pub struct Queue {
     pub status: serde_json::Value,
 }
 
+/// Read in two steps, as [`PodGroup`] is.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Booking {
+    pub metadata: Meta,
+    pub spec: serde_json::Value,
+    pub status: serde_json::Value,
+}
+
 /// Reads a spec. The error names the field.
 pub(crate) fn read_spec<T: serde::de::DeserializeOwned>(spec: &serde_json::Value) -> Result<T, String> {
     serde_path_to_error::deserialize(spec).map_err(|error| match error.path().to_string().as_str() {

@@ -8,7 +8,7 @@ use super::life::Life;
 use super::outline::{Outline, Role};
 use super::table::WorkloadKind;
 use crate::convert::field::Field;
-use crate::convert::{job_mark, late};
+use crate::convert::{job_mark, late, pod};
 use crate::keys::{OF_JOBS, kueue};
 use crate::wire;
 
@@ -35,7 +35,7 @@ impl From<&wire::Meta> for Tags {
     fn from(meta: &wire::Meta) -> Self {
         Self {
             queue: meta.label(keys::QUEUE).map(Name::from),
-            annotations: meta.annotations.without(&[keys::SUSPENDED, keys::ENDED]),
+            annotations: meta.annotations.without(&[keys::SUSPENDED, keys::ENDED, keys::CHECKPOINTED_AT]),
             labels: OF_JOBS.iter().filter_map(|key| Some((*key, meta.label(key)?))).collect(),
         }
     }
@@ -121,6 +121,7 @@ impl Workload {
             fragility: life.fragility,
             controls: Shared::new(controls),
             mark: job_mark::read(object, life.is_suspended),
+            checkpoint: pod::checkpoint(object),
         }
     }
 

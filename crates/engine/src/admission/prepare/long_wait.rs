@@ -51,6 +51,7 @@ impl LongWait {
         self.latest_start < world.now()
             || self.declaration.as_ref() != group.declaration().ok()
             || group.is_due_for_eviction()
+            || group.is_admitted_to_closed_nodes(world)
             || !slots.pods().all(has_room)
             || self.holds_up_replacements(group, slots.kind, world)
     }

@@ -1,15 +1,18 @@
 //! All that the rules let one claimant take, or wait for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Add;
 use std::time::Duration;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::departures::Scene;
-use super::price::{self, Grade, Loss};
-use crate::group::{DemandKind, Group, MemberSet, MemberState, Surplus, Unit, will_be_held};
-use crate::ledger::{Charge, ChargeId, Ledger};
-use crate::model::{Bill, Effort, GroupId, Name, Segment, Template, Time, Uid, capped};
+use super::price::{self, Grade, Loss, Work};
+use super::take_back;
+use crate::group::{DemandKind, Group, MemberSet, MemberState, Surplus, Unit, checkpoints, will_be_held};
+use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
+use crate::model::{Bill, Cause, Effort, GroupId, Name, Segment, Template, Time, Uid, capped};
 use crate::quota::guarantee::{Reclaim, Usage};
 
 /// What a plan does to have some room.
@@ -25,6 +28,8 @@ pub enum Take {
     Admission,
     /// Takes a hold off its node.
     Hold,
+    /// Ends a spare, which its gang gets back when room is free.
+    Spare,
     /// Shortens a terminating pod's grace period to its queue's cap.
     Grace,
     /// Waits for a pod that is slow to terminate.
@@ -46,8 +51,11 @@ pub struct Claimant<'a> {
 pub struct Candidate<'a> {
     pub group: &'a Group,
     pub queue: Name,
+    pub cause: Cause,
     pub grade: Grade,
-    seconds: i128,
+    /// How long it has run, and for how much of that its work is not saved.
+    run_time: Duration,
+    unsaved: Option<Duration>,
     /// The live pods, the youngest first.
     pub pods: Vec<(Uid, ChargeId)>,
     /// What its admission has been granted, or is held for its restart, if the rest of the group does not depend on that.
@@ -97,16 +105,37 @@ impl<'a> Candidates<'a> {
             || scene.catalog.queues.get(claimant.group.queue()).is_some_and(|it| it.preempts)
         {
             let running = claimant.running.iter().filter_map(|id| scene.groups.get(id));
-            running.for_each(|group| found.judge_group(claimant, group, ledger));
+            running.for_each(|group| found.judge_group(claimant, group, None, ledger));
             ledger.work().spend(Effort::Members, 2 * claimant.running.len() + 4 * found.by_charge.len());
         }
-        found.rank_priorities();
+        found.judge_borrowers(claimant, ledger);
+        found.set_prices(ledger);
         found.judge_holds(claimant, ledger);
+        found.judge_spares(claimant, ledger);
         slow.iter().for_each(|id| found.judge_leaver(claimant, *id, hastened, ledger));
         found
     }
 
-    fn judge_group(&mut self, claimant: &Claimant, group: &'a Group, ledger: &Ledger) {
+    /// The groups on the nodes of the claimant's spares, unless it has another right to them.
+    fn judge_borrowers(&mut self, claimant: &Claimant, ledger: &Ledger) {
+        let nodes = take_back::nodes(claimant.group, ledger);
+        let charges = nodes.ones().flat_map(|node| &ledger.nodes().get(NodeId(node)).charges);
+        let unjudged = charges.filter(|id| !self.by_charge.contains_key(*id)).map(|id| ledger.get(*id));
+        let holders = unjudged.filter(|it| it.queue.is_some() && !it.is_reserved() && !it.is_spare());
+        let borrowers = BTreeSet::from_iter(holders.filter_map(|it| it.occupant.group.as_ref()));
+        for group in borrowers.into_iter().filter_map(|id| self.scene.groups.get(id)) {
+            self.judge_group(claimant, group, Some(&nodes), ledger);
+        }
+    }
+
+    /// With `spare_nodes`, it is judged as a borrower of the claimant's spares, and is in the way only there.
+    fn judge_group(
+        &mut self,
+        claimant: &Claimant,
+        group: &'a Group,
+        spare_nodes: Option<&FixedBitSet>,
+        ledger: &Ledger,
+    ) {
         let catalog = self.scene.catalog;
         if !group.terms().preemptible || group.is_being_evicted() || group.id() == claimant.group.id() {
             return;
@@ -126,13 +155,28 @@ impl<'a> Candidates<'a> {
             (true, ..) => group.running_since(catalog, ledger),
             (false, ..) => Some((group.queue(), catalog.now)),
         };
-        let Some((queue, since)) = running.filter(|(queue, _)| self.may_lose(claimant, group, queue, ledger))
-        else {
-            return;
+        let Some((queue, since)) = running else { return };
+        let cause = match spare_nodes {
+            Some(_)
+                if take_back::would_be_reclaimed(
+                    claimant.group,
+                    claimant.bill,
+                    (group, queue),
+                    catalog,
+                    ledger,
+                ) =>
+            {
+                return;
+            }
+            Some(_) => Cause::SpareTaken,
+            None if !self.may_lose(claimant, group, queue, ledger) => return,
+            None if queue == claimant.group.queue() => Cause::Preempted,
+            None => Cause::Reclaimed,
         };
         let grade = Grade { own_queue: queue == claimant.group.queue(), ..Grade::default() };
-        let candidate = Candidate::new(group, (queue.clone(), since), grade, preparing, self.scene, ledger);
-        if !self.reaches(queue, &Vec::from_iter(candidate.charges().map(|id| ledger.get(id))), ledger) {
+        let candidate =
+            Candidate::new(group, (queue.clone(), since), (cause, grade), preparing, self.scene, ledger);
+        if !self.may_take(&candidate, &Vec::from_iter(candidate.charges().map(|id| ledger.get(id))), ledger) {
             return;
         }
         let min_runtime =
@@ -142,13 +186,19 @@ impl<'a> Candidates<'a> {
             self.next_of_age = Some(capped(of_age, self.next_of_age));
             return;
         }
-        self.by_charge.extend(candidate.charges().map(|id| (id, self.all.len())));
+        let is_in_the_way = |id: &ChargeId| {
+            spare_nodes.is_none_or(|nodes| ledger.get(*id).node.is_some_and(|it| nodes.contains(it.0)))
+        };
+        self.by_charge.extend(candidate.charges().filter(is_in_the_way).map(|id| (id, self.all.len())));
         self.all.push(candidate);
     }
 
     /// Whether the claimant outranks the group in its own queue, or is owed something by the group's.
     fn may_lose(&mut self, claimant: &Claimant, group: &Group, queue: &Name, ledger: &Ledger) -> bool {
         let (queues, own) = (&self.scene.catalog.queues, claimant.group.terms());
+        if !claimant.group.any_demand().is_some_and(|demand| demand.may_preempt) {
+            return false;
+        }
         if *queue == own.queue {
             // Members beyond a minimum take nothing from their own queue.
             return group.terms().priority < own.priority
@@ -165,8 +215,12 @@ impl<'a> Candidates<'a> {
         self.reclaims.entry(queue.clone()).or_insert_with(reclaim).as_ref()
     }
 
-    /// Whether the claimant may take these charges from the queue, at the use that the ledger now shows.
-    pub fn reaches(&self, queue: &Name, charges: &[&Charge], ledger: &Ledger) -> bool {
+    /// Whether the claimant may take these of the candidate's charges, at the use that the ledger now shows.
+    pub fn may_take(&self, candidate: &Candidate, charges: &[&Charge], ledger: &Ledger) -> bool {
+        candidate.cause == Cause::SpareTaken || self.reaches(&candidate.queue, charges, ledger)
+    }
+
+    fn reaches(&self, queue: &Name, charges: &[&Charge], ledger: &Ledger) -> bool {
         self.reclaims.get(queue).and_then(Option::as_ref).is_none_or(|reclaim| {
             let each = charges.iter().map(|charge| ledger.bill([*charge]));
             let planned = charges.first().and_then(|it| self.ahead.get(it.occupant.group.as_ref()?));
@@ -179,21 +233,24 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    fn rank_priorities(&mut self) {
+    /// A candidate's price depends on who else there is.
+    fn set_prices(&mut self, ledger: &Ledger) {
+        let any_reports = self.all.iter().any(|it| it.unsaved.is_some());
         let mut priorities = BTreeMap::<Name, BTreeSet<i32>>::new();
         for it in &self.all {
             priorities.entry(it.queue.clone()).or_default().insert(it.group.terms().priority);
         }
         for it in &mut self.all {
             it.grade.priorities_below = priorities[&it.queue].range(..it.group.terms().priority).count();
-            let losses = it.segments.values_mut().map(|(_, loss)| loss).chain([&mut it.whole]);
-            losses.for_each(|loss| loss.grade.priorities_below = it.grade.priorities_below);
+            it.unsaved = it.unsaved.or(any_reports.then(|| it.run_time.min(price::ASSUMED_CHECKPOINT)));
+            it.set_prices(self.scene, ledger);
         }
     }
 
     fn judge_holds(&mut self, claimant: &Claimant, ledger: &Ledger) {
         let losing = self.scene.losing_holds(ledger);
-        let holders = ledger.running_holders().filter(|holder| !losing.contains(*holder));
+        let may_preempt = claimant.group.any_demand().is_some_and(|demand| demand.may_preempt);
+        let holders = ledger.running_holders().filter(|holder| may_preempt && !losing.contains(*holder));
         for (id, charge, _) in holders.flat_map(|holder| ledger.held_for(holder)) {
             let (Some(queue), Some(_), true) = (&charge.queue, charge.node, charge.allotments.is_empty())
             else {
@@ -203,7 +260,26 @@ impl<'a> Candidates<'a> {
                 .reclaim(claimant, queue, ledger)
                 .is_some_and(|it| it.moves(ledger, &ledger.bill([charge])))
             {
-                self.loose.insert(id, (Take::Hold, Loss::new(Grade::default(), 1, Duration::ZERO)));
+                self.loose
+                    .insert(id, (Take::Hold, Loss::new(Grade::default(), Work::nominal(1), Duration::ZERO)));
+            }
+        }
+    }
+
+    /// A spare goes on the same grounds as its gang would, and at no cost.
+    fn judge_spares(&mut self, claimant: &Claimant, ledger: &Ledger) {
+        let losing = self.scene.losing_holds(ledger);
+        let holders = ledger.spare_holders().filter(|id| *id != claimant.group.id() && !losing.contains(*id));
+        for group in holders.filter_map(|id| self.scene.groups.get(id)).filter(|it| it.terms().preemptible) {
+            for (id, charge, _) in ledger.spares_of(group.id()) {
+                if self.may_lose(claimant, group, group.queue(), ledger)
+                    && self.reaches(group.queue(), &[charge], ledger)
+                {
+                    self.loose.insert(
+                        id,
+                        (Take::Spare, Loss::new(Grade::default(), Work::nominal(1), Duration::ZERO)),
+                    );
+                }
             }
         }
     }
@@ -227,7 +303,7 @@ impl<'a> Candidates<'a> {
             may_go.then_some(cap)
         };
         let (take, time) = shorter().map_or((Take::Wait, left), |cap| (Take::Grace, cap));
-        self.loose.insert(id, (take, Loss::new(Grade::default(), 0, time)));
+        self.loose.insert(id, (take, Loss::new(Grade::default(), Work::default(), time)));
     }
 
     pub fn of(&self, id: ChargeId) -> Option<&Candidate<'a>> {
@@ -257,7 +333,7 @@ impl<'a> Candidate<'a> {
     fn new(
         group: &'a Group,
         (queue, since): (Name, Time),
-        grade: Grade,
+        (cause, grade): (Cause, Grade),
         preparing: Option<DemandKind>,
         scene: Scene,
         ledger: &Ledger,
@@ -289,7 +365,8 @@ impl<'a> Candidate<'a> {
 
         let mut admission =
             Vec::from_iter(members.pods(|state| state == MemberState::Assumed).filter_map(charge_of));
-        let mut rest = Vec::from_iter(ledger.held_for(group.id()).map(|(id, ..)| id));
+        let holds = ledger.held_for(group.id()).map(|(id, ..)| id);
+        let mut rest = Vec::from_iter(holds.chain(ledger.spares_of(group.id()).map(|(id, ..)| id)));
         let leaving = members.pods(|state| state == MemberState::Leaving).filter_map(charge_of);
         let is_held = |charge| will_be_held(charge, scene.groups, catalog) && !charge.is_stuck(catalog.now);
         rest.extend(leaving.filter(|id| is_held(ledger.get(*id))));
@@ -299,13 +376,15 @@ impl<'a> Candidate<'a> {
             _ => rest.append(&mut admission),
         }
 
-        let seconds = i128::from(catalog.now.since(since).as_secs()) + 1;
-        let whole = Loss::default();
-        let mut candidate = Self {
+        let segments =
+            segments.into_iter().map(|(segment, pods)| (segment, (pods, Loss::default()))).collect();
+        Self {
             group,
             queue,
+            cause,
             grade,
-            seconds,
+            run_time: catalog.now.since(since),
+            unsaved: checkpoints::saved_at(group, catalog).map(|at| catalog.now.since(at.max(since))),
             pods,
             admission_ends_in: admission
                 .iter()
@@ -314,17 +393,19 @@ impl<'a> Candidate<'a> {
                 .unwrap_or_default(),
             admission,
             rest,
-            whole,
+            whole: Loss::default(),
             surplus,
             parting,
-            segments: BTreeMap::new(),
-        };
-        candidate.whole = candidate.price_whole(scene, ledger);
-        for (segment, pods) in segments {
-            let loss = candidate.price_part(&pods, scene, ledger);
-            candidate.segments.insert(segment, (pods, loss));
+            segments,
         }
-        candidate
+    }
+
+    fn set_prices(&mut self, scene: Scene, ledger: &Ledger) {
+        self.whole = self.price_whole(scene, ledger);
+        for (segment, (pods, _)) in std::mem::take(&mut self.segments) {
+            let loss = self.price_part(&pods, scene, ledger);
+            self.segments.insert(segment, (pods, loss));
+        }
     }
 
     pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
@@ -336,7 +417,7 @@ impl<'a> Candidate<'a> {
         let live = self.group.members().that(MemberState::is_live);
         let for_good = is_for_good(live.map(|set| (&*set.template, set.size())), scene);
         let breaks_budget = !price::within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), pods());
-        let work = pods().map(|charge| self.work(ledger, charge)).fold(0, i128::saturating_add);
+        let work = pods().map(|charge| self.work(ledger, charge)).fold(Work::default(), Work::add);
         let slowest = self.charges().map(|id| scene.time_to_leave(ledger.get(id))).max();
         let grade = Grade { breaks_budget, for_good, whole_gang: true, is_running: true, ..self.grade };
         Loss::new(grade, work, slowest.unwrap_or_default())
@@ -349,14 +430,15 @@ impl<'a> Candidate<'a> {
         let for_good = is_for_good(victims.map(|pod| (&*pod.template, 1)), scene);
         let breaks_budget = !price::within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), pods());
         let grade = Grade { breaks_budget, for_good, is_running: true, ..self.grade };
-        let work = pods().map(|charge| self.work(ledger, charge)).fold(0, i128::saturating_add);
+        let work = pods().map(|charge| self.work(ledger, charge)).fold(Work::default(), Work::add);
         Loss::new(grade, work, pods().map(|charge| scene.time_to_leave(charge)).max().unwrap_or_default())
     }
 
-    fn work(&self, ledger: &Ledger, charge: &Charge) -> i128 {
+    fn work(&self, ledger: &Ledger, charge: &Charge) -> Work {
         let requests = charge.shape.under_one_name(ledger.devices().aliases());
         let (share, _) = ledger.nodes().dominant_share(&requests);
-        (share + 1).saturating_mul(self.seconds)
+        let over = |time: Duration| (share + 1).saturating_mul(i128::from(time.as_secs()) + 1);
+        Work { unsaved: over(self.unsaved.unwrap_or(self.run_time)), done: over(self.run_time) }
     }
 }
 

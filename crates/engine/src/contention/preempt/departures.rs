@@ -71,8 +71,10 @@ impl Scene<'_> {
     /// The running groups whose holds are about to end, with their admission or with their eviction.
     pub fn losing_holds(self, ledger: &Ledger) -> BTreeSet<GroupId> {
         let undone = self.admissions.being_undone().filter(|(_, kind)| *kind == DemandKind::Start);
-        let ended =
-            ledger.running_holders().filter(|id| self.groups.get(*id).is_some_and(|it| it.is_being_ended()));
+        let ended = ledger
+            .running_holders()
+            .chain(ledger.spare_holders())
+            .filter(|id| self.groups.get(*id).is_some_and(|it| it.is_being_ended()));
         undone.map(|(id, _)| id).chain(ended).cloned().collect()
     }
 
@@ -83,8 +85,11 @@ impl Scene<'_> {
         });
         let assumed = undone.flat_map(|group| group.members().pods(|state| state == MemberState::Assumed));
         let mut charges = Vec::from_iter(assumed.filter_map(|pod| self.catalog.pods.get(&pod)?.charge));
-        charges
-            .extend(self.losing_holds(ledger).iter().flat_map(|id| ledger.held_for(id)).map(|(id, ..)| id));
+        for id in self.losing_holds(ledger) {
+            charges.extend(
+                ledger.held_for(&id).map(|(id, ..)| id).chain(ledger.spares_of(&id).map(|(id, ..)| id)),
+            );
+        }
         charges.sort();
         ledger.release_all(&charges);
     }

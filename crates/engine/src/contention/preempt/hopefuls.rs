@@ -6,7 +6,8 @@ use std::ops::Bound;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::group::{Catalog, Demand, Group, MemberState};
+use super::price::PROMPT;
+use crate::group::{Catalog, Demand, Group, MemberState, spares};
 use crate::ledger::Ledger;
 use crate::model::{GroupId, Name, Rank, Terms};
 
@@ -32,8 +33,9 @@ impl Hopefuls {
             }
         }
         let is_blocked = group.blocker().is_some() || group.demand().is_none();
-        if let Some(demand) = group.any_demand().filter(|demand| demand.may_preempt && is_blocked)
-            && !group.never_fits()
+        if let Some(demand) = group.any_demand().filter(|demand| {
+            is_blocked && (demand.may_preempt || spares::may_take_back(group, demand, ledger))
+        }) && !group.never_fits()
             && !group.is_too_costly()
         {
             let (queue, kind, rank) =
@@ -67,8 +69,12 @@ fn kind_of(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &Ledger) -
         let labels = first.filter(|pod| is_read(&pod.identity)).map(|pod| &pod.identity.labels);
         (&set.template.shape, (&set.template.role, &set.segment), set.size(), claims, labels)
     });
-    // A claimant is lent nothing, so its time limit makes no difference.
+    // A claimant is lent no reserved room, so its time limit makes a difference only to Bookings.
     let Terms { priority, preemptible, layout, size, .. } = &*demand.terms;
+    let closed = (
+        group.access(demand.kind, catalog.now + PROMPT, catalog, ledger).closed_by,
+        group.spares_asked() > 0,
+    );
     let claims_of = |role| {
         let identity = group.expected_occupant(role).identity;
         (identity.mounts.clone(), identity.device_claims.clone())
@@ -76,7 +82,15 @@ fn kind_of(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &Ledger) -
     let late =
         Vec::from_iter(demand.late.iter().map(|it| (&it.role, &it.shape, it.count, claims_of(&it.role))));
     let asked = (priority, preemptible, layout, size, demand.shortfall.total(), &demand.min_resources, late);
-    let running = group.members().any(MemberState::is_placed).then_some(group.id());
+    let running =
+        (group.members().any(MemberState::is_placed) || group.is_restarting()).then_some(group.id());
     let user = catalog.queues.tells_users_apart(group.queue()).then(|| &group.terms().user);
-    FxBuildHasher.hash_one((&group.id().namespace, user, asked, running, BTreeSet::from_iter(waiting)))
+    FxBuildHasher.hash_one((
+        &group.id().namespace,
+        user,
+        asked,
+        closed,
+        running,
+        BTreeSet::from_iter(waiting),
+    ))
 }

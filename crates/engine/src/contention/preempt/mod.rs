@@ -11,6 +11,7 @@ mod plan;
 mod preemptor;
 mod price;
 mod sweep;
+mod take_back;
 mod victims;
 
 pub use preemptor::Preemptor;

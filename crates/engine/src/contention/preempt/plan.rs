@@ -11,13 +11,14 @@ use rustc_hash::FxHashSet;
 use super::candidates::{Candidates, Claimant, Take};
 use super::departures::Scene;
 use super::nominations::{self, Nominations};
-use super::price::Loss;
+use super::price::{Loss, PROMPT};
+use super::take_back::Entitled;
 use super::victims::{Approach, Parting, Victim, Victims};
 use crate::admission::{Selection, as_claimant, joined_devices};
 use crate::contention::Earmark;
 use crate::group::{Demand, Group};
 use crate::ledger::Ledger;
-use crate::model::{Bill, GroupId, Name, Time, Uid, capped};
+use crate::model::{Bill, Cause, GroupId, Name, Time, Uid, capped};
 use crate::place::{self, Clearing};
 use crate::quota::Allowance;
 use crate::quota::guarantee::{Reclaim, Usage};
@@ -60,7 +61,10 @@ struct WillFit;
 impl Planner<'_> {
     pub fn plan(&mut self, ledger: &mut Ledger) -> Option<Plan> {
         let (group, catalog) = (self.group, self.scene.catalog);
-        let (selection, demand) = Selection::oldest(group, catalog, ledger).zip(group.any_demand())?;
+        let (mut selection, demand) = Selection::oldest(group, catalog, ledger).zip(group.any_demand())?;
+        // Booked nodes must still be open to it when its victims have gone.
+        let later = group.access(demand.kind, catalog.now + PROMPT, catalog, ledger);
+        selection.gang.access.closed.union_with(&later.closed);
         let allowance = &group.allowance(catalog);
         allowance.check_joining(ledger, || joined_devices(group, catalog, ledger)).ok()?;
         let goal = Goal { group, selection: &selection, allowance };
@@ -201,10 +205,13 @@ impl Goal<'_> {
         mut victims: Victims,
     ) -> Option<Plan> {
         let Selection { gang, sets, bill, .. } = aim;
+        let entitled = Entitled::of(self.group, ledger);
         let lacks_quota = self.allowance.first_passed(ledger, bill).is_some();
         let cheapest_first = |ledger: &Ledger, victims: &Victims| {
+            // A spare gives a right to room, and none to quota.
             let priced = candidates
                 .charges()
+                .filter(|id| candidates.of(*id).is_none_or(|it| it.cause != Cause::SpareTaken))
                 .filter_map(|id| Some((victims.price(ledger, id)?, ledger.get(id).occupant.pod, id)));
             BTreeSet::from_iter(priced).into_iter().map(|(.., id)| id)
         };
@@ -244,10 +251,14 @@ impl Goal<'_> {
         let is_owed = |other: &Name| {
             other == own || Reclaim::new(queues, ledger, own, Usage::new(&bill), other).is_some()
         };
-        let losers =
-            taken.iter().filter(|victim| victim.take != Take::Wait).flat_map(|victim| &victim.charges);
-        let losers = BTreeSet::from_iter(losers.filter_map(|(_, charge)| charge.queue.as_ref()));
-        let is_allowed = losers.into_iter().all(is_owed);
+        let charges_of = |are_borrowers: bool| {
+            let victims = taken.iter().filter(move |it| {
+                it.take != Take::Wait && (it.cause == Some(Cause::SpareTaken)) == are_borrowers
+            });
+            victims.flat_map(|victim| &victim.charges).map(|(_, charge)| charge)
+        };
+        let losers = BTreeSet::from_iter(charges_of(false).filter_map(|charge| charge.queue.as_ref()));
+        let is_allowed = losers.into_iter().all(is_owed) && entitled.covers(charges_of(true), &earmark);
         is_allowed.then_some(Plan { victims: taken, earmark })
     }
 

@@ -184,19 +184,19 @@ impl Preemptor {
 
         let mut evictions = BTreeMap::<GroupId, (Cause, BTreeSet<Uid>)>::new();
         let mut concerned = BTreeSet::from([claimant.clone()]);
-        for Victim { take, group, charges, .. } in victims.into_iter().filter(|it| it.take != Take::Wait) {
+        for Victim { take, cause, group, charges, .. } in
+            victims.into_iter().filter(|it| it.take != Take::Wait)
+        {
             let Some(id) = group else { continue };
             if let (Take::Admission, Some(victim)) = (take, groups.get_mut(&id)) {
                 victim.forfeit_restart(world);
             }
             for (charge_id, charge) in charges {
-                let cause = if charge.queue.as_ref() == Some(&own_queue) {
-                    Cause::Preempted
-                } else {
-                    Cause::Reclaimed
-                };
+                let is_own = charge.queue.as_ref() == Some(&own_queue);
+                let cause = cause.unwrap_or(if is_own { Cause::Preempted } else { Cause::Reclaimed });
                 match (take, charge.occupant.pod) {
                     (Take::Hold, _) => world.ledger_mut().unplace_hold(charge_id),
+                    (Take::Spare, _) => world.ledger_mut().release(charge_id),
                     (Take::Grace, Some(pod)) => {
                         let until = world.now() + HASTEN_AGAIN_AFTER;
                         self.hastened.insert(pod, until);

@@ -10,15 +10,45 @@ use crate::model::{DisruptionBudget, Name, ObjectKey};
 /// Room that comes free within this time is as good as free now. Nobody else is evicted to have it sooner.
 pub const PROMPT: Duration = Duration::from_secs(300);
 
+/// Beside a group that reports checkpoints, one that says nothing is taken to have lost no more than this. Otherwise
+/// every old job would be safe at the cost of the honest ones.
+pub const ASSUMED_CHECKPOINT: Duration = Duration::from_secs(1800);
+
 /// The least is the least harm. The grade of a set of victims is that of its worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Loss {
     /// How long the room takes to come free, if that is not prompt. It comes first, as any tenant can make it long.
     delay: Duration,
     pub grade: Grade,
-    /// Share of the cluster times run time.
-    pub work: i128,
+    pub work: Work,
     time_to_leave: Duration,
+}
+
+/// Shares of the cluster times seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Work {
+    /// Since the last checkpoint.
+    pub unsaved: i128,
+    /// Since the start. It decides between victims that lose alike.
+    pub done: i128,
+}
+
+impl Work {
+    /// The least that there is, for each of so many charges that run nothing.
+    pub fn nominal(charges: usize) -> Self {
+        Self { unsaved: charges as i128, done: 0 }
+    }
+}
+
+impl Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            unsaved: self.unsaved.saturating_add(other.unsaved),
+            done: self.done.saturating_add(other.done),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +66,7 @@ pub struct Grade {
 }
 
 impl Loss {
-    pub fn new(grade: Grade, work: i128, time_to_leave: Duration) -> Self {
+    pub fn new(grade: Grade, work: Work, time_to_leave: Duration) -> Self {
         let delay = if time_to_leave > PROMPT { time_to_leave } else { Duration::ZERO };
         Self { delay, grade, work, time_to_leave }
     }
@@ -47,7 +77,8 @@ impl Loss {
 
     /// The loss of one of so many pods that go together.
     pub fn part(self, parts: usize) -> Self {
-        Self { work: self.work / parts.max(1) as i128, ..self }
+        let parts = parts.max(1) as i128;
+        Self { work: Work { unsaved: self.work.unsaved / parts, done: self.work.done / parts }, ..self }
     }
 }
 
@@ -56,7 +87,7 @@ impl Add for Loss {
 
     fn add(self, other: Self) -> Self {
         let time_to_leave = self.time_to_leave.max(other.time_to_leave);
-        Self::new(self.grade.max(other.grade), self.work.saturating_add(other.work), time_to_leave)
+        Self::new(self.grade.max(other.grade), self.work + other.work, time_to_leave)
     }
 }
 

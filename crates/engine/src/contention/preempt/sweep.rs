@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::hopefuls::{Hopefuls, Kind};
 use crate::admission::may_be_owed;
-use crate::group::{Group, Groups, MemberState, World};
+use crate::group::{Group, Groups, MemberState, World, spares};
 use crate::model::{GroupId, Name, Rank};
 use crate::queueing::budget::{Activity, Budget};
 use crate::queueing::order;
@@ -53,13 +53,16 @@ impl Sweep {
         let lowest = LazyCell::new(|| {
             lowest_priorities(running.iter().filter_map(|id| groups.get(id)).map(Box::as_ref))
         });
+        let lenders =
+            BTreeSet::from_iter(ledger.spare_holders().filter_map(|id| Some(groups.get(id)?.queue())));
         for (queue, firsts) in hopefuls.firsts() {
             let preempts = queues.get(queue).is_some_and(|queue| queue.preempts);
-            if !preempts && !queues.has_guarantee(queue) {
+            if !preempts && !queues.has_guarantee(queue) && !lenders.contains(queue) {
                 continue;
             }
             let has_prospects = |(rank, _): &(Rank, Kind)| {
                 (preempts && lowest.get(queue).is_some_and(|lowest| *lowest < rank.priority.0))
+                    || ledger.spares_of(&rank.group).next().is_some()
                     || groups.get(&rank.group).is_some_and(|it| may_be_owed(it, world.catalog(), ledger))
             };
             self.due.entry(queue.clone()).or_default().afterwards = firsts.filter(has_prospects).collect();
@@ -135,7 +138,9 @@ pub fn may_evict(group: &Group, world: &World) -> bool {
     let pods = group.members().pods(MemberState::is_waiting).filter_map(|uid| world.catalog().pod(uid));
     let has_failed_claim =
         || pods.flat_map(|pod| pod.identity.claims()).any(|claim| backoffs.has_failed(&claim));
-    group.any_demand().is_some_and(|demand| demand.may_preempt)
+    group
+        .any_demand()
+        .is_some_and(|demand| demand.may_preempt || spares::may_take_back(group, demand, world.ledger()))
         && (group.blocker().is_some() || group.demand().is_none())
         && !group.is_cut()
         && !group.is_backing_off()

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidates::{Candidate, Candidates, Take};
-use super::price::{Loss, within_budgets};
+use super::price::{Loss, Work, within_budgets};
 use crate::group::{Surplus, Unit};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId, Occupant};
-use crate::model::{GroupId, ObjectKey};
+use crate::model::{Cause, GroupId, ObjectKey};
 use crate::place::Clearing;
 
 /// Charges that go together.
@@ -14,6 +14,8 @@ use crate::place::Clearing;
 pub struct Victim {
     pub take: Take,
     pub loss: Loss,
+    /// Set if the charges are those of a group that may be evicted, and not loose ones.
+    pub cause: Option<Cause>,
     /// `None` for another scheduler's pod, which can only be waited for.
     pub group: Option<GroupId>,
     pub charges: Vec<(ChargeId, Charge)>,
@@ -65,7 +67,7 @@ impl<'a> Victims<'a> {
         }
         let candidate = self.candidates.of(id)?;
         if candidate.admission.contains(&id) {
-            let work = candidate.admission.len() as i128;
+            let work = Work::nominal(candidate.admission.len());
             return Some((Take::Admission, Loss::new(candidate.grade, work, candidate.admission_ends_in)));
         }
         match self.without_gang(ledger, candidate, id) {
@@ -110,7 +112,7 @@ impl<'a> Victims<'a> {
         let (budgets, mut disrupted) = (&self.candidates.scene.catalog.budgets, self.disrupted.clone());
         let is_allowed =
             within_budgets(budgets, &mut disrupted, charges.iter().copied().filter(|it| it.is_live()));
-        if !self.candidates.reaches(&candidate.queue, charges, ledger)
+        if !self.candidates.may_take(candidate, charges, ledger)
             || !(is_allowed || self.approach.may_break_budgets)
         {
             return false;
@@ -169,7 +171,7 @@ impl Clearing for Victims<'_> {
         let nodes = charges.iter().filter_map(|charge| charge.node).collect();
         let group = candidate.map(|it| it.group.id()).or(charges[0].occupant.group.as_ref()).cloned();
         let charges = ids.iter().copied().zip(charges.into_iter().cloned()).collect();
-        self.taken.push(Victim { take, loss, group, charges });
+        self.taken.push(Victim { take, loss, cause: candidate.map(|it| it.cause), group, charges });
         ledger.release_all(&ids);
         self.gone.extend(ids);
         nodes

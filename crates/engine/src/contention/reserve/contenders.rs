@@ -24,6 +24,8 @@ pub struct Class {
     pub constraints: Shared<Constraints>,
     pub resource: Resource,
     pub may_borrow: bool,
+    /// The Booking that is their own.
+    pub booking: Option<Name>,
 }
 
 impl Class {
@@ -41,6 +43,7 @@ impl Class {
             constraints,
             resource,
             may_borrow: group.terms().preemptible,
+            booking: group.own_booking(catalog).map(|(name, _)| name.clone()),
         };
         Some((class, demand.rank.clone()))
     }

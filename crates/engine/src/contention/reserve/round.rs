@@ -191,8 +191,9 @@ impl<'a> Round<'a> {
         old.is_none()
             && !seniority.in_quota
             && class.may_borrow
+            && class.booking.is_none()
             && !self.spoken_for.is_clear()
-            && search::hardware(class, self.ledger).is_subset(&self.spoken_for)
+            && search::hardware(class, self.catalog, self.ledger).is_subset(&self.spoken_for)
             && ancestors.all(|(_, spec)| spec.quota.is_empty() && spec.user_quota.is_empty())
             && allowance.pools().is_empty()
             && allowance.first_passed(self.ledger, &added_bill(group, self.ledger)).is_none()
@@ -270,7 +271,7 @@ impl<'a> Round<'a> {
         if kept.is_none() && allowance.first_passed(self.ledger, &bill).is_some() {
             return self.reserve_quota(contender, bill, PoolChoice::ANY);
         }
-        let hardware = search::hardware(class, self.ledger);
+        let hardware = search::hardware(class, self.catalog, self.ledger);
         let is_uncontested = hardware.is_disjoint(&self.spoken_for) && hardware.is_disjoint(&self.claimed);
         let is_new = kept.is_none();
         if let Some(found) = kept.or_else(|| self.find_nodes(contender, &hardware)) {

@@ -89,6 +89,7 @@ impl Search<'_> {
         let mut waiting = Waiting {
             groups,
             waiter: group.id(),
+            is_gang: gang.size > 1,
             resource: &class.resource,
             catalog,
             by,
@@ -119,8 +120,13 @@ impl Search<'_> {
 }
 
 /// The nodes that a class wants. Those behind it reserve only elsewhere.
-pub fn hardware(class: &Class, ledger: &mut Ledger) -> FixedBitSet {
+pub fn hardware(class: &Class, catalog: &Catalog, ledger: &mut Ledger) -> FixedBitSet {
     let mut nodes = ledger.nodes_mut().eligible(&class.constraints).all.clone();
+    let of_others = catalog
+        .bookings
+        .iter()
+        .filter(|(name, it)| it.spec.start <= catalog.now && class.booking.as_ref() != Some(name));
+    of_others.for_each(|(_, booked)| nodes.difference_with(&booked.nodes));
     if class.resource.is_accelerator() {
         nodes.intersect_with(&ledger.nodes().having(&class.resource));
     } else if !nodes.is_subset(ledger.nodes().with_accelerators()) {

@@ -15,6 +15,8 @@ pub struct Wait {
     /// Pods with no time limit. Each is one more that may run for long, whatever its size.
     open_ended: u32,
     until: Time,
+    /// Pods on nodes on probation. It decides only between waits that look equally long.
+    on_probation: u32,
     amount: Amount,
 }
 
@@ -37,6 +39,7 @@ impl std::ops::Add for Wait {
             lasting: self.lasting + other.lasting,
             open_ended: self.open_ended + other.open_ended,
             until: self.until.max(other.until),
+            on_probation: self.on_probation + other.on_probation,
             amount: self.amount + other.amount,
         }
     }
@@ -46,6 +49,8 @@ impl std::ops::Add for Wait {
 pub struct Waiting<'a> {
     pub groups: &'a Groups,
     pub waiter: &'a GroupId,
+    /// It has several pods, and so would rather not have a node on probation.
+    pub is_gang: bool,
     pub resource: &'a Resource,
     pub catalog: &'a Catalog,
     /// Only what will have ended by then is waited for.
@@ -57,7 +62,13 @@ impl Waiting<'_> {
     /// Another scheduler's pods are not waited for, as it may well put others in their place.
     fn wait_for(&self, ledger: &Ledger, id: ChargeId) -> Option<Wait> {
         let charge = Some(ledger.get(id)).filter(|charge| !charge.is_reserved())?;
-        let wait = Wait { amount: charge.shape.requests.get(self.resource), ..Wait::default() };
+        let is_risky =
+            self.is_gang && charge.node.is_some_and(|it| ledger.nodes().on_probation().contains(it.0));
+        let wait = Wait {
+            on_probation: is_risky.into(),
+            amount: charge.shape.requests.get(self.resource),
+            ..Wait::default()
+        };
         if charge.is_stuck(self.catalog.now) {
             return Some(Wait { lasting: 1, open_ended: 1, ..wait });
         }

@@ -4,6 +4,7 @@ mod accounting;
 mod autoscalers;
 mod binding;
 mod guarantees;
+mod hardware;
 mod jobs;
 mod late;
 mod limits;

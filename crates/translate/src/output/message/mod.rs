@@ -1,5 +1,6 @@
 //! A blocker as a reason and a sentence with numbers.
 
+pub mod booking;
 pub mod health;
 pub mod job;
 mod shortage;
@@ -7,7 +8,7 @@ pub mod warning;
 
 use muster_api::{keys, reasons};
 use muster_engine::{
-    Beneficiary, Blocker, Cause, ClaimTrouble, Denial, DeviceTrouble, Effort, LateTrouble, Limit,
+    Beneficiary, Blocker, Cause, Checkpoint, ClaimTrouble, Denial, DeviceTrouble, Effort, LateTrouble, Limit,
     MAX_NODE_REQUIREMENTS, MAX_POD_REQUIREMENTS, QueueState, Rejection, SegmentName, StuckVictim,
 };
 
@@ -35,6 +36,8 @@ pub fn reason(blocker: &Blocker) -> &'static str {
         Blocker::QueueNotFound { .. } => reasons::QUEUE_NOT_FOUND,
         Blocker::BehindReservation { .. } => reasons::BEHIND_RESERVATION,
         Blocker::Preempting => reasons::PREEMPTING,
+        Blocker::NodesBooked { .. } | Blocker::BookingAhead { .. } => reasons::NODES_BOOKED,
+        Blocker::NotReadyInTime(_) => reasons::READY_TIMEOUT,
         Blocker::QueueNotOpen { .. } | Blocker::QueueIsInner { .. } => reasons::QUEUE_NOT_OPEN,
         Blocker::QueueNotAllowed { .. } => reasons::QUEUE_NOT_ALLOWED,
         Blocker::OnHold(_) => reasons::ON_HOLD,
@@ -206,6 +209,17 @@ pub fn explain(blocker: &Blocker) -> String {
                 backfill.unwrap_or_default()
             )
         }
+        Blocker::NodesBooked { booking, end_by, free_at } => {
+            let before = end_by.map(|time| format!("; it may go first if its maxRuntimeSeconds ends it by {:.0}", clock::timestamp(time)));
+            format!("it would fit, but Booking {booking} has the free nodes until {:.0}{}", clock::timestamp(*free_at), before.unwrap_or_default())
+        }
+        Blocker::BookingAhead { booking, start } => {
+            format!("its Booking {booking} begins at {:.0}, and no other room is free for it now", clock::timestamp(*start))
+        }
+        Blocker::NotReadyInTime(backoff) => {
+            let again = if backoff.timeouts > 1 { format!(", {} times in a row", backoff.timeouts) } else { String::new() };
+            format!("{}{again}; it may start again at {:.0}", eviction(Cause::NotReady), clock::timestamp(backoff.until))
+        }
         Blocker::Preempting => "pods are being evicted for it, and it starts when they have gone".into(),
         Blocker::Capacity(shortage) => shortage::explain(shortage),
         Blocker::TooCostly(effort) => format!("it is too costly to judge; {}", simplification(*effort)),
@@ -301,16 +315,30 @@ pub fn eviction(cause: Cause) -> &'static str {
         Cause::RuntimeLimit => "the group ran longer than maxRuntimeSeconds",
         Cause::Preempted => "a group of higher priority in the queue needs the room",
         Cause::Reclaimed => "the queue has borrowed beyond its guarantee, and another needs the room back",
+        Cause::SpareTaken => "it had borrowed the spare of a gang that has lost a member",
+        Cause::Booked => "its nodes are booked",
+        Cause::NotReady => "its members were not all Ready within recovery.readyTimeoutSeconds",
     }
 }
 
 /// The same, with the group that gets the room.
 pub fn eviction_for(cause: Cause, claimant: Option<&Beneficiary>) -> String {
-    let whom = claimant.map(|Beneficiary { queue, group }| match group {
-        Some(group) => format!("; the room is for group {group} of queue {queue}"),
-        None => format!("; the room is for a group of queue {queue}"),
+    let whom = claimant.map(|claimant| match claimant {
+        Beneficiary::Group { queue, name: Some(name) } => {
+            format!("; the room is for group {name} of queue {queue}")
+        }
+        Beneficiary::Group { queue, name: None } => format!("; the room is for a group of queue {queue}"),
+        Beneficiary::Booking(name) => format!("; the room is for Booking {name}"),
     });
     format!("{}{}", eviction(cause), whom.unwrap_or_default())
+}
+
+pub fn checkpoint_ignored(checkpoint: &Checkpoint) -> String {
+    let why = match checkpoint {
+        Ok(time) => format!("{:.0} is in the future", clock::timestamp(*time)),
+        Err(text) => format!("{text:?} is no time in RFC 3339, such as 2027-01-07T08:00:00Z"),
+    };
+    format!("the annotation {} is ignored: {why}", keys::CHECKPOINTED_AT)
 }
 
 pub fn usage_lost(cause: &str) -> String {

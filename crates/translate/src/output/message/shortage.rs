@@ -182,6 +182,8 @@ fn closed(rejection: &Rejection, nodes: u32) -> String {
         Rejection::DeviceUnsupported(field) => {
             format!("{has} devices that use {field}, which Muster cannot check")
         }
+        Rejection::Booked => format!("{is} booked"),
+        Rejection::Spare => format!("{has} only another gang's spare free"),
         Rejection::Pool => format!("{is} in a pool whose quota is used up"),
         Rejection::AttachLimit(driver) => format!("can attach no more volumes of {driver}"),
     }

@@ -168,3 +168,24 @@ fn a_gang_is_no_borrower_by_the_members_that_it_is_still_to_get() {
     start(&mut cluster, "own", 1, on("t4", member("a", 8)));
     assert_eq!(cluster.evicted(), ["v"]);
 }
+
+#[test]
+fn a_pools_guarantee_of_devices_stands_beside_a_smaller_overall_one() {
+    let (mut cluster, class) = (cluster(&["h100", "t4", "h100"]), Resource::of_class("gpu"));
+    for node in ["n1", "n2", "n3"] {
+        cluster
+            .put_slice(node, Some(TestSlice { class: "gpu", reach: Reach::Node(node.into()), devices: 2 }));
+    }
+    let under_org = |queue: Option<TestQueue>| queue.map(|it| TestQueue { parent: Some("org"), ..it });
+    cluster.put_queue("org", TestQueue::limited(&[(None, class.clone(), 6)], &[]));
+    cluster.put_queue(
+        "own",
+        under_org(TestQueue::limited(&[], &[(None, class.clone(), 1), (Some("t4"), class.clone(), 3)])),
+    );
+    cluster.put_queue("bor", under_org(TestQueue::limited(&[], &[(None, class, 0)])));
+    let pod = |group| TestPod { device_claims: vec![first_of(&[("gpu", 2)])], ..member(group, 0) };
+    start(&mut cluster, "bor", 1, on("h100", pod("small")));
+    start(&mut cluster, "bor", 2, pod("v"));
+    start(&mut cluster, "own", 1, pod("a"));
+    assert_eq!(cluster.evicted(), ["v", "v"]);
+}

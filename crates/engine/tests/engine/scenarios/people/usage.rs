@@ -97,7 +97,7 @@ fn reserved_room_is_idle_and_an_eviction_loses_work() {
     cluster.gang_in("owner", "claimant", 1, 8);
     cluster.wait(1);
     assert_eq!(seconds(&cluster, usage(&cluster, "default").users["ada"].clone()), [600, 0, 600]);
-    let claimant = Beneficiary { queue: "owner".into(), group: Some("claimant".into()) };
+    let claimant = Beneficiary::Group { queue: "owner".into(), name: Some("claimant".into()) };
     assert_eq!(cluster.view("borrower").last_eviction.unwrap().claimant, Some(claimant));
 
     cluster.reap_and_recreate();

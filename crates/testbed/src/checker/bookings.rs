@@ -1,0 +1,176 @@
+//! A Booking has the nodes that it asks for, nobody takes them who may not, and they are clear at its start.
+
+use std::time::Duration;
+
+use muster_engine::*;
+
+use super::cluster::*;
+use super::evictions::Eviction;
+use super::history::STAMP_LEAD;
+use super::moment::Moment;
+use super::placement::Binding;
+use super::verdicts::Promise::{LegalPlacement, TrueReasons};
+use super::verdicts::Verdicts;
+use crate::objects::Objects;
+use crate::testbed::Statuses;
+
+/// The manual's figures: the longest grace period on booked nodes, and how long before that an eviction begins.
+pub const LONGEST_GRACE: Duration = Duration::from_secs(600);
+const MARGIN: Duration = Duration::from_secs(5);
+
+/// A Booking that is in force, with the nodes that its status names.
+#[derive(Clone, PartialEq)]
+pub struct Booked {
+    pub name: Name,
+    pub spec: BookingSpec,
+    pub nodes: Vec<Name>,
+}
+
+pub fn in_force(objects: &Objects, statuses: &Statuses) -> Vec<Booked> {
+    let booked = |(name, status): (&Name, &BookingView)| {
+        let spec = objects.bookings.get(name)?.spec.clone().ok().filter(|_| status.start.is_some())?;
+        Some(Booked { name: name.clone(), spec, nodes: status.record.nodes.clone() })
+    };
+    statuses.bookings.iter().filter_map(booked).collect()
+}
+
+impl Booked {
+    pub fn has(&self, pod: &Pod) -> bool {
+        pod.node.as_ref().is_some_and(|node| self.nodes.contains(node))
+    }
+
+    fn is_for(&self, queue: Option<&Name>, cluster: &Cluster) -> bool {
+        self.spec.queues.iter().any(|it| cluster.is_under(queue, it))
+    }
+
+    fn is_named_by(&self, spec: &GroupSpec) -> bool {
+        spec.booking.as_ref() == Some(&self.name)
+    }
+
+    /// The earliest that the group's pods may be evicted for it.
+    fn drain_time(&self, id: &GroupId, cluster: &Cluster) -> Time {
+        let grace = cluster.members(id).map(|pod| pod.template.grace).max().unwrap_or_default();
+        self.spec.start - (grace.min(LONGEST_GRACE) + MARGIN)
+    }
+
+    /// Whether the group may surely use its nodes, if it is admitted at that time.
+    pub fn is_open_to(&self, id: &GroupId, at: Time, moment: &Moment) -> bool {
+        let (cluster, specs) = (moment.cluster, &moment.histories[id].written);
+        let is_own = specs.iter().all(|it| self.is_named_by(it)) && self.is_for(moment.queue_of(id), cluster);
+        let is_new = cluster.live(id).next().is_none() && !moment.histories[id].may_restart();
+        let limit = cluster.spec(id).and_then(|spec| spec.max_runtime).filter(|_| is_new);
+        (is_own && self.spec.start <= at)
+            || limit.is_some_and(|limit| (at + limit).0 + STAMP_LEAD <= self.spec.start.0)
+            || (self.spec.evicts && specs.iter().all(|it| !it.protected) && at < self.drain_time(id, cluster))
+    }
+
+    fn may_be_own(&self, pod: &Pod, specs: &[GroupSpec], cluster: &Cluster) -> bool {
+        specs.iter().any(|it| self.is_named_by(it)) && self.is_for(queue_of(pod), cluster)
+    }
+}
+
+/// `bookings` are those of the last quiet point, and `quiet_at` its time.
+pub fn judge_binding(
+    Binding { cluster, pod, id, history, changes, verdicts }: &Binding,
+    bookings: &[Booked],
+    quiet_at: Time,
+    now: Time,
+) {
+    let Some(stamp) = pod.stamp.as_ref().filter(|_| !changes.hardware && !changes.policy) else { return };
+    for booked in bookings.iter().filter(|it| it.has(pod) && now < it.spec.end) {
+        let start = booked.spec.start;
+        let limits =
+            history.written.iter().filter_map(|it| history.shortest_limit(it)).chain(stamp.terms.max_runtime);
+        let ends_first = limits
+            .min()
+            .zip(history.earliest_start(pod))
+            .is_some_and(|(limit, since)| since + limit <= start);
+        let may_be_there =
+            history.may_restart() || history.start(pod).is_some_and(|it| it.pods_bound > stamp.size.min(1));
+        let may_borrow =
+            booked.spec.evicts && (stamp.terms.preemptible || history.written.iter().any(|it| !it.protected));
+        let is_allowed = booked.may_be_own(pod, &history.written, cluster)
+            || (quiet_at < start && (ends_first || may_borrow || may_be_there));
+        verdicts.require(LegalPlacement, "bookings honoured", is_allowed, || {
+            format!("{} of {} is bound to a node of Booking {}", pod.name, id.name, booked.name)
+        });
+    }
+}
+
+/// Whether a Booking that evicts has a node of one of the victims, is not theirs, and is about to start.
+pub fn is_cause_of(Eviction { id, pods, .. }: &Eviction, moment: &Moment) -> bool {
+    let (cluster, specs) = (moment.cluster, &moment.histories[*id].written);
+    moment.bookings.iter().any(|booked| {
+        let is_own =
+            specs.iter().all(|it| booked.is_named_by(it)) && booked.is_for(moment.queue_of(id), cluster);
+        booked.spec.evicts
+            && !is_own
+            && booked.drain_time(id, cluster) <= moment.now
+            && pods.iter().any(|pod| booked.has(pod) || pod.node.is_none())
+    })
+}
+
+pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) {
+    judge_choices(moment, verdicts);
+    let cluster = moment.cluster;
+    for booked in &moment.bookings {
+        for pod in cluster.on_nodes().filter(|pod| booked.has(pod) && pod.stamp.is_some() && is_live(pod)) {
+            let Some(id) =
+                group_of(pod).filter(|id| !booked.may_be_own(pod, &moment.histories[id].written, cluster))
+            else {
+                continue;
+            };
+            let is_listed =
+                moment.statuses.bookings[&booked.name].in_the_way.iter().any(|it| it.name == id.name);
+            verdicts.require(TrueReasons, "obstacles", is_listed, || {
+                format!("Booking {} does not list {}", booked.name, id.name)
+            });
+            if booked.spec.evicts && booked.spec.start <= moment.now {
+                verdicts.require(
+                    LegalPlacement,
+                    "drained nodes",
+                    moment.now < moment.histories[&id].eviction_rests_until,
+                    || format!("{} still runs on a node of Booking {}", pod.name, booked.name),
+                );
+            }
+        }
+    }
+}
+
+/// A Booking is refused only for a true reason. Otherwise it has as many nodes as it can, and no other has them then.
+fn judge_choices(moment: &Moment, verdicts: &Verdicts) {
+    let objects = moment.cluster.objects;
+    for (name, spec) in objects.bookings.iter().filter_map(|(name, it)| Some((name, it.spec.as_ref().ok()?)))
+    {
+        let status = &moment.statuses.bookings[name];
+        let rivals = || {
+            moment
+                .bookings
+                .iter()
+                .filter(|it| it.name != *name && it.spec.start < spec.end && spec.start < it.spec.end)
+        };
+        let matching = Vec::from_iter(
+            objects.nodes.values().filter(|it| selects(&spec.selector, &it.labels)).map(|it| &it.name),
+        );
+        let open = Vec::from_iter(matching.iter().filter(|node| rivals().all(|it| !it.nodes.contains(node))));
+        let (needed, nodes) =
+            (spec.count.map_or(matching.len().max(1), |it| it as usize), &status.record.nodes);
+        let has_no_queue =
+            !spec.queues.is_empty() && spec.queues.iter().all(|it| !objects.queues.contains_key(it));
+        let is_right = match &status.phase {
+            BookingPhase::Over => spec.end <= moment.now,
+            BookingPhase::Refused(_) => nodes.is_empty() && (has_no_queue || open.len() < needed),
+            phase => {
+                // Maintenance gets no further nodes once it has begun.
+                let is_fixed = spec.queues.is_empty() && *phase == BookingPhase::Begun;
+                (*phase == BookingPhase::Begun) == (spec.start..spec.end).contains(&moment.now)
+                    && !has_no_queue
+                    && nodes.iter().all(|it| open.contains(&&it))
+                    && (nodes.len() == needed.min(open.len()) || is_fixed)
+            }
+        };
+        verdicts.require(TrueReasons, "booked nodes", is_right, || {
+            format!("Booking {name} asks for {spec:?}, and has {status:?}")
+        });
+    }
+}
