@@ -64,6 +64,23 @@ spec:
           spec:
             description: What the group needs before any of its pods is bound.
             properties:
+              booking:
+                description: >-
+                  The Booking whose nodes it may use. That must name the group's queue, or one
+                  above it.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              checkpointSeconds:
+                description: >-
+                  The job saves its work this often, so an eviction loses no more. Victims are
+                  chosen by the work that they would lose.
+                format: int64
+                maximum: 315360000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               maxPodsPerNode:
                 description: "The most members on one node. Default: no limit."
                 format: int32
@@ -154,10 +171,24 @@ spec:
                     - Requeue
                     nullable: true
                     type: string
+                  readyTimeoutSeconds:
+                    description: "The pods are deleted, and the group waits again after a back-off, unless its minimum has been Ready this long after admission. Default: no limit."
+                    format: int64
+                    maximum: 315360000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
                   restartHoldSeconds:
                     description: "How long the room is held when all members have gone, and their job will make them again. Default: 30."
                     format: int64
                     maximum: 315360000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  spares:
+                    description: "Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. Default: 0."
+                    format: int32
+                    maximum: 256.0
                     minimum: 0.0
                     nullable: true
                     type: integer
@@ -2014,6 +2045,11 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  readyTimeouts:
+                    description: How many starts in a row were not Ready within recovery.readyTimeoutSeconds.
+                    format: int32
+                    nullable: true
+                    type: integer
                   refused:
                     description: >-
                       Whether a Binding was refused in this run, so that later ones are tried with
@@ -2038,6 +2074,11 @@ spec:
                     description: >-
                       Until when its room is held, while it has no members and its job is expected to
                       make them again.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  retryAt:
+                    description: When the back-off after the last of those ends.
                     format: date-time
                     nullable: true
                     type: string
@@ -2081,6 +2122,10 @@ spec:
                       terms, and does not loosen them.
                     nullable: true
                     properties:
+                      booking:
+                        description: The Booking whose nodes it may use.
+                        nullable: true
+                        type: string
                       maxRuntimeSeconds:
                         description: How long after admittedAt its pods are deleted.
                         format: int64
@@ -2177,6 +2222,11 @@ spec:
                 description: Bound members in phase Running.
                 format: int32
                 type: integer
+              spares:
+                description: The node of each spare that is held for it.
+                items:
+                  type: string
+                type: array
               succeeded:
                 default: 0
                 description: Members that succeeded in this run, deleted ones included.

@@ -107,6 +107,14 @@ async fn a_bad_booking_is_refused_or_says_why_and_evicts_nothing() -> Result<()>
     ] {
         assert_mentions(cluster.submit(&booking("bad", 0, spec)?).await.unwrap_err(), &[words]);
     }
+    cluster
+        .kubectl(&[
+            "apply",
+            "--validate=strict",
+            "-f",
+            repository("examples/booking.yaml").to_str().context("a path")?,
+        ])
+        .await?;
     cluster.submit(&booking("few", 0, json!({"nodes": 2}))?).await?;
     assert_mentions(cluster.event("few", "TooFewNodes").await?, &["matches 1 of the cluster's nodes"]);
     cluster.submit(&booking("nobodys", 0, json!({"nodes": 1, "queues": ["typo"]}))?).await?;

@@ -36,6 +36,21 @@ async fn alerts_include(port: u16, names: &[&str]) -> Result<()> {
     .await
 }
 
+/// Of eight nodes, five have one health signal and one has another. A Booking asks for more than there are.
+async fn break_hardware(cluster: &Cluster) -> Result<()> {
+    let signals =
+        json!([{"type": "XfsShutdown", "status": "True"}, {"type": "KernelDeadlock", "status": "True"}]);
+    let broken = |n| {
+        with(
+            node(&format!("broken{n}"), 0),
+            json!({"status": {"conditions": if n == 0 { signals.clone() } else { json!([signals[0]]) }}}),
+        )
+    };
+    cluster.api.create_all(NODES, (0..5).map(broken)).await?;
+    let spec = json!({"nodes": 9, "start": "2100-01-01T00:00:00Z", "end": "2100-01-02T00:00:00Z"});
+    cluster.submit(&object("muster.dev/v1alpha1", "Booking", "large", spec)).await.map(drop)
+}
+
 /// A misspelt quota, a member lost, a pod deleted at its time limit, and a Binding refused.
 async fn cause_trouble(cluster: &Cluster) -> Result<()> {
     cluster.api.create(QUEUES, &queue("typo", json!({"quota": {"nvidia.com/gpus": 8}}))).await?;
@@ -106,6 +121,7 @@ async fn prometheus_evaluates_every_panel_and_raises_every_alert() -> Result<()>
     };
     has_data(r#"muster_evictions_total{queue="default"}"#).await?;
     cause_trouble(&cluster).await?;
+    break_hardware(&cluster).await?;
     let dashboard: Value =
         serde_json::from_str(of_kind("ConfigMap")?["data"]["muster.json"].as_str().context("no dashboard")?)?;
     let queries: Vec<_> = dashboard["panels"]
