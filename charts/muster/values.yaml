@@ -31,6 +31,12 @@ unhealthyConditions:
   - GpuNvlinkWatch=True
   - GpuPcieWatch=True
   - GpuThermalWatch=True
+  - GpuDriverWatch=True
+  - GpuInforomWatch=True
+  - GpuPowerWatch=True
+  - GpuSmWatch=True
+  - GpuMcuWatch=True
+  - GpuPmuWatch=True
   - SysLogsXIDError=True
   - SysLogsSXIDError=True
   - SysLogsGPUFallenOff=True
@@ -40,6 +46,10 @@ unhealthyConditions:
   - XfsShutdown=True
   # EKS
   - AcceleratedHardwareReady=False
+  - KernelReady=False
+  - NetworkingReady=False
+  - StorageReady=False
+  - ContainerRuntimeReady=False
   # A kubelet that has stopped reporting
   - Ready=Unknown
 unhealthyLabels:

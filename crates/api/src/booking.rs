@@ -38,6 +38,7 @@ use crate::limits::{MAX_BOOKED_NODES, MAX_BOOKING_ITEMS};
 )]
 #[x_kube(
     validation = Rule::new("self.end > self.start").message("must be after spec.start").field_path(".end"),
+    validation = Rule::new("self.end < timestamp('9999-01-01T00:00:00Z')").message("must be before the year 9999").field_path(".end"),
     validation = Rule::new("has(self.nodeSelector) || has(self.nodes)")
         .message("give nodeSelector or nodes; nodeSelector: {} books every node of the cluster")
 )]

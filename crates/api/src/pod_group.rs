@@ -323,7 +323,7 @@ pub struct Recovery {
     #[schemars(with = "Option<String>", extend("enum" = ["Keep", "Requeue"]))]
     pub on_timeout: Option<OnTimeout>,
 
-    /// Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. Default: 0.
+    /// Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. More than minMember counts as minMember. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = MAX_SPARES))]
     pub spares: Option<i32>,

@@ -240,6 +240,10 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ready_at: Option<MicroTime>,
 
+    /// The minimum has been Ready since it was admitted, so recovery.readyTimeoutSeconds no longer applies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_ready: bool,
+
     /// Late roles that have come, or whose hold has ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settled_roles: Vec<String>,
@@ -325,6 +329,10 @@ pub struct Terms {
     /// How long after admittedAt its pods are deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_runtime_seconds: Option<i64>,
+
+    /// How many spares it may have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spares: Option<i32>,
 
     /// The Booking whose nodes it may use.
     #[serde(default, skip_serializing_if = "Option::is_none")]

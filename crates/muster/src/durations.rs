@@ -18,7 +18,7 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     let span: Option<jiff::Span> = if text == "0" { Some(jiff::Span::new()) } else { text.parse().ok() };
     let signed = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     let duration = signed.filter(|it| it.as_secs() <= MAX_SECONDS).and_then(|it| Duration::try_from(it).ok());
-    duration.ok_or_else(|| "write a length of time, such as 90m, 36h or 7d".into())
+    duration.ok_or_else(|| "write a length of time up to 3650d, such as 90m, 36h or 7d".into())
 }
 
 fn half_life(text: &str) -> Result<Duration, String> {

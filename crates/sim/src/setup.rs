@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use muster_engine::{DEFAULT_HALF_LIFE, Name};
 
-use crate::{Faults, Hardware, Job, Queues};
+use crate::{Faults, Hardware, Job, LARGE_GANG, Queues};
 
 const POOL_LABEL: &str = "muster.dev/simulated-pool";
 
@@ -51,6 +51,11 @@ impl Setup {
         {
             bail!("job {:?}: pool {pool:?} has no nodes; {}", job.name, flag(pool));
         }
+        let has_large_gang = jobs.iter().any(|job| self.hardware.pods(job) >= LARGE_GANG);
+        ensure!(
+            self.faults.spares == 0 || has_large_gang,
+            "--spares: no job has {LARGE_GANG} or more pods, so none would get a spare"
+        );
         let has_users = jobs.is_empty() || jobs.iter().any(|job| job.user.is_some());
         for (queue, spec) in self.queues.specs() {
             ensure!(

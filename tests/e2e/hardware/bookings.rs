@@ -41,6 +41,18 @@ async fn maintenance_has_empty_nodes_at_its_start_and_short_jobs_run_up_to_it() 
     cluster.group("old").says(&["Booking work has some of its nodes, and evicts it at"]).await?;
     muster.metrics_with(&[r#"muster_booking_ready{booking="work"} 1"#]).await?;
 
+    let file = cluster.plane.file("borrower.json");
+    std::fs::write(
+        &file,
+        with(pod("borrower", "", 1), json!({"apiVersion": "v1", "kind": "Pod"})).to_string(),
+    )?;
+    let mut plan = muster_command(&["plan", "--kubeconfig"]);
+    plan.arg(cluster.plane.kubeconfig()).arg("-f").arg(file);
+    assert_mentions(
+        succeed(plan).await?,
+        &["would start now", "Booking work has some of its nodes, and evicts it at"],
+    );
+
     let limited = |seconds| json!({"minMember": 1, "preemptible": false, "maxRuntimeSeconds": seconds});
     cluster.gang_with("long", limited(7200), 1, |pod| pod, 8).await?;
     assert_mentions(cluster.waits("long", "NodesBooked").await?, &["Booking work", "maxRuntimeSeconds"]);
@@ -100,6 +112,7 @@ async fn a_bad_booking_is_refused_or_says_why_and_evicts_nothing() -> Result<()>
     cluster.bound("a", 1).await?;
     for (spec, words) in [
         (json!({"nodes": 1, "end": in_seconds(-60)?}), "spec.end: Invalid value"),
+        (json!({"nodes": 1, "end": "9999-12-31T23:59:59Z"}), "before the year 9999"),
         (json!({}), "give nodeSelector or nodes"),
         (json!({"nodes": 0}), "spec.nodes"),
         (json!({"nodes": 1, "start": "Thursday"}), "spec.start"),

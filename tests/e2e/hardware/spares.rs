@@ -30,7 +30,7 @@ async fn a_gang_that_loses_a_node_is_whole_again_once_the_borrower_of_its_spare_
     cluster
         .status(
             "a",
-            json!({"bound": 2, "spares": null, "message": "1 of its spares wait for free room and quota"}),
+            json!({"bound": 2, "spares": null, "message": "there is no free room or quota for 1 of its spares"}),
         )
         .await?;
     set_broken(&cluster, &lost, false).await?;

@@ -23,9 +23,16 @@ pub fn gang<'a>(
     let kind = group.any_demand().map_or(DemandKind::Relocate, |demand| demand.kind);
     gang.access = group.access(kind, catalog.now, catalog, ledger);
     // A start prefers a domain that has room for its spares too.
-    let largest =
-        gang.waiting.iter_mut().max_by_key(|(_, count)| *count).filter(|_| kind == DemandKind::Start);
-    largest.into_iter().for_each(|(_, count)| *count += group.spares_asked());
+    if kind == DemandKind::Start && terms.spares > 0 {
+        let has_gpus = |role: &Option<Name>| {
+            group
+                .members()
+                .sets()
+                .any(|set| set.template.role == *role && set.template.shape.requests.accelerator().is_some())
+        };
+        let largest = gang.waiting.iter_mut().max_by_key(|(role, count)| (has_gpus(role), *count));
+        largest.into_iter().for_each(|(_, count)| *count += terms.spares);
+    }
     if terms.layout.has_topology() {
         let pods =
             group.members().pods(MemberState::is_placed).filter_map(|pod| catalog.charge_of(pod, ledger));

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use fixedbitset::FixedBitSet;
 
 use crate::admission::{Selection, added_bill};
-use crate::group::Group;
+use crate::group::{Group, spares};
 use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Amount, Bill, Cards, Resource, Resources, Shape, Shared, Time};
 use crate::place;
@@ -95,7 +95,7 @@ impl Earmark {
             if let Some(main) = main {
                 coming.set(main, 0);
             }
-            if let Some(charge) = idle_part(slot, coming, &on_node, ledger) {
+            if let Some(charge) = idle_part(group, slot, coming, &on_node, ledger) {
                 ledger.add(charge);
             }
             *coming = coming.less(&slot.shape.requests);
@@ -124,14 +124,26 @@ impl Earmark {
 }
 
 /// `None` if nothing need be kept for the slot yet.
-fn idle_part(slot: &Charge, coming: &Resources, state: &ChargeState, ledger: &Ledger) -> Option<Charge> {
+fn idle_part(
+    group: &Group,
+    slot: &Charge,
+    coming: &Resources,
+    state: &ChargeState,
+    ledger: &Ledger,
+) -> Option<Charge> {
     let node = ledger.nodes().get(slot.node?);
     let needed = slot.shape.requests.less(coming);
+    // A spare that the group may not borrow stays open to those that may.
+    let free = if spares::may_borrow(group) {
+        node.free.clone()
+    } else {
+        ledger.free_beside_spares(slot.node?, Some(group.id()))
+    };
     // What another group is to have on no node in particular is not idle.
     let unreserved =
         |it| if ledger.reserved_anywhere().get(it) > 0 { ledger.unreserved(it) } else { Amount::MAX };
     let idle = |(it, amount): (_, Amount)| {
-        (Resource::clone(it), amount.min(node.free.get(it).min(unreserved(it)).max(0)))
+        (Resource::clone(it), amount.min(free.get(it).min(unreserved(it)).max(0)))
     };
     let mut requests: Resources = needed.iter().map(idle).collect();
     // What is idle on the node's other cards is of no use to the slot.

@@ -1,6 +1,6 @@
 //! Keeps the running gangs' spares on nodes where they could be had back.
 //!
-//! Invariant: a spare is put only on room that no pod uses, so whoever it may evict came as a borrower.
+//! Invariant: a spare is put only on room that no pod uses, and only groups that may borrow are evicted for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,7 +52,11 @@ impl SpareKeeper {
         self.due.append(&mut self.wanting);
     }
 
-    /// Looks after the next gang that is due, and returns it. The reservations must be fresh.
+    pub fn is_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Looks after the next gang that is due, and returns it if its spares have changed. The reservations must be fresh.
     pub fn settle_next(
         &mut self,
         groups: &Groups,
@@ -60,7 +64,9 @@ impl SpareKeeper {
         world: &mut World,
     ) -> Option<GroupId> {
         let id = self.due.pop_first()?;
-        let ((ledger, catalog), Some(group)) = (world.split(), groups.get(&id)) else { return Some(id) };
+        let ((ledger, catalog), group) = (world.split(), groups.get(&id)?);
+        let nodes = |ledger: &Ledger| Vec::from_iter(ledger.spares_of(&id).map(|(_, spare, _)| spare.node));
+        let had = nodes(ledger);
         let (before, keeping) = (ledger.work().total(), Keeping { group, groups, catalog });
         keeping.drop_unsound(ledger);
         let is_content = !budget.is_overdrawn(Activity::Trying, group.queue()) && {
@@ -72,7 +78,7 @@ impl SpareKeeper {
         let unusual = (ledger.work().total() - before).saturating_sub(budget::usual_start(group, ledger));
         budget.charge(Activity::Trying, group.queue(), unusual, catalog.now);
         _ = if is_content { self.wanting.remove(&id) } else { self.wanting.insert(id.clone()) };
-        Some(id)
+        (nodes(ledger) != had).then_some(id)
     }
 }
 
@@ -111,7 +117,7 @@ impl Keeping<'_> {
     fn borrower(&self, charge: &Charge) -> Option<&Group> {
         let id =
             charge.occupant.group.as_ref().filter(|id| charge.queue.is_some() && *id != self.group.id())?;
-        self.groups.get(id).map(Box::as_ref).filter(|it| it.terms().preemptible && !charge.is_spare())
+        self.groups.get(id).map(Box::as_ref).filter(|it| spares::may_borrow(it) && !charge.is_spare())
     }
 
     /// Whether taking the spare back might evict a whole gang for one member.
@@ -202,7 +208,9 @@ impl Keeping<'_> {
             });
             ledger.release_all(old.as_slice());
             let spare = Charge { node: Some(node.ok_or(())?), ..spares::charge(group, &model) };
-            allowance.spend(ledger, |ledger| Some(ledger.add(spare))).ok_or(())
+            let added = allowance.spend(ledger, |ledger| Some(ledger.add(spare)));
+            // A move to a place that is as dear would be made again and again.
+            added.filter(|id| old.is_none() || !self.is_dear(ledger.get(*id), ledger)).ok_or(())
         });
         added.ok().map(drop)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use crate::group::{Group, Groups, checkpoints};
-use crate::model::{Caps, Checkpoint, Checkpointer, Fact, GroupId, GroupObject, Job, Name, Notice};
+use crate::model::{Caps, Checkpoint, Checkpointer, Fact, GroupId, GroupObject, Job, Name};
 
 /// Changes that concern many groups, gathered so that one pass serves them all.
 #[derive(Clone, Default)]
@@ -79,9 +79,7 @@ impl Engine {
         let Shifts { queues, namespaces, priorities, nodes, checkpoints, .. } =
             std::mem::take(&mut self.shifts);
         for (object, checkpoint) in checkpoints {
-            if checkpoints::time_of(&checkpoint, self.world.now()).is_none() {
-                self.world.announce(Notice::CheckpointIgnored(object, checkpoint));
-            }
+            checkpoints::judge(object, checkpoint, &mut self.world);
         }
         let is_reshaped = self.rebuild_queues(&queues);
         let nodes = self.judge_bookings(nodes || !queues.is_empty()) || nodes;

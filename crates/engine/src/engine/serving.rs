@@ -81,8 +81,12 @@ impl Engine {
                 self.hold_afresh();
                 continue;
             }
-            if let Some(id) = self.spare_keeper.settle_next(&self.groups, &mut self.budget, &mut self.world) {
-                self.shown.changed_groups.insert(id);
+            if self.spare_keeper.is_due() {
+                self.shown.changed_groups.extend(self.spare_keeper.settle_next(
+                    &self.groups,
+                    &mut self.budget,
+                    &mut self.world,
+                ));
                 continue;
             }
             match self.next_in_line() {
@@ -265,6 +269,9 @@ impl Engine {
     fn note_ledger_changes(&mut self) {
         let changes = self.world.ledger_mut().take_changes();
         self.reserver.note(&changes);
+        if changes.has_freed_room {
+            self.booker.note_freed_room(&mut self.world);
+        }
         self.spare_keeper.note(&changes, self.world.ledger());
         if changes.is_external {
             if self.world.ledger().waiting_holders().next().is_some() {

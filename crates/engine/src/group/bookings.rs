@@ -75,12 +75,15 @@ impl Group {
                 || kind != DemandKind::Extend && self.charges(catalog, ledger).any(|it| is_on(booked, it));
             let set = match self.permit((name, booked), at, catalog) {
                 Some(Permit::EndsFirst) => &mut access.favoured,
+                // Elsewhere it would take others' room, and leave its own nodes idle.
                 Some(Permit::Own)
-                    if spec.start <= at || self.ends_if_started(at).is_some_and(|end| end <= spec.start) =>
+                    if spec.start <= at
+                        || self.ends_if_started(at).is_some_and(|end| end <= spec.start)
+                        || may_borrow(spec.start)
+                        || is_there() =>
                 {
                     &mut access.favoured
                 }
-                Some(Permit::Own) if may_borrow(spec.start) || is_there() => &mut access.lent,
                 None if may_borrow(self.drain_time(spec, catalog)) => &mut access.lent,
                 None if at < self.drain_time(spec, catalog) && is_there() => &mut access.lent,
                 _ => {
@@ -131,7 +134,7 @@ fn is_on(booked: &Booked, charge: &Charge) -> bool {
     charge.node.is_some_and(|node| booked.nodes.contains(node.0))
 }
 
-/// The longest grace period that has the pod gone when its node's next Booking starts.
+/// The longest grace period that has the pod gone when the next Booking that evicts from its node starts.
 pub(super) fn grace_cap(pod: &Pod, cause: Cause, world: &World) -> Option<Duration> {
     let (charge, now) = (world.catalog.charge_of(pod.uid, &world.ledger)?, world.now());
     let cap = |booked: &Booked| match booked.spec.start.since(now).as_secs() {
@@ -141,7 +144,13 @@ pub(super) fn grace_cap(pod: &Pod, cause: Cause, world: &World) -> Option<Durati
             (cause == Cause::Booked).then_some(LONGEST_GRACE),
         )),
     };
-    world.catalog.bookings.values().filter(|booked| is_on(booked, charge)).filter_map(cap).min()
+    world
+        .catalog
+        .bookings
+        .values()
+        .filter(|booked| booked.spec.evicts && is_on(booked, charge))
+        .filter_map(cap)
+        .min()
 }
 
 /// Takes the group off the nodes whose drain time has come. Returns whether an eviction is due, and has to wait for the

@@ -42,6 +42,8 @@ pub struct JobEntry {
     pub(super) ending: Option<Ending>,
     /// The places in line of its lone pods that were evicted, each with what that pod asked for.
     pub(super) places: Vec<(Time, Resources)>,
+    /// Its checkpoint was in the future when it came.
+    pub(super) ignores_checkpoint: bool,
     /// That of its lone pods.
     pub(super) ready_backoff: Option<crate::model::ReadyBackoff>,
     /// When those three are forgotten, as it has no pods.

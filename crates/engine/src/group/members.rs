@@ -23,6 +23,8 @@ pub struct PodEntry {
     pub charge: Option<ChargeId>,
     /// The ledger's version when this engine gave the pod a node.
     pub(super) placed_at: Option<u64>,
+    /// Its checkpoint was in the future when it came.
+    pub(super) ignores_checkpoint: bool,
     /// What its job counts it as.
     pub(super) standing: Standing,
 }

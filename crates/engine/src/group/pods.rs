@@ -20,6 +20,7 @@ pub fn insert(world: &mut World, mut group: Option<&mut Group>, pod: Pod) {
         segmenting,
         charge: None,
         placed_at: None,
+        ignores_checkpoint: false,
         standing: Standing::Waiting,
     });
     list_volume_claims(world, &entry.pod, true);

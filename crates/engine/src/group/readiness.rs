@@ -14,24 +14,23 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
 
 /// When the gang must have been Ready. `None` once it has been.
 pub(super) fn deadline(group: &Group, spec: &GroupSpec) -> Option<Time> {
-    group.milestones().filter(|it| it.ready_at.is_none())?;
+    group.milestones().filter(|it| !it.was_ready)?;
     Some(group.start()?.at + spec.recovery.ready_within?)
 }
 
-/// Notes when the gang is first Ready, which ends its back-offs.
+/// Notes when the gang is first Ready, which ends its back-offs. It does so with no timeout too, as one may be added.
 pub(super) fn settle(group: &mut Group, spec: &GroupSpec, world: &mut World) {
-    let Some(deadline) = deadline(group, spec).filter(|_| group.members.any(MemberState::is_live)) else {
+    if group.milestones().is_none_or(|it| it.was_ready) || !group.members.any(MemberState::is_running) {
         return;
-    };
+    }
     // A lone pod has no status to say that it has been Ready. If it had not, the last leader would have deleted it.
     let was_judged = !world.is_loaded()
         && group.id.lone.is_some()
-        && deadline <= world.now()
-        && group.members.any(MemberState::is_running);
+        && deadline(group, spec).is_some_and(|time| time <= world.now());
     if (was_judged || late::are_others_ready(group, spec))
         && let Some(run) = &mut group.run
     {
-        run.milestones_mut().into_iter().for_each(|it| it.ready_at = Some(world.now()));
+        run.milestones_mut().into_iter().for_each(|it| it.was_ready = true);
         run.ready_backoff = None;
         if let Some(entry) = lone_maker(group).and_then(|maker| world.catalog.jobs.entry_mut(maker)) {
             entry.ready_backoff = None;

@@ -34,7 +34,7 @@ fn from_record(group: &mut Group) -> RecordedHolds {
     let Some(record) = group.object.as_mut().and_then(|object| object.record.take()) else {
         return RecordedHolds::default();
     };
-    let RunRecord { running_at, ready_at, lost_at, restart_until, .. } = *record;
+    let RunRecord { running_at, ready_at, was_ready, lost_at, restart_until, .. } = *record;
     let late_over = record.late_over.into_iter().collect();
     let restart = match restart_until {
         _ if group.members.any(MemberState::is_live) => Restart::default(),
@@ -43,7 +43,8 @@ fn from_record(group: &mut Group) -> RecordedHolds {
         }
         None => Restart::Over,
     };
-    let milestones = Milestones { running_at, ready_at, late_over, lost_at, no_room_since: None, restart };
+    let milestones =
+        Milestones { running_at, ready_at, was_ready, late_over, lost_at, no_room_since: None, restart };
     let mut run = Run {
         id: record.id,
         queued_at: record.queued_at,
@@ -206,7 +207,8 @@ impl Group {
             count,
             deleted: run.deleted_successes.get(role),
         };
-        let (start, Milestones { running_at, ready_at, late_over, lost_at, .. }) = match &run.state {
+        let (start, Milestones { running_at, ready_at, was_ready, late_over, lost_at, .. }) = match &run.state
+        {
             RunState::Started(start, milestones) => (Some(start.clone()), milestones.clone()),
             _ => Default::default(),
         };
@@ -222,6 +224,7 @@ impl Group {
             ready_backoff: run.ready_backoff,
             running_at,
             ready_at,
+            was_ready,
             late_over: late_over.into_iter().collect(),
             lost_at,
             restart_until: self.restart_until(),

@@ -34,8 +34,6 @@ pub fn review(group: &mut Group, wait: Option<Wait>, world: &mut World) {
     });
     if let Ok(written) = written {
         group.late_roles = late::roles(written).map(|(name, ..)| name.clone()).collect();
-        // A lone pod that is made again is another group, and could not use a spare.
-        group.spares_asked = if group.id.lone.is_none() { written.recovery.spares } else { 0 };
         pods::apply_segment_rules(world, group, &written.layout.segments);
     }
     let mut recorded_holds = restore::run(group, written.as_ref().ok().copied(), world);

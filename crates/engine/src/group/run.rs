@@ -73,6 +73,8 @@ pub struct Milestones {
     pub running_at: Option<Time>,
     /// When the members that are not late were first all Ready.
     pub ready_at: Option<Time>,
+    /// Unlike `ready_at`, it is never taken back.
+    pub was_ready: bool,
     /// The late roles that have come, or whose time is up.
     pub late_over: BTreeSet<Name>,
     /// Since when the gang has been below its minimum.

@@ -14,13 +14,13 @@ use crate::model::{Name, Shape, Shared, Tier};
 
 /// A gang that has spares of its own borrows none, or one gang's repair would end another.
 pub fn may_borrow(group: &Group) -> bool {
-    group.terms.preemptible && group.spares_asked == 0
+    group.terms.preemptible && group.terms.spares == 0
 }
 
 /// How many the group is to have now.
 pub fn wanted(group: &Group) -> u32 {
     let is_entitled = || group.spec().is_some_and(|spec| holds::is_entitled(group, &spec));
-    if group.spares_asked > 0 && is_entitled() { group.spares_asked } else { 0 }
+    if group.terms.spares > 0 && is_entitled() { group.terms.spares } else { 0 }
 }
 
 /// A member of the largest role, or a hold for one: the most numerous shape, and one with GPUs before any other.

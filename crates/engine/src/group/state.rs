@@ -62,8 +62,7 @@ pub struct Group {
     /// The terms that the group runs on or, if it does not run, those that it asks for.
     pub(super) terms: Arc<Terms>,
     pub(super) late_roles: Vec<Name>,
-    /// How many spares its spec asks for.
-    pub(super) spares_asked: u32,
+
     pub(super) phase: Phase,
     pub(super) ends: Option<Time>,
     pub(super) outlook: Outlook,
@@ -144,7 +143,7 @@ impl Group {
             reported_successes: Headcount::default(),
             terms: Arc::default(),
             late_roles: Vec::new(),
-            spares_asked: 0,
+
             phase: Phase::Pending,
             ends: None,
             outlook: Outlook::Nothing,
@@ -231,10 +230,6 @@ impl Group {
         if let (Outlook::InLine(demand, _), Some(intake)) = (&mut self.outlook, intake) {
             (demand.shortfall, demand.late) = (intake.shortfall, intake.followers);
         }
-    }
-
-    pub fn spares_asked(&self) -> u32 {
-        self.spares_asked
     }
 
     pub fn has_segments(&self) -> bool {

@@ -63,6 +63,8 @@ pub(super) fn asked(group: &Group, spec: Option<&GroupSpec>, catalog: &Catalog) 
         preemptible: !is_protected(group, spec, catalog) || is_unvouched,
         max_runtime: caps.runtime(spec.max_runtime),
         booking: spec.booking.clone(),
+        // A lone pod that is made again is another group, and could not use a spare.
+        spares: if group.id.lone.is_none() { spec.recovery.spares.min(spec.min_member) } else { 0 },
         layout: spec.layout.clone(),
         size: spec.size(),
     }

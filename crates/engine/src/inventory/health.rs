@@ -18,6 +18,8 @@ struct Record {
     probation: Option<Probation>,
     /// A signal that fires on it has been distrusted, so the end of that is no recovery.
     is_false_alarm: bool,
+    /// The probation that the present fault has cut short. It goes on if that was a false alarm.
+    interrupted: Option<Probation>,
     health: Health,
 }
 
@@ -102,10 +104,13 @@ impl NodeHealth {
             (signals.iter().find(|it| self.signals.is_trusted(it)), self.strikes.is_avoided(node));
         record.is_false_alarm = !signals.is_empty() && (record.is_false_alarm || signal.is_none());
         let was_known = record.probation == Some(Probation::Pending);
+        if !was_known {
+            record.interrupted = record.probation;
+        }
         record.probation = match record.probation {
             earlier if self.period.is_zero() => earlier,
             _ if is_avoided || (signal.is_some() && !record.is_false_alarm) => Some(Probation::Pending),
-            Some(Probation::Pending) if record.is_false_alarm => None,
+            Some(Probation::Pending) if record.is_false_alarm => record.interrupted,
             Some(Probation::Pending) => {
                 // The annotation has whole seconds.
                 let until = Time((now + self.period).0 / 1000 * 1000);

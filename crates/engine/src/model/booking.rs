@@ -29,7 +29,17 @@ pub struct BookingObject {
 pub struct BookingRecord {
     /// Its present spec has been accepted, and so stays in force if it comes to lack nodes.
     pub is_accepted: bool,
+    /// It was active under its last spec, and so stays in force through an edit that leaves its start in the past.
+    pub was_active: bool,
     pub nodes: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BookingPhase {
+    Refused(BookingRefusal),
+    Ahead,
+    Begun,
+    Over,
 }
 
 /// Why a Booking has no nodes, and evicts nothing.

@@ -36,6 +36,7 @@ pub struct RunRecord {
     pub ready_backoff: Option<ReadyBackoff>,
     pub running_at: Option<Time>,
     pub ready_at: Option<Time>,
+    pub was_ready: bool,
     /// The late roles that have come, or whose time is up.
     pub late_over: Vec<Name>,
     pub lost_at: Option<Time>,

@@ -19,6 +19,7 @@ pub struct Terms {
     pub max_runtime: Option<Duration>,
     /// The Booking whose nodes it may use, if that is for its queue.
     pub booking: Option<Name>,
+    pub spares: u32,
     pub layout: Layout,
     pub size: GangSize,
 }
@@ -68,6 +69,7 @@ impl Terms {
             max_runtime: self.max_runtime.into_iter().chain(asked.max_runtime).min(),
             // Admins decide whom a Booking is for, so a gang that runs may come to name one.
             booking: asked.booking.clone().or(self.booking.clone()),
+            spares: self.spares.min(asked.spares),
             layout: asked.layout.also_within(&self.layout),
             size: self.size.clone(),
         }

@@ -5,12 +5,12 @@
 use std::collections::BTreeMap;
 
 use super::View;
-use crate::contention::book::{Stage, is_broken};
+use crate::contention::book::is_broken;
 use crate::group::Group;
 use crate::group::bookings::Permit;
 use crate::inventory::Booked;
 use crate::ledger::{Charge, NodeId};
-use crate::model::{BookingRecord, BookingRefusal, Name, Time};
+use crate::model::{BookingPhase, BookingRecord, Name, Time};
 
 #[derive(Clone, Debug)]
 pub struct BookingView {
@@ -23,14 +23,6 @@ pub struct BookingView {
     pub unknown_queues: Vec<Name>,
     /// Those that will go last come first.
     pub in_the_way: Vec<Obstacle>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BookingPhase {
-    Refused(BookingRefusal),
-    Ahead,
-    Begun,
-    Over,
 }
 
 /// A group, or another scheduler's pod, that is on booked nodes.
@@ -88,13 +80,7 @@ impl View<'_> {
     /// `None` if the Booking is unknown, or about to be judged.
     pub fn booking(self, name: &Name) -> Option<BookingView> {
         let (entry, catalog) = (self.booker.get(name)?, self.world.catalog());
-        let phase = match &entry.stage {
-            Stage::Unjudged => return None,
-            Stage::Refused(refusal) => BookingPhase::Refused(refusal.clone()),
-            Stage::Ahead => BookingPhase::Ahead,
-            Stage::Begun => BookingPhase::Begun,
-            Stage::Over => BookingPhase::Over,
-        };
+        let phase = entry.phase.clone()?;
         let booked = catalog.bookings.get(name);
         let queues = booked.into_iter().flat_map(|it| &it.spec.queues);
         Some(BookingView {
@@ -178,9 +164,11 @@ impl View<'_> {
             _ if group.is_being_evicted() && group.refused_eviction().is_some() => {
                 (Exit::EvictionRefused, None)
             }
-            Some(Permit::EndsFirst) => (Exit::TimeLimit, by_limit.map(|time| time.min(spec.start))),
+            Some(Permit::EndsFirst) if spec.evicts => {
+                (Exit::TimeLimit, by_limit.map(|time| time.min(spec.start)))
+            }
             None if spec.evicts => (Exit::Eviction, in_time),
-            None => (if by_limit.is_some() { Exit::TimeLimit } else { Exit::OwnEnd }, by_limit),
+            _ => (if by_limit.is_some() { Exit::TimeLimit } else { Exit::OwnEnd }, by_limit),
         };
         let (id, pods) = (group.id(), 1);
         Some(Obstacle {

@@ -17,7 +17,7 @@ mod types;
 mod unattended;
 mod usage;
 
-pub use bookings::{BookingNote, BookingPhase, BookingView, Exit, Obstacle};
+pub use bookings::{BookingNote, BookingView, Exit, Obstacle};
 pub use forecasts::{MIN_ENDED_RUNS, PLAYS, Play};
 pub use run_times::Draws;
 pub use runs::gpus_of;

@@ -100,12 +100,13 @@ pub async fn make(
         notes,
     };
     submission.add_all().await?;
-    let Submission { groups, notes, .. } = submission;
+    let Submission { groups, mut notes, .. } = submission;
     translator.do_all_chores();
     let evictions = rehearsal.run(translator.take_effects())?;
 
     let groups = Vec::from_iter(BTreeSet::from_iter(groups));
     rehearsal.forecast(&groups);
+    notes.extend(groups.iter().flat_map(|id| rehearsal.notes(id)));
     let groups: Vec<_> = groups.iter().map(|id| rehearsal.verdict(id)).collect();
     Ok(Plan { starts_now: groups.iter().all(|group| group.starts_now), groups, evictions, notes })
 }
@@ -156,6 +157,11 @@ impl Rehearsal {
                 Vec::from_iter((0..PLAYS).map(|number| engine.clone().play_ahead(Some(groups), number)));
             engine.take_in_plays(&plays);
         }
+    }
+
+    fn notes(&self, id: &GroupId) -> Vec<String> {
+        let notes = self.0.engine.view().group(id).into_iter().flat_map(|view| status::hardware_notes(&view));
+        notes.map(|note| format!("{}/{}: {note}", id.namespace, id.name)).collect()
     }
 
     fn verdict(&self, id: &GroupId) -> Verdict {

@@ -82,6 +82,8 @@ fn names_a_fault(own: &Pod, blocker: &Blocker) -> bool {
     match blocker {
         Blocker::Unresolved { pod, .. } | Blocker::Unsupported { pod, .. } => *pod == own.name,
         Blocker::InvalidSpec { .. }
+        | Blocker::NodesBooked { .. }
+        | Blocker::BookingAhead { .. }
         | Blocker::GroupNotFound { .. }
         | Blocker::PriorityClassNotFound { .. }
         | Blocker::QueueNotFound { .. }

@@ -24,12 +24,18 @@ pub struct Booked {
     pub name: Name,
     pub spec: BookingSpec,
     pub nodes: Vec<Name>,
+    has_begun: bool,
 }
 
 pub fn in_force(objects: &Objects, statuses: &Statuses) -> Vec<Booked> {
     let booked = |(name, status): (&Name, &BookingView)| {
         let spec = objects.bookings.get(name)?.spec.clone().ok().filter(|_| status.start.is_some())?;
-        Some(Booked { name: name.clone(), spec, nodes: status.record.nodes.clone() })
+        Some(Booked {
+            name: name.clone(),
+            spec,
+            nodes: status.record.nodes.clone(),
+            has_begun: status.phase == BookingPhase::Begun,
+        })
     };
     statuses.bookings.iter().filter_map(booked).collect()
 }
@@ -69,14 +75,39 @@ impl Booked {
     }
 }
 
+/// A Binding to a booked node. It is judged at the next quiet point, as only that shows whether the Booking has moved.
+#[derive(Clone)]
+pub struct Entry {
+    booking: Name,
+    pod: Name,
+    node: Name,
+    is_allowed: bool,
+}
+
+impl Entry {
+    pub fn judge(&self, moment: &Moment, verdicts: &Verdicts) {
+        let Self { booking, pod, node, is_allowed } = self;
+        if moment.statuses.bookings.get(booking).is_some_and(|it| it.record.nodes.contains(node)) {
+            verdicts.require(LegalPlacement, "bookings honoured", *is_allowed, || {
+                format!("{pod} is bound to {node} of Booking {booking}")
+            });
+        }
+    }
+}
+
 /// `bookings` are those of the last quiet point, and `quiet_at` its time.
-pub fn judge_binding(
-    Binding { cluster, pod, id, history, changes, verdicts }: &Binding,
+pub fn entries(
+    Binding { cluster, pod, history, changes, .. }: &Binding,
     bookings: &[Booked],
     quiet_at: Time,
     now: Time,
-) {
-    let Some(stamp) = pod.stamp.as_ref().filter(|_| !changes.hardware && !changes.policy) else { return };
+) -> Vec<Entry> {
+    let Some((stamp, node)) =
+        pod.stamp.as_ref().zip(pod.node.as_ref()).filter(|_| !changes.hardware && !changes.policy)
+    else {
+        return Vec::new();
+    };
+    let mut entries = Vec::new();
     for booked in bookings.iter().filter(|it| it.has(pod) && now < it.spec.end) {
         let start = booked.spec.start;
         let limits =
@@ -91,10 +122,14 @@ pub fn judge_binding(
             booked.spec.evicts && (stamp.terms.preemptible || history.written.iter().any(|it| !it.protected));
         let is_allowed = booked.may_be_own(pod, &history.written, cluster)
             || (quiet_at < start && (ends_first || may_borrow || may_be_there));
-        verdicts.require(LegalPlacement, "bookings honoured", is_allowed, || {
-            format!("{} of {} is bound to a node of Booking {}", pod.name, id.name, booked.name)
+        entries.push(Entry {
+            booking: booked.name.clone(),
+            pod: pod.name.clone(),
+            node: node.clone(),
+            is_allowed,
         });
     }
+    entries
 }
 
 /// Whether a Booking that evicts has a node of one of the victims, is not theirs, and is about to start.
@@ -110,8 +145,9 @@ pub fn is_cause_of(Eviction { id, pods, .. }: &Eviction, moment: &Moment) -> boo
     })
 }
 
-pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) {
-    judge_choices(moment, verdicts);
+/// `earlier` are those of the last quiet point, unless the nodes or the queues have changed since.
+pub fn judge_at_rest(moment: &Moment, earlier: &[Booked], verdicts: &Verdicts) {
+    judge_choices(moment, earlier, verdicts);
     let cluster = moment.cluster;
     for booked in &moment.bookings {
         for pod in cluster.on_nodes().filter(|pod| booked.has(pod) && pod.stamp.is_some() && is_live(pod)) {
@@ -138,8 +174,12 @@ pub fn judge_at_rest(moment: &Moment, verdicts: &Verdicts) {
 }
 
 /// A Booking is refused only for a true reason. Otherwise it has as many nodes as it can, and no other has them then.
-fn judge_choices(moment: &Moment, verdicts: &Verdicts) {
+fn judge_choices(moment: &Moment, earlier: &[Booked], verdicts: &Verdicts) {
     let objects = moment.cluster.objects;
+    let is_sound = |node: &Name| {
+        !moment.avoided.contains(&node)
+            && objects.nodes.get(node).is_some_and(|it| !it.cordoned && it.symptoms.signals.is_empty())
+    };
     for (name, spec) in objects.bookings.iter().filter_map(|(name, it)| Some((name, it.spec.as_ref().ok()?)))
     {
         let status = &moment.statuses.bookings[name];
@@ -159,12 +199,31 @@ fn judge_choices(moment: &Moment, verdicts: &Verdicts) {
             !spec.queues.is_empty() && spec.queues.iter().all(|it| !objects.queues.contains_key(it));
         let is_right = match &status.phase {
             BookingPhase::Over => spec.end <= moment.now,
+            BookingPhase::Refused(BookingRefusal::Overlap(other))
+                if moment.statuses.bookings[other].phase == BookingPhase::Over =>
+            {
+                nodes.is_empty() && objects.bookings[other].spec.as_ref().is_ok_and(|it| spec.start < it.end)
+            }
+            BookingPhase::Refused(BookingRefusal::Overlap(_))
+                if moment.statuses.bookings.values().any(|it| it.phase == BookingPhase::Over) =>
+            {
+                nodes.is_empty() && open.len() < matching.len()
+            }
             BookingPhase::Refused(_) => nodes.is_empty() && (has_no_queue || open.len() < needed),
             phase => {
-                // Maintenance gets no further nodes once it has begun.
-                let is_fixed = spec.queues.is_empty() && *phase == BookingPhase::Begun;
+                // Once it has begun, maintenance gets no further nodes, and a team only those that it may clear.
+                let is_fixed = spec.count.is_some() && *phase == BookingPhase::Begun && nodes.len() < needed;
+                let is_kept = earlier
+                    .iter()
+                    .filter(|it| it.name == *name && it.spec == *spec && it.has_begun)
+                    .all(|it| {
+                        it.nodes
+                            .iter()
+                            .all(|node| nodes.contains(node) || !is_sound(node) || !open.contains(&&node))
+                    });
                 (*phase == BookingPhase::Begun) == (spec.start..spec.end).contains(&moment.now)
                     && !has_no_queue
+                    && is_kept
                     && nodes.iter().all(|it| open.contains(&&it))
                     && (nodes.len() == needed.min(open.len()) || is_fixed)
             }

@@ -233,7 +233,10 @@ pub fn judge_grace(
 ) {
     let (Verb::Delete(_, cause, given), Some(queue)) = (verb, queue_of(pod)) else { return };
     let (asked, cap) = (pod.template.grace, cluster.caps(queue).grace);
-    let ahead = bookings.iter().filter(|it| it.has(pod) && quiet_at < it.spec.start).map(|it| it.spec.start);
+    let ahead = bookings
+        .iter()
+        .filter(|it| it.spec.evicts && it.has(pod) && quiet_at < it.spec.start)
+        .map(|it| it.spec.start);
     let [least, most] = [now + Duration::from_secs(1), quiet_at]
         .map(|from| ahead.clone().map(|start| start.since(from)).min());
     let longest = (*cause == Cause::Booked).then_some(LONGEST_GRACE);

@@ -129,7 +129,7 @@ pub fn judge_at_rest(
     let is_all_there =
         meets_spec && spec.is_some_and(|it| live.len() as u32 >= it.min_member && it.late_members() == 0);
     let is_undermined = changes.undermined.contains(id);
-    let has_timeout = id.lone.is_none() && spec.is_some_and(|it| it.recovery.ready_within.is_some());
+
     if is_whole && !is_undermined && history.start(pod).is_some_and(|start| !start.is_undermined) {
         note_whole(history, pod);
     }
@@ -138,7 +138,7 @@ pub fn judge_at_rest(
     let Some(start) = history.start_mut(pod) else { return };
     start.is_undermined |= is_undermined;
     start.seen_ready |= is_all_there
-        && has_timeout
+        && id.lone.is_none()
         && live.iter().all(|it| it.phase == PodPhase::Ready && it.eviction_mark.is_none());
     if is_all_there && is_uncut {
         start.met_spec = latest_spec;

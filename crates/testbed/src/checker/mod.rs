@@ -74,6 +74,7 @@ pub struct Checker {
     use_when_quiet: accounts::ShownUse,
     booked_when_quiet: Vec<bookings::Booked>,
     quiet_at: Time,
+    entries: Vec<bookings::Entry>,
     /// The groups whose admissions were under way then, and had been since before a change of policy.
     admitted_on_old_policy: BTreeSet<GroupId>,
     evictions: Evictions,
@@ -212,9 +213,8 @@ impl Checker {
     /// Judges a moment at which nothing is left to deliver, send or answer.
     pub fn judge_quiet_point(&mut self, statuses: Statuses, now: Time) {
         self.record_statuses(&statuses, now);
-        // A Booking that begins or ends changes who may use its nodes.
-        let has_come = |time: &Time| self.quiet_at < *time && *time <= now;
-        if self.booked_when_quiet.iter().any(|it| has_come(&it.spec.start) || has_come(&it.spec.end)) {
+        // A Booking that begins, ends or moves changes who may use its nodes.
+        if self.booked_when_quiet != bookings::in_force(&self.objects, &statuses) {
             self.changes.hardware = true;
             self.open_plans.excuse(|_| true);
         }
@@ -231,7 +231,12 @@ impl Checker {
         self.admitted_on_old_policy = admitted.copied().cloned().collect();
         evictions::judge_time_limits(&moment, verdicts);
         waiting::judge_at_rest(&moment, verdicts);
-        bookings::judge_at_rest(&moment, verdicts);
+        bookings::judge_at_rest(
+            &moment,
+            if changes.bookings || changes.policy { &[] } else { &self.booked_when_quiet },
+            verdicts,
+        );
+        self.entries.drain(..).for_each(|it| it.judge(&moment, verdicts));
         self.spares.judge_at_rest(&moment, changes, verdicts);
         self.jobs.judge_at_rest(&cluster, now, verdicts);
         self.open_plans.judge_at_rest(&moment, verdicts);
@@ -313,7 +318,7 @@ impl Checker {
         binding.judge();
         accounts::judge_binding(&binding, &self.use_when_quiet);
         users::judge_binding(&binding, policy_changed_at);
-        bookings::judge_binding(&binding, &self.booked_when_quiet, self.quiet_at, now);
+        self.entries.extend(bookings::entries(&binding, &self.booked_when_quiet, self.quiet_at, now));
         let live = Vec::from_iter(cluster.live(id));
         if !changes.disturbed.contains(id) && gangs::is_whole(cluster.spec(id), history, &live, now) {
             gangs::note_whole(history, pod);
@@ -428,7 +433,9 @@ impl Observer for Checker {
                     self.jobs.judge_deletion(&cluster, pod, &self.verdicts);
                 }
                 self.evictions.judge_write(&cluster, pod, verb, &self.verdicts);
-                if !self.changes.policy && !self.changes.bookings {
+                let may_have_moved =
+                    self.changes.bookings || self.booked_when_quiet.iter().any(|it| it.spec.count.is_some());
+                if !self.changes.policy && !may_have_moved {
                     evictions::judge_grace(
                         &cluster,
                         (pod, verb),

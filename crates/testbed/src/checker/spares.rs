@@ -44,7 +44,7 @@ impl Spares {
                     (is_safe && !nodes.is_empty() && moment.bookings.is_empty())
                         .then(|| (id.clone(), nodes.len())),
                 );
-                if nodes.len() < spec.recovery.spares as usize {
+                if nodes.len() < spec.recovery.spares.min(spec.min_member) as usize {
                     judge_refill(moment, &gang, verdicts);
                 }
             } else if live + 1 == spec.min_member && could_take_back(moment, &gang) {
@@ -78,7 +78,7 @@ fn judge_places(moment: &Moment, id: &GroupId, verdicts: &Verdicts) {
                 .require(QuotaHolds, "spares", is_kept, || format!("{}'s spare on {name} {words}", id.name))
         };
         require(
-            cluster.spec(id).is_some_and(|it| nodes.len() <= it.recovery.spares as usize),
+            cluster.spec(id).is_some_and(|it| nodes.len() <= it.recovery.spares.min(it.min_member) as usize),
             "is one too many",
         );
         require(
@@ -153,6 +153,7 @@ fn could_take_back(moment: &Moment, gang: &Gang) -> bool {
     let may_go = |pod: &Pod| {
         let is_borrower = |other: &GroupId| {
             other != id
+                && moment.histories[other].written.iter().all(|it| it.recovery.spares == 0)
                 && moment.is_evictable(other, Duration::MAX)
                 && moment.queue_of(other).is_some_and(|it| !cluster.has_guarantee(it))
         };

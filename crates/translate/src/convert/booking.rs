@@ -8,12 +8,16 @@ use serde_json::Value;
 use super::{clock, selector};
 use crate::wire;
 
+/// The phase between the start and the end.
+pub const ACTIVE: &str = "Active";
+
 pub fn of(booking: &wire::Booking, status: Option<&api::BookingStatus>) -> BookingObject {
     let record = status.map(|status| {
         let mut conditions =
             status.conditions.iter().filter(|it| it.observed_generation == Some(booking.metadata.generation));
         BookingRecord {
             is_accepted: conditions.any(|it| it.type_ == reasons::ACCEPTED && it.status == "True"),
+            was_active: status.phase.as_deref() == Some(ACTIVE),
             nodes: status.nodes.iter().map(|node| node.as_str().into()).collect(),
         }
     });

@@ -11,8 +11,10 @@ use crate::wire;
 
 /// Those of NVSentinel, node-problem-detector and EKS, and a kubelet that has stopped reporting.
 pub const DEFAULT_CONDITIONS: &str = "GpuMemWatch=True,GpuNvlinkWatch=True,GpuPcieWatch=True,GpuThermalWatch=True,\
+    GpuDriverWatch=True,GpuInforomWatch=True,GpuPowerWatch=True,GpuSmWatch=True,GpuMcuWatch=True,GpuPmuWatch=True,\
     SysLogsXIDError=True,SysLogsSXIDError=True,SysLogsGPUFallenOff=True,\
-    KernelDeadlock=True,ReadonlyFilesystem=True,XfsShutdown=True,AcceleratedHardwareReady=False,Ready=Unknown";
+    KernelDeadlock=True,ReadonlyFilesystem=True,XfsShutdown=True,AcceleratedHardwareReady=False,\
+    KernelReady=False,NetworkingReady=False,StorageReady=False,ContainerRuntimeReady=False,Ready=Unknown";
 /// Those of HyperPod.
 pub const DEFAULT_LABELS: &str = "sagemaker.amazonaws.com/node-health-status=Unschedulable,\
     sagemaker.amazonaws.com/node-health-status=UnschedulablePendingReboot,\

@@ -35,7 +35,7 @@ pub fn write(record: &RunRecord, status: &mut api::PodGroupStatus) {
     run.jobs = record.jobs.iter().take(MAX_LISTED).map(Name::to_string).collect();
     run.restart_until = record.restart_until.map(micro_time);
     run.earlier_runtime_seconds = i64::try_from(record.earlier_runtime.as_secs()).ok().filter(|it| *it > 0);
-    run.ready_at = record.ready_at.map(micro_time);
+    (run.ready_at, run.was_ready) = (record.ready_at.map(micro_time), record.was_ready);
     run.settled_roles = record.late_over.iter().take(MAX_LISTED).map(Name::to_string).collect();
     (run.refused, run.started, run.overdue) = (record.refused, record.has_started, record.overdue);
     (run.promoted, run.released_at) = (record.is_promoted, record.released_at.map(micro_time));
@@ -127,6 +127,7 @@ pub fn read(status: &api::PodGroupStatus) -> Option<RunRecord> {
         released_at: from_micro_time(&run.released_at),
         failure: run.failure.as_ref().and_then(failure),
         ready_at: from_micro_time(&run.ready_at),
+        was_ready: run.was_ready,
         late_over: run.settled_roles.iter().map(|role| role.as_str().into()).collect(),
     })
 }
@@ -192,6 +193,7 @@ mod tests {
         (stored["run"]["jobs"], stored["run"]["earlierRuntimeSeconds"]) = (["job"].into(), 90.into());
         (stored["run"]["readyTimeouts"], stored["run"]["retryAt"]) =
             (2.into(), "2026-01-01T00:07:00.000000Z".into());
+        (stored["run"]["terms"]["spares"], stored["run"]["wasReady"]) = (2.into(), true.into());
         (stored["run"]["terms"]["booking"], stored["spares"]) = ("launch".into(), ["n2", "n2"].into());
         assert_is_read_whole(stored);
     }

@@ -146,6 +146,7 @@ mod tests {
             preemptible: true,
             max_runtime: Some(Duration::from_secs(600)),
             booking: None,
+            spares: 0,
             layout: Layout {
                 topology: Topology { required: vec!["rack".into()], preferred: Vec::new() },
                 ..Layout::default()

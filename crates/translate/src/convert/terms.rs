@@ -11,11 +11,12 @@ use super::amounts;
 
 /// `None` for terms that were never stored, and have not been settled since.
 pub fn write(terms: &Terms) -> Option<api::Terms> {
-    let Terms { user, priority, preemptible, max_runtime, booking, layout, size, .. } = terms;
+    let Terms { user, priority, preemptible, max_runtime, booking, spares, layout, size, .. } = terms;
     let mut stored = api::Terms::default();
     stored.user = (!user.is_empty()).then(|| user.to_string());
     (stored.priority, stored.preemptible) = (*priority, *preemptible);
     stored.max_runtime_seconds = max_runtime.map(|limit| i64::try_from(limit.as_secs()).unwrap_or(i64::MAX));
+    stored.spares = (*spares > 0).then(|| signed(*spares));
     stored.booking = booking.as_deref().map(String::from);
     stored.role_minimums =
         size.roles.iter().map(|(role, least)| (role.to_string(), signed(*least))).collect();
@@ -56,6 +57,7 @@ pub fn read(stored: Option<&api::Terms>, queue: Name, min_member: u32, minimums:
         max_runtime: stored
             .max_runtime_seconds
             .map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs())),
+        spares: stored.spares.map_or(0, unsigned),
         booking: stored.booking.as_deref().map(Name::from),
         layout: Layout {
             pods_per_node: stored.pods_per_node.map(unsigned),

@@ -7,6 +7,7 @@ use muster_engine::{BookingPhase, BookingView, Exit, Obstacle, Time};
 use super::message::{self, one_line};
 use super::status::{Verdict, condition, whole_second};
 use super::stored::StoredBooking;
+use crate::convert::booking::ACTIVE;
 use crate::convert::terms::signed;
 
 pub fn of(view: &BookingView, stored: &StoredBooking, now: Time) -> BookingStatus {
@@ -14,7 +15,7 @@ pub fn of(view: &BookingView, stored: &StoredBooking, now: Time) -> BookingStatu
     let phase = match view.phase {
         BookingPhase::Refused(_) => "Refused",
         BookingPhase::Ahead => "Upcoming",
-        BookingPhase::Begun => "Active",
+        BookingPhase::Begun => ACTIVE,
         BookingPhase::Over => "Ended",
     };
     (status.phase, status.node_count) = (Some(phase.into()), signed(view.record.nodes.len() as u32));

@@ -57,11 +57,11 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     };
     let trouble = view.trouble.as_ref().map(|(pod, trouble)| format!("pod {pod}: {trouble}"));
     let refusal = view.refused_eviction.as_ref().map(|(pod, words)| message::refused_eviction(pod, words));
-    let booking = view.booking.as_ref().map(message::booking::note);
-    let spares = (view.spares_lacking > 0)
-        .then(|| format!("{} of its spares wait for free room and quota", view.spares_lacking));
-    let words: Vec<_> =
-        [status.message.take(), failure, refusal, trouble, booking, spares].into_iter().flatten().collect();
+    let words: Vec<_> = [status.message.take(), failure, refusal, trouble]
+        .into_iter()
+        .flatten()
+        .chain(hardware_notes(view))
+        .collect();
     status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
     status.position = view.position.map(signed);
     let earlier = stored.status.value.as_ref();
@@ -83,6 +83,13 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
     status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
     status
+}
+
+/// What a group's owner should know of Bookings and of its spares.
+pub fn hardware_notes(view: &GroupView) -> Vec<String> {
+    let spares = (view.spares_lacking > 0)
+        .then(|| format!("there is no free room or quota for {} of its spares", view.spares_lacking));
+    view.booking.iter().map(message::booking::note).chain(spares).collect()
 }
 
 /// A new leader keeps the stored times until its own differ much.

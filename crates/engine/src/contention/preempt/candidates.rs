@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::departures::Scene;
 use super::price::{self, Grade, Loss, Work};
 use super::take_back;
-use crate::group::{DemandKind, Group, MemberSet, MemberState, Surplus, Unit, checkpoints, will_be_held};
+use crate::group::{
+    DemandKind, Group, MemberSet, MemberState, Surplus, Unit, checkpoints, spares, will_be_held,
+};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
 use crate::model::{Bill, Cause, Effort, GroupId, Name, Segment, Template, Time, Uid, capped};
 use crate::quota::guarantee::{Reclaim, Usage};
@@ -123,7 +125,11 @@ impl<'a> Candidates<'a> {
         let unjudged = charges.filter(|id| !self.by_charge.contains_key(*id)).map(|id| ledger.get(*id));
         let holders = unjudged.filter(|it| it.queue.is_some() && !it.is_reserved() && !it.is_spare());
         let borrowers = BTreeSet::from_iter(holders.filter_map(|it| it.occupant.group.as_ref()));
-        for group in borrowers.into_iter().filter_map(|id| self.scene.groups.get(id)) {
+        for group in borrowers
+            .into_iter()
+            .filter_map(|id| self.scene.groups.get(id))
+            .filter(|it| spares::may_borrow(it))
+        {
             self.judge_group(claimant, group, Some(&nodes), ledger);
         }
     }

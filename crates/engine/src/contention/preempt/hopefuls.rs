@@ -73,7 +73,7 @@ fn kind_of(group: &Group, demand: &Demand, catalog: &Catalog, ledger: &Ledger) -
     let Terms { priority, preemptible, layout, size, .. } = &*demand.terms;
     let closed = (
         group.access(demand.kind, catalog.now + PROMPT, catalog, ledger).closed_by,
-        group.spares_asked() > 0,
+        group.terms().spares > 0,
     );
     let claims_of = |role| {
         let identity = group.expected_occupant(role).identity;

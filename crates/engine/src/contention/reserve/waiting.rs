@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::group::{Catalog, Groups, MemberState, will_be_held};
-use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
+use crate::ledger::{Charge, ChargeId, Hold, Ledger, NodeId};
 use crate::model::{Amount, GroupId, Meter, Name, Resource, Time};
 use crate::place::Clearing;
 
@@ -66,7 +66,12 @@ impl Waiting<'_> {
             self.is_gang && charge.node.is_some_and(|it| ledger.nodes().on_probation().contains(it.0));
         let wait = Wait {
             on_probation: is_risky.into(),
-            amount: charge.shape.requests.get(self.resource),
+            amount: charge
+                .hold()
+                .and_then(Hold::lent_shape)
+                .unwrap_or(&charge.shape)
+                .requests
+                .get(self.resource),
             ..Wait::default()
         };
         if charge.is_stuck(self.catalog.now) {

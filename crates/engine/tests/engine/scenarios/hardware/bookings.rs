@@ -150,3 +150,68 @@ fn a_booking_that_is_refused_says_why_and_evicts_nothing() {
         );
     }
 }
+
+#[test]
+fn maintenance_that_is_extended_keeps_its_nodes_though_they_look_broken_or_are_booked_next() {
+    let work = |end| TestBooking { count: Some(1), end, ..TestBooking::of(&[], 0) };
+    for is_unseen in [false, true] {
+        let mut cluster = cluster(2);
+        book(&mut cluster, "work", work(100));
+        start(&mut cluster, "a", protected(1, None));
+        book(&mut cluster, "next", TestBooking::of(&["n1"], 200));
+        cluster.set_broken("n1", true);
+        cluster.put_booking("work", Some(work(300)));
+        if is_unseen {
+            cluster.restart();
+        }
+        cluster.settle();
+        assert_eq!((nodes(&cluster, "work"), evictions(&cluster)), (vec!["n1".into()], vec![]));
+        assert!(!cluster.booking("next").is_ready());
+    }
+}
+
+#[test]
+fn an_active_booking_replaces_a_node_only_with_one_that_has_no_protected_work() {
+    let mut cluster = cluster(2);
+    book(&mut cluster, "launch", for_team(1, 0));
+    let pods = start(&mut cluster, "safe", protected(1, None));
+    cluster.set_broken("n1", true);
+    assert_eq!((cluster.booking("launch").lacking, evictions(&cluster)), (1, vec![]));
+    cluster.finish(&pods);
+    cluster.wait(60);
+    assert_eq!(nodes(&cluster, "launch"), ["n2"]);
+}
+
+#[test]
+fn a_booking_that_overlaps_stays_refused_when_the_other_ends() {
+    let mut cluster = cluster(1);
+    book(&mut cluster, "launch", for_team(1, 0));
+    start(&mut cluster, "team", TestSpec { booking: Some("launch"), ..TestSpec::of(1) });
+    book(&mut cluster, "late", TestBooking::of(&["n1"], 300));
+    cluster.wait(700);
+    restart(&mut cluster);
+    let refusal = BookingPhase::Refused(BookingRefusal::Overlap("launch".into()));
+    assert_eq!((cluster.booking("late").phase, evictions(&cluster)), (refusal, vec![]));
+}
+
+#[test]
+fn a_booking_moves_to_a_node_that_has_come_free_and_evicts_nobody() {
+    let mut cluster = cluster(3);
+    let pods = ["a", "b", "c"].map(|name| cluster.gang(name, 1, 8));
+    book(&mut cluster, "work", TestBooking { count: Some(1), ..TestBooking::of(&[], 100) });
+    assert_eq!(nodes(&cluster, "work"), ["n1"]);
+    cluster.finish(&pods[2]);
+    cluster.wait(100);
+    assert_eq!((nodes(&cluster, "work"), evictions(&cluster)), (vec!["n3".into()], vec![]));
+}
+
+#[test]
+fn a_teams_gang_that_starts_early_goes_to_its_own_nodes_and_stays() {
+    let mut cluster = cluster(4);
+    book(&mut cluster, "launch", for_team(2, 100));
+    start(&mut cluster, "team", TestSpec { booking: Some("launch"), ..TestSpec::of(2) });
+    let other = cluster.gang("other", 1, 8);
+    cluster.finish(&other);
+    cluster.wait(200);
+    assert_eq!([cluster.nodes_of("team"), nodes(&cluster, "launch")], [["n1", "n2"]; 2]);
+}

@@ -38,10 +38,10 @@ fn a_silent_job_is_credited_with_half_an_hour_at_most() {
 }
 
 #[test]
-fn a_checkpoint_in_the_future_is_ignored_with_an_event() {
+fn a_checkpoint_in_the_future_gets_an_event_and_is_ignored_even_when_its_time_comes() {
     let from_the_future = |cluster: &mut Scenario, [old, _]: [Uid; 2]| {
-        save(cluster, old, -3600);
-        cluster.settle();
+        save(cluster, old, -60);
+        cluster.wait(60);
         assert_eq!(
             cluster.observer.events.iter().filter(|it| matches!(it, Notice::CheckpointIgnored(..))).count(),
             1

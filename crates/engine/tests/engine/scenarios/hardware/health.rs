@@ -53,6 +53,14 @@ fn a_gang_goes_to_a_node_on_probation_last_and_a_small_job_first() {
 }
 
 #[test]
+fn a_false_alarm_leaves_a_probation_as_it_was() {
+    let mut cluster = recovered();
+    ["n1", "n2", "n3"].iter().for_each(|node| cluster.set_broken(node, true));
+    ["n1", "n2", "n3"].iter().for_each(|node| cluster.set_broken(node, false));
+    assert_eq!(on_probation(&cluster), 1);
+}
+
+#[test]
 fn probation_is_no_reason_to_wait() {
     let mut cluster = recovered();
     cluster.gang("all", 5, 8);

@@ -35,3 +35,15 @@ fn a_gang_that_has_been_ready_is_left_alone() {
     cluster.wait(500);
     assert_eq!(evictions(&cluster), []);
 }
+
+#[test]
+fn a_timeout_that_is_added_later_spares_a_gang_that_has_been_ready() {
+    let mut cluster = cluster(2);
+    let pods = start(&mut cluster, "a", TestSpec::of(2));
+    cluster.set_phase(&pods, PodPhase::Ready);
+    cluster.wait(500);
+    cluster.set_phase(&pods[..1], PodPhase::Running);
+    cluster.put_group("a", Some(impatient()));
+    restart(&mut cluster);
+    assert_eq!(evictions(&cluster), []);
+}

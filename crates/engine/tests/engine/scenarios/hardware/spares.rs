@@ -66,9 +66,21 @@ fn work_that_is_not_preemptible_does_not_borrow_a_spare() {
     start(&mut cluster, "a", with_spare(2));
     start(&mut cluster, "safe", TestSpec { protected: true, ..TestSpec::of(1) });
     assert_eq!(cluster.shortage("safe").census.rejected, [(Rejection::Spare, 1)]);
+    let borrower = cluster.gang("borrower", 1, 8);
+    assert_eq!(cluster.live(["borrower"]), [1]);
+    cluster.finish(&borrower);
     cluster.edit_group("a", |spec| spec.spares = 0);
     cluster.settle();
     assert_eq!(cluster.live(["safe"]), [1]);
+}
+
+#[test]
+fn an_edit_gives_a_running_group_no_spares_and_no_safety_as_a_borrower() {
+    let mut cluster = lent(TestQueue::default());
+    cluster.edit_group("borrower", |spec| spec.spares = 1);
+    cluster.lose_node("n1");
+    cluster.wait(2);
+    assert_eq!(cluster.evicted(), ["borrower"]);
 }
 
 #[test]
