@@ -133,8 +133,9 @@ fn idle_part(
 ) -> Option<Charge> {
     let node = ledger.nodes().get(slot.node?);
     let needed = slot.shape.requests.less(coming);
-    // A spare that the group may not borrow stays open to those that may.
-    let free = if spares::may_borrow(group) {
+    // A spare that the group may not borrow stays open to those that may, unless they could move a promised start.
+    let is_promised = matches!(state, ChargeState::Held(hold) if hold.from.is_some());
+    let free = if spares::may_borrow(group) || is_promised {
         node.free.clone()
     } else {
         ledger.free_beside_spares(slot.node?, Some(group.id()))

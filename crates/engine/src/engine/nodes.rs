@@ -48,7 +48,7 @@ impl Engine {
         if self.shifts.nodes || self.health.is_due(now) {
             let (nodes, with_gpus) = (ledger.nodes(), ledger.nodes().with_accelerators());
             let has_gpus = &|name: &Name| nodes.find(name).is_some_and(|id| with_gpus.contains(id.0));
-            let fleet = Fleet { nodes: nodes.len(), gpu_nodes: with_gpus.count_ones(..), has_gpus };
+            let fleet = Fleet { nodes: nodes.ids().count(), gpu_nodes: with_gpus.count_ones(..), has_gpus };
             let (judged, news) = self.health.judge(&fleet, now);
             judged.iter().for_each(|name| self.reevaluate_node(name));
             news.into_iter().for_each(|news| self.world.announce(Notice::Health(news)));
@@ -64,6 +64,8 @@ impl Engine {
         }
         self.shown.changed_bookings.extend(self.booker.current().cloned());
         let has_changed = self.booker.judge(&self.groups, &mut self.world);
+        // A node that one Booking has given up may suit another that was judged before it.
+        while has_changed && self.booker.judge(&self.groups, &mut self.world) {}
         if has_changed {
             self.world.ledger_mut().note_hardware_change();
             self.to_review.extend(self.groups.keys().cloned());

@@ -96,11 +96,11 @@ impl Group {
         access
     }
 
-    /// Those of its live members, and its holds for others. A gang that has yet to start has none.
+    /// Those of its members that have nodes, and its holds for others. A gang that has yet to start has none.
     fn charges<'l>(&self, catalog: &Catalog, ledger: &'l Ledger) -> impl Iterator<Item = &'l Charge> {
-        let pods = self.members.pods(MemberState::is_live).filter_map(|uid| catalog.charge_of(uid, ledger));
+        let pods = self.members.pods(MemberState::is_placed).filter_map(|uid| catalog.charge_of(uid, ledger));
         let has_started = self.members.any(MemberState::is_live) || self.is_restarting();
-        pods.chain(ledger.held_for(&self.id).filter(move |_| has_started).map(|(_, charge, _)| charge))
+        pods.chain(ledger.held_for(&self.id).map(|(_, charge, _)| charge)).filter(move |_| has_started)
     }
 
     fn pods_on(&self, booked: &Booked, test: fn(MemberState) -> bool, world: &World) -> Vec<Uid> {

@@ -70,8 +70,8 @@ impl Booked {
             || (self.spec.evicts && specs.iter().all(|it| !it.protected) && at < self.drain_time(id, cluster))
     }
 
-    fn may_be_own(&self, pod: &Pod, specs: &[GroupSpec], cluster: &Cluster) -> bool {
-        specs.iter().any(|it| self.is_named_by(it)) && self.is_for(queue_of(pod), cluster)
+    pub fn may_be_own(&self, queue: Option<&Name>, specs: &[GroupSpec], cluster: &Cluster) -> bool {
+        specs.iter().any(|it| self.is_named_by(it)) && self.is_for(queue, cluster)
     }
 }
 
@@ -120,7 +120,7 @@ pub fn entries(
             history.may_restart() || history.start(pod).is_some_and(|it| it.pods_bound > stamp.size.min(1));
         let may_borrow =
             booked.spec.evicts && (stamp.terms.preemptible || history.written.iter().any(|it| !it.protected));
-        let is_allowed = booked.may_be_own(pod, &history.written, cluster)
+        let is_allowed = booked.may_be_own(queue_of(pod), &history.written, cluster)
             || (quiet_at < start && (ends_first || may_borrow || may_be_there));
         entries.push(Entry {
             booking: booked.name.clone(),
@@ -151,8 +151,8 @@ pub fn judge_at_rest(moment: &Moment, earlier: &[Booked], verdicts: &Verdicts) {
     let cluster = moment.cluster;
     for booked in &moment.bookings {
         for pod in cluster.on_nodes().filter(|pod| booked.has(pod) && pod.stamp.is_some() && is_live(pod)) {
-            let Some(id) =
-                group_of(pod).filter(|id| !booked.may_be_own(pod, &moment.histories[id].written, cluster))
+            let Some(id) = group_of(pod)
+                .filter(|id| !booked.may_be_own(queue_of(pod), &moment.histories[id].written, cluster))
             else {
                 continue;
             };

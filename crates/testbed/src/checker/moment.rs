@@ -211,11 +211,17 @@ impl<'a> Moment<'a> {
         left
     }
 
-    /// Whether past use, and not age, decides between two groups of one queue and priority.
+    /// Whether past use or a Booking, and not age, decides between two groups of one queue and priority.
     pub fn take_turns(&self, a: &GroupId, b: &GroupId) -> bool {
         let user = |id| self.statuses.groups.get(id).map(|status| &status.user);
         let mut levels = self.queue_of(a).into_iter().flat_map(|queue| self.cluster.lineage(queue));
-        levels.any(|(_, spec)| spec.is_fair_to_users) && user(a) != user(b)
+        let is_booked = |id: &GroupId| {
+            self.bookings.iter().any(|it| {
+                it.spec.start <= self.now
+                    && it.may_be_own(self.queue_of(id), &self.histories[id].written, self.cluster)
+            })
+        };
+        (levels.any(|(_, spec)| spec.is_fair_to_users) && user(a) != user(b)) || is_booked(a) || is_booked(b)
     }
 
     /// What counts as guaranteed zero for a group under a reclaimable queue, while any queue is owed anything.
