@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fixedbitset::FixedBitSet;
 
 use crate::admission;
-use crate::group::{Catalog, DemandKind, Group, Groups, MemberState, World, misplaced, spares};
+use crate::group::{Catalog, DemandKind, Group, Groups, MemberState, World, bookings, misplaced, spares};
 use crate::ledger::{Changes, Charge, ChargeId, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{GroupId, Resources};
 use crate::place::{self, Gang, PodSet};
@@ -78,7 +78,11 @@ impl SpareKeeper {
         let unusual = (ledger.work().total() - before).saturating_sub(budget::usual_start(group, ledger));
         budget.charge(Activity::Trying, group.queue(), unusual, catalog.now);
         _ = if is_content { self.wanting.remove(&id) } else { self.wanting.insert(id.clone()) };
-        (nodes(ledger) != had).then_some(id)
+        let has_changed = nodes(ledger) != had;
+        if has_changed {
+            bookings::wake_for_spares(group, world);
+        }
+        has_changed.then_some(id)
     }
 }
 
@@ -93,12 +97,35 @@ impl Keeping<'_> {
         let closed = self.group.access(DemandKind::Relocate, self.catalog.now, self.catalog, ledger).closed;
         for id in Vec::from_iter(ledger.spares_of(self.group.id()).map(|(id, ..)| id)) {
             let is_sound = |node: NodeId| {
-                !closed.contains(node.0) && ledger.is_well_placed(id) && self.could_be_had(id, node, ledger)
+                !closed.contains(node.0)
+                    && ledger.is_well_placed(id)
+                    && self.is_in_domain(node, ledger)
+                    && self.could_be_had(id, node, ledger)
             };
             if !ledger.get(id).node.is_some_and(is_sound) {
                 ledger.release(id);
             }
         }
+    }
+
+    /// Whether some member, or a hold for one, is in the same required domains as the node.
+    fn is_in_domain(&self, node: NodeId, ledger: &Ledger) -> bool {
+        let Self { group, catalog, .. } = self;
+        let (layout, Some(model)) = (&group.terms().layout, spares::model(group, catalog, ledger)) else {
+            return true;
+        };
+        let of_segment =
+            model.occupant.segment.as_ref().and_then(|it| layout.rule_of(it)).map(|rule| &rule.topology);
+        let topologies = [Some(&layout.topology), layout.topology_of(&model.occupant.role), of_segment];
+        let keys = Vec::from_iter(topologies.into_iter().flatten().flat_map(|it| &it.required));
+        let labels = |id: NodeId| ledger.nodes().get(id).node.as_ref().map(|it| &it.labels);
+        let pods =
+            group.members().pods(MemberState::is_placed).filter_map(|uid| catalog.charge_of(uid, ledger));
+        let charges = pods.chain(ledger.held_for(group.id()).map(|(_, charge, _)| charge));
+        let mut others = charges.filter_map(|it| labels(it.node?)).peekable();
+        others.peek().is_none()
+            || labels(node)
+                .is_some_and(|own| others.any(|other| keys.iter().all(|key| own.get(key) == other.get(key))))
     }
 
     /// Whether the node would hold its spares once all that borrow them had gone. A replacement there spends a spare.
@@ -123,13 +150,15 @@ impl Keeping<'_> {
     /// Whether taking the spare back might evict a whole gang for one member.
     fn is_dear(&self, spare: &Charge, ledger: &Ledger) -> bool {
         spare.node.is_some_and(|node| {
-            let charges = ledger.nodes().get(node).charges.iter().map(|id| ledger.get(*id));
-            let mut borrowers = charges
-                .filter(|it| !it.occupant.terminating && !it.is_reserved())
-                .filter_map(|it| self.borrower(it));
-            ledger.free_beside_spares(node, None).iter().any(|(_, free)| free < 0)
-                && borrowers.any(|it| it.terms().size.min_member > 1)
+            self.has_gang_that_may_borrow(node, ledger)
+                && ledger.free_beside_spares(node, None).iter().any(|(_, free)| free < 0)
         })
+    }
+
+    fn has_gang_that_may_borrow(&self, node: NodeId, ledger: &Ledger) -> bool {
+        let charges = ledger.nodes().get(node).charges.iter().map(|id| ledger.get(*id));
+        let mut staying = charges.filter(|it| !it.occupant.terminating && !it.is_reserved());
+        staying.any(|it| self.borrower(it).is_some_and(|group| group.terms().size.min_member > 1))
     }
 
     /// Adds the spares that the gang lacks, and moves the dear ones. Returns whether nothing is left to do.
@@ -178,7 +207,10 @@ impl Keeping<'_> {
             group.members().pods(MemberState::is_placed).filter_map(|uid| catalog.charge_of(uid, ledger));
         let shared = FixedBitSet::from_iter(members.filter_map(|it| Some(it.node?.0)));
         let mut open = ledger.nodes_mut().eligible(&model.shape.constraints).all.clone();
-        open.difference_with(&old.and_then(|old| Some(ledger.get(old).node?.0)).into_iter().collect());
+        // A move to a place that is as dear would be made again and again.
+        if old.is_some() {
+            open = open.ones().filter(|id| !self.has_gang_that_may_borrow(NodeId(*id), ledger)).collect();
+        }
         let apart = open.difference(&shared).collect();
         let (sets, others) = (
             self.pod_sets(&model, &gang, ledger),
@@ -208,9 +240,7 @@ impl Keeping<'_> {
             });
             ledger.release_all(old.as_slice());
             let spare = Charge { node: Some(node.ok_or(())?), ..spares::charge(group, &model) };
-            let added = allowance.spend(ledger, |ledger| Some(ledger.add(spare)));
-            // A move to a place that is as dear would be made again and again.
-            added.filter(|id| old.is_none() || !self.is_dear(ledger.get(*id), ledger)).ok_or(())
+            allowance.spend(ledger, |ledger| Some(ledger.add(spare))).ok_or(())
         });
         added.ok().map(drop)
     }

@@ -85,6 +85,7 @@ impl Engine {
         let nodes = self.judge_bookings(nodes || !queues.is_empty()) || nodes;
         if nodes {
             self.unpark();
+            self.to_review.extend(self.world.ledger().spare_holders().cloned());
         }
         if !queues.is_empty() {
             self.meter_afresh(&queues);

@@ -82,11 +82,8 @@ impl Engine {
                 continue;
             }
             if self.spare_keeper.is_due() {
-                self.shown.changed_groups.extend(self.spare_keeper.settle_next(
-                    &self.groups,
-                    &mut self.budget,
-                    &mut self.world,
-                ));
+                let changed = self.spare_keeper.settle_next(&self.groups, &mut self.budget, &mut self.world);
+                self.shown.changed_groups.extend(changed);
                 continue;
             }
             match self.next_in_line() {

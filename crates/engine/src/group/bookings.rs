@@ -160,6 +160,7 @@ pub(super) fn settle(group: &mut Group, world: &mut World) -> bool {
         return false;
     }
     move_holds(group, world);
+    wake_for_spares(group, world);
     // Nobody is evicted on facts that may be missing.
     if world.is_paused() {
         return false;
@@ -210,6 +211,7 @@ fn move_holds(group: &Group, world: &mut World) {
             ledger.held_for(&group.id).filter(|(_, it, _)| is_on(booked, it)).map(|(id, ..)| id),
         );
         let is_admitted_there = || !group.pods_on(booked, |it| it == MemberState::Assumed, world).is_empty();
+
         if (!holds.is_empty() || is_admitted_there())
             && group.permit((name, booked), catalog.now, catalog).is_none()
         {
@@ -220,6 +222,19 @@ fn move_holds(group: &Group, world: &mut World) {
         }
     }
     BTreeSet::from_iter(closed).into_iter().for_each(|id| world.ledger.unplace_hold(id));
+    next.into_iter().for_each(|time| world.wake(&group.id, time));
+}
+
+/// A spare on a booked node is given up at the group's drain time.
+pub fn wake_for_spares(group: &Group, world: &mut World) {
+    let (catalog, ledger) = (&world.catalog, &world.ledger);
+    let bookings = catalog
+        .bookings
+        .values()
+        .filter(|booked| ledger.spares_of(&group.id).any(|(_, it, _)| is_on(booked, it)));
+    let next =
+        bookings.map(|it| group.drain_time(&it.spec, catalog)).filter(|time| *time > catalog.now).min();
+
     next.into_iter().for_each(|time| world.wake(&group.id, time));
 }
 

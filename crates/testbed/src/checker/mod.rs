@@ -216,7 +216,7 @@ impl Checker {
         // A Booking that begins, ends or moves changes who may use its nodes.
         if self.booked_when_quiet != bookings::in_force(&self.objects, &statuses) {
             self.changes.hardware = true;
-            self.open_plans.excuse(|_| true);
+            self.open_plans.excuse_all();
         }
         let Self { objects, memory, changes, verdicts, .. } = self;
         let cluster = Cluster::of(objects);

@@ -195,6 +195,12 @@ impl OpenPlans {
         self.plans.retain(|claimant, _| !is_spoilt(claimant));
     }
 
+    /// A Booking has opened or closed nodes, which no watch tells of either.
+    pub fn excuse_all(&mut self) {
+        self.plans.clear();
+        self.started.clear();
+    }
+
     /// Nobody is evicted for a claimant that has started.
     pub fn judge_eviction(&mut self, victims: &[Uid], cause: Cause, verdicts: &Verdicts) {
         if matches!(cause, Cause::Preempted | Cause::Reclaimed | Cause::SpareTaken) {
@@ -286,6 +292,16 @@ impl OpenPlans {
             }
             let has_room =
                 !is_leaving && victims.iter().all(|uid| pods.get(uid).is_none_or(|pod| !takes_room(pod)));
+            // A plan for a hold has served when the hold has the room, though no pod may use it yet.
+            let is_placed = |hold: &HoldRecord| {
+                hold.node.as_ref().is_some_and(|it| moment.spares_of(claimant).contains(it))
+            };
+            if !moment.is_preempting(claimant)
+                && !moment.waits_only_for_room(claimant)
+                && moment.holds_of(claimant).iter().any(is_placed)
+            {
+                return false;
+            }
             let is_expected = !has_room && moment.is_preempting(claimant);
             verdicts.require(RunningWorkIsSafe, "room kept", is_expected, || {
                 format!(

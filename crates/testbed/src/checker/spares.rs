@@ -31,7 +31,11 @@ impl Spares {
             let Some(gang) = plain_gang(moment, id) else { continue };
             let (live, spec) = (moment.cluster.live(id).count() as u32, &moment.histories[id].written[0]);
             if live >= spec.min_member {
-                if let Some(had) = safe.get(id).filter(|_| is_calm && moment.bookings.is_empty()) {
+                // A further member of its own may take a spare's room.
+                let has_grown = moment.cluster.live(id).any(|pod| changes.bound.contains(&pod.uid));
+                if let Some(had) =
+                    safe.get(id).filter(|_| is_calm && !has_grown && moment.bookings.is_empty())
+                {
                     verdicts.require(GuaranteeIsKept, "spares kept", nodes.len() >= *had, || {
                         format!("{} had {had} spares, and has {nodes:?}", id.name)
                     });
