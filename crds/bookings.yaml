@@ -93,6 +93,9 @@ spec:
             - fieldPath: .end
               message: must be after spec.start
               rule: self.end > self.start
+            - fieldPath: .end
+              message: must be before the year 9999
+              rule: self.end < timestamp('9999-01-01T00:00:00Z')
             - message: "give nodeSelector or nodes; nodeSelector: {} books every node of the cluster"
               rule: has(self.nodeSelector) || has(self.nodes)
           status:

@@ -186,7 +186,7 @@ spec:
                     nullable: true
                     type: integer
                   spares:
-                    description: "Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. Default: 0."
+                    description: "Room for so many further members of the largest role is held and charged, and lent to preemptible work until a member is lost. More than minMember counts as minMember. Default: 0."
                     format: int32
                     maximum: 256.0
                     minimum: 0.0
@@ -2211,11 +2211,21 @@ spec:
                               type: integer
                           type: object
                         type: array
+                      spares:
+                        description: How many spares it may have.
+                        format: int32
+                        nullable: true
+                        type: integer
                       user:
                         description: Whose group it is.
                         nullable: true
                         type: string
                     type: object
+                  wasReady:
+                    description: >-
+                      The minimum has been Ready since it was admitted, so
+                      recovery.readyTimeoutSeconds no longer applies.
+                    type: boolean
                 type: object
               running:
                 default: 0
