@@ -94,18 +94,22 @@ struct Keeping<'a> {
 
 impl Keeping<'_> {
     fn drop_unsound(&self, ledger: &mut Ledger) {
-        let closed = self.group.access(DemandKind::Relocate, self.catalog.now, self.catalog, ledger).closed;
         for id in Vec::from_iter(ledger.spares_of(self.group.id()).map(|(id, ..)| id)) {
-            let is_sound = |node: NodeId| {
-                !closed.contains(node.0)
-                    && ledger.is_well_placed(id)
-                    && self.is_in_domain(node, ledger)
-                    && self.could_be_had(id, node, ledger)
-            };
-            if !ledger.get(id).node.is_some_and(is_sound) {
+            if !self.is_sound(id, ledger) {
                 ledger.release(id);
             }
         }
+    }
+
+    /// A new spare must pass this too, or it would be added and dropped without end.
+    fn is_sound(&self, spare: ChargeId, ledger: &mut Ledger) -> bool {
+        let closed = self.group.access(DemandKind::Relocate, self.catalog.now, self.catalog, ledger).closed;
+        ledger.get(spare).node.is_some_and(|node| {
+            !closed.contains(node.0)
+                && ledger.is_well_placed(spare)
+                && self.is_in_domain(node, ledger)
+                && self.could_be_had(spare, node, ledger)
+        })
     }
 
     /// Whether some member, or a hold for one, is in the same required domains as the node.
@@ -240,7 +244,8 @@ impl Keeping<'_> {
             });
             ledger.release_all(old.as_slice());
             let spare = Charge { node: Some(node.ok_or(())?), ..spares::charge(group, &model) };
-            allowance.spend(ledger, |ledger| Some(ledger.add(spare))).ok_or(())
+            let added = allowance.spend(ledger, |ledger| Some(ledger.add(spare)));
+            added.filter(|id| self.is_sound(*id, ledger)).ok_or(())
         });
         added.ok().map(drop)
     }

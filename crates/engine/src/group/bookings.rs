@@ -211,7 +211,6 @@ fn move_holds(group: &Group, world: &mut World) {
             ledger.held_for(&group.id).filter(|(_, it, _)| is_on(booked, it)).map(|(id, ..)| id),
         );
         let is_admitted_there = || !group.pods_on(booked, |it| it == MemberState::Assumed, world).is_empty();
-
         if (!holds.is_empty() || is_admitted_there())
             && group.permit((name, booked), catalog.now, catalog).is_none()
         {
@@ -234,7 +233,6 @@ pub fn wake_for_spares(group: &Group, world: &mut World) {
         .filter(|booked| ledger.spares_of(&group.id).any(|(_, it, _)| is_on(booked, it)));
     let next =
         bookings.map(|it| group.drain_time(&it.spec, catalog)).filter(|time| *time > catalog.now).min();
-
     next.into_iter().for_each(|time| world.wake(&group.id, time));
 }
 

@@ -328,9 +328,10 @@ impl Group {
         Some(self.as_admitted(self.relaxed(self.declaration().ok()?.spec.as_ref().ok()?)))
     }
 
-    /// A group that `onMaxWait` has relaxed is no longer a gang.
+    /// A group that `onMaxWait` has relaxed is no longer a gang, until its spec drops the limit.
     pub(super) fn relaxed<'a>(&self, spec: &'a GroupSpec) -> Cow<'a, GroupSpec> {
         if spec.on_max_wait == OnMaxWait::Relax
+            && spec.max_wait.is_some()
             && self.current_run().is_some_and(|it| it.wait == WaitState::Overdue)
         {
             let (roles, min_resources) = Default::default();

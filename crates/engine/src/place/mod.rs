@@ -106,7 +106,7 @@ pub fn lacks_room(ledger: &mut Ledger, sets: &[PodSet]) -> bool {
 pub fn place_some(ledger: &mut Ledger, gang: &Gang, set: &PodSet) -> Vec<ChargeId> {
     let sets = std::slice::from_ref(set);
     let (tree, taken) = (Tree::new(gang, sets), tree::exclusive_nodes(ledger, gang));
-    let (mut next, mut scope) = (Some(&tree.root), Scope::default());
+    let (mut next, mut scope) = (Some(&tree.root), Scope { within: gang.within.clone(), near: Vec::new() });
     while let Some(level) = next {
         let branch = &level.branches[0];
         let question = Question { gang, level, branch, sets, scope: &scope, taken: &taken, implied: &[] };

@@ -363,7 +363,8 @@ impl<'a> Moment<'a> {
             let Some(site) = room.sites.get_mut(node) else { continue };
             site.take(amounts);
             site.pods.extend(self.cluster.members(holder));
-            if self.cluster.live(holder).next().is_none() && !self.holds_of(holder).is_empty() {
+            // A hold stands for a pod that has gone, with its labels and rules.
+            if !self.holds_of(holder).is_empty() {
                 site.pods.extend(&self.histories[holder].likenesses);
             }
             if has_claims {

@@ -36,6 +36,20 @@ fn relax_binds_members_one_by_one() {
 }
 
 #[test]
+fn a_relaxed_group_is_a_gang_again_once_its_spec_drops_the_limit() {
+    let (mut cluster, _) = waiting(OnMaxWait::Relax);
+    cluster.wait(1);
+    cluster.edit_group("a", |spec| (spec.min, spec.max_wait) = (3, None));
+    cluster.add(member("a", 8));
+    cluster.put_node("n2", Some(TestNode::with_gpus(8)));
+    cluster.settle();
+    assert_eq!(cluster.live(["a"]), [1]);
+    cluster.put_node("n3", Some(TestNode::with_gpus(8)));
+    cluster.settle();
+    assert_eq!(cluster.live(["a"]), [3]);
+}
+
+#[test]
 fn fail_deletes_the_pods_and_is_final_until_the_spec_or_the_owner_changes() {
     for new_owner in [false, true] {
         let (mut cluster, a) = waiting(OnMaxWait::Fail);

@@ -42,6 +42,16 @@ fn a_spare_is_charged_and_is_had_back_for_a_lost_member_and_then_refilled() {
 }
 
 #[test]
+fn a_spare_shares_a_node_with_a_member_only_if_it_must() {
+    for (nodes, expected) in [(3, "n3"), (2, "n2")] {
+        let mut cluster = cluster(nodes);
+        cluster.submit(with_spare(3), vec![member("a", 4); 3]);
+        assert_eq!(cluster.nodes_of("a"), ["n1", "n1", "n2"]);
+        assert_eq!(cluster.spares("a"), [expected]);
+    }
+}
+
+#[test]
 fn nobody_is_evicted_if_other_room_is_free() {
     let mut cluster = lent(TestQueue::default());
     cluster.put_node("n4", Some(TestNode::with_gpus(8)));
