@@ -30,7 +30,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the scheduler.
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Print the CustomResourceDefinitions as YAML.
     Crds,
     #[cfg(feature = "tools")]
@@ -63,7 +63,7 @@ async fn main() -> ExitCode {
 
 async fn perform(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Run(arguments) => run::main(arguments).await?,
+        Command::Run(arguments) => run::main(*arguments).await?,
         Command::Crds => crds::main()?,
         #[cfg(feature = "tools")]
         Command::Inspect(command) => return inspect::main(command).await,
