@@ -3,7 +3,7 @@
 use muster_engine::{BookingPhase, BookingView, View};
 use prometheus::{IntGauge, IntGaugeVec, Opts, Registry};
 
-use crate::metrics::add;
+use crate::registry::add;
 
 pub struct HardwareSeries {
     unhealthy: IntGaugeVec,

@@ -16,6 +16,7 @@ pub mod permissions;
 mod preflight;
 mod provisions;
 mod reconcile;
+mod registry;
 mod run;
 mod seal_key;
 mod server;

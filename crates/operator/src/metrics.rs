@@ -2,7 +2,6 @@
 
 use muster_engine::{Cause, HealthNews, Name, Notice, Outcome, Phase, QueueView};
 use muster_translate::{eviction_reason, in_base_units};
-use prometheus::core::Collector;
 use prometheus::{
     CounterVec, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
     IntGaugeVec, Opts, Registry, TextEncoder, exponential_buckets,
@@ -10,6 +9,7 @@ use prometheus::{
 use rustc_hash::FxHashMap;
 
 use crate::hardware_series::HardwareSeries;
+use crate::registry::add;
 use crate::usage_series::Counters;
 
 const BIND_RESULTS: [&str; 4] = ["bound", "refused", "throttled", "unknown"];
@@ -198,15 +198,6 @@ impl Metrics {
         .iter()
         .for_each(|it| it.reset());
     }
-}
-
-pub(crate) fn add<M: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<M>,
-) -> prometheus::Result<M> {
-    let metric = metric?;
-    registry.register(Box::new(metric.clone()))?;
-    Ok(metric)
 }
 
 /// The resources that each queue has series for, so that the series can end with them.

@@ -134,12 +134,7 @@ impl Keeping<'_> {
 
     /// Whether the node would hold its spares once all that borrow them had gone. A replacement there spends a spare.
     fn could_be_had(&self, spare: ChargeId, node: NodeId, ledger: &Ledger) -> bool {
-        let mut room = ledger.free_beside_spares(node, None);
-        for charge in ledger.nodes().get(node).charges.iter().map(|id| ledger.get(*id)) {
-            if charge.is_reserved() || charge.occupant.terminating || self.borrower(charge).is_some() {
-                room.add(&charge.shape.requests, 1);
-            }
-        }
+        let room = room_without(node, ledger, |it| it.occupant.terminating || self.borrower(it).is_some());
         let requests =
             ledger.get(spare).hold().and_then(Hold::lent_shape).map_or(Resources::NONE, |it| &it.requests);
         requests.iter().all(|(resource, _)| room.get(resource) >= 0)
@@ -155,7 +150,7 @@ impl Keeping<'_> {
     fn is_dear(&self, spare: &Charge, ledger: &Ledger) -> bool {
         spare.node.is_some_and(|node| {
             self.has_gang_that_may_borrow(node, ledger)
-                && ledger.free_beside_spares(node, None).iter().any(|(_, free)| free < 0)
+                && room_without(node, ledger, |_| false).iter().any(|(_, free)| free < 0)
         })
     }
 
@@ -286,4 +281,13 @@ impl Keeping<'_> {
         let sets = Vec::from_iter(segments.into_iter().map(|(_, segment)| set(segment)));
         if sets.is_empty() { vec![set(model.occupant.segment.clone())] } else { sets }
     }
+}
+
+/// What the node would have free beside its spares, without the charges that go. Reservations always go, as they move
+/// with no news of it for the keeper.
+fn room_without(node: NodeId, ledger: &Ledger, goes: impl Fn(&Charge) -> bool) -> Resources {
+    let mut room = ledger.free_beside_spares(node, None);
+    let charges = ledger.nodes().get(node).charges.iter().map(|id| ledger.get(*id));
+    charges.filter(|it| it.is_reserved() || goes(it)).for_each(|it| room.add(&it.shape.requests, 1));
+    room
 }

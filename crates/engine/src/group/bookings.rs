@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::demand::DemandKind;
+use super::grace::{self, LONGEST_GRACE};
 use super::members::MemberState;
 use super::state::Group;
 use super::surplus::{Surplus, Unit};
@@ -13,10 +14,8 @@ use super::world::{Catalog, World};
 use super::{evict, spares};
 use crate::inventory::{Access, Booked};
 use crate::ledger::{Charge, Ledger};
-use crate::model::{BookingSpec, Cause, Name, Pod, Time, Uid, capped};
+use crate::model::{BookingSpec, Cause, Name, Time, Uid, capped};
 
-/// A pod that is evicted for a Booking gets no longer to stop, or its owner could choose when the nodes are drained.
-const LONGEST_GRACE: Duration = Duration::from_secs(600);
 /// The time that the marks and the deletions take, before the grace period begins.
 const MARGIN: Duration = Duration::from_secs(5);
 /// The API shows the end of a grace period to the second, and by the server's clock.
@@ -134,25 +133,6 @@ fn is_on(booked: &Booked, charge: &Charge) -> bool {
     charge.node.is_some_and(|node| booked.nodes.contains(node.0))
 }
 
-/// The longest grace period that has the pod gone when the next Booking that evicts from its node starts.
-pub(super) fn grace_cap(pod: &Pod, cause: Cause, world: &World) -> Option<Duration> {
-    let (charge, now) = (world.catalog.charge_of(pod.uid, &world.ledger)?, world.now());
-    let cap = |booked: &Booked| match booked.spec.start.since(now).as_secs() {
-        _ if booked.spec.start <= now => (cause == Cause::Booked).then_some(LONGEST_GRACE),
-        seconds => Some(capped(
-            Duration::from_secs(seconds.max(1)),
-            (cause == Cause::Booked).then_some(LONGEST_GRACE),
-        )),
-    };
-    world
-        .catalog
-        .bookings
-        .values()
-        .filter(|booked| booked.spec.evicts && is_on(booked, charge))
-        .filter_map(cap)
-        .min()
-}
-
 /// Takes the group off the nodes whose drain time has come. Returns whether an eviction is due, and has to wait for the
 /// admission to end.
 pub(super) fn settle(group: &mut Group, world: &mut World) -> bool {
@@ -247,7 +227,8 @@ fn hasten_leavers(group: &mut Group, world: &mut World) {
         for pod in
             leavers.into_iter().filter(|uid| !group.hastened.contains(uid)).filter_map(|uid| catalog.pod(uid))
         {
-            let cap = grace_cap(pod, Cause::Booked, world).map(|cap| (now + cap).max(booked.spec.start));
+            let cap = grace::cap_by_bookings(pod, Cause::Booked, world)
+                .map(|cap| (now + cap).max(booked.spec.start));
             let is_late = pod.gone_by.zip(cap).is_some_and(|(gone_by, cap)| gone_by > cap + GRACE_ROUNDING);
             if is_late && group.permit((name, booked), now, catalog) != Some(Permit::Own) {
                 if from <= now { due.push(pod.uid) } else { next = Some(capped(from, next)) }

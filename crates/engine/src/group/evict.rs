@@ -10,7 +10,7 @@ use super::members::MemberState;
 use super::state::Group;
 use super::steps::MAX_UNKNOWN_OUTCOMES;
 use super::world::World;
-use super::{bookings, checkpoints, following, pods, readiness, stopping};
+use super::{checkpoints, following, grace, pods, readiness, stopping};
 use crate::model::{
     Beneficiary, Cause, GroupId, LastEviction, Name, Notice, Outcome, PodRef, Target, Time, Uid, Verb,
     backoff_after,
@@ -204,7 +204,7 @@ fn shortened_grace(uid: Uid, cause: Cause, world: &World) -> Option<Duration> {
     let (catalog, pod) = (&world.catalog, world.catalog.pod(uid)?);
     let queue = catalog.charge_of(uid, &world.ledger).and_then(|charge| charge.queue.as_ref());
     let by_queue = queue.and_then(|queue| catalog.queues.caps(queue).grace);
-    let cap = by_queue.into_iter().chain(bookings::grace_cap(pod, cause, world)).min();
+    let cap = by_queue.into_iter().chain(grace::cap_by_bookings(pod, cause, world)).min();
     cap.filter(|cap| pod.terminating || *cap < pod.template.grace)
 }
 

@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::demand::{Demand, DemandKind};
+use super::late;
 use super::members::MemberState;
 use super::run::{FOLLOWERS_HELD_FOR, RunState, UNDO_AFTER};
 use super::segments::Segments;
 use super::shortfall::{self, Shortfall};
 use super::state::{Group, Groups, Origin, Vacancy};
 use super::world::{Catalog, World};
-use super::{late, spares};
 use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Occupant, Purpose};
-use crate::model::{GroupId, GroupSpec, Health, JobState, Name, Segment, Time, capped};
+use crate::model::{GroupId, GroupSpec, Health, JobState, Name, Segment, Tier, Time, capped};
 use crate::place::{self, Gang};
 
 /// How long `minResources` is held once the members are Ready.
@@ -230,7 +230,7 @@ pub fn traded_in(group: &Group, demand: &Demand, ledger: &Ledger) -> Vec<ChargeI
         DemandKind::Relocate => misplaced(group, ledger).collect(),
         _ => {
             let holds = traded_for(group, &demand.shortfall, ledger);
-            let spares = spares::traded_in(group, demand, holds.len(), ledger);
+            let spares = spares_traded_in(group, demand, holds.len(), ledger);
             [holds, spares].concat()
         }
     }
@@ -266,4 +266,14 @@ pub(super) fn traded_for(group: &Group, shortfall: &Shortfall, ledger: &Ledger) 
         }
     });
     traded.map(|(id, ..)| id).collect()
+}
+
+/// The spares whose quota pays for replacements, where the lost members' own holds have run out.
+fn spares_traded_in(group: &Group, demand: &Demand, holds: usize, ledger: &Ledger) -> Vec<ChargeId> {
+    let unpaid = if demand.rank.tier == Tier::Completion {
+        (demand.shortfall.total() as usize).saturating_sub(holds)
+    } else {
+        0
+    };
+    ledger.spares_of(&group.id).take(unpaid).map(|(id, ..)| id).collect()
 }

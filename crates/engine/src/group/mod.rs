@@ -14,6 +14,7 @@ mod device_claims;
 pub mod evict;
 mod eviction;
 mod following;
+mod grace;
 mod holds;
 mod intake;
 mod jobs;

@@ -9,7 +9,7 @@ use super::holds;
 use super::members::MemberState;
 use super::state::Group;
 use super::world::{Catalog, World};
-use crate::ledger::{Charge, ChargeId, Hold, HoldScope, Ledger, Occupant, Purpose};
+use crate::ledger::{Charge, Hold, HoldScope, Ledger, Occupant, Purpose};
 use crate::model::{Name, Shape, Shared, Tier};
 
 /// A gang that has spares of its own borrows none, or one gang's repair would end another.
@@ -73,14 +73,4 @@ pub fn may_take_back(group: &Group, demand: &Demand, ledger: &Ledger) -> bool {
     let is_in_doubt = demand.kind == DemandKind::Relocate
         && (group.is_being_admitted() || group.is_restarting() || group.is_being_evicted());
     demand.rank.tier == Tier::Completion && !is_in_doubt && ledger.spares_of(&group.id).next().is_some()
-}
-
-/// The spares whose quota pays for replacements, where the lost members' own holds have run out.
-pub(super) fn traded_in(group: &Group, demand: &Demand, holds: usize, ledger: &Ledger) -> Vec<ChargeId> {
-    let unpaid = if demand.rank.tier == Tier::Completion {
-        (demand.shortfall.total() as usize).saturating_sub(holds)
-    } else {
-        0
-    };
-    ledger.spares_of(&group.id).take(unpaid).map(|(id, ..)| id).collect()
 }

@@ -1,79 +1,13 @@
 //! A Booking has the nodes that it asks for, nobody takes them who may not, and they are clear at its start.
 
-use std::time::Duration;
-
 use muster_engine::*;
 
+use super::booked::Booked;
 use super::cluster::*;
-use super::evictions::Eviction;
-use super::history::STAMP_LEAD;
 use super::moment::Moment;
 use super::placement::Binding;
 use super::verdicts::Promise::{LegalPlacement, TrueReasons};
 use super::verdicts::Verdicts;
-use crate::objects::Objects;
-use crate::testbed::Statuses;
-
-/// The manual's figures: the longest grace period on booked nodes, and how long before that an eviction begins.
-pub const LONGEST_GRACE: Duration = Duration::from_secs(600);
-const MARGIN: Duration = Duration::from_secs(5);
-
-/// A Booking that is in force, with the nodes that its status names.
-#[derive(Clone, PartialEq)]
-pub struct Booked {
-    pub name: Name,
-    pub spec: BookingSpec,
-    pub nodes: Vec<Name>,
-    has_begun: bool,
-}
-
-pub fn in_force(objects: &Objects, statuses: &Statuses) -> Vec<Booked> {
-    let booked = |(name, status): (&Name, &BookingView)| {
-        let spec = objects.bookings.get(name)?.spec.clone().ok().filter(|_| status.start.is_some())?;
-        Some(Booked {
-            name: name.clone(),
-            spec,
-            nodes: status.record.nodes.clone(),
-            has_begun: status.phase == BookingPhase::Begun,
-        })
-    };
-    statuses.bookings.iter().filter_map(booked).collect()
-}
-
-impl Booked {
-    pub fn has(&self, pod: &Pod) -> bool {
-        pod.node.as_ref().is_some_and(|node| self.nodes.contains(node))
-    }
-
-    fn is_for(&self, queue: Option<&Name>, cluster: &Cluster) -> bool {
-        self.spec.queues.iter().any(|it| cluster.is_under(queue, it))
-    }
-
-    fn is_named_by(&self, spec: &GroupSpec) -> bool {
-        spec.booking.as_ref() == Some(&self.name)
-    }
-
-    /// The earliest that the group's pods may be evicted for it.
-    fn drain_time(&self, id: &GroupId, cluster: &Cluster) -> Time {
-        let grace = cluster.members(id).map(|pod| pod.template.grace).max().unwrap_or_default();
-        self.spec.start - (grace.min(LONGEST_GRACE) + MARGIN)
-    }
-
-    /// Whether the group may surely use its nodes, if it is admitted at that time.
-    pub fn is_open_to(&self, id: &GroupId, at: Time, moment: &Moment) -> bool {
-        let (cluster, specs) = (moment.cluster, &moment.histories[id].written);
-        let is_own = specs.iter().all(|it| self.is_named_by(it)) && self.is_for(moment.queue_of(id), cluster);
-        let is_new = cluster.live(id).next().is_none() && !moment.histories[id].may_restart();
-        let limit = cluster.spec(id).and_then(|spec| spec.max_runtime).filter(|_| is_new);
-        (is_own && self.spec.start <= at)
-            || limit.is_some_and(|limit| (at + limit).0 + STAMP_LEAD <= self.spec.start.0)
-            || (self.spec.evicts && specs.iter().all(|it| !it.protected) && at < self.drain_time(id, cluster))
-    }
-
-    pub fn may_be_own(&self, queue: Option<&Name>, specs: &[GroupSpec], cluster: &Cluster) -> bool {
-        specs.iter().any(|it| self.is_named_by(it)) && self.is_for(queue, cluster)
-    }
-}
 
 /// A Binding to a booked node. It is judged at the next quiet point, as only that shows whether the Booking has moved.
 #[derive(Clone)]
@@ -133,8 +67,8 @@ pub fn entries(
 }
 
 /// Whether a Booking that evicts has a node of one of the victims, is not theirs, and is about to start.
-pub fn is_cause_of(Eviction { id, pods, .. }: &Eviction, moment: &Moment) -> bool {
-    let (cluster, specs) = (moment.cluster, &moment.histories[*id].written);
+pub fn is_cause_of(id: &GroupId, pods: &[&Pod], moment: &Moment) -> bool {
+    let (cluster, specs) = (moment.cluster, &moment.histories[id].written);
     moment.bookings.iter().any(|booked| {
         let is_own =
             specs.iter().all(|it| booked.is_named_by(it)) && booked.is_for(moment.queue_of(id), cluster);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use muster_engine::*;
 
-use super::bookings::{Booked, LONGEST_GRACE};
+use super::booked::{Booked, LONGEST_GRACE};
 use super::cluster::*;
 use super::gangs::is_whole_as_granted;
 use super::history::{STAMP_LEAD, has_passed, start_of};
@@ -146,7 +146,9 @@ impl Evictions {
             Cause::Preempted | Cause::Reclaimed | Cause::SpareTaken => {
                 require("claimants", claimant.is_some())
             }
-            Cause::Booked => require("booked out", bookings::is_cause_of(eviction, moment)),
+            Cause::Booked => {
+                require("booked out", bookings::is_cause_of(eviction.id, &eviction.pods, moment))
+            }
             Cause::NotReady => {
                 let was_ready = pods.iter().any(|pod| history.start(pod).is_some_and(|it| it.seen_ready));
                 let since =

@@ -6,6 +6,7 @@
 //! [`Verdicts::coverage`] shows how often it could.
 
 mod accounts;
+mod booked;
 mod bookings;
 mod changes;
 mod cluster;
@@ -72,7 +73,7 @@ pub struct Checker {
     changes: Changes,
     last_quiet: Option<(Objects, Statuses, Time)>,
     use_when_quiet: accounts::ShownUse,
-    booked_when_quiet: Vec<bookings::Booked>,
+    booked_when_quiet: Vec<booked::Booked>,
     quiet_at: Time,
     entries: Vec<bookings::Entry>,
     /// The groups whose admissions were under way then, and had been since before a change of policy.
@@ -119,7 +120,7 @@ impl Memory {
             classes,
             lowest_priority_cap: self.lowest_priority_cap,
             avoided,
-            bookings: bookings::in_force(cluster.objects, statuses),
+            bookings: booked::in_force(cluster.objects, statuses),
             devices_are_in_doubt: now < self.devices_in_doubt_until,
             announced: BTreeSet::new(),
             keepers: Vec::new(),
@@ -214,7 +215,7 @@ impl Checker {
     pub fn judge_quiet_point(&mut self, statuses: Statuses, now: Time) {
         self.record_statuses(&statuses, now);
         // A Booking that begins, ends or moves changes who may use its nodes.
-        if self.booked_when_quiet != bookings::in_force(&self.objects, &statuses) {
+        if self.booked_when_quiet != booked::in_force(&self.objects, &statuses) {
             self.changes.hardware = true;
             self.open_plans.excuse_all();
         }

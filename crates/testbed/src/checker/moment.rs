@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
 
-use super::bookings::Booked;
+use super::booked::Booked;
 use super::cluster::*;
 use super::history::GroupHistory;
 use super::room::{Gang, Room, Site};
@@ -297,11 +297,11 @@ impl<'a> Moment<'a> {
 
     /// Closes the booked nodes that the group may not be admitted to at that time.
     pub fn close_booked(&self, id: &GroupId, at: Time, room: &mut Room) {
-        for booked in self
-            .bookings
-            .iter()
-            .filter(|it| !it.is_open_to(id, self.now, self) || !it.is_open_to(id, at, self))
-        {
+        for booked in self.bookings.iter().filter(|it| {
+            [self.now, at]
+                .into_iter()
+                .any(|at| !it.is_open_to(id, at, self.cluster, &self.histories[id], self.queue_of(id)))
+        }) {
             room.close(|node| booked.nodes.contains(&node.name));
         }
     }
