@@ -1696,6 +1696,11 @@ spec:
             description: Where the group stands. Only Muster writes it.
             nullable: true
             properties:
+              advice:
+                description: What would let it start, in words for people.
+                items:
+                  type: string
+                type: array
               bound:
                 default: 0
                 description: Members that have a node and have not ended.
@@ -2232,6 +2237,30 @@ spec:
                 description: Bound members in phase Running.
                 format: int32
                 type: integer
+              shortage:
+                description: What it lacks, while it waits for quota or for room on nodes.
+                nullable: true
+                properties:
+                  permanent:
+                    description: The group could not start even if nothing else ran, so waiting does not help.
+                    type: boolean
+                  pool:
+                    description: Set if that limit is a pool's.
+                    nullable: true
+                    type: string
+                  queue:
+                    description: "The queue whose limit is in the way: the group's own, or an ancestor. Absent if it lacks nodes."
+                    nullable: true
+                    type: string
+                  resource:
+                    description: Absent if no one resource is the cause.
+                    nullable: true
+                    type: string
+                  user:
+                    description: Set if that limit is the quota for each user.
+                    nullable: true
+                    type: string
+                type: object
               spares:
                 description: The node of each spare that is held for it.
                 items:

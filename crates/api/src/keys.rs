@@ -35,3 +35,11 @@ pub const HOLD: &str = "muster.dev/hold";
 pub const PROBATION: &str = "muster.dev/probation";
 /// Annotation on a pod or its job: when it last saved its work, in RFC 3339.
 pub const CHECKPOINTED_AT: &str = "muster.dev/checkpointed-at";
+/// Pod annotation, written by Muster while a lone pod waits: the part of a PodGroup's status that tells of the wait, as JSON.
+pub const STATUS: &str = "muster.dev/status";
+
+/// Every label that Muster reads or writes.
+pub const LABELS: &[&str] = &[POD_GROUP, ROLE, SEGMENT, QUEUE, GENERATED];
+/// Every annotation that Muster reads or writes.
+pub const ANNOTATIONS: &[&str] =
+    &[MIN_MEMBER, SPEC, GANG, RUN, SUSPENDED, ENDED, USER, HOLD, PROBATION, CHECKPOINTED_AT, STATUS];

@@ -106,6 +106,40 @@ pub struct PodGroupStatus {
     /// What would let it start sooner.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leeway: Option<Leeway>,
+
+    /// What it lacks, while it waits for quota or for room on nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortage: Option<Shortage>,
+
+    /// What would let it start, in words for people.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
+}
+
+/// The quota or the room that a group waits for.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Shortage {
+    /// Absent if no one resource is the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+
+    /// The queue whose limit is in the way: the group's own, or an ancestor. Absent if it lacks nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+
+    /// Set if that limit is a pool's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pool: Option<String>,
+
+    /// Set if that limit is the quota for each user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+
+    /// The group could not start even if nothing else ran, so waiting does not help.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub permanent: bool,
 }
 
 /// When a group that waits is expected to start. It is no promise.

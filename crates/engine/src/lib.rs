@@ -21,7 +21,7 @@ pub use engine::Engine;
 pub use model::*;
 pub use quota::DEFAULT_HALF_LIFE;
 pub use view::{
-    Account, BookingNote, BookingView, ChargeKind, ChargeView, Counts, Exit, Generated, GroupView, Lingering,
-    MIN_ENDED_RUNS, Obstacle, PLAYS, Play, Progress, QueueView, ReservationView, SignalView, StuckVictim,
-    Tally, View,
+    Account, BookingNote, BookingView, ChargeKind, ChargeView, Counts, Exit, Generated, GpuPart, GpuState,
+    Gpus, GroupView, Holder, Lingering, MIN_ENDED_RUNS, NodeView, Obstacle, Outage, PLAYS, Play, Progress,
+    QueueView, ReservationView, SignalView, StuckVictim, Tally, View, Want,
 };

@@ -4,13 +4,19 @@
 pub mod dashboard;
 pub mod explain;
 pub mod groups;
+pub mod jobs;
+mod near_misses;
+pub mod nodes;
 mod output;
 mod picture;
 pub mod plan;
 pub mod queues;
 mod reader;
+mod reading;
+mod snapshot;
 mod tree;
 pub mod usage;
 
 pub use output::{Format, Report};
 pub use reader::{Reader, Scope};
+pub use reading::Settings;

@@ -87,6 +87,25 @@ pub fn span(seconds: i64) -> String {
     }
 }
 
+/// With at most two decimals, as shared GPUs come in fractions.
+pub fn number(amount: f64) -> String {
+    ((amount * 100.0).round() / 100.0 + 0.0).to_string()
+}
+
+/// How long it is until then.
+pub fn until(time: jiff::Timestamp) -> String {
+    match time.as_second() - jiff::Timestamp::now().as_second() {
+        wait @ 1.. => format!("in {}", span(wait)),
+        _ => "any moment".into(),
+    }
+}
+
+/// The first few, and how many more there are.
+pub fn some_of(names: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let more = names.len().checked_sub(most).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    Vec::from_iter(names.take(most)).join(", ") + &more.unwrap_or_default()
+}
+
 pub fn forecast(forecast: &muster_api::Forecast) -> String {
     let (Some(start), Some(latest)) = (&forecast.start, &forecast.latest) else {
         return format!("none: {}", forecast.message.as_deref().unwrap_or_default());

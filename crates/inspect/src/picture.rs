@@ -1,24 +1,23 @@
-//! As much of a cluster as has been read. Groups and queues are as Muster's leader has last written them.
+//! As much of a cluster as has been read, with the statuses as Muster's leader has last written them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::{PodGroupStatus, QueueStatus};
 use muster_engine::*;
+use muster_testbed::Objects;
 use muster_translate::{Catalog, Kind, Observed, Seal, Stored, StoredGroup, Translator, resources_in};
 use serde_json::Value;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Picture {
-    pub nodes: BTreeMap<Name, Node>,
-    pub pods: BTreeMap<Uid, Box<Pod>>,
+    pub objects: Objects,
     pub groups: BTreeMap<GroupId, Group>,
-    pub queues: BTreeMap<Name, QueueSpec>,
     pub queue_statuses: BTreeMap<Name, QueueStatus>,
-    /// The node of each slice that has one, and its number of GPUs.
-    pub slices: BTreeMap<Name, (Name, usize)>,
-    claims: BTreeMap<ObjectKey, Box<DeviceClaim>>,
+    lone_statuses: BTreeMap<Uid, Box<PodGroupStatus>>,
 }
 
+/// A PodGroup.
+#[derive(Clone)]
 pub struct Group {
     pub created: Time,
     pub min_member: i64,
@@ -46,88 +45,87 @@ impl Group {
     pub fn charged(&self) -> Resources {
         resources_in(&self.status.charged)
     }
-
-    pub fn waits(&self) -> bool {
-        self.status.waiting > 0 && self.status.reason.is_some()
-    }
-}
-
-/// It cannot check seals, and has no need to.
-pub fn translator(scheduler_names: &[String], catalog: Catalog) -> Translator {
-    Translator::new(scheduler_names, catalog, Seal::unchecked())
 }
 
 impl Picture {
     pub fn of<K: Kind>(objects: &[Value]) -> Self {
-        let mut picture = Self::default();
-        let objects = objects.iter().filter_map(|object| K::deserialize(object).ok());
-        picture.add(objects, &mut translator(&[], Catalog::empty()));
-        picture
-    }
-
-    pub fn add<K: Kind>(&mut self, objects: impl IntoIterator<Item = K>, translator: &mut Translator) {
-        for object in objects {
-            let fact = object.translate(translator);
+        let mut translator = Translator::new(&[], Catalog::empty(), Seal::unchecked());
+        for object in objects.iter().filter_map(|object| K::deserialize(object).ok()) {
+            let fact = object.translate(&mut translator);
             translator.emit(fact);
         }
-        translator.take_effects().into_iter().for_each(|observed| self.observe(observed));
+        Self::from_iter(translator.take_effects())
     }
 
     pub fn observe(&mut self, observed: Observed) {
         match observed {
-            Observed::Fact(Fact::Node(name, node)) => put(&mut self.nodes, name, node),
-            Observed::Fact(Fact::Pod(uid, pod)) => put(&mut self.pods, uid, pod),
-            Observed::Fact(Fact::Template(uid, template)) => {
-                _ = self.pods.entry(uid).and_modify(|pod| pod.template = template)
+            Observed::Fact(fact) => {
+                if let Fact::Pod(uid, pod) = &fact
+                    && pod.as_ref().is_none_or(|pod| pod.told.status == 0)
+                {
+                    self.lone_statuses.remove(uid);
+                }
+                self.objects.apply(fact)
             }
-            Observed::Fact(Fact::Queue(name, spec)) => put(&mut self.queues, name, spec),
-            Observed::Fact(Fact::Devices(DeviceFact::Slice(name, slice))) => {
-                let of_gpus = slice.filter(|it| is_of_gpus(&it.pool.0));
-                put(&mut self.slices, name, of_gpus.and_then(|it| Some((it.reach.node?, it.devices.len()))))
-            }
-            Observed::Fact(Fact::Devices(DeviceFact::Claim(key, claim))) => put(&mut self.claims, key, claim),
             Observed::Stored(Stored::Group(id, stored)) => {
                 put(&mut self.groups, id, stored.map(|it| Group::of(*it)))
+            }
+            Observed::Stored(Stored::LonePod(uid, text)) => {
+                put(&mut self.lone_statuses, uid, serde_json::from_str(&text).ok())
             }
             Observed::Stored(Stored::Queue(name, stored)) => {
                 put(&mut self.queue_statuses, name, stored.and_then(|it| it.status.value))
             }
-            Observed::Fact(_) | Observed::Stored(Stored::Booking(..) | Stored::Mirror(..)) => {}
+            Observed::Stored(Stored::Booking(..) | Stored::Mirror(..)) => {}
         }
     }
 
-    pub fn members<'a>(&'a self, id: &'a GroupId) -> impl Iterator<Item = &'a Pod> {
-        self.pods.values().map(Box::as_ref).filter(move |pod| pod.group().as_ref() == Some(id))
+    /// A lone pod has one only while it waits.
+    pub fn status_of(&self, id: &GroupId) -> Option<&PodGroupStatus> {
+        match id.lone {
+            Some(uid) => self.lone_statuses.get(&uid).map(Box::as_ref),
+            None => self.groups.get(id).map(|group| &group.status),
+        }
     }
 
-    /// The pod's claims that are not among those `counted`, which they join.
-    fn further_claims<'a>(&'a self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Vec<&'a DeviceClaim> {
+    /// The spec of its PodGroup, or else the one that this member carries.
+    pub fn spec_of<'a>(&'a self, id: &GroupId, member: Option<&'a Pod>) -> Option<&'a GroupSpec> {
+        let written = self.objects.groups.get(id).map(|it| &it.declaration);
+        written.or_else(|| member?.template.declaration.as_ref())?.spec.as_ref().ok()
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &Pod> + Clone {
+        self.objects.pods.values().map(Box::as_ref)
+    }
+
+    pub fn members<'a>(&'a self, id: &GroupId) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        let id = id.clone();
+        self.pods()
+            .filter(move |pod| pod.template.namespace == id.namespace && pod.group().as_ref() == Some(&id))
+    }
+
+    /// Its requests, and the fewest devices that its further claims ask for. A claim that is among those `counted` is
+    /// left out, and the others join them.
+    pub fn asked_by(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Resources {
         // Its requests include its extended resources, and those of its own claims that its shape has.
         let own = pod.identity.own_device_claims().skip(pod.template.shape.devices.len());
         let keys = own.chain(pod.identity.shared_device_claims()).filter(|key| counted.insert(key.clone()));
-        keys.filter_map(|key| self.claims.get(&key).map(Box::as_ref)).collect()
-    }
-
-    /// Its requests, and the fewest devices of each class that its further claims ask for.
-    pub fn asked_by(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> Resources {
-        let mut asked = pod.template.shape.requests.clone();
-        self.further_claims(pod, counted).iter().for_each(|claim| asked.add(&claim.spec.least(), 1));
+        let mut asked = pod.template.shape.as_asked();
+        keys.filter_map(|key| self.objects.device_claims.get(&key))
+            .for_each(|it| asked.add(&it.spec.least(), 1));
         asked
-    }
-
-    /// How many GPUs its further claims have.
-    pub fn claimed_gpus(&self, pod: &Pod, counted: &mut BTreeSet<ObjectKey>) -> usize {
-        let allocations = self.further_claims(pod, counted).into_iter().flat_map(|it| &it.allocation);
-        allocations
-            .flat_map(|it| &it.picks)
-            .filter(|pick| pick.portion != muster_engine::Portion::Admin && is_of_gpus(&pick.device.driver))
-            .count()
     }
 
     /// The queue, then its ancestors. A ring of parents is cut short.
     pub fn lineage<'a>(&'a self, queue: &str) -> impl Iterator<Item = (&'a Name, &'a QueueSpec)> + use<'a> {
-        let parent = |(_, spec): &(&Name, &QueueSpec)| self.queues.get_key_value(spec.parent.as_ref()?);
-        std::iter::successors(self.queues.get_key_value(queue), parent).take(32)
+        let queues = &self.objects.queues;
+        let parent = |(_, spec): &(&Name, &QueueSpec)| queues.get_key_value(spec.parent.as_ref()?);
+        std::iter::successors(queues.get_key_value(queue), parent).take(32)
+    }
+
+    /// Whether the queue is `top`, or is below it.
+    pub fn is_under(&self, queue: &str, top: &str) -> bool {
+        queue == top || self.lineage(queue).any(|(name, _)| **name == *top)
     }
 
     /// The queue's use, overall and in its pools.
@@ -145,7 +143,7 @@ impl Picture {
         overall: fn(&muster_api::QueueStatus) -> &muster_api::ResourceList,
         in_pool: fn(&muster_api::PoolStatus) -> &muster_api::ResourceList,
     ) -> Bill {
-        let Some((status, spec)) = self.queue_statuses.get(queue).zip(self.queues.get(queue)) else {
+        let Some((status, spec)) = self.queue_statuses.get(queue).zip(self.objects.queues.get(queue)) else {
             return Bill::default();
         };
         let mut bill = Bill::of(&resources_in(overall(status)), []);
@@ -160,9 +158,21 @@ impl Picture {
     }
 }
 
-/// Drivers are named as resources are, such as `gpu.nvidia.com`.
-fn is_of_gpus(driver: &str) -> bool {
-    Resource::of_class(driver).is_accelerator()
+impl FromIterator<Observed> for Picture {
+    fn from_iter<I: IntoIterator<Item = Observed>>(observed: I) -> Self {
+        let mut picture = Self::default();
+        observed.into_iter().for_each(|it| picture.observe(it));
+        picture
+    }
+}
+
+pub fn is_waiting(pod: &Pod) -> bool {
+    pod.node.is_none() && !pod.terminating && !pod.phase.has_ended()
+}
+
+/// The pod's job or, if that was not read, its controller.
+pub fn maker(pod: &Pod) -> Option<&Owner> {
+    pod.template.job.as_ref().or(pod.template.owner.as_ref())
 }
 
 fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {

@@ -58,7 +58,8 @@ impl Report for Queues {
 
 /// Each part has a character of its own, so the bar reads without colour.
 fn draw(bar: &Bar) -> String {
-    let [own, borrowed] = bar.parts(BAR_WIDTH).map(|cells| cells as usize);
+    let Some(parts) = bar.parts(BAR_WIDTH) else { return "no quota".into() };
+    let [own, borrowed] = parts.map(|cells| cells as usize);
     let free = "·".repeat((BAR_WIDTH as usize).saturating_sub(own + borrowed));
     format!("{}{}{free}", styled(GOOD, "█".repeat(own)), styled(WARY, "▒".repeat(borrowed)))
 }

@@ -27,15 +27,17 @@ pub struct Bar {
     quota: Option<Amount>,
     guaranteed: Option<Amount>,
     borrowed: Amount,
+    /// The most that it could use: its quota, an ancestor's, or what the nodes have. `None` if that is not known.
+    ceiling: Option<Amount>,
 }
 
 impl Bar {
     /// Of `width`, the part that is the queue's own and the part that is borrowed. Any use at all shows.
-    pub fn parts(&self, width: u32) -> [u32; 2] {
-        let whole = self.used.max(self.quota.or(self.guaranteed).unwrap_or(0)).max(1);
+    pub fn parts(&self, width: u32) -> Option<[u32; 2]> {
+        let whole = self.used.max(self.ceiling?).max(1);
         let scaled = |amount: Amount| ((amount * Amount::from(width) + whole - 1) / whole) as u32;
         let borrowed = scaled(self.borrowed);
-        [scaled(self.used) - borrowed, borrowed]
+        Some([scaled(self.used) - borrowed, borrowed])
     }
 
     /// Used, quota, guaranteed and borrowed; `-` for each that does not apply.
@@ -49,7 +51,7 @@ impl Bar {
 /// With `every_resource`, also those that are neither limited nor devices.
 pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
     let mut children = BTreeMap::<_, Vec<_>>::new();
-    for (name, spec) in &picture.queues {
+    for (name, spec) in &picture.objects.queues {
         // One whose parents are missing or form a ring stands alone.
         let has_root = picture.lineage(name).last().is_some_and(|(_, top)| top.parent.is_none());
         children.entry(spec.parent.as_ref().filter(|_| has_root)).or_default().push((name, spec));
@@ -123,7 +125,17 @@ fn bars(picture: &Picture, name: &str, spec: &QueueSpec, every_resource: bool) -
             quota: limit_on(&spec.quota, meter),
             guaranteed: limit_on(&spec.guaranteed, meter),
             borrowed: borrowed.get(meter).min(used.get(meter)),
+            ceiling: picture
+                .lineage(name)
+                .find_map(|(_, it)| limit_on(&it.quota, meter))
+                .or_else(|| of_nodes(picture, meter)),
         }
     };
     meters.into_iter().map(bar).collect()
+}
+
+fn of_nodes(picture: &Picture, Meter { pool, resource }: &Meter) -> Option<Amount> {
+    let nodes =
+        picture.objects.nodes.values().filter(|node| pool.as_ref().is_none_or(|it| it.matches(&node.labels)));
+    Some(nodes.map(|node| node.allocatable.get(resource)).sum()).filter(|total| *total > 0)
 }

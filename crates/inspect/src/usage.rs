@@ -64,16 +64,16 @@ pub async fn read(reader: &Reader, since: Duration, by: By, queue: Option<&str>)
     );
     let picture = Picture::of::<wire::Queue>(&reader.list::<wire::Queue, _>(Scope::Cluster).await?);
     ensure!(
-        queue.is_none_or(|name| picture.queues.contains_key(name)),
+        queue.is_none_or(|name| picture.objects.queues.contains_key(name)),
         "there is no Queue {:?}",
         queue.unwrap_or_default()
     );
     let to = to_time(jiff::Timestamp::now());
     let from = Time::start_of_day(Time(to.0 - since.as_millis() as i64).day());
     let mut usage = Usage { by, from, to, sums: BTreeMap::new(), notes: Vec::new() };
-    let is_asked = |name: &&Name| queue.is_none_or(|top| picture.lineage(name).any(|(it, _)| **it == *top));
+    let is_asked = |name: &&Name| queue.is_none_or(|top| picture.is_under(name, top));
     let mut starts = BTreeMap::<_, Vec<&str>>::new();
-    for name in picture.queues.keys().filter(is_asked) {
+    for name in picture.objects.queues.keys().filter(is_asked) {
         match picture.queue_statuses.get(name).and_then(|it| it.usage.as_ref()).map(read_usage) {
             Some(Ok(record)) => {
                 starts.entry(record.usage.since.0 / 60_000).or_default().push(name);

@@ -4,27 +4,54 @@ use std::fs::File;
 use std::io::{IsTerminal, Write, stdin, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use muster_inspect::plan::{Settings, manifests};
-use muster_inspect::{Format, Reader, Report, Scope, dashboard, explain, groups, plan, queues};
+use muster_inspect::plan::{Outlook, manifests};
+use muster_inspect::{
+    Format, Reader, Report, Scope, Settings, dashboard, explain, groups, jobs, nodes, plan, queues,
+};
 
 use crate::cluster::{Access, Remit};
 use crate::durations::FairShare;
 use crate::{signals, usage};
 
 const WATCH_EVERY: Duration = Duration::from_secs(2);
+/// A watch of a large cluster rests so many times as long as its reading took, to spare the API server.
+const WATCH_REST: u32 = 5;
 /// 1 is an error, and 2 a wrong flag.
 const WOULD_WAIT: u8 = 3;
+const UNCHECKED: u8 = 4;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// List the jobs that wait or run, with their place in line and expected start.
+    Jobs {
+        /// Only the jobs of this queue, and of those below it.
+        #[arg(long, value_name = "NAME")]
+        queue: Option<String>,
+        /// Only the jobs of this user.
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+        #[command(flatten)]
+        listing: Listing,
+        #[command(flatten)]
+        remit: Remit,
+    },
+    /// List the nodes, with their GPUs, health, Bookings and jobs.
+    Nodes {
+        #[command(flatten)]
+        view: View,
+        #[command(flatten)]
+        watch: Watch,
+        #[command(flatten)]
+        remit: Remit,
+    },
     /// Draw the tree of queues, with their use, quota and borrowing.
     Queues(Listing),
     /// List PodGroups.
     Groups(Listing),
-    /// Say why a group waits, and what would let it start.
+    /// Say why a job waits, and what would let it start.
     Explain {
         /// A PodGroup, a pod or a job: a name, or KIND/NAME such as pytorchjob/bert.
         target: String,
@@ -32,10 +59,12 @@ pub enum Command {
         view: View,
         #[command(flatten)]
         watch: Watch,
+        #[command(flatten)]
+        remit: Remit,
     },
     /// Say whether a job would start now, where, and whom it would evict. It stores nothing.
     ///
-    /// The exit status is 0 if it would start now, 3 if it would wait, and 1 or 2 on an error.
+    /// The exit status is 0 if it would start now, 3 if it would wait, 4 if not all could be checked, and 1 or 2 on an error.
     Plan {
         /// A file of manifests, or - for standard input. Repeat it for several.
         #[arg(long, short, value_name = "FILE", required = true)]
@@ -98,6 +127,12 @@ enum Output {
     Wide,
 }
 
+impl Listing {
+    fn scope<'a>(&self, namespace: &'a str) -> Scope<'a> {
+        if self.all_namespaces { Scope::Cluster } else { Scope::Namespace(namespace) }
+    }
+}
+
 impl View {
     async fn reader(&self) -> Result<Reader> {
         Ok(Reader { connection: self.access.connect().await? })
@@ -120,10 +155,12 @@ impl View {
         let (reader, format, mut shown) = (self.reader().await?, self.format(), None);
         let namespace = reader.namespace(self.namespace.as_deref())?;
         loop {
-            let report = read(&reader, namespace).await?;
+            let began = Instant::now();
+            let (report, rest) =
+                (read(&reader, namespace).await?, WATCH_EVERY.max(began.elapsed() * WATCH_REST));
             // Ages alone are no change.
             if shown.replace(report.value()).is_some_and(|last| Some(last) == shown) {
-                tokio::time::sleep(WATCH_EVERY).await;
+                tokio::time::sleep(rest).await;
                 continue;
             }
             let (before, after) = match (watch, format) {
@@ -137,7 +174,7 @@ impl View {
             if !watch {
                 return Ok(());
             }
-            tokio::time::sleep(WATCH_EVERY).await;
+            tokio::time::sleep(rest).await;
         }
     }
 }
@@ -163,17 +200,23 @@ pub async fn main(command: Command) -> Result<ExitCode> {
     match command {
         Command::Queues(it) => it.view.show(&it.watch, async |reader, _| queues::read(reader).await).await?,
         Command::Groups(it) => {
-            let read = async |reader: &Reader, namespace: &str| {
-                groups::read(
-                    reader,
-                    if it.all_namespaces { Scope::Cluster } else { Scope::Namespace(namespace) },
-                )
-                .await
-            };
-            it.view.show(&it.watch, read).await?
+            it.view.show(&it.watch, async |reader, own| groups::read(reader, it.scope(own)).await).await?
         }
-        Command::Explain { target, view, watch } => {
-            view.show(&watch, async |reader, namespace| explain::read(reader, namespace, &target).await)
+        Command::Jobs { queue, user, listing: it, remit } => {
+            let (settings, filter) = (remit.into(), jobs::Filter { queue, user });
+            it.view
+                .show(&it.watch, async |reader, own| {
+                    jobs::read(reader, &settings, it.scope(own), &filter).await
+                })
+                .await?
+        }
+        Command::Nodes { view, watch, remit } => {
+            let settings = remit.into();
+            view.show(&watch, async |reader, _| nodes::read(reader, &settings).await).await?
+        }
+        Command::Explain { target, view, watch, remit } => {
+            let settings = remit.into();
+            view.show(&watch, async |reader, own| explain::read(reader, &settings, own, &target).await)
                 .await?
         }
         Command::Plan { filename, view, remit, fair_share } => {
@@ -212,5 +255,9 @@ async fn make_plan(
     // A reader that has stopped reading must not turn "would wait" into success.
     print(&plan.render(view.format())?)
         .or_else(|error| crate::is_closed_pipe(&error).then_some(()).ok_or(error))?;
-    Ok(if plan.starts_now { ExitCode::SUCCESS } else { WOULD_WAIT.into() })
+    Ok(match plan.outlook {
+        Outlook::Starts => ExitCode::SUCCESS,
+        Outlook::Waits => WOULD_WAIT.into(),
+        Outlook::Unknown => UNCHECKED.into(),
+    })
 }

@@ -80,9 +80,9 @@ impl Call {
         }
     }
 
-    /// Sets one condition of a pod, if its metadata is as in `preconditions`.
-    pub fn set_pod_condition(pod: &PodRef, preconditions: Value, condition: Value) -> Self {
-        let body = serde_json::json!({"metadata": preconditions, "status": {"conditions": [condition]}});
+    /// Sets one condition of a pod. A UID or a version in `metadata` is a precondition, and an annotation is set too.
+    pub fn set_pod_condition(pod: &PodRef, metadata: Value, condition: Value) -> Self {
+        let body = serde_json::json!({"metadata": metadata, "status": {"conditions": [condition]}});
         Self::strategic_merge("pods/status", format!("{}/status", pod_path(pod)), body)
     }
 

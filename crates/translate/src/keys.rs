@@ -119,6 +119,7 @@ pub const KEPT: &[&str] = &[
     muster::HOLD,
     muster::CHECKPOINTED_AT,
     muster::PROBATION,
+    muster::STATUS,
     autoscalers::DO_NOT_DISRUPT,
     autoscalers::SAFE_TO_EVICT,
     muster::RUN,

@@ -126,5 +126,11 @@ fn reservation_in_the_way(
     let (_, holder, until) = in_the_way.min()?;
     let queue = ledger.reserved_for(holder).find_map(|(_, charge, _)| charge.queue.clone())?;
     let group = (holder.namespace == applicant.rank.group.namespace).then(|| holder.name.clone());
-    Some(Blocker::BehindReservation { group, queue, of_quota: full_queue.is_some(), until })
+    Some(Blocker::BehindReservation {
+        holder: holder.clone(),
+        group,
+        queue,
+        of_quota: full_queue.is_some(),
+        until,
+    })
 }

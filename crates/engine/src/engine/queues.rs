@@ -3,11 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::Engine;
-use crate::model::{Name, QueueSpec, QueueState, put};
+use crate::ledger::{Charge, Hold, HoldScope, Purpose};
+use crate::model::{Bill, Name, Payer, QueueSpec, QueueState, Resources, put};
 
 const MAX_QUEUES: usize = 20_000;
 
 impl Engine {
+    /// Raises the queue's use to this, for a reader that may see the Queue's status and not all its pods. Call it after
+    /// a decision, and for a queue before its parent.
+    pub fn suppose_use(&mut self, queue: &Name, used: &Bill) {
+        let scope = HoldScope::Quota(used.less(self.world.ledger().used(queue)));
+        let hold = Hold { holder: None, purpose: Purpose::Unseen, scope, from: None, until: None };
+        let payer = Payer { queue, user: &Name::default() };
+        self.world.ledger_mut().add(Charge::unplaced(Resources::default(), Some(payer), hold));
+    }
+
     pub(super) fn put_queue_within_limit(&mut self, name: Name, spec: Option<QueueSpec>) {
         let is_new_and_too_many =
             self.queues_in_use() >= MAX_QUEUES && self.world.catalog().queues.get(&name).is_none();

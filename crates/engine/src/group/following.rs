@@ -9,7 +9,9 @@ use super::members::{Headcount, MemberState};
 use super::run::Run;
 use super::state::Group;
 use super::world::{Catalog, World};
-use crate::model::{Blocker, Cause, Ending, Failure, JobChange, JobMark, JobState, Name, OnMaxWait, Time};
+use crate::model::{
+    Blocker, Cause, Ending, Failure, Gist, JobChange, JobMark, JobState, Name, OnMaxWait, Time,
+};
 
 /// Brings up to date which jobs the group follows, and what they say.
 pub fn settle(group: &mut Group, world: &mut World) {
@@ -113,7 +115,8 @@ fn forget_earlier_attempt(group: &mut Group, catalog: &Catalog) {
 
 /// A lone pod has no status, so only its own condition tells a new leader that its job has ended.
 fn recall_ending(group: &Group, world: &mut World) {
-    let pod = group.id.lone.and_then(|uid| world.catalog.pod(uid)).filter(|pod| pod.shows_timed_out);
+    let pod =
+        group.id.lone.and_then(|uid| world.catalog.pod(uid)).filter(|pod| pod.told.gist == Gist::TimedOut);
     let (Some(maker), Ok(declaration)) =
         (pod.and_then(|pod| pod.template.maker()).cloned(), group.declaration())
     else {

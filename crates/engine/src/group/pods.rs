@@ -190,8 +190,10 @@ fn end_steps(world: &mut World, group: &mut Group, pod: &Pod, is_deleted: bool) 
     }
     let was_sent_earlier = eviction.strike_off(pod.uid);
     if is_deleted && (is_being_deleted || was_sent_earlier || is_by_job) {
+        let maker = pod.template.job.as_ref().or(pod.template.owner.as_ref());
         world.announce(Notice::Evicted {
             pod: pod.reference(),
+            maker: maker.filter(|_| group.id.lone.is_some()).cloned().map(Box::new),
             queue: group.terms.queue.clone(),
             cause: eviction.cause,
             claimant: eviction.claimant.clone(),

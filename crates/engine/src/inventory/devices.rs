@@ -53,6 +53,10 @@ impl Devices {
         self.classes.get(name)
     }
 
+    pub fn classes(&self) -> impl Iterator<Item = (&Name, &DeviceClass)> {
+        self.classes.iter()
+    }
+
     pub fn aliases(&self) -> &Aliases {
         &self.aliases
     }

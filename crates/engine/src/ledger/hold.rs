@@ -7,7 +7,7 @@ use crate::model::{Bill, GroupId, Name, Node, Pool, Rank, Resources, Shape, Shar
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
-    /// `None` for a ResourceClaim's own hold.
+    /// `None` for a ResourceClaim's own hold, and for unseen pods.
     pub holder: Option<GroupId>,
     pub purpose: Purpose,
     pub scope: HoldScope,
@@ -33,6 +33,8 @@ pub enum Purpose {
     Preemption,
     /// For a ResourceClaim that has devices, or may get them, and no pod on a node.
     DeviceClaim,
+    /// For pods that a command's user may not read. The scheduler itself has none.
+    Unseen,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

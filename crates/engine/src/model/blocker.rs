@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Amount, Cause, DeviceTrouble, Effort, Name, QueueState, ReadyBackoff, Resource, Segment, SegmentName,
-    Shape, Shared, Time,
+    Amount, Cause, DeviceTrouble, Effort, GroupId, Name, QueueState, ReadyBackoff, Resource, Segment,
+    SegmentName, Shape, Shared, Time,
 };
 
 /// Why pods wait. The reason, the message and the autoscaler signal all derive from it.
@@ -117,8 +117,10 @@ pub enum Blocker {
     Capacity(Box<Shortage>),
     /// Judging it takes more work than one search may spend, and most of that goes on this.
     TooCostly(Effort),
-    /// It would fit, but for what is kept for this group, whose name is given only within its namespace.
+    /// It would fit, but for what is kept for the holder.
     BehindReservation {
+        holder: GroupId,
+        /// The holder's name, if it may be told: only within its namespace.
         group: Option<Name>,
         queue: Name,
         of_quota: bool,
@@ -253,6 +255,15 @@ pub struct Shortage {
     pub segments: Option<SegmentShortage>,
     pub census: Census,
     pub never: Option<Never>,
+}
+
+impl Shortage {
+    /// As `never`, or by the count of the nodes that are open to the pods.
+    pub fn why_never(&self) -> Option<Never> {
+        let Self { shape, needed, census: Census { capacity, .. }, .. } = self;
+        let counted = || Never::Room { shape: shape.clone(), needed: *needed, capacity: *capacity };
+        self.never.clone().or_else(|| (capacity < needed).then(counted))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -32,6 +32,8 @@ pub enum Notice {
     /// Muster has deleted the pod.
     Evicted {
         pod: PodRef,
+        /// Set for a lone pod, which has no PodGroup to remember the eviction.
+        maker: Option<Box<Owner>>,
         queue: Name,
         cause: Cause,
         claimant: Option<Beneficiary>,

@@ -39,15 +39,30 @@ pub struct Pod {
     /// in a ring. If that pod exists and has no node, the bind was cut short.
     pub next_member: Option<Uid>,
     pub own_marks: OwnMarks,
-    /// The reason that the pod now shows for not being scheduled.
-    pub shown_reason: Option<Name>,
-    /// A fingerprint of the message beside that reason.
-    pub shown_message: u64,
-    /// That reason is that a time limit has ended its job.
-    pub shows_timed_out: bool,
+    pub told: Told,
     /// Set once Muster has marked the pod as a victim.
     pub eviction_mark: Option<Cause>,
     pub checkpoint: Option<Checkpoint>,
+}
+
+/// What a pod shows of why it is not scheduled.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Told {
+    pub reason: Option<Name>,
+    pub gist: Gist,
+    /// Fingerprints of the message beside the reason, and of a lone pod's status. Each is 0 if there is none.
+    pub message: u64,
+    pub status: u64,
+}
+
+/// Those meanings of a pod's message that Muster must know again when it reads the pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Gist {
+    #[default]
+    Other,
+    /// A time limit has ended its job.
+    TimedOut,
+    BehindReservation,
 }
 
 /// When a pod or a job says that it last saved its work. The error is the text, where that is no time.

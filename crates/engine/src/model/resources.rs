@@ -47,8 +47,16 @@ impl Resource {
 
     /// A GPU or its like, as opposed to a device that serves one, such as a network card.
     pub fn is_accelerator(&self) -> bool {
-        const MARKS: [&str; 7] = ["gpu", "/mig-", "mig.nvidia.com", "/tpu", "/neuron", "/gaudi", "/Ascend"];
-        matches!(self, Self::Extended(name) if !name.starts_with(IMPLICIT_PREFIX) && MARKS.iter().any(|mark| name.contains(mark)))
+        self.is_device_named(&["gpu", "/tpu", "/neuron", "/gaudi", "/Ascend"]) || self.is_mig()
+    }
+
+    /// A slice of one of NVIDIA's GPUs.
+    pub fn is_mig(&self) -> bool {
+        self.is_device_named(&["/mig-", "mig.nvidia.com"])
+    }
+
+    fn is_device_named(&self, marks: &[&str]) -> bool {
+        matches!(self, Self::Extended(name) if !name.starts_with(IMPLICIT_PREFIX) && marks.iter().any(|mark| name.contains(mark)))
     }
 
     /// The kind of GPU to pack by. Devices that have an extended resource's name too go by that, as all their users'

@@ -14,7 +14,7 @@ impl Labels {
         self.find(key).map(|label| &label.1)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Label> {
+    pub fn iter(&self) -> impl Iterator<Item = &Label> {
         self.0.iter()
     }
 

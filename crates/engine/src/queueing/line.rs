@@ -11,7 +11,7 @@ use super::gates::{Behind, Entrant, Gates};
 use super::ranks::Ranks;
 use crate::group::{Catalog, Group, Groups};
 use crate::ledger::{Change, Changes, Ledger};
-use crate::model::{GroupId, Name, Rank, Tier};
+use crate::model::{Blocker, GroupId, Name, Rank, Tier};
 
 /// So many of a queue's groups behind each gate are offered reserved room. The first that takes some
 /// has the reservations made afresh, and with that the offer.
@@ -19,6 +19,8 @@ const OFFERED_PER_GATE: usize = 16;
 /// A group behind a shut gate keeps the numbers of its last try. So many at the front of the queues are tried anyway at
 /// a refresh, to bring their messages up to date.
 const REFRESHED_GROUPS: usize = 32;
+/// So many groups are tried at a refresh because the reservation that their message names has ended.
+const CORRECTED_GROUPS: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct Line {
@@ -29,6 +31,8 @@ pub struct Line {
     gates: Gates,
     /// The last queue that a refresh got to. The next goes on from there.
     last_refreshed: Name,
+    /// The groups whose last try found a reservation in their way, each with its holder.
+    behind: BTreeMap<GroupId, GroupId>,
 }
 
 impl Line {
@@ -49,6 +53,7 @@ impl Line {
     pub fn leave(&mut self, group: &GroupId) {
         let Some((gate, entrant)) = self.places.remove(group) else { return };
         self.gates.leave(&gate, &entrant);
+        self.behind.remove(group);
         let Entrant { queue, rank, .. } = entrant;
         self.ranks.remove(&rank);
         if self.by_queue.get_mut(&queue).is_some_and(|ranks| ranks.remove(&rank)) {
@@ -89,10 +94,30 @@ impl Line {
         due.iter().for_each(|group| self.reopen(group));
     }
 
+    /// Has groups tried that are said to be behind a reservation which has ended. Returns whether more are left.
+    pub fn reopen_behind_nobody(&mut self, budget: &Budget, ledger: &Ledger) -> bool {
+        let mistold = self.behind.iter().filter(|(_, holder)| ledger.reserved_for(holder).next().is_none());
+        let mistold = Vec::from_iter(mistold.map(|(group, _)| group.clone()));
+        let has_paid =
+            |group: &&GroupId| !budget.is_overdrawn(Activity::Trying, &self.places[*group].1.queue);
+        let due = Vec::from_iter(mistold.iter().filter(has_paid).take(CORRECTED_GROUPS));
+        for group in &due {
+            self.behind.remove(*group);
+            self.reopen(group);
+        }
+        due.len() < mistold.len()
+    }
+
     /// Puts a group whose try has just failed behind the gate that it must wait at.
     pub fn note_failed_try(&mut self, group: &Group, catalog: &Catalog, ledger: &mut Ledger) {
         let gate = if group.is_too_costly() { Gate::RESTING } else { gate::gate_for(group, catalog, ledger) };
         self.wait_at(group.id(), self.gates.within_limit(gate, group.queue(), ledger));
+        _ = match group.blocker().filter(|_| self.places.contains_key(group.id())) {
+            Some(Blocker::BehindReservation { holder, .. }) => {
+                self.behind.insert(group.id().clone(), holder.clone())
+            }
+            _ => self.behind.remove(group.id()),
+        };
     }
 
     /// Has a group that rests tried again once the ledger has reached this version, and its queue has paid.

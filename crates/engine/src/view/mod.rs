@@ -4,10 +4,13 @@
 
 mod bookings;
 mod forecasts;
+mod gpu_devices;
 mod groups;
+mod holders;
 mod nodes;
 mod positions;
 mod queues;
+mod room;
 mod run_times;
 mod runs;
 mod scale_up;
@@ -19,6 +22,8 @@ mod usage;
 
 pub use bookings::{BookingNote, BookingView, Exit, Obstacle};
 pub use forecasts::{MIN_ENDED_RUNS, PLAYS, Play};
+pub use holders::{Holder, Want};
+pub use room::{GpuPart, GpuState, Gpus, NodeView, Outage};
 pub use run_times::Draws;
 pub use runs::gpus_of;
 pub use shown::Shown;

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use super::View;
 use super::types::{Account, ChargeKind, ChargeView, QueueView};
 use crate::ledger::{ChargeState, Hold};
-use crate::model::{Limits, Meter, Name, Pool, QueueState, Resource, UsageRecord, Warning, limit_on};
-use crate::quota::{access, guarantee, warnings};
+use crate::model::{
+    Bill, Limits, Meter, Name, Payer, Pool, QueueState, Resource, Resources, UsageRecord, Warning, limit_on,
+};
+use crate::quota::{Allowance, access, guarantee, warnings};
 
 impl<'a> View<'a> {
     pub fn queue(self, name: &str) -> Option<QueueView<'a>> {
@@ -71,6 +73,14 @@ impl<'a> View<'a> {
         let catalog = self.world.catalog();
         access::may_use(&catalog.queues, queue, catalog.namespaces.get(namespace)).is_ok()
             && access::is_open(&catalog.queues, queue, catalog.now).is_ok()
+    }
+
+    /// Whether the payer's limits leave room for these requests now, in whichever pool they land.
+    pub fn has_quota_for(self, payer: Payer, requests: &Resources) -> bool {
+        let (queues, ledger) = (&self.world.catalog().queues, self.world.ledger());
+        Allowance::new(queues, payer, true)
+            .check(ledger, &Bill::of(requests, ledger.nodes().pool_meters()))
+            .is_ok()
     }
 
     /// The whole ledger, sorted.

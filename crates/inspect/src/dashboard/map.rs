@@ -1,166 +1,161 @@
-//! The nodes as tiles, with a stretch of colour for each gang's GPUs.
+//! The map of the GPU nodes, grouped by a topology label.
+//!
+//! A few nodes are tiles with names. Of many, each is a small cell in its domain's card, which leads to the tiles.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::fmt::Write;
 
 use maud::{Markup, html};
-use muster_engine::{CardShare, GroupId, Name, Node, Resources};
-use muster_translate::resources_in;
+use muster_engine::{GpuPart, GpuState, GroupId, NodeView};
 
-use crate::picture::Picture;
+use super::address::{self, Query};
+use super::gpus::{self, Stretch};
+use super::paging::PAGE_SIZE;
+use crate::jobs::Jobs;
+use crate::nodes::{health, state_name};
+use crate::output::{number, some_of};
 
-const WIDTH: f64 = 1200.0;
-/// With more nodes than this, tiles are small and have no names.
-const MOST_NAMED: usize = 160;
-const GREY: &str = "#8a93a1";
+/// With more nodes than this, they have cells in place of tiles.
+const MOST_TILES: usize = 120;
+/// A label with more values than this is no topology that a page could show.
+const MOST_DOMAINS: usize = 700;
+const CELLS_PER_ROW: usize = 18;
+/// The ends of the labels that name a topology, the narrowest first.
+const TOPOLOGIES: [&str; 8] = ["clique", "rack", "leaf", "subblock", "block", "spine", "zone", "gpu.product"];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Use {
-    Bound,
-    Held,
-    Reserved,
-}
-
-/// A node, and its GPUs by use and group. Other schedulers' pods have no group.
-pub struct Tile<'a> {
-    node: &'a Node,
-    pub gpus: f64,
-    stretches: BTreeMap<(Use, Option<GroupId>), f64>,
-}
-
-impl Tile<'_> {
-    pub fn in_use(&self, kind: Use) -> f64 {
-        self.stretches.iter().filter(|((it, _), _)| *it == kind).map(|(_, gpus)| gpus).sum()
+/// The labels that divide the nodes in a useful way, the likeliest first.
+pub fn labels<'a>(nodes: &[&NodeView<'a>]) -> Vec<&'a str> {
+    let mut values = BTreeMap::<&str, (usize, BTreeSet<&str>)>::new();
+    for label in nodes.iter().flat_map(|it| it.node.labels.iter()) {
+        let (count, values) = values.entry(&label.0).or_default();
+        *count += 1;
+        values.insert(&label.1);
     }
+    values.retain(|_, (count, values)| (2..=MOST_DOMAINS).contains(&values.len()) && values.len() < *count);
+    let mut labels = Vec::from_iter(values.into_keys());
+    labels.sort_by_key(|label| rank(label).unwrap_or(usize::MAX));
+    labels
 }
 
-/// Shared cards are counted by their compute.
-fn gpus_in(amounts: &Resources, node: &Node) -> f64 {
-    match &node.cards {
-        Some(cards) => amounts.get(&cards.kind) as f64 / CardShare::FULL as f64,
-        None => amounts.accelerator().map_or(0.0, |kind| amounts.get(kind) as f64),
-    }
+fn rank(label: &str) -> Option<usize> {
+    TOPOLOGIES.iter().position(|end| label.ends_with(end))
 }
 
-pub fn tiles(picture: &Picture) -> Vec<Tile<'_>> {
-    let tile = |node| Tile { node, gpus: gpus_in(&node.allocatable, node), stretches: BTreeMap::new() };
-    let mut tiles: BTreeMap<&str, Tile> =
-        picture.nodes.iter().map(|(name, node)| (&**name, tile(node))).collect();
-    for (node, devices) in picture.slices.values() {
-        let tile = tiles.get_mut(&**node).filter(|tile| tile.node.allocatable.accelerator().is_none());
-        tile.into_iter().for_each(|tile| tile.gpus += *devices as f64);
-    }
-    let mut add = |node: &str, kind, group: Option<GroupId>, gpus: &dyn Fn(&Tile) -> f64| {
-        if let Some((gpus, tile)) =
-            tiles.get_mut(node).map(|tile| (gpus(tile), tile)).filter(|(gpus, _)| *gpus > 0.0)
-        {
-            *tile.stretches.entry((kind, group)).or_default() += gpus;
-        }
-    };
-    let mut counted = BTreeSet::new();
-    for (pod, node) in picture
-        .pods
-        .values()
-        .filter(|pod| !pod.phase.has_ended())
-        .filter_map(|pod| Some((pod, pod.node.as_ref()?)))
-    {
-        let claimed = picture.claimed_gpus(pod, &mut counted) as f64;
-        add(node, Use::Bound, pod.group(), &|tile| {
-            gpus_in(&pod.template.shape.requests, tile.node) + claimed
-        });
-    }
-    for (id, hold) in
-        picture.groups.iter().flat_map(|(id, group)| group.status.holds.iter().map(move |hold| (id, hold)))
-    {
-        let gpus = |tile: &Tile| gpus_in(&resources_in(&hold.resources), tile.node) * f64::from(hold.count);
-        add(hold.node.as_deref().unwrap_or_default(), Use::Held, Some(id.clone()), &gpus);
-    }
-    for (id, reservation) in
-        picture.groups.iter().filter_map(|(id, group)| Some((id, group.status.reservation.as_ref()?)))
-    {
-        // Status names the nodes, and not how much of each; only what is idle is kept.
-        let each = |tile: &Tile| {
-            gpus_in(&resources_in(&reservation.resources), tile.node) / reservation.nodes.len() as f64
-        };
-        let idle = |tile: &Tile| (tile.gpus - tile.stretches.values().sum::<f64>()).min(each(tile));
-        reservation.nodes.iter().for_each(|node| add(node, Use::Reserved, Some(id.clone()), &idle));
-    }
-    tiles.into_values().filter(|tile| tile.gpus > 0.0).collect()
+/// The one that was asked for, or else a topology.
+pub fn chosen<'a>(labels: &[&'a str], query: &Query) -> Option<&'a str> {
+    labels.iter().copied().find(|it| if query.by.is_empty() { rank(it).is_some() } else { *it == query.by })
 }
 
-pub fn colour(group: &GroupId) -> String {
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&group.namespace, &group.name));
-    format!("hsl({} 62% {}%)", hash % 360, 42 + hash / 360 % 20)
+pub struct Map<'a> {
+    pub jobs: &'a Jobs,
+    pub label: Option<&'a str>,
+    /// If it is not empty, the GPUs of other groups are drawn pale.
+    pub own: BTreeSet<GroupId>,
 }
 
-/// Both are names of Kubernetes objects, so they need no escaping in a path.
-pub fn link(namespace: &Name, name: &Name) -> String {
-    format!("/groups/{namespace}/{name}")
-}
-
-pub fn draw(tiles: &[&Tile]) -> Markup {
-    let is_named = tiles.len() <= MOST_NAMED;
-    let (columns, height, gap, label) = if is_named {
-        (8, 24.0, 12.0, 15.0)
-    } else {
-        (if tiles.len() > 2000 { 60 } else { 30 }, 7.0, 2.0, 0.0)
-    };
-    let (width, pitch) = ((WIDTH + gap) / columns as f64 - gap, height + gap + label);
-    html! {
-        svg.map viewBox={"-1 0 " (WIDTH + 2.0) " " (tiles.len().div_ceil(columns) as f64 * pitch)} role="img" aria-label="The GPUs of each node" {
-            @for (index, tile) in tiles.iter().enumerate() {
-                @let (x, y) = ((index % columns) as f64 * (width + gap), (index / columns) as f64 * pitch + label);
-                g.node.closed[tile.node.cordoned] transform=(format!("translate({x:.1} {y})")) {
-                    @if is_named { text y="-4" { (tile.node.name.chars().take(24).collect::<String>()) } }
-                    (draw_tile(tile, width, height, is_named))
-                }
-            }
-        }
-    }
-}
-
-fn draw_tile(tile: &Tile, width: f64, height: f64, parts_gpus: bool) -> Markup {
-    let scale = width / tile.gpus.max(tile.stretches.values().sum());
-    let stretches = tile
-        .stretches
-        .iter()
-        .scan(0.0, |x, (key, gpus)| Some((std::mem::replace(x, *x + gpus * scale), key, gpus)));
-    let partings = (1..tile.gpus as u32).take_while(|_| parts_gpus && tile.gpus <= 16.0);
-    let partings: String = partings.map(|gpu| format!("M{:.1} 0v{height}", f64::from(gpu) * scale)).collect();
-    html! {
-        rect.free width=(format!("{width:.1}")) height=(height) { title { (tile.node.name) @if tile.node.cordoned { " (cordoned)" } } }
-        @for (x, (kind, group), gpus) in stretches {
-            @let (class, verb) = match kind { Use::Bound => ("bound", "used by"), Use::Held => ("held", "held for"), Use::Reserved => ("reserved", "reserved for") };
-            @let colour = group.as_ref().map_or_else(|| GREY.into(), colour);
-            a href=[group.as_ref().map(|id| link(&id.namespace, &id.name))] {
-                rect class=(class) x=(format!("{x:.1}")) width=(format!("{:.1}", gpus * scale)) height=(height) fill=(colour) stroke=[(*kind == Use::Reserved).then_some(&colour)] {
-                    title {
-                        (tile.node.name) ": " ((gpus * 100.0).round() / 100.0) " " (verb) " "
-                        @if let Some(id) = group { (id.namespace) "/" (id.name) } @else { "another scheduler's pods" }
+impl Map<'_> {
+    /// The nodes must be in order. Many with no label are cut as the pages of the list of nodes are.
+    pub fn draw(&self, nodes: &[&NodeView]) -> Markup {
+        let (has_tiles, domains) = (nodes.len() <= MOST_TILES, self.domains(nodes));
+        html! {
+            div.map.cards[!has_tiles] {
+                @for (name, query, nodes) in &domains {
+                    @let sums = gpus::headline(nodes.iter().copied());
+                    div.domain data-key=(name) {
+                        @if !has_tiles || self.label.is_some() {
+                            h3 {
+                                a href=(query.on("/nodes")) { (name) }
+                                span.soft { (number(sums.get(GpuState::Free))) " of " (number(sums.total())) " free" }
+                            }
+                        }
+                        @if has_tiles { div.tiles { @for node in nodes { (self.tile(node)) } } } @else { (cells(nodes)) }
                     }
                 }
             }
         }
-        @if !partings.is_empty() { path.gap d=(partings) {} }
     }
-}
 
-pub fn key() -> Markup {
-    html! {
-        p.soft {
-            "Each colour is a gang; grey is another scheduler."
-            @for (class, words) in [("bound", "in use"), ("held", "held for a member"), ("reserved", "reserved"), ("free", "free")] {
-                svg.key width="18" height="12" { rect class=(class) x="1" y="1" width="16" height="10" fill="#3f7fd0" stroke=[(class == "reserved").then_some("#3f7fd0")] {} }
-                (words)
+    /// Each has a name, and the query that lists its nodes.
+    fn domains<'n>(&self, nodes: &[&'n NodeView<'n>]) -> Vec<(String, Query, Vec<&'n NodeView<'n>>)> {
+        let Some(label) = self.label else {
+            let size = if nodes.len() <= MOST_TILES { MOST_TILES } else { PAGE_SIZE };
+            let run = |(nodes, page): (&[&'n NodeView<'n>], usize)| {
+                let query =
+                    Query { state: address::WITH_GPUS.into(), page: page.to_string(), ..Query::default() };
+                (format!("from {}", nodes[0].node.name), query, nodes.to_vec())
+            };
+            return nodes.chunks(size).zip(1..).map(run).collect();
+        };
+        let mut by_value = BTreeMap::<_, Vec<_>>::new();
+        nodes.iter().for_each(|it| {
+            by_value.entry(it.node.labels.get(label).map_or("", |it| it)).or_default().push(*it)
+        });
+        let mut domains = Vec::from_iter(by_value);
+        domains.sort_by(|(a, _), (b, _)| {
+            a.is_empty().cmp(&b.is_empty()).then_with(|| alphanumeric_sort::compare_str(a, b))
+        });
+        let domain = |(value, nodes): (&str, _)| {
+            let query = Query { by: label.into(), domain: Some(format!("={value}")), ..Query::default() };
+            (if value.is_empty() { "without the label" } else { value }.to_owned(), query, nodes)
+        };
+        domains.into_iter().map(domain).collect()
+    }
+
+    fn tile(&self, view: &NodeView) -> Markup {
+        let names = BTreeSet::from_iter(view.groups.iter().map(|id| self.jobs.key_of(id).name));
+        let state = view.outage.map(|_| health(view).0).or(view.bookings.first().map(|_| "Booked"));
+        html! {
+            a.tile href=(address::of_node(&view.node.name)) data-key=(view.node.name) {
+                span.name { (view.node.name) @if let Some(state) = state { " " em { (state) } } }
+                (self.bars(view))
+                span.jobs { (some_of(names.into_iter(), 2)) }
             }
         }
     }
+
+    /// One for each kind of GPU.
+    pub fn bars(&self, view: &NodeView) -> Markup {
+        html! {
+            @for it in &view.gpus {
+                (gpus::bar(it.parts.iter().map(|part| self.stretch(part)), Some(it.total as u32).filter(|it| *it <= 16)))
+            }
+        }
+    }
+
+    fn stretch(&self, part: &GpuPart) -> Stretch {
+        let is_pale = !self.own.is_empty() && part.group.as_ref().is_some_and(|it| !self.own.contains(it));
+        let whose = part
+            .group
+            .as_ref()
+            .map(|id| self.jobs.key_of(id))
+            .map(|it| format!(": {}/{}", it.namespace, it.name));
+        let words =
+            format!("{} {}{}", number(part.amount), state_name(part.state), whose.unwrap_or_default());
+        Stretch { class: if is_pale { "other" } else { state_name(part.state) }, amount: part.amount, words }
+    }
 }
 
-pub fn of_group<'a>(tiles: &'a [Tile<'a>], id: &GroupId) -> Vec<&'a Tile<'a>> {
-    let is_it = |other: &GroupId| (&other.namespace, &other.name) == (&id.namespace, &id.name);
-    tiles
-        .iter()
-        .filter(|tile| tile.stretches.keys().any(|(_, group)| group.as_ref().is_some_and(is_it)))
-        .collect()
+/// Each cell fills from below, and all that is in one state is one path, which keeps the page small.
+fn cells(nodes: &[&NodeView]) -> Markup {
+    let mut paths: [String; 6] = Default::default();
+    for (index, node) in nodes.iter().enumerate() {
+        let (sums, mut bottom, mut so_far) = (gpus::headline([*node]), 10, 0.0);
+        let (x, top) = (index % CELLS_PER_ROW * 12, index / CELLS_PER_ROW * 12);
+        for (path, amount) in paths.iter_mut().zip(sums.0) {
+            so_far += amount;
+            let y = 10_usize.saturating_sub((so_far / sums.total() * 10.0).round() as usize);
+            if y < bottom {
+                _ = write!(path, "M{x} {}h10v{}h-10z", top + y, bottom - y);
+                bottom = y;
+            }
+        }
+    }
+    html! {
+        svg.cells viewBox={"0 0 " (CELLS_PER_ROW * 12 - 2) " " (nodes.len().div_ceil(CELLS_PER_ROW) * 12 - 2)}
+            role="img" aria-label={(nodes.len()) " nodes"} data-nodes=(nodes.len()) {
+            @for (state, path) in GpuState::ALL.into_iter().zip(&paths).filter(|(_, it)| !it.is_empty()) {
+                path.(state_name(state)) d=(path) {}
+            }
+        }
+    }
 }

@@ -2,17 +2,22 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use muster_api::keys;
 use muster_api::limits::MAX_MEMBERS;
 use muster_translate::workloads::{self, WorkloadKind};
 use serde_json::{Value, json};
 
+use super::additions::{items, merge};
 use super::manifests::Manifest;
+
+const LEADER_WORKER_SET_KEY: &str = "leaderworkerset.sigs.k8s.io/group-key";
 
 /// Pods that are alike.
 pub struct Batch {
     pub pod: Value,
+    /// What is merged in after the dry run. An operator's webhook would refuse a pod that has its label and not all else.
+    pub patch: Value,
     /// The numbers that end their names, and so give their ranks.
     pub indexes: Range<u32>,
 }
@@ -44,7 +49,6 @@ pub fn of_job(kind: &WorkloadKind, job: &Value) -> Result<Vec<Batch>> {
         for replica in 0..replicas {
             let mut labels = role.template["metadata"]["labels"].as_object().cloned().unwrap_or_default();
             role.name.iter().for_each(|role| _ = labels.entry(keys::ROLE).or_insert(role.as_str().into()));
-            labels.extend(kind.name_label.iter().map(|key| (key.clone(), name.into())));
             labels.extend(outline.replicas.map(|_| (replica_label.into(), replica.to_string().into())));
             let parts =
                 [Some(name.to_owned()), outline.replicas.map(|_| replica.to_string()), role.name.clone()];
@@ -55,15 +59,40 @@ pub fn of_job(kind: &WorkloadKind, job: &Value) -> Result<Vec<Batch>> {
                 "annotations": role.template["metadata"]["annotations"].as_object().cloned().unwrap_or_default(),
                 "ownerReferences": owned_by(job),
             });
-            let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": role.template["spec"]});
-            batches
-                .push(Batch { pod, indexes: role.first_index..role.first_index.saturating_add(role.size) });
+            let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": role.template["spec"]});
+            role.shuns.iter().for_each(|term| keep_apart(&mut pod, json!(term)));
+            if let (Some(domain), "LeaderWorkerSet") = (&outline.settings.domain, &*kind.kind) {
+                keep_replica_apart(&mut pod, replica, domain);
+            }
+            let own = Value::from_iter(kind.name_label.iter().map(|key| (key.clone(), name)));
+            let patch = json!({"metadata": {"labels": own}});
+            batches.push(Batch {
+                pod,
+                patch,
+                indexes: role.first_index..role.first_index.saturating_add(role.size),
+            });
         }
     }
     Ok(batches)
 }
 
-fn child(parent: &Manifest, api_version: &str, kind: &str, template: &Value) -> Manifest {
+/// As the webhook does for a LeaderWorkerSet with exclusive topology.
+fn keep_replica_apart(pod: &mut Value, replica: u32, domain: &str) {
+    let (key, own) = (LEADER_WORKER_SET_KEY, format!("plan-{replica}"));
+    merge(pod, &json!({"metadata": {"labels": {key: own}}}));
+    let tests =
+        json!([{"key": key, "operator": "Exists"}, {"key": key, "operator": "NotIn", "values": [own]}]);
+    keep_apart(pod, json!({"labelSelector": {"matchExpressions": tests}, "topologyKey": domain}));
+}
+
+fn keep_apart(pod: &mut Value, term: Value) {
+    let field = "requiredDuringSchedulingIgnoredDuringExecution";
+    let terms =
+        Value::from_iter(items(&pod["spec"]["affinity"]["podAntiAffinity"][field]).cloned().chain([term]));
+    merge(pod, &json!({"spec": {"affinity": {"podAntiAffinity": {field: terms}}}}));
+}
+
+pub fn child(parent: &Manifest, api_version: &str, kind: &str, template: &Value) -> Manifest {
     let mut metadata = parent.object["metadata"].clone();
     for field in ["labels", "annotations"] {
         let own =
@@ -82,30 +111,4 @@ pub fn job_of_cron_job(cron_job: &Manifest) -> Manifest {
 
 pub fn cluster_of_ray_service(service: &Manifest) -> Manifest {
     child(service, "ray.io/v1", "RayCluster", &json!({"spec": service.object["spec"]["rayClusterConfig"]}))
-}
-
-/// The runtime's JobSet, with the job's number of nodes and their resources.
-pub fn job_set_of_train_job(job: &Manifest, runtime: &Value) -> Result<Manifest> {
-    let (mut set, trainer) = (
-        child(job, "jobset.x-k8s.io/v1alpha2", "JobSet", &runtime["spec"]["template"]),
-        &job.object["spec"]["trainer"],
-    );
-    let nodes =
-        trainer["numNodes"].as_u64().or(runtime["spec"]["mlPolicy"]["numNodes"].as_u64()).unwrap_or(1);
-    let jobs = set.object["spec"]
-        .get_mut("replicatedJobs")
-        .and_then(Value::as_array_mut)
-        .context("its runtime has no replicatedJobs")?;
-    let spec = jobs
-        .iter_mut()
-        .find(|it| it["name"] == "node")
-        .and_then(|it| it.pointer_mut("/template/spec")?.as_object_mut());
-    let spec = spec.context("its runtime has no replicated job named node")?;
-    spec.extend(["parallelism", "completions"].map(|field| (field.into(), nodes.into())));
-    let container =
-        spec.get_mut("template").and_then(|it| it.pointer_mut("/spec/containers/0")?.as_object_mut());
-    if let Some((container, resources)) = container.zip(trainer.get("resourcesPerNode")) {
-        container.insert("resources".into(), resources.clone());
-    }
-    Ok(set)
 }

@@ -1,15 +1,16 @@
 //! Turns manifests into the facts that the engine would get, were they applied.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, bail};
 use muster_engine::{Fact, GroupId, Uid};
+use muster_testbed::Objects;
 use muster_translate::{Kind, Translator, uid_text, wire, workloads};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::additions::{self, Remarks};
 use super::manifests::Manifest;
 use super::pods::{self, Batch};
+use super::train_job;
 use crate::reader::{check_name, path_of};
 use crate::{Reader, Scope};
 
@@ -23,9 +24,11 @@ pub struct Submission<'a> {
     pub reader: &'a Reader,
     pub translator: &'a mut Translator,
     pub scheduler_names: &'a [String],
+    /// Those that exist.
+    pub objects: &'a Objects,
     pub manifests: &'a [Manifest],
     pub groups: Vec<GroupId>,
-    pub notes: BTreeSet<String>,
+    pub remarks: Remarks,
 }
 
 impl Submission<'_> {
@@ -46,7 +49,7 @@ impl Submission<'_> {
             self.add_pods(batch).await.with_context(|| manifest.title())?;
         }
         if self.groups.is_empty() && !any_names_muster {
-            let passed_over = self.notes.iter().filter(|note| note.ends_with(PASSED_OVER));
+            let passed_over = self.remarks.notes.iter().filter(|note| note.ends_with(PASSED_OVER));
             let passed_over: String = passed_over.flat_map(|note| ["; ", note]).collect();
             bail!(
                 "there is no pod to plan: no template has schedulerName: {}{passed_over}",
@@ -59,7 +62,9 @@ impl Submission<'_> {
     async fn add(&mut self, manifest: &Manifest) -> Result<Vec<Batch>> {
         let here = Scope::Namespace(manifest.text("/metadata/namespace"));
         match (manifest.text("/apiVersion"), manifest.text("/kind")) {
-            ("v1", "Pod") => return Ok(vec![Batch { pod: manifest.object.clone(), indexes: 0..1 }]),
+            ("v1", "Pod") => {
+                return Ok(vec![Batch { pod: manifest.object.clone(), patch: Value::Null, indexes: 0..1 }]);
+            }
             ("v1", "Namespace") => {
                 self.add_plain::<wire::Namespace>(&manifest.object, Scope::Cluster).await?
             }
@@ -84,7 +89,7 @@ impl Submission<'_> {
             }
             (TRAINER, "TrainJob") => {
                 let runtime = self.runtime_of(manifest).await?;
-                return self.add_foreign(&pods::job_set_of_train_job(manifest, &runtime)?).await;
+                return self.add_foreign(&train_job::job_set(manifest, &runtime)?).await;
             }
             _ => return self.add_foreign(manifest).await,
         }
@@ -105,24 +110,25 @@ impl Submission<'_> {
         let mut kinds = catalog.kinds().iter().enumerate();
         let Some((index, kind)) = kinds.find(|(_, it)| manifest.is(&it.api_version, &it.kind)) else {
             if manifest.object.to_string().contains("\"containers\":") {
-                self.notes.insert(format!("{} {PASSED_OVER}", manifest.title()));
+                self.remarks.notes.insert(format!("{} {PASSED_OVER}", manifest.title()));
             }
             return Ok(Vec::new());
         };
         let namespace = if kind.is_namespaced() { manifest.text("/metadata/namespace") } else { "" };
         let mut object = manifest.object.clone();
         object["metadata"]["namespace"] = namespace.into();
-        let object = match (self.with_defaults(&kind.path(namespace), &object).await?, kind.workload()) {
+        let mut object = match (self.with_defaults(&kind.path(namespace), &object).await?, kind.workload()) {
             (Some(stored), _) => stored,
             (None, Some(_)) => bail!("it exists already; see muster explain, or give it another name"),
             (None, None) => with_uid(object),
         };
+        additions::apply(&mut object, self.objects, self.scheduler_names, &mut self.remarks);
         let foreign = wire::Foreign::deserialize(&object)?;
         self.translator.put_foreign(index, (&foreign.metadata).into(), Some(&foreign));
         kind.workload().map_or(Ok(Vec::new()), |kind| pods::of_job(kind, &object))
     }
 
-    async fn add_pods(&mut self, Batch { pod, indexes }: Batch) -> Result<()> {
+    async fn add_pods(&mut self, Batch { pod, patch, indexes }: Batch) -> Result<()> {
         let namespace = pod["metadata"]["namespace"].as_str().unwrap_or_default().to_owned();
         let (name, is_bare) = (
             pod["metadata"]["name"].as_str().unwrap_or_default().to_owned(),
@@ -133,6 +139,7 @@ impl Submission<'_> {
             None if is_bare => bail!("it exists already; see muster explain, or give it another name"),
             stored => stored.unwrap_or(pod),
         };
+        additions::merge(&mut pod, &patch);
         // It is a no-op after a dry run.
         workloads::request_limits(&mut pod["spec"]);
         pod["metadata"]["creationTimestamp"] = json!(jiff::Timestamp::now());
@@ -221,7 +228,7 @@ impl Submission<'_> {
                     object["kind"].as_str().unwrap_or_default(),
                     if error.code() == Some(403) { "was forbidden" } else { "failed" },
                 );
-                self.notes.insert(format!(
+                self.remarks.notes.insert(format!(
                     "a dry run of a {kind} {verdict}, so the server's defaults are missing: {error}"
                 ));
                 Ok(Some(with_uid(object.clone())))

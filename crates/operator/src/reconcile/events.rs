@@ -162,6 +162,13 @@ pub fn for_notice(
     })
 }
 
+/// The Event that tells a job of its lone pod's eviction. The pod's own Event is hard to find once the pod has gone.
+pub fn for_maker(notice: &Notice) -> Option<Event> {
+    let Notice::Evicted { pod, maker: Some(maker), cause, claimant, .. } = notice else { return None };
+    let note = format!("pod {}: {}", pod.name, message::eviction_for(*cause, claimant.as_ref()));
+    Some(Event::new(Reference::job(maker, &pod.namespace), true, eviction_reason(*cause), &note))
+}
+
 /// A bounded queue. An Event that finds it full, or whose last try fails, is dropped.
 pub struct Events {
     queue: VecDeque<(Time, Event)>,

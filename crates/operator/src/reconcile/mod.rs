@@ -73,6 +73,8 @@ impl Reconcilers {
     pub fn observe(&mut self, stored: Stored, now: Time) {
         match stored {
             Stored::Group(id, stored) => self.groups.observe(&id, stored),
+            // The pod has a fingerprint of it.
+            Stored::LonePod(..) => {}
             Stored::Queue(name, stored) => self.queues.observe(&name, stored),
             Stored::Booking(name, stored) => self.bookings.observe(name, stored),
             Stored::Mirror(path, mirror) => self.mirrors.observe(path, mirror, now),
@@ -102,6 +104,7 @@ impl Reconcilers {
         let event =
             events::for_notice(notice, |id| self.groups.reference(id), |name| self.queues.reference(name));
         self.events.record(event, now);
+        self.events.record(events::for_maker(notice), now);
     }
 
     /// The next status, without its usual delay.

@@ -1,13 +1,13 @@
-//! The `PodScheduled` condition of pods that wait.
+//! The `PodScheduled` condition of pods that wait, and the status of those that are lone pods.
 //!
 //! Invariant: what neighbours do costs a gang a bounded rate of writes, however large it is.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster_api::reasons;
-use muster_engine::{Blocker, Engine, GroupId, Pod, Time, Uid, fingerprint};
-use muster_translate::{POD_SCHEDULED, message, timestamp, uid_text};
+use muster_api::{keys, reasons};
+use muster_engine::{Blocker, Engine, Forecast, Gist, GroupId, Pod, Time, Uid, fingerprint};
+use muster_translate::{POD_SCHEDULED, message, status, timestamp, uid_text};
 use serde_json::json;
 
 use super::events::Event;
@@ -41,7 +41,7 @@ impl PodConditions {
 
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         loop {
-            if let Some(write) = self.pods.next(due_by, |uid| Some(write(outdated(engine, *uid)?, now))) {
+            if let Some(write) = self.pods.next(due_by, |uid| write(engine, *uid, now)) {
                 return Some(write);
             }
             let group = self.groups.pop(due_by)?;
@@ -50,6 +50,10 @@ impl PodConditions {
     }
 
     fn look_at(&mut self, group: GroupId, engine: &Engine, due: Time, now: Time) {
+        if let Some(uid) = group.lone.filter(|uid| outdated_status(engine, *uid).is_some()) {
+            self.passing_since.remove(&group);
+            return self.pods.add(uid, due);
+        }
         let pods = engine.view().waiting_pods(&group).filter_map(|uid| outdated(engine, uid));
         let (passing, mut to_write): (Vec<_>, Vec<_>) =
             pods.partition(|(pod, blocker)| may_pass(pod, blocker));
@@ -72,9 +76,24 @@ impl PodConditions {
 /// A new reason is worth a write, and so is a new thing to mend. New numbers are not: they change with every node.
 fn outdated(engine: &Engine, uid: Uid) -> Option<(&Pod, Blocker)> {
     engine.view().why_waiting(uid).filter(|(pod, blocker)| {
-        pod.shown_reason.as_deref() != Some(message::pod_reason(blocker))
-            || (names_a_fault(pod, blocker) && pod.shown_message != fingerprint(&message::explain(blocker)))
+        // A reservation and a lack of nodes both show as `Unschedulable`, and only the second stays true for both.
+        let is_behind_nobody =
+            pod.told.gist == Gist::BehindReservation && !matches!(blocker, Blocker::BehindReservation { .. });
+        pod.told.reason.as_deref() != Some(message::pod_reason(blocker))
+            || is_behind_nobody
+            || (names_a_fault(pod, blocker) && pod.told.message != fingerprint(&message::explain(blocker)))
     })
+}
+
+/// The status that a lone pod should have, if it has another.
+fn outdated_status(engine: &Engine, uid: Uid) -> Option<String> {
+    let (pod, _) = engine.view().why_waiting(uid)?;
+    let view = engine.view().group(&pod.group().filter(|id| id.lone.is_some())?)?;
+    // A new leader leaves the last one's forecast until it has its own.
+    if view.forecast == Some(Forecast::Awaited) && pod.told.status != 0 && outdated(engine, uid).is_none() {
+        return None;
+    }
+    Some(status::of_lone_pod(&view)).filter(|text| fingerprint(text) != pod.told.status)
 }
 
 /// Whether the blocker's message names something to mend, and nothing that a neighbour can change.
@@ -98,24 +117,29 @@ fn names_a_fault(own: &Pod, blocker: &Blocker) -> bool {
 /// `Unschedulable` is never put off, as autoscalers act on that.
 fn may_pass(pod: &Pod, blocker: &Blocker) -> bool {
     let contended = [reasons::UNSCHEDULABLE, reasons::QUOTA_EXCEEDED, reasons::BEHIND_RESERVATION];
-    pod.shown_reason.as_deref().is_some_and(|shown| contended.contains(&shown))
+    pod.told.reason.as_deref().is_some_and(|shown| contended.contains(&shown))
         && match blocker {
             Blocker::Quota { needed, quota, .. } => needed <= quota,
             blocker => matches!(blocker, Blocker::BehindReservation { of_quota: true, .. }),
         }
 }
 
-fn write((pod, blocker): (&Pod, Blocker), now: Time) -> Write {
+fn write(engine: &Engine, uid: Uid, now: Time) -> Option<Write> {
+    let (is_news, status) = (outdated(engine, uid).is_some(), outdated_status(engine, uid));
+    let (pod, blocker) = engine.view().why_waiting(uid).filter(|_| is_news || status.is_some())?;
     let (reference, words) = (pod.reference(), message::explain(&blocker));
     let mut condition = json!({"type": POD_SCHEDULED, "status": "False", "reason": message::pod_reason(&blocker), "message": words});
-    if pod.shown_reason.is_none() {
+    if pod.told.reason.is_none() {
         condition["lastTransitionTime"] = json!(timestamp(now));
     }
     // Without the version, a slow write could land on the pod after it is bound.
-    let preconditions = json!({"uid": uid_text(pod.uid), "resourceVersion": *pod.version});
-    Write {
-        call: Call::set_pod_condition(&reference, preconditions, condition),
-        subject: Subject::Pod(pod.uid),
-        event: Some(Event::new((&reference).into(), true, "FailedScheduling", &words)),
+    let mut metadata = json!({"uid": uid_text(pod.uid), "resourceVersion": *pod.version});
+    if let Some(status) = status {
+        metadata["annotations"] = json!({keys::STATUS: status});
     }
+    Some(Write {
+        call: Call::set_pod_condition(&reference, metadata, condition),
+        subject: Subject::Pod(pod.uid),
+        event: is_news.then(|| Event::new((&reference).into(), true, "FailedScheduling", &words)),
+    })
 }

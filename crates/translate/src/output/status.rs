@@ -4,7 +4,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
 use muster_engine::{
-    Account, Blocker, Forecast, GroupView, LastEviction, MIN_ENDED_RUNS, Phase, Progress, QueueState,
+    Account, Blocker, Forecast, GroupView, LastEviction, Limit, MIN_ENDED_RUNS, Phase, Progress, QueueState,
     QueueView, Resource, Time, UsageRecord,
 };
 
@@ -14,10 +14,12 @@ use crate::convert::terms::signed;
 use crate::convert::{amounts, clock, pod, record, usage};
 
 pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupStatus {
-    let mut status = PodGroupStatus::default();
+    let earlier = stored.status.value.as_ref();
+    let forecast = view.forecast.map(|new| settled(new, earlier.and_then(|it| it.forecast.as_ref()), now));
+    let eviction =
+        last_eviction(view.last_eviction.as_ref(), earlier.and_then(|it| it.last_eviction.as_ref()));
+    let mut status = of_wait(view, forecast, eviction);
     status.phase = Some(phase(view.phase));
-    status.queue = Some(view.queue.to_string());
-    status.user = (!view.user.is_empty()).then(|| view.user.to_string());
     status.waiting = signed(view.counts.waiting);
     status.bound = signed(view.counts.bound);
     status.running = signed(view.counts.running);
@@ -28,6 +30,33 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     if let Some(record) = &view.run {
         record::write(record, &mut status);
     }
+    if let Some(reserved) = &view.reservation {
+        let mut reservation = api::Reservation::default();
+        reservation.resources = amounts::to_list(&reserved.demand);
+        reservation.nodes =
+            reserved.nodes.iter().take(record::MAX_LISTED).map(|node| node.to_string()).collect();
+        status.reservation = Some(reservation);
+    }
+
+    let old = earlier.map_or(&[][..], |status| &status.conditions);
+    let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
+    status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
+    status
+}
+
+/// The text of the annotation `muster.dev/status`.
+pub fn of_lone_pod(view: &GroupView) -> String {
+    let mut status = serde_json::json!(of_wait(view, view.forecast, None));
+    // The counts of members are always written, and are of no use for one pod.
+    status.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != 0));
+    status.to_string()
+}
+
+/// The fields that tell where a group waits, why, and for how long.
+fn of_wait(view: &GroupView, expected: Option<Forecast>, eviction: Option<api::Eviction>) -> PodGroupStatus {
+    let mut status = PodGroupStatus::default();
+    status.queue = Some(view.queue.to_string());
+    status.user = (!view.user.is_empty()).then(|| view.user.to_string());
     if view.phase != Phase::Succeeded
         && let Some(blocker) = &view.blocker
     {
@@ -45,9 +74,9 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
             _ => "",
         };
         status.reason = Some(message::reason(blocker).into());
-        // A smaller minimum would not help a segment that waits beyond it.
-        status.leeway = leeway(blocker, view.min_member)
-            .filter(|it| it.members.is_none() || view.counts.bound < view.min_member);
+        status.leeway = leeway(blocker, view);
+        status.shortage = shortage(blocker, &view.queue);
+        status.advice = message::advice::of(blocker, view, eviction.as_ref());
         let stuck = view.stuck_victim.as_ref().map(message::stuck_victim);
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
     }
@@ -64,24 +93,8 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
         .collect();
     status.message = (!words.is_empty()).then(|| message::one_line(&words.join("; ")));
     status.position = view.position.map(signed);
-    let earlier = stored.status.value.as_ref();
-    status.forecast = view
-        .forecast
-        .and_then(|new| forecast(settled(new, earlier.and_then(|it| it.forecast.as_ref()), now)));
-    status.last_eviction =
-        last_eviction(view.last_eviction.as_ref(), earlier.and_then(|it| it.last_eviction.as_ref()));
-    if let Some(reserved) = &view.reservation {
-        let mut reservation = api::Reservation::default();
-        reservation.resources = amounts::to_list(&reserved.demand);
-        reservation.nodes =
-            reserved.nodes.iter().take(record::MAX_LISTED).map(|node| node.to_string()).collect();
-        status.reservation = Some(reservation);
-        status.estimated_start = reserved.start.map(whole_second);
-    }
-
-    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
-    let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
-    status.conditions = group_conditions(view, &status).into_iter().map(stamp).collect();
+    status.estimated_start = view.reservation.as_ref().and_then(|it| it.start).map(whole_second);
+    (status.forecast, status.last_eviction) = (expected.and_then(forecast), eviction);
     status
 }
 
@@ -129,17 +142,31 @@ fn last_eviction(known: Option<&LastEviction>, stored: Option<&api::Eviction>) -
     Some(stored.filter(|it| is_taken_over && it.reason == eviction.reason).cloned().unwrap_or(eviction))
 }
 
-fn leeway(blocker: &Blocker, min_member: u32) -> Option<api::Leeway> {
+fn leeway(blocker: &Blocker, view: &GroupView) -> Option<api::Leeway> {
     let mut leeway = api::Leeway::default();
+    leeway.members = message::advice::members_that_fit(blocker, view).map(signed);
+    leeway.end_by = message::advice::end_by(blocker).map(whole_second);
+    Some(leeway).filter(|it| *it != api::Leeway::default())
+}
+
+fn shortage(blocker: &Blocker, own_queue: &str) -> Option<api::Shortage> {
+    let (mut shortage, name) = (api::Shortage::default(), |it: &Resource| it.name().to_owned());
     match blocker {
-        Blocker::Capacity(it) if it.fit > 0 && it.segments.is_none() => {
-            leeway.members = Some(signed((min_member + it.fit).saturating_sub(it.needed)))
+        Blocker::Quota { queue, pool, limit, resource, needed, quota, .. } => {
+            (shortage.resource, shortage.queue) = (Some(name(resource)), Some(queue.to_string()));
+            (shortage.pool, shortage.permanent) = (pool.as_ref().map(|it| it.to_string()), needed > quota);
+            shortage.user = if let Limit::UserQuota(user) = limit { Some(user.to_string()) } else { None };
         }
-        Blocker::BehindReservation { until: Some(time), .. }
-        | Blocker::NodesBooked { end_by: Some(time), .. } => leeway.end_by = Some(whole_second(*time)),
+        Blocker::Capacity(it) => {
+            shortage.resource =
+                it.census.lacking.iter().max_by_key(|lack| lack.nodes).map(|it| name(&it.resource));
+            shortage.permanent = it.why_never().is_some();
+        }
+        Blocker::MinResources { resource, .. } => shortage.resource = Some(name(resource)),
+        Blocker::BehindReservation { of_quota, .. } => shortage.queue = of_quota.then(|| own_queue.into()),
         _ => return None,
     }
-    Some(leeway)
+    Some(shortage)
 }
 
 pub fn phase(phase: Phase) -> api::Phase {

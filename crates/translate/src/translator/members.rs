@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use muster_api::keys;
 use muster_engine::{Fact, GroupKey, Identity, Name, ObjectKey, Shared, Template, Uid};
 
 use super::Translator;
@@ -48,7 +49,7 @@ impl Translator {
     ) -> Shared<Template> {
         let plain = self.templates.intern(plain);
         // These differ between siblings, or change while the pod runs, and say nothing of its group.
-        let own = [muster_api::keys::RUN, muster_api::keys::CHECKPOINTED_AT, DO_NOT_DISRUPT, SAFE_TO_EVICT];
+        let own = [keys::RUN, keys::CHECKPOINTED_AT, keys::STATUS, DO_NOT_DISRUPT, SAFE_TO_EVICT];
         let annotations = self.annotations.intern(pod.metadata.annotations.without(&own));
         let names = &self.directory.scheduler_names;
         let scheduler =

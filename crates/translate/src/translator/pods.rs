@@ -4,9 +4,12 @@
 
 use std::time::Duration;
 
-use muster_engine::{Identity, Name, Pod, PodPhase, Relations, Shape, Shared, Template, fingerprint};
+use muster_engine::{
+    Gist, Identity, Name, Pod, PodPhase, Relations, Shape, Shared, Template, Told, fingerprint,
+};
 
 use super::Translator;
+use super::observed::{Observed, Stored};
 use crate::convert::autoscalers::own_marks;
 use crate::convert::pod::{
     DISRUPTION_TARGET, POD_SCHEDULED, blames_node, checkpoint, eviction_cause, finished_at, phase,
@@ -15,6 +18,7 @@ use crate::convert::pod::{
 use crate::convert::{
     clock, constraints, devices, features, rank, relations, requests, sharing, storage, unsupported,
 };
+use crate::output::message;
 use crate::wire;
 
 impl Translator {
@@ -66,7 +70,8 @@ impl Translator {
             }
         };
         let asked = if node.is_some() { template.shape.cards.as_ref() } else { None };
-        let shown = status.condition(POD_SCHEDULED, "False");
+        let stored = metadata.annotations.get(muster_api::keys::STATUS).filter(|_| ours && node.is_none());
+        self.effects.extend(stored.map(|text| Observed::Stored(Stored::LonePod(uid, text.into()))));
         Some(Pod {
             cards: asked.map(|asked| sharing::cards_taken(&metadata.annotations, asked)).unwrap_or_default(),
             uid,
@@ -88,9 +93,7 @@ impl Translator {
             stamp: stamp.map(|stamp| self.stamps.intern(stamp)),
             next_member,
             own_marks: own_marks(&metadata.annotations),
-            shown_reason: shown.map(|it| it.reason.as_str().into()),
-            shows_timed_out: shown.is_some_and(|it| it.reason == muster_api::reasons::TIMED_OUT),
-            shown_message: shown.map_or(0, |it| fingerprint(&it.message)),
+            told: told(status.condition(POD_SCHEDULED, "False"), stored),
             eviction_mark: disruption.and_then(eviction_cause),
             checkpoint: checkpoint(metadata).filter(|_| ours),
         })
@@ -125,6 +128,20 @@ impl Translator {
                 unsupported::first_field(spec).or_else(|| sharing::unsupported(pod)).map(Name::from);
         }
         template
+    }
+}
+
+fn told(condition: Option<&wire::Condition>, status: Option<&str>) -> Told {
+    let gist = match condition {
+        Some(it) if it.reason == muster_api::reasons::TIMED_OUT => Gist::TimedOut,
+        Some(it) if it.message.starts_with(message::BEHIND_RESERVATION) => Gist::BehindReservation,
+        _ => Gist::Other,
+    };
+    Told {
+        reason: condition.map(|it| it.reason.as_str().into()),
+        gist,
+        message: condition.map_or(0, |it| fingerprint(&it.message)),
+        status: status.map_or(0, fingerprint),
     }
 }
 

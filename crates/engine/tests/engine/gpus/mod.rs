@@ -6,6 +6,7 @@ mod devices;
 mod divided_devices;
 mod extended_resources;
 mod pools;
+mod room;
 
 use muster_engine::*;
 use muster_testbed::scenario::*;

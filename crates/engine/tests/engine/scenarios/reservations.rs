@@ -49,6 +49,7 @@ fn with_no_time_limits_there_is_no_estimate_and_no_backfill() {
     assert_eq!(
         cluster.blocker("short"),
         Blocker::BehindReservation {
+            holder: GroupKey::named("ns", "big"),
             group: Some("big".into()),
             queue: "default".into(),
             of_quota: false,
@@ -194,4 +195,20 @@ fn what_min_resources_asks_beyond_the_pods_is_reserved_too_if_it_could_ever_be_f
     cluster.gang("small", 1, 1);
     running.iter().for_each(|pods| cluster.finish(pods));
     assert_eq!(cluster.live(["hopeless", "driver"]), [0, 1]);
+}
+
+#[test]
+fn nobody_is_said_to_be_behind_a_group_that_has_started() {
+    let mut cluster = Scenario::new(&[("n1", 8), ("n2", 8)]);
+    let running = cluster.gang("running", 1, 8);
+    cluster.gang("big", 2, 8);
+    let names = Vec::from_iter((0..60).map(|number| format!("small{number}")));
+    names.iter().for_each(|name| _ = cluster.gang(name, 1, 1));
+    let behind = |cluster: &Scenario| {
+        names.iter().filter(|it| matches!(cluster.blocker(it), Blocker::BehindReservation { .. })).count()
+    };
+    assert_eq!(behind(&cluster), 60);
+    cluster.finish(&running);
+    cluster.wait(2);
+    assert_eq!((cluster.live(["big"]), behind(&cluster)), ([2], 0));
 }

@@ -1,5 +1,6 @@
 //! A blocker as a reason and a sentence with numbers.
 
+pub mod advice;
 pub mod booking;
 pub mod health;
 pub mod job;
@@ -16,6 +17,9 @@ use crate::convert::amounts::readable;
 use crate::convert::clock;
 use crate::convert::text::device_trouble;
 pub use crate::convert::text::one_line;
+
+/// Begins the message of that blocker, and no other's.
+pub(crate) const BEHIND_RESERVATION: &str = "it would fit, but the free";
 
 pub fn reason(blocker: &Blocker) -> &'static str {
     let is_closed_by = |test: fn(&Rejection) -> bool| matches!(blocker, Blocker::Capacity(it) if it.census.rejected.iter().any(|(why, _)| test(why)));
@@ -198,14 +202,14 @@ pub fn explain(blocker: &Blocker) -> String {
                 ahead.unwrap_or_default()
             )
         }
-        Blocker::BehindReservation { group, queue, of_quota, until } => {
+        Blocker::BehindReservation { group, queue, of_quota, until, .. } => {
             let holder = group.as_ref().map_or_else(|| "a group".into(), |name| format!("group {name}"));
             let what = if *of_quota { "quota" } else { "room" };
             let backfill = until.map(|time| {
                 format!("; it may go first if its maxRuntimeSeconds ends it by {:.0}", clock::timestamp(time))
             });
             format!(
-                "it would fit, but the free {what} is reserved for {holder} of queue {queue}, which is ahead of it{}",
+                "{BEHIND_RESERVATION} {what} is reserved for {holder} of queue {queue}, which is ahead of it{}",
                 backfill.unwrap_or_default()
             )
         }

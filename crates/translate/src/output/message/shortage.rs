@@ -10,16 +10,11 @@ use crate::convert::amounts::readable;
 const MAX_REJECTIONS_NAMED: usize = 5;
 
 pub fn explain(shortage: &Shortage) -> String {
-    let Shortage { shape, needed, fit, beside_others, domain, census, never, .. } = shortage;
+    let Shortage { shape, needed, fit, beside_others, domain, census, .. } = shortage;
     let pods = if *needed == 1 { "pod" } else { "pods" };
     let beside = if *beside_others { " beside the other members" } else { "" };
     let (size, verb) = (size(shape), agree(*fit, "fits", "fit"));
-    let counted = (census.capacity < *needed).then(|| Never::Room {
-        shape: shape.clone(),
-        needed: *needed,
-        capacity: census.capacity,
-    });
-    let never = match never.as_ref().or(counted.as_ref()) {
+    let never = match &shortage.why_never() {
         Some(never) if census.nodes > 0 => {
             format!("; {}, so it can never fit these nodes", why_never(never, &shape.requests))
         }
