@@ -91,7 +91,16 @@ async fn a_kept_demo_serves_until_it_is_interrupted_or_killed() -> Result<()> {
                 .to_owned())
         });
         let api = muster_local::Api::new(Path::new(&kubeconfig.await?)).await?;
-        assert_eq!((api.list(POD_GROUPS).await?.len(), processes_in(folder.path()).len()), (3, 3));
+        assert_eq!(processes_in(folder.path()).len(), 3);
+        let llama = "/apis/muster.dev/v1alpha1/namespaces/language/podgroups/job-llama";
+        eventually("a gang that waits with a forecast, and a sweep", async || {
+            ensure!(api.get(llama).await?["status"]["forecast"]["start"].is_string());
+            let sweep =
+                api.list("/api/v1/pods?labelSelector=job-name%3Dsweep&fieldSelector=status.phase%3DRunning");
+            ensure!(!sweep.await?.is_empty());
+            Ok(())
+        })
+        .await?;
 
         eventually("the dashboard", async || {
             demo.log().contains("The dashboard is at http://127.0.0.1:").then_some(()).context("not yet")

@@ -13,6 +13,7 @@ mod gangs;
 mod gpus;
 mod grouping;
 mod guarantees;
+mod guides;
 mod hardware;
 mod harness;
 mod inspect;

@@ -40,7 +40,7 @@ fn first_cells(page: &str, heading: &str) -> String {
 
 #[tokio::test]
 async fn the_flags_that_are_listed_are_those_that_exist() -> Result<()> {
-    let for_people = ["queues", "groups", "explain", "plan", "usage", "dashboard"];
+    let for_people = ["jobs", "nodes", "queues", "groups", "explain", "plan", "usage", "dashboard"];
     for (commands, path) in [
         (&["run"][..], "docs/operating.md"),
         (&for_people, "docs/commands.md"),

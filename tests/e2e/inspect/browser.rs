@@ -6,6 +6,12 @@ use muster_local::{Process, free_port};
 
 use crate::harness::*;
 
+pub const NARROW: u32 = 390;
+const WIDE: u32 = 1300;
+/// WebDriver's codes for these keys.
+pub const ENTER: &str = "\u{e007}";
+pub const TAB: &str = "\u{e004}";
+
 /// The status and body of a request on loopback.
 pub async fn fetch(request: axum::http::Request<String>) -> Result<(u16, String)> {
     let send = move || {
@@ -105,15 +111,50 @@ impl Browser {
         .await
     }
 
-    /// Into the folder that `MUSTER_SCREENSHOTS` names, if any.
-    pub async fn photograph(&self, name: &str) -> Result<()> {
-        let Some(folder) = std::env::var_os("MUSTER_SCREENSHOTS") else { return Ok(()) };
-        let height = self.evaluate("document.documentElement.scrollHeight").await?;
-        let clip = json!({"x": 0, "y": 0, "width": 1300, "height": height.as_u64().unwrap_or(0).min(1600), "scale": 1});
-        let request =
-            json!({"cmd": "Page.captureScreenshot", "params": {"clip": clip, "captureBeyondViewport": true}});
-        let image: k8s_openapi::ByteString =
-            serde_json::from_value(self.post("/goog/cdp/execute", request).await?["data"].take())?;
-        Ok(std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), image.0)?)
+    /// Types into whatever has the focus.
+    pub async fn press(&self, keys: &str) -> Result<()> {
+        let strokes =
+            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": Value::from_iter(strokes)});
+        self.post("/actions", json!({"actions": [keyboard]})).await.map(drop)
+    }
+
+    async fn command(&self, name: &str, parameters: Value) -> Result<Value> {
+        self.post("/goog/cdp/execute", json!({"cmd": name, "params": parameters})).await
+    }
+
+    pub async fn resize(&self, width: u32) -> Result<()> {
+        let metrics = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        self.command("Emulation.setDeviceMetricsOverride", metrics).await.map(drop)
+    }
+
+    /// Checks that the page fits a phone and a desktop. Pictures of it go into the folder that `MUSTER_SCREENSHOTS` names, if any.
+    pub async fn look_at(&self, name: &str) -> Result<()> {
+        for width in [NARROW, WIDE] {
+            self.resize(width).await?;
+            let size = self
+                .evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
+                .await?;
+            ensure!(
+                size[0].as_u64() <= Some(width.into()),
+                "{name} is {} px wide in a window of {width}",
+                size[0]
+            );
+            let Some(folder) = std::env::var_os("MUSTER_SCREENSHOTS") else { continue };
+            for scheme in ["dark", "light"] {
+                let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+                self.command("Emulation.setEmulatedMedia", features).await?;
+                let clip = json!({"x": 0, "y": 0, "width": width, "height": size[1].as_u64().unwrap_or(0).min(1800), "scale": 1});
+                let mut shot = self
+                    .command("Page.captureScreenshot", json!({"clip": clip, "captureBeyondViewport": true}))
+                    .await?;
+                let image: k8s_openapi::ByteString = serde_json::from_value(shot["data"].take())?;
+                std::fs::write(
+                    std::path::Path::new(&folder).join(format!("{name}-{width}-{scheme}.png")),
+                    image.0,
+                )?;
+            }
+        }
+        Ok(())
     }
 }

@@ -3,9 +3,13 @@
 mod browser;
 mod dashboard;
 mod explain;
+mod jobs;
 mod listings;
 mod monitoring;
+mod near_misses;
+mod nodes;
 mod plan;
+mod plan_additions;
 
 use std::path::Path;
 
@@ -25,7 +29,38 @@ async fn ask(kubeconfig: &Path, arguments: &[&str]) -> Result<Answer> {
     Ok(Answer { status: output.status.code().context("it was killed")?, text, errors })
 }
 
+async fn says(kubeconfig: &Path, arguments: &[&str], words: &[&str]) -> Result<String> {
+    eventually(&format!("{arguments:?} to say {words:?}"), async || {
+        let Answer { text, errors, .. } = ask(kubeconfig, arguments).await?;
+        let joined = Vec::from_iter(text.split_whitespace()).join(" ");
+        ensure!(words.iter().all(|it| joined.contains(it)), "it says:\n{text}{errors}");
+        Ok(joined)
+    })
+    .await
+}
+
+/// An Indexed Job whose containers give only limits.
+fn indexed(name: &str, size: u32, gpus: u32, queue: &str) -> Value {
+    let spec = json!({"completionMode": "Indexed", "parallelism": size, "completions": size, "template": {"spec": pod("", "", gpus)["spec"]}});
+    with(object("batch/v1", "Job", name, spec), json!({"metadata": {"labels": {"muster.dev/queue": queue}}}))
+}
+
+fn annotated(object: Value, annotations: Value) -> Value {
+    with(object, json!({"metadata": {"annotations": annotations}}))
+}
+
+fn labelled(object: Value, labels: Value) -> Value {
+    with(object, json!({"metadata": {"labels": labels}}))
+}
+
 impl Answer {
+    /// It has ended with this status, and has printed these words.
+    #[track_caller]
+    fn is(&self, status: i32, words: &[&str]) {
+        assert_eq!(self.status, status, "{}{}", self.text, self.errors);
+        assert_mentions(&self.text, words);
+    }
+
     fn json(&self) -> Result<Value> {
         serde_json::from_str(&self.text).with_context(|| format!("{}{}", self.text, self.errors))
     }
@@ -41,6 +76,26 @@ impl Answer {
 impl Cluster {
     async fn ask(&self, arguments: &[&str]) -> Result<Answer> {
         ask(&self.plane.kubeconfig(), arguments).await
+    }
+
+    /// Waits until the command prints all these words, and returns its text with single spaces between the words.
+    async fn says(&self, arguments: &[&str], words: &[&str]) -> Result<String> {
+        says(&self.plane.kubeconfig(), arguments, words).await
+    }
+
+    async fn plan_as(&self, kubeconfig: &Path, text: &str, flags: &[&str]) -> Result<Answer> {
+        let file = self.plane.file(&format!("job-{}.yaml", fastrand::u64(..)));
+        std::fs::write(&file, text)?;
+        ask(kubeconfig, &[&["plan", "-f", file.to_str().unwrap()], flags].concat()).await
+    }
+
+    async fn plan(&self, objects: &[&Value], flags: &[&str]) -> Result<Answer> {
+        self.plan_as(
+            &self.plane.kubeconfig(),
+            &String::from_iter(objects.iter().map(|it| format!("---\n{it}\n"))),
+            flags,
+        )
+        .await
     }
 
     /// The kubeconfig of an account that has only these verbs on these resources, in the namespace or else everywhere.

@@ -2,16 +2,8 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-/// An Indexed Job whose containers give only limits.
-fn indexed(name: &str, size: u32, gpus: u32, queue: &str) -> Value {
-    let spec = json!({"completionMode": "Indexed", "parallelism": size, "completions": size, "template": {"spec": pod("", "", gpus)["spec"]}});
-    with(object("batch/v1", "Job", name, spec), json!({"metadata": {"labels": {"muster.dev/queue": queue}}}))
-}
-
 async fn plan_as(cluster: &Cluster, kubeconfig: &Path, text: &str) -> Result<Answer> {
-    let file = cluster.plane.file("job.yaml");
-    std::fs::write(&file, text)?;
-    ask(kubeconfig, &["plan", "-o", "json", "-f", file.to_str().unwrap()]).await
+    cluster.plan_as(kubeconfig, text, &["-o", "json"]).await
 }
 
 /// Plans the job, checks that nothing was stored, and then submits it.
@@ -131,10 +123,10 @@ pub async fn bad_input_and_missing_rights(cluster: &Cluster) -> Result<()> {
     let (admin, job) = (cluster.plane.kubeconfig(), indexed("fourth", 2, 9, "default"));
     let for_another = with(job.clone(), json!({"spec": {"template": {"spec": {"schedulerName": null}}}}));
     for (text, words) in [
-        (indexed("third", 1, 1, "owed").to_string(), "job.yaml:1: Job third: it exists already"),
+        (indexed("third", 1, 1, "owed").to_string(), ".yaml:1: Job third: it exists already"),
         (
             format!("---\n\n{}", with(job.clone(), json!({"spec": {"parallelism": -1}}))),
-            "job.yaml:3: Job fourth: ",
+            ".yaml:3: Job fourth: ",
         ),
         (for_another.to_string(), "no template has schedulerName: muster"),
         (
@@ -144,7 +136,7 @@ pub async fn bad_input_and_missing_rights(cluster: &Cluster) -> Result<()> {
         ),
         (with(job.clone(), json!({"metadata": {"namespace": "typo"}})).to_string(), "\"typo\" not found"),
         (with(job.clone(), json!({"kind": "Jbo"})).to_string(), "Jbo fourth is of no kind that Muster knows"),
-        ("a: [\n".into(), "job.yaml:"),
+        ("a: [\n".into(), ".yaml:"),
     ] {
         plan_as(cluster, &admin, &text).await?.complains(&[words]);
     }
@@ -162,5 +154,27 @@ pub async fn bad_input_and_missing_rights(cluster: &Cluster) -> Result<()> {
     let expected =
         ["default/job-fourth would wait", "2 pods of 9 nvidia.com/gpu", "a dry run of a Pod was forbidden"];
     assert_mentions(String::from_utf8(output.stdout)?, &expected);
+    Ok(())
+}
+
+#[tokio::test]
+async fn with_rights_in_one_namespace_plan_checks_the_quota_and_claims_no_start() -> Result<()> {
+    let (cluster, _muster) = busy_cluster().await?;
+    cluster.submit(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}})).await?;
+    cluster.queue_status("vision", json!({"used": {GPU: "8"}})).await?;
+    let tenant = cluster.account_with("tenant", Some("team"), &["get", "list", "create"], &["*"]).await?;
+    says(&tenant, &["groups", "-n", "team"], &["No PodGroups"]).await?;
+    let plan = async |job: Value| cluster.plan_as(&tenant, &job.to_string(), &["-n", "team"]).await;
+
+    let unchecked =
+        ["team/job-a might start in queue vision", "Not checked: what runs and waits outside", "nodes"];
+    plan(indexed("a", 2, 2, "vision")).await?.is(4, &unchecked);
+    plan(indexed("b", 2, 4, "vision")).await?.is(3, &["would wait", "queue vision uses 8 of 12"]);
+    plan(indexed("c", 2, 1, "vison")).await?.is(3, &["QueueNotFound", "did you mean vision?"]);
+    let answer = cluster
+        .plan_as(&tenant, &indexed("d", 1, 1, "speech").to_string(), &["-n", "team", "-o", "json"])
+        .await?
+        .json()?;
+    assert_eq!((&answer["startsNow"], &answer["outlook"]), (&json!(false), &json!("Unknown")));
     Ok(())
 }
