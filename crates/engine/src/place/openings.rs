@@ -1,11 +1,13 @@
 //! What room for each further pod on a node would cost.
 
+use std::ops::Add;
+
 use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
 use super::{Clearing, packing};
 use crate::ledger::{ChargeId, Ledger, NodeId};
-use crate::model::{Effort, Shape};
+use crate::model::{Effort, Resources, Shape};
 use crate::rules::IncomingPod;
 
 /// Room for one more pod on a node, once the obstacles are gone.
@@ -73,28 +75,55 @@ pub fn open_up<C: Clearing>(
     let (mut free, mut price, mut obstacles) =
         (incoming.free_on(ledger, node), C::Price::default(), Vec::new());
     let (requests, mut cards) = (&shape.requests, CardPlan::new(entry, shape));
+    let gain = |id| incoming.gain_from(ledger.get(id));
     for _ in 0..most {
         if let Some(cards) = &mut cards {
             let Some(in_the_way) = cards.free_one_more(ledger, &mut movable) else { return };
             for (own, id) in in_the_way {
-                free.add(incoming.gain_from(ledger.get(id)), 1);
+                free.add(gain(id), 1);
                 price = price + own;
                 obstacles.push(id);
             }
         }
+        let mut in_the_way = Vec::new();
         while let Some((lacking, _)) = requests.iter().find(|(resource, amount)| free.get(resource) < *amount)
         {
-            let holds_some = |(_, id): &(_, ChargeId)| incoming.gain_from(ledger.get(*id)).get(lacking) > 0;
-            let Some((own, id)) = movable.iter().position(holds_some).map(|index| movable.remove(index))
-            else {
-                return;
-            };
+            let holds_some = |(_, id): &(_, ChargeId)| gain(*id).get(lacking) > 0;
+            let Some(index) = movable.iter().position(holds_some) else { return };
+            let (own, id) = movable.remove(index);
             cards.iter_mut().for_each(|cards| cards.note_gone(id));
-            free.add(incoming.gain_from(ledger.get(id)), 1);
+            free.add(gain(id), 1);
+            in_the_way.push((own, id));
+        }
+        if in_the_way.len() > 1 && cards.is_none() {
+            trade_for_one(&mut in_the_way, &mut movable, (&mut free, requests), gain);
+        }
+        for (own, id) in in_the_way {
             price = price + own;
             obstacles.push(id);
         }
         free.add(requests, -1);
         openings.push(Opening { price, node, obstacles: obstacles.clone() });
     }
+}
+
+/// Several cheap charges can cost more than one dearer charge that frees enough by itself. `movable` stays sorted.
+fn trade_for_one<'c, P: Copy + Ord + Default + Add<Output = P>>(
+    in_the_way: &mut Vec<(P, ChargeId)>,
+    movable: &mut Vec<(P, ChargeId)>,
+    (free, requests): (&mut Resources, &Resources),
+    gain: impl Fn(ChargeId) -> &'c Resources,
+) {
+    let (sum, mut before) = (in_the_way.iter().fold(P::default(), |sum, it| sum + it.0), free.clone());
+    in_the_way.iter().for_each(|(_, id)| before.add(gain(*id), -1));
+    let suffices = |id| requests.iter().all(|(it, amount)| before.get(it) + gain(id).get(it) >= amount);
+    let Some(index) = movable.iter().take_while(|(own, _)| *own < sum).position(|(_, id)| suffices(*id))
+    else {
+        return;
+    };
+    let one = movable.remove(index);
+    before.add(gain(one.1), 1);
+    movable.append(in_the_way);
+    movable.sort();
+    (*free, *in_the_way) = (before, vec![one]);
 }

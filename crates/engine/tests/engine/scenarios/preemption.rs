@@ -180,6 +180,17 @@ fn victims_go_by_surplus_then_priority_then_least_work_and_bare_pods_last() {
 }
 
 #[test]
+fn one_large_pod_is_taken_rather_than_small_ones_that_lose_more_together() {
+    let mut cluster = three_queues(&[("n1", 8)]);
+    (0..4).for_each(|n| _ = cluster.gang(&format!("small{n}"), 1, 1));
+    cluster.wait(50);
+    cluster.gang("large", 1, 4);
+    cluster.wait(50);
+    urgent(&mut cluster, "h", 1, 4);
+    assert_eq!(cluster.evicted(), ["large"]);
+}
+
+#[test]
 fn one_gang_that_frees_all_the_room_is_taken_rather_than_two() {
     let mut cluster = three_queues(&[("n1", 8), ("n2", 8), ("n3", 8), ("n4", 8)]);
     ["a", "b"].into_iter().for_each(|name| {
