@@ -76,9 +76,10 @@ fn demand_on(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Optio
 
     check_backoff(group, world)?;
     let may_preempt = may_preempt(group, spec, kind, world)?;
+    let queued_at = queued_at(group, tier, &intake.shortfall, world.now());
     if tier != Tier::Completion {
         group.held_by().map_or(Ok(()), |object| Err(Blocker::OnHold(object)))?;
-        check_queue(group, world)?;
+        check_queue(group, queued_at, world)?;
     }
     if tier != Tier::Completion && is_start {
         check_runtime(group, spec, world)?;
@@ -99,7 +100,6 @@ fn demand_on(group: &Group, spec: &GroupSpec, world: &mut World) -> Result<Optio
     }
 
     let shortfall = intake.shortfall;
-    let queued_at = queued_at(group, tier, &shortfall, world.now());
     // The last few pods of a Job do not need all that its first ones did.
     let is_from_nothing = is_start && group.covered().total() == 0;
     let takes_all = members.count(MemberState::is_waiting) == shortfall.total();
@@ -259,13 +259,13 @@ fn may_preempt(group: &Group, spec: &GroupSpec, kind: DemandKind, world: &World)
     Ok(by_class && members.all(|set| !set.template.never_preempts))
 }
 
-fn check_queue(group: &Group, world: &World) -> Result<(), Blocker> {
+fn check_queue(group: &Group, queued_at: Time, world: &World) -> Result<(), Blocker> {
     let (queues, queue, namespace) = (&world.catalog.queues, group.queue(), &group.id.namespace);
     queues.get(queue).ok_or_else(|| Blocker::QueueNotFound { queue: queue.clone() })?;
     access::may_use(queues, queue, world.catalog.namespaces.get(namespace)).map_err(|denial| {
         Blocker::QueueNotAllowed { queue: queue.clone(), namespace: namespace.clone(), denial }
     })?;
-    access::is_open(queues, queue, group.queued_at().unwrap_or(world.now()))
+    access::is_open(queues, queue, queued_at)
 }
 
 fn check_runtime(group: &Group, spec: &GroupSpec, world: &World) -> Result<(), Blocker> {

@@ -154,7 +154,9 @@ fn blocker_of(entry: &JobEntry, group: &Group) -> Option<Blocker> {
         ending.spec.is_none_or(|spec| group.declaration().is_ok_and(|it| it.fingerprint() == spec))
     };
     // A PodGroup's own status keeps its failure.
-    if let Some(ending) = entry.ending.filter(|it| group.id.lone.is_some() && applies(it)) {
+    if let Some(ending) =
+        entry.ending.filter(|it| group.id.lone.is_some() && applies(it) && !entry.serves_on(it))
+    {
         return Some(Blocker::TimedOut(ending.cause));
     }
     let job = entry.job.as_ref()?;

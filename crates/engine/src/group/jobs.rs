@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Cost, Ending, GroupId, Job, JobChange, JobMark, JobState, Name, Resources, Time};
+use crate::model::{Cause, Cost, Ending, GroupId, Job, JobChange, JobMark, JobState, Name, Resources, Time};
 
 /// Owners can be made to form a ring.
 const MAX_DEPTH: usize = 8;
@@ -95,6 +95,14 @@ impl JobEntry {
     /// That ending, unless the job has a controller, which may well take the mark off and start it again.
     pub(super) fn lasting_mark(&self) -> Option<Ending> {
         self.marked_ending().filter(|_| self.job.as_ref().is_some_and(|job| job.parent.is_none()))
+    }
+
+    /// Whether the job goes on after this ending of some of its pods. A service loses nothing by a replica that found
+    /// no room, and must still get replacements. A job that runs to an end needs all its pods.
+    pub(super) fn serves_on(&self, ending: &Ending) -> bool {
+        ending.cause == Cause::WaitLimit
+            && self.job.as_ref().is_none_or(|job| !job.controls.end_fails_job)
+            && self.count(Standing::Running) > 0
     }
 
     pub(super) fn refusal(&self) -> Option<&(JobChange, Name)> {

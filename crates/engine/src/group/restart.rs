@@ -25,7 +25,8 @@ pub fn settle(group: &mut Group, spec: Option<&GroupSpec>, world: &mut World) {
         state => state,
     };
     let state = match state {
-        _ if group.is_doomed() => Restart::Over,
+        // A lone pod's replacement is another group, which could not use the room.
+        _ if group.is_doomed() || group.id.lone.is_some() => Restart::Over,
         Restart::Over => Restart::Over,
         Restart::Possible { .. } if group.members.any(MemberState::is_placed) => state,
         _ => spec.and_then(|spec| awaited(group, spec, state, world)).unwrap_or(Restart::Over),

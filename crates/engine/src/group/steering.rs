@@ -32,14 +32,9 @@ pub(super) fn stop(world: &mut World, uid: &Name, stop: Stop) {
     let entry = world.catalog.jobs.edit(uid);
     let wish = match (stop, entry.job.as_deref()) {
         (Stop::ForGood { .. }, Some(job)) if job.has_steps => None,
+        (Stop::ForGood { ending, .. }, _) if entry.serves_on(&ending) => None,
         (Stop::ForGood { ending, is_limited }, job) => {
-            // A service loses nothing by a replica that found no room. A job that runs to an end needs all its pods.
-            let serves_on = |job: &Job| {
-                ending.cause == Cause::WaitLimit
-                    && !job.controls.end_fails_job
-                    && entry.count(Standing::Running) > 0
-            };
-            let job = job.filter(|job| is_limited && job.controls.end.is_some() && !serves_on(job));
+            let job = job.filter(|job| is_limited && job.controls.end.is_some());
             entry.ending = Some(ending);
             job.map(|job| {
                 JobChange::End(Ending { spec: ending.spec.filter(|_| !job.controls.end_fails_job), ..ending })

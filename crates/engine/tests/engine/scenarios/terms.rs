@@ -117,6 +117,20 @@ fn min_resources_gives_further_pods_no_precedence_beyond_what_it_covers() {
 }
 
 #[test]
+fn a_closed_queue_admits_replacements_and_no_larger_request() {
+    for (gpus, live) in [(1, 2), (4, 1)] {
+        let mut cluster = Scenario::new(&[("n1", 8)]);
+        let pods = cluster.gang("a", 2, 1);
+        cluster.wait(1);
+        cluster.put_queue("default", Some(TestQueue { closed: true, ..TestQueue::default() }));
+        cluster.wait(1);
+        cluster.remove(&pods[1..]);
+        cluster.add(member("a", gpus));
+        assert_eq!(cluster.live(["a"]), [live]);
+    }
+}
+
+#[test]
 fn a_replacement_has_precedence_only_for_what_it_replaces() {
     for paused in [true, false] {
         let mut cluster = Scenario::new(&[("n1", 8), ("n2", 8), ("n3", 8)]);

@@ -109,3 +109,17 @@ fn a_controller_that_takes_the_mark_off_its_job_does_not_lift_the_limit() {
     cluster.wait(3600);
     assert_eq!(cluster.pod_blockers("a"), [Blocker::TimedOut(Cause::RuntimeLimit)]);
 }
+
+#[test]
+fn a_service_whose_replica_waited_too_long_still_gets_replacements() {
+    let mut cluster = Scenario::new(&[("n1", 1)]);
+    let spec = TestSpec { max_wait: Some(60), on_max_wait: OnMaxWait::Fail, ..TestSpec::of(1) };
+    let replica = TestPod { lone: Some(spec), ..member("a", 1) };
+    cluster.put_job("a", 1, Some(STURDY));
+    let pods = make_pods(&mut cluster, 2, replica.clone());
+    cluster.wait(61);
+    cluster.reap_and_recreate();
+    cluster.remove(&pods[..1]);
+    cluster.add(replica);
+    assert_eq!(cluster.live(["a"]), [1]);
+}

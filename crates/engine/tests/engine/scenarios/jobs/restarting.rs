@@ -216,3 +216,16 @@ fn a_success_in_another_group_of_the_same_job_does_not_count() {
     cluster.settle();
     assert_eq!(cluster.live(["a"]), [0]);
 }
+
+#[test]
+fn a_lone_pod_that_fails_keeps_no_room() {
+    for job in [None, Some(STURDY)] {
+        let mut cluster = Scenario::new(&[("n1", 1)]);
+        let replica = TestPod { lone: Some(TestSpec::of(1)), ..member("a", 1) };
+        cluster.put_job("a", 1, job);
+        let first = cluster.add(replica.clone());
+        cluster.set_phase(&[first], PodPhase::Failed);
+        cluster.add(replica);
+        assert_eq!((cluster.live(["a"]), cluster.held_nodes().len()), ([1], 0));
+    }
+}
