@@ -70,7 +70,7 @@ async fn the_guides_can_be_followed_from_the_install_to_a_cancelled_job() -> Res
     let mut cluster = Cluster::bare(Default::default()).await?;
     let models = ["NVIDIA-H100-80GB-HBM3"; 3].into_iter().chain(["NVIDIA-L4"]);
     let nodes = models.zip(0..).map(|(model, n)| {
-        let labels = json!({"nvidia.com/gpu.product": model, "example.com/rack": format!("r{}", n / 2)});
+        let labels = json!({"nvidia.com/gpu.product": model, "example.com/rack": "r1"});
         with(node(&format!("n{n}"), 8), json!({"metadata": {"labels": labels}}))
     });
     cluster.api.create_all(NODES, nodes).await?;
@@ -102,23 +102,26 @@ async fn the_guides_can_be_followed_from_the_install_to_a_cancelled_job() -> Res
         ("kubectl auth can-i create jobs", "yes"),
         ("muster jobs", "job/train my-name vision 8 2/2 Running"),
         ("muster jobs --user my-name", "job/trials my-name vision 50 8/50 Running 1"),
-        ("muster jobs", "job/racked my-name vision 16 0/2 Pending"),
-        ("muster explain racked", "UserQuotaExceeded: needs 16 nvidia.com/gpu"),
+        ("muster jobs", "job/racked my-name vision 8 0/2 Pending"),
+        ("muster explain racked", "UserQuotaExceeded: needs 8 nvidia.com/gpu"),
         ("muster explain racked", "OnHold"),
         ("muster explain racked", "Held by vision/train has 8"),
         (priority, "urgent"),
     ];
     researcher.follow(&blocks[..8], &steps).await?;
-    researcher.shows("muster jobs", "job/racked my-name vision 16 0/2 Pending 1").await?;
-    researcher.follow(&blocks[8..9], &[("muster jobs", "job/racked my-name shared 16 2/2 Running")]).await?;
+    researcher.shows("muster jobs", "job/racked my-name vision 8 0/2 Pending 1").await?;
+    researcher.follow(&blocks[8..9], &[("muster jobs", "job/racked my-name shared 8 2/2 Running")]).await?;
 
     // The job has borrowed what another team is owed.
     let owed = researcher.folder.path().join("racked.yaml");
     admin
-        .run(&format!("sed '/muster.dev\\/spec/d' {} | kubectl apply -n language -f -", owed.display()))
+        .run(&format!(
+            "sed '/muster.dev\\/spec/d; s/: 2$/: 4/' {} | kubectl apply -n language -f -",
+            owed.display()
+        ))
         .await?;
     researcher.shows("muster explain racked", "Last eviction Reclaimed").await?;
-    researcher.shows("muster jobs", "job/racked my-name shared 16 0/2 Pending").await?;
+    researcher.shows("muster jobs", "job/racked my-name shared 8 0/2 Pending").await?;
     let steps = [("", "PodGroup vision/job-train is Running"), ("muster jobs", "No such job waits or runs")];
     researcher.follow(&blocks[9..], &steps).await
 }

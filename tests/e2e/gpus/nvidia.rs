@@ -107,6 +107,11 @@ async fn mig_devices_come_from_one_card_and_leave_the_other_whole(cluster: &Clus
         Vec::from_iter(devices_of(cluster, "divided").await?),
         ["gpu-0-mig-1g10gb-0", "gpu-0-mig-1g10gb-1", "gpu-0-mig-2g20gb-2", "gpu-0-mig-3g40gb-4"]
     );
+    let mut nodes = muster_command(&["nodes", "-o", "json"]);
+    nodes.env("KUBECONFIG", cluster.plane.kubeconfig());
+    let gpus = serde_json::from_str::<Value>(&succeed(nodes).await?)?["nodes"][0]["gpus"].take();
+    let figures = json!({"total": 2.0, "used": 1.0, "held": 0.0, "reserved": 0.0, "booked": 0.0, "unusable": 0.0, "free": 1.0});
+    assert_eq!(gpus, json!({GPU: figures}));
     cluster.submit(&on("mig", pod("whole", "", 1))).await?;
     assert_eq!(Vec::from_iter(devices_of(cluster, "whole").await?), ["gpu-1"]);
     cluster.submit(&on("mig", pod("no-card", "", 1))).await?;

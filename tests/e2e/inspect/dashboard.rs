@@ -111,7 +111,7 @@ async fn every_page_says_its_part(browser: &Browser, url: &str) -> Result<()> {
         (
             "gang",
             "jobs/default/podgroup/llama",
-            &["InsufficientCapacity", "default/bert has 32", "To start", "llama-4"],
+            &["InsufficientCapacity", "default/bert has 32", "To start", "llama-4", "n16"],
         ),
         (
             "lone",

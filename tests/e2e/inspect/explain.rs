@@ -17,7 +17,7 @@ pub async fn a_job_is_diagnosed_and_the_advice_starts_it(cluster: &Cluster) -> R
         "4 pods of 2 nvidia.com/gpu",
         "QuotaExceeded: needs 8 nvidia.com/gpu; queue vision uses 8 of 12",
         "default/resnet has 8 nvidia.com/gpu",
-        "Place in line     2",
+        "Place in line   2",
         "muster.dev/queue: default or speech, which has quota",
         "the quota has room for 2 pods now",
         "raise the quota of queue vision to 16 nvidia.com/gpu",
@@ -54,6 +54,10 @@ pub async fn a_tenant_learns_nothing_of_other_namespaces(cluster: &Cluster) -> R
     assert_eq!((&answer["needs"][0]["each"][GPU], &answer["ownNamespaceOnly"]), (&json!("8"), &json!(true)));
     assert_mentions(&answer["advice"], &["speech", "raise the quota"]);
     assert!(!answer.to_string().contains("resnet"), "{answer}");
+
+    let of_groups = cluster.account_with("of-groups", None, &["list"], &["podgroups"]).await?;
+    says(&of_groups, &["explain", "vit"], &["Held by default/resnet has 8 nvidia.com/gpu Place"]).await?;
+    assert_eq!(cluster.ask(&["explain", "resnet", "-o", "json"]).await?.json()?["ownNamespaceOnly"], false);
     Ok(())
 }
 
@@ -63,7 +67,7 @@ pub async fn a_gang_too_large_is_told_what_fits(cluster: &Cluster) -> Result<()>
     let text = cluster.ask(&["explain", "llm"]).await?.text;
     assert_mentions(
         text,
-        &["the nodes have room for 1 pod now", "default/pytorchjob-bert has 8", "default/resnet has 8"],
+        &["the nodes have room for 1 pod now", "default/bert has 8", "default/resnet has 8"],
     );
     Ok(())
 }

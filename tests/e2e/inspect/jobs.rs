@@ -149,3 +149,22 @@ async fn a_pod_is_not_said_to_be_behind_a_group_that_has_started() -> Result<()>
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_new_leader_rewrites_no_waiting_lone_pod() -> Result<()> {
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    for n in 0..10 {
+        cluster.gang(&format!("past{n}"), 1, 8).await?;
+        cluster.bound(&format!("past{n}"), 1).await?;
+        cluster.finish(&format!("past{n}")).await?;
+    }
+    cluster.gang("running", 1, 8).await?;
+    cluster.bound("running", 1).await?;
+    cluster.submit_in_order(&Vec::from_iter((0..8).map(|n| pod(&format!("lone-{n}"), "", 8)))).await?;
+    cluster.says(&["explain", "lone-7"], &["in nine cases of ten"]).await?;
+    let before = cluster.writes_at_rest().await?.len();
+    let _muster = cluster.restart(muster).await?;
+    let writes = cluster.writes_at_rest().await?.split_off(before);
+    assert!(!writes.iter().any(|it| it.contains("pods/status")), "{writes:?}");
+    Ok(())
+}

@@ -9,8 +9,11 @@ async fn each_gpu_of_each_kind_is_counted_once() -> Result<()> {
     let nodes = [
         with(node("n2", 7), json!({"status": {"allocatable": slices, "capacity": slices}})),
         with(node("n10", 8), json!({"spec": {"unschedulable": true}})),
-        with(node("n11", 8), json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}})),
-        with(node("n12", 8), json!({"spec": {"taints": [{"key": "repair", "effect": "NoSchedule"}]}})),
+        with(node("n11", 8), json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})),
+        with(
+            node("n12", 8),
+            json!({"spec": {"taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}]}}),
+        ),
         with(node("n13", 8), json!({"spec": {"taints": [{"key": GPU, "effect": "NoSchedule"}]}})),
         node("n14", 0),
     ];
@@ -24,8 +27,8 @@ async fn each_gpu_of_each_kind_is_counted_once() -> Result<()> {
         "n1 nvidia.com/gpu 8 4 3 0 0 0 1 Healthy - default/tune",
         "n2 nvidia.com/gpu 7 0 0 0 0 0 7 Healthy - default/notebook nvidia.com/mig-1g.10gb 7 2 0 0 0 0 5",
         "n10 nvidia.com/gpu 8 0 0 0 0 8 0 Cordoned - -",
-        "n11 nvidia.com/gpu 8 0 0 0 0 8 0 Unhealthy (Ready=False) - -",
-        "n12 nvidia.com/gpu 8 0 0 0 0 8 0 Tainted (repair) - -",
+        "n11 nvidia.com/gpu 8 0 0 0 0 8 0 Unhealthy (Ready=Unknown) - -",
+        "n12 nvidia.com/gpu 8 0 0 0 0 8 0 Tainted (node.kubernetes.io/not-ready) - -",
         "n13 nvidia.com/gpu 8 0 0 0 0 0 8 Healthy - -",
         "n14 - - - - - - - - Healthy - -",
     ];

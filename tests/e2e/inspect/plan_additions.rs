@@ -60,12 +60,12 @@ async fn a_ray_job_gets_its_sidecar_and_volcanos_queue(cluster: &Cluster) -> Res
     let full = with(example("kinds/rayjob")?, json!({"spec": {"rayClusterSpec": head}}));
     cluster.plan(&[&full], &[]).await?.is(0, &["would start now"]);
     let scaled = with(full, json!({"spec": {"rayClusterSpec": {"enableInTreeAutoscaling": true}}}));
-    cluster.plan(&[&scaled], &[]).await?.is(3, &["96.5 cpu"]);
+    cluster.plan(&[&scaled], &[]).await?.is(3, &["96500m cpu"]);
 
     let queued = labelled(example("kinds/rayjob")?, json!({"volcano.sh/queue-name": "shut"}));
     let names = ["--scheduler-name", "volcano", "--scheduler-name", "muster"];
     cluster.plan(&[&queued], &names).await?.is(3, &["would wait in queue shut", "--batch-scheduler=volcano"]);
-    cluster.plan(&[&queued], &[]).await?.is(0, &["volcano.sh/queue-name of RayJob", "is left out"]);
+    cluster.plan(&[&queued], &[]).await?.is(4, &["Not checked: the label volcano.sh/queue-name of RayJob"]);
     Ok(())
 }
 

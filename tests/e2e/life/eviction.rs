@@ -159,6 +159,13 @@ async fn a_job_that_refuses_to_be_suspended_says_why_and_loses_its_pods() -> Res
 async fn the_manuals_removal_steps_resume_what_muster_left_suspended() -> Result<()> {
     let (mut cluster, muster) = Cluster::scheduling(&[8]).await?;
     let (job, _) = reclaimed_job(&mut cluster, json!({})).await?;
+    cluster.status("job-ranks", json!({"reason": "Suspended"})).await?;
+    let mut explain = muster_command(&["explain", "job/ranks"]);
+    explain.env("KUBECONFIG", cluster.plane.kubeconfig());
+    assert_mentions(
+        succeed(explain).await?,
+        &["Muster has suspended Job ranks", "has borrowed", "resumes the job by itself"],
+    );
     cluster.kill(muster).await?;
     let manual = std::fs::read_to_string(repository("docs/install.md"))?;
     let run = async |start: &str| {

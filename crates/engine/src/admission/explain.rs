@@ -91,16 +91,11 @@ fn reservation_in_the_way(
     ledger: &mut Ledger,
 ) -> Option<Blocker> {
     ledger.waiting_holders().next()?;
-    let full_queue = match refusal {
-        Refusal::Other(blocker) => {
-            if let Blocker::Quota { queue, limit, .. } = &**blocker {
-                Some((queue, limit))
-            } else {
-                None
-            }
-        }
+    let quota = match refusal {
+        Refusal::Other(blocker) => blocker.quota_limit().map(Box::new),
         Refusal::Nodes => None,
     };
+    let full_queue = quota.as_ref().map(|it| (&it.queue, &it.limit));
     let mut eligible = FixedBitSet::new();
     selection
         .sets
@@ -126,11 +121,5 @@ fn reservation_in_the_way(
     let (_, holder, until) = in_the_way.min()?;
     let queue = ledger.reserved_for(holder).find_map(|(_, charge, _)| charge.queue.clone())?;
     let group = (holder.namespace == applicant.rank.group.namespace).then(|| holder.name.clone());
-    Some(Blocker::BehindReservation {
-        holder: holder.clone(),
-        group,
-        queue,
-        of_quota: full_queue.is_some(),
-        until,
-    })
+    Some(Blocker::BehindReservation { holder: holder.clone(), group, queue, quota, until })
 }

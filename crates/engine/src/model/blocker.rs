@@ -123,7 +123,8 @@ pub enum Blocker {
         /// The holder's name, if it may be told: only within its namespace.
         group: Option<Name>,
         queue: Name,
-        of_quota: bool,
+        /// `None` if room on nodes is what is kept.
+        quota: Option<Box<QuotaLimit>>,
         until: Option<Time>,
     },
     /// It will fit once the pods that are being evicted have gone.
@@ -182,6 +183,20 @@ pub enum Blocker {
 }
 
 impl Blocker {
+    /// `None` unless quota is what it lacks.
+    pub fn quota_limit(&self) -> Option<QuotaLimit> {
+        match self {
+            Self::Quota { queue, pool, limit, resource, .. } => Some(QuotaLimit {
+                queue: queue.clone(),
+                pool: pool.clone(),
+                limit: limit.clone(),
+                resource: resource.clone(),
+            }),
+            Self::BehindReservation { quota, .. } => quota.as_deref().cloned(),
+            _ => None,
+        }
+    }
+
     /// Whether more nodes might cure it.
     pub fn wants_nodes(&self) -> bool {
         match self {
@@ -194,7 +209,7 @@ impl Blocker {
                         | Rejection::DevicesTooCostly
                 )
             }),
-            _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { of_quota: false, .. }),
+            _ => matches!(self, Self::MinResources { .. } | Self::BehindReservation { quota: None, .. }),
         }
     }
 }
@@ -206,6 +221,15 @@ pub enum Limit {
     UserQuota(Name),
     /// It binds only groups that are not preemptible.
     Guarantee,
+}
+
+/// Which of the limits along a queue's tree is in the way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QuotaLimit {
+    pub queue: Name,
+    pub pool: Option<Name>,
+    pub limit: Limit,
+    pub resource: Resource,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -108,3 +108,10 @@ pub struct Constraints {
     /// Preferred node affinity, with its weights.
     pub preferred: Vec<(i32, NodeTerm)>,
 }
+
+impl Constraints {
+    /// Whether it picks among the nodes by their labels or names.
+    pub fn is_choosy(&self) -> bool {
+        !self.node_selector.0.is_empty() || self.node_affinity.is_some()
+    }
+}

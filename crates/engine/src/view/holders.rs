@@ -36,7 +36,7 @@ impl View<'_> {
         });
         let (meter, mut holders) = (Meter { pool, resource: want.resource.clone() }, BTreeMap::new());
         for charge in ledger.ids().map(|id| ledger.get(id)).filter(|it| self.is_in_the_way(it, want)) {
-            let amount = ledger.bill([charge].into_iter()).get(&meter);
+            let amount = ledger.bill([charge]).get(&meter);
             if let Some(group) = self.holder_of(charge).filter(|_| amount > 0) {
                 *holders.entry(Holder { group, is_reserved: charge.is_reserved() }).or_default() += amount;
             }
@@ -50,11 +50,8 @@ impl View<'_> {
             Some(node) => node_rules::check(own, node).is_ok(),
             // The reader may not list nodes, so only the same wishes show that the node would do.
             None => {
-                let (theirs, is_choosy) = (
-                    &charge.shape.constraints,
-                    !own.node_selector.0.is_empty() || own.node_affinity.is_some(),
-                );
-                !is_choosy
+                let theirs = &charge.shape.constraints;
+                !own.is_choosy()
                     || (&own.node_selector, &own.node_affinity)
                         == (&theirs.node_selector, &theirs.node_affinity)
             }

@@ -91,28 +91,44 @@ impl<'a> View<'a> {
             };
             let of_kubelet = of_kubelet(node).map(|(kind, total, unit)| (kind, total, unit, false));
             let of_devices = devices.totals.iter().map(|(kind, total)| (kind, *total, 1.0, true));
-            let gpus = of_kubelet.chain(of_devices).map(|(kind, total, unit, are_devices)| {
-                let mut claims =
-                    claims.remove(&(id.0, kind.clone())).filter(|_| are_devices).unwrap_or_default();
+            // A node may have GPUs of one kind from both a device plugin and a DRA driver.
+            let mut by_kind = BTreeMap::<_, Gpus>::new();
+            for (kind, total, unit, are_devices) in of_kubelet.chain(of_devices) {
+                let on_devices = if are_devices { claims.remove(&(id.0, kind.clone())) } else { None };
+                let (mut claims, has_plugin) = (on_devices.unwrap_or_default(), by_kind.contains_key(kind));
                 // What a pod has of devices is in the allocations, but a hold may have none yet.
-                for charge in
-                    charges.iter().filter(|it| !are_devices || (!it.is_pod() && it.allotments.is_empty()))
-                {
+                let lacks_devices = |it: &Charge| !it.is_pod() && it.allotments.is_empty() && !has_plugin;
+                for charge in charges.iter().filter(|it| !are_devices || lacks_devices(it)) {
                     let shape = charge.hold().and_then(Hold::lent_shape).unwrap_or(&charge.shape);
-                    self.claim(&mut claims, charge, shape.requests.get(kind) as f64 / unit);
+                    let amount =
+                        if are_devices { shape.requests.get(kind) } else { shape.as_asked().get(kind) };
+                    self.claim(&mut claims, charge, amount as f64 / unit);
                 }
-                share_out(kind, total, claims, idle)
-            });
-            let own = charges.iter().filter(|it| it.queue.is_some() && state_of(it).is_some());
+                let gpus = by_kind.entry(kind).or_insert_with(|| Gpus {
+                    kind: kind.clone(),
+                    total: 0.0,
+                    parts: Vec::new(),
+                });
+                gpus.total += total;
+                gpus.parts.extend(share_out(total, claims, idle));
+            }
+            let own = charges.iter().filter(|it| self.queue_behind(it).is_some() && state_of(it).is_some());
             let groups = own.filter_map(|it| self.holder_of(it)).collect();
-            NodeView { node, outage, gpus: gpus.collect(), bookings, groups }
+            NodeView { node, outage, gpus: by_kind.into_values().collect(), bookings, groups }
         };
         nodes.iter().map(view).collect()
     }
 
-    fn claim(self, claims: &mut Claims, charge: &Charge, amount: f64) {
+    /// `None` if the charge is not for a group of Muster's. No queue pays for a reservation's room.
+    fn queue_behind(self, charge: &'a Charge) -> Option<&'a Name> {
+        charge.queue.as_ref().or_else(|| self.queue_of(charge.hold()?.holder.as_ref()?))
+    }
+
+    fn claim(self, claims: &mut Claims, charge: &'a Charge, amount: f64) {
         if let Some(state) = state_of(charge).filter(|_| amount > 0.0) {
-            *claims.entry((state, self.holder_of(charge), charge.queue.clone())).or_default() += amount;
+            *claims
+                .entry((state, self.holder_of(charge), self.queue_behind(charge).cloned()))
+                .or_default() += amount;
         }
     }
 
@@ -180,7 +196,7 @@ fn of_kubelet(node: &Node) -> impl Iterator<Item = (&Resource, f64, f64)> {
     })
 }
 
-fn share_out(kind: &Resource, total: f64, claims: Claims, idle: GpuState) -> Gpus {
+fn share_out(total: f64, claims: Claims, idle: GpuState) -> Vec<GpuPart> {
     let (mut left, mut parts) = (total, Vec::new());
     for ((state, group, queue), asked) in claims.into_iter().chain([((idle, None, None), total)]) {
         let amount = asked.min(left);
@@ -188,7 +204,7 @@ fn share_out(kind: &Resource, total: f64, claims: Claims, idle: GpuState) -> Gpu
         // Sums of fractions leave crumbs.
         parts.extend((amount > 1e-6).then_some(GpuPart { state, group, queue, amount }));
     }
-    Gpus { kind: kind.clone(), total, parts }
+    parts
 }
 
 fn outage<'a>(node: &'a Node, tolerated: &BTreeSet<&Name>) -> Option<Outage<'a>> {

@@ -90,11 +90,11 @@ fn chart(used: &DailySums, kind: &Resource, today: i64) -> Markup {
     let days = Vec::from_iter(
         (today - DAYS_KEPT + 1..=today).map(|day| (day, used.days.get(&day).map_or(0, |it| it.get(kind)))),
     );
-    let most = days.iter().map(|(_, amount)| *amount).fold(1, Amount::max);
+    let most = days.iter().map(|(_, amount)| *amount).fold(HOUR as Amount, Amount::max);
     let date = |day| timestamp(Time::start_of_day(day)).strftime("%-d %b").to_string();
     html! {
         figure {
-            figcaption.soft { "Hours of " (kind.name()) " each day, at most " (number(hours(most))) }
+            figcaption.soft { "Hours of " (kind.name()) " each day, on a scale of 0 to " (number(hours(most))) }
             svg.chart viewBox={"0 0 " (DAYS_KEPT * 10) " 100"} preserveAspectRatio="none" role="img" aria-label="A bar for each day" {
                 @for (x, (day, amount)) in (0..).step_by(10).zip(&days) {
                     @let height = (*amount as f64 / most as f64 * 100.0).ceil();

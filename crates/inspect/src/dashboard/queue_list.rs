@@ -46,7 +46,7 @@ pub fn table(branches: &[Branch]) -> Markup {
             }
         }
     };
-    frame::table("Queues", &headings, rows)
+    html! { @if branches.is_empty() { p.soft { "There is no Queue." } } @else { (frame::table("Queues", &headings, rows)) } }
 }
 
 fn draw(bar: &Bar) -> Markup {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::{PodGroupStatus, ResourceList, reasons};
-use muster_engine::{Amount, GroupId, Pod, Resource, Resources, Want};
+use muster_engine::{self as engine, Amount, GroupId, Pod, Resource, Resources, Want};
 use muster_translate::to_list;
 use serde::Serialize;
 
@@ -49,7 +49,9 @@ pub fn of(
 
     let is_behind = status.reason.as_deref() == Some(reasons::BEHIND_RESERVATION);
     let mut by_job = BTreeMap::<_, (Amount, String)>::new();
-    for (holder, amount) in snapshot.engine.view().holders(&want) {
+    for (holder, amount) in
+        snapshot.engine.view().holders(&want).into_iter().chain(by_status(&want, snapshot))
+    {
         if holder.group != *id && (is_behind || !holder.is_reserved) {
             let job = jobs.key_of(&holder.group);
             let name =
@@ -67,4 +69,24 @@ pub fn of(
         reserved,
     };
     holders.into_iter().take(HOLDERS_NAMED).map(holder).collect()
+}
+
+/// The PodGroups whose pods the caller may not list. A status does not say which nodes or pools a group is on.
+fn by_status(want: &Want, snapshot: &Snapshot) -> Vec<(engine::Holder, Amount)> {
+    let picture = &snapshot.picture;
+    let is_choosy = want.queue.is_none() && want.constraints.iter().all(|it| it.is_choosy());
+    if snapshot.extent.is_whole() || is_choosy || want.pool.is_some() {
+        return Vec::new();
+    }
+    let seen = BTreeSet::from_iter(picture.pods().filter_map(Pod::group));
+    let unseen = picture.groups.iter().filter(|(id, group)| {
+        let (queue, user) = (group.status.queue.as_deref().unwrap_or_default(), group.status.user.as_deref());
+        !seen.contains(*id)
+            && want.queue.as_ref().is_none_or(|top| picture.is_under(queue, top))
+            && want.user.as_deref().is_none_or(|it| Some(it) == user)
+    });
+    let amounts = unseen.map(|(id, group)| {
+        (engine::Holder { group: id.clone(), is_reserved: false }, group.charged().get(&want.resource))
+    });
+    amounts.filter(|(_, amount)| *amount > 0).collect()
 }

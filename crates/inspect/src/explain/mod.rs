@@ -20,10 +20,11 @@ use serde::Serialize;
 pub(crate) use subject::{Subject, Target};
 
 use crate::jobs::Jobs;
-use crate::picture::{is_waiting, maker};
+use crate::picture::{Picture, is_waiting, maker};
+use crate::reader::path_of;
 use crate::reading::{self, Kinds, Reading};
 use crate::snapshot::Snapshot;
-use crate::{Reader, Settings, near_misses};
+use crate::{Reader, Scope, Settings, near_misses};
 
 const QUEUES_NAMED: usize = 3;
 
@@ -85,15 +86,23 @@ pub async fn read(
     let (settings, wanted) =
         (&with_names_in_use(reader, settings, namespace).await, Target::parse(namespace, target)?);
     let mut reading = reading::namespace(reader, settings, namespace, Kinds::OfJobs).await?;
+    let all_groups = path_of::<wire::PodGroup>(Scope::Cluster);
+    let own_namespace_only = reader.get(&format!("{all_groups}?limit=1")).await.is_err();
     if wanted.find(&reading.picture)?.is_some_and(|subject| needs_nodes(&subject, &reading)) {
         reading = reading::widest(reader, settings, namespace).await?;
+        if !reading.extent.is_whole() && !own_namespace_only {
+            let others =
+                Picture::of::<wire::PodGroup>(&reader.try_list(&all_groups).await.unwrap_or_default());
+            reading.picture.groups.extend(others.groups);
+        }
     }
     let Some(subject) = wanted.find(&reading.picture)? else {
         return of_absent(reader, &wanted, target, &reading).await;
     };
     let leads = Leads::of(namespace, &subject, &reading.picture, &reading.translator.catalog());
     let (evidence, snapshot) = (leads.follow(reader).await, Snapshot::from(reading));
-    Ok(Explanation::of(namespace, &subject, &evidence, &snapshot, &Jobs::of(&snapshot), settings))
+    let it = Explanation::of(namespace, &subject, &evidence, &snapshot, &Jobs::of(&snapshot), settings);
+    Ok(Explanation { own_namespace_only, ..it })
 }
 
 /// A tenant cannot see which names Muster answers to, so any that the namespace's pods use may be one.
@@ -156,11 +165,7 @@ impl Explanation {
         jobs: &Jobs,
         settings: &Settings,
     ) -> Self {
-        let mut it = Self {
-            namespace: namespace.into(),
-            own_namespace_only: !snapshot.extent.is_whole(),
-            ..Self::default()
-        };
+        let mut it = Self { namespace: namespace.into(), ..Self::default() };
         match subject {
             Subject::Group(id, _) => it.tell_of_group(id, evidence, snapshot, jobs),
             Subject::Job(job) => it.tell_of_job(job, evidence, snapshot, settings),

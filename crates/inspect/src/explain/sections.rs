@@ -1,7 +1,7 @@
 //! An explanation in words, under headings. The terminal and the dashboard show the same.
 
 use anyhow::Result;
-use muster_api::ResourceList;
+use muster_api::{ResourceList, reasons};
 use muster_translate::resources_in;
 use serde_json::Value;
 
@@ -77,6 +77,7 @@ impl Explanation {
     fn start(&self) -> Option<String> {
         let has_forecast = self.forecast.as_ref().is_some_and(|it| it.start.is_some());
         match self.estimated_start {
+            _ if self.reason.as_deref() == Some(reasons::PREEMPTING) => None,
             _ if self.shortage.as_ref().is_some_and(|it| it.permanent) => {
                 Some("never, unless the job or the cluster changes".into())
             }

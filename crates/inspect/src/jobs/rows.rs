@@ -49,7 +49,7 @@ pub struct Job {
     mig_devices: i64,
     resources: ResourceList,
     pub created: Timestamp,
-    /// These are of the group, or of the lone pod that is first in line.
+    /// These are of the group, or of the lone pod that is first in line. One that waiting cannot help has no place.
     pub position: Option<i32>,
     estimated_start: Option<Timestamp>,
     pub forecast: Option<Forecast>,
@@ -185,7 +185,9 @@ fn job(key: &JobKey, (queue, user): (Name, Name), groups: &[Members], picture: &
             as i64,
         resources: to_list(&asked),
         created: timestamp(created.unwrap_or_default()),
-        position: status.and_then(|it| it.position),
+        position: status
+            .filter(|it| it.shortage.as_ref().is_none_or(|it| !it.permanent))
+            .and_then(|it| it.position),
         estimated_start: status.and_then(|it| Some(it.estimated_start.as_ref()?.0)),
         forecast: status.and_then(|it| it.forecast.clone()),
         reason: status.and_then(|it| it.reason.clone()).or_else(|| {

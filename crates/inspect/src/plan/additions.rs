@@ -148,10 +148,16 @@ fn to_stateful_pods(job: &mut Value, at: &str, templates: &[&str], objects: &Obj
 fn to_ray(job: &mut Value, title: &str, scheduler_names: &[String], remarks: &mut Remarks) {
     let queue = job["metadata"]["labels"][RAY_QUEUE].as_str().map(String::from);
     let by_volcano = queue.as_ref().filter(|_| scheduler_names.iter().any(|it| it == VOLCANO));
-    remarks.notes.extend(queue.as_ref().map(|_| match by_volcano {
-        Some(_) => format!("the label {RAY_QUEUE} of {title} counts only if KubeRay runs with --batch-scheduler=volcano, as is supposed here"),
-        None => format!("the label {RAY_QUEUE} of {title} is left out; if Muster answers to volcano, give --scheduler-name volcano"),
-    }));
+    let label = format!("the label {RAY_QUEUE} of {title}");
+    _ = match (&queue, by_volcano) {
+        (_, Some(_)) => remarks.notes.insert(format!(
+            "{label} counts only if KubeRay runs with --batch-scheduler=volcano, as is supposed here"
+        )),
+        (Some(_), None) => remarks
+            .unchecked
+            .insert(format!("{label}; if Muster answers to volcano, give --scheduler-name volcano")),
+        (None, None) => false,
+    };
     let has_submitter = job["spec"]["submissionMode"] == "SidecarMode";
     let at = if job["kind"] == "RayJob" { "/spec/rayClusterSpec" } else { "/spec" };
     let Some(cluster) = job.pointer_mut(at) else { return };

@@ -82,10 +82,11 @@ pub async fn make(
         remarks.notes.extend(groups.iter().flat_map(|id| rehearsal.notes(id)));
     }
     // The pods of a sweep are many, and alike.
-    let samples = BTreeMap::from_iter(
-        groups.iter().map(|id| ((&id.namespace, id.lone.is_none().then_some(&id.name)), id)),
-    );
-    warnings.extend(samples.values().flat_map(|id| near_misses::in_group(&picture, id)));
+    let planned = picture
+        .pods()
+        .filter_map(|pod| Some((&pod.template, pod.group().filter(|id| groups.binary_search(id).is_ok())?)));
+    let samples = BTreeSet::from_iter(BTreeMap::from_iter(planned).into_values());
+    warnings.extend(samples.iter().flat_map(|id| near_misses::in_group(&picture, id)));
     let judge = Judge {
         rehearsal: &rehearsal,
         picture: &picture,

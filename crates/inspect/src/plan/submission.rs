@@ -17,6 +17,7 @@ use crate::{Reader, Scope};
 const MUSTER: &str = "muster.dev/v1alpha1";
 const TRAINER: &str = "trainer.kubeflow.org/v1alpha1";
 const DEVICES: &str = "resource.k8s.io/v1";
+const NO_RIGHT: &str = "cannot create resource";
 const PASSED_OVER: &str = "is of no kind that Muster knows, and was passed over";
 
 /// The facts are left in the translator's effects.
@@ -228,6 +229,11 @@ impl Submission<'_> {
                     object["kind"].as_str().unwrap_or_default(),
                     if error.code() == Some(403) { "was forbidden" } else { "failed" },
                 );
+                if kind == "Pod" && error.to_string().contains(NO_RIGHT) {
+                    self.remarks
+                        .unchecked
+                        .insert("what the server adds to pods, such as default requests, or refuses".into());
+                }
                 self.remarks.notes.insert(format!(
                     "a dry run of a {kind} {verdict}, so the server's defaults are missing: {error}"
                 ));
@@ -246,7 +252,7 @@ impl Submission<'_> {
                 && words.contains(name)
         });
         match code {
-            Some(403) => is_supplied || words.contains("cannot create resource"),
+            Some(403) => is_supplied || words.contains(NO_RIGHT),
             Some(404) => is_supplied || !words.contains("namespaces \""),
             _ => false,
         }

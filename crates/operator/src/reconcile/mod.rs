@@ -4,6 +4,7 @@
 
 mod bookings;
 mod events;
+mod lone_pods;
 mod mirrors;
 mod pod_conditions;
 mod pod_groups;
@@ -73,8 +74,7 @@ impl Reconcilers {
     pub fn observe(&mut self, stored: Stored, now: Time) {
         match stored {
             Stored::Group(id, stored) => self.groups.observe(&id, stored),
-            // The pod has a fingerprint of it.
-            Stored::LonePod(..) => {}
+            Stored::LonePod(uid, status) => self.pods.observe(uid, &status),
             Stored::Queue(name, stored) => self.queues.observe(&name, stored),
             Stored::Booking(name, stored) => self.bookings.observe(name, stored),
             Stored::Mirror(path, mirror) => self.mirrors.observe(path, mirror, now),

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_api::{keys, reasons};
-use muster_engine::{Blocker, Engine, Forecast, Gist, GroupId, Pod, Time, Uid, fingerprint};
-use muster_translate::{POD_SCHEDULED, message, status, timestamp, uid_text};
+use muster_engine::{Blocker, Engine, Gist, GroupId, Pod, Time, Uid, fingerprint};
+use muster_translate::{POD_SCHEDULED, message, timestamp, uid_text};
 use serde_json::json;
 
 use super::events::Event;
+use super::lone_pods::LonePods;
 use super::{Subject, Write};
 use crate::backlog::Backlog;
 use crate::call::{Answer, Call};
@@ -28,9 +29,14 @@ pub struct PodConditions {
     passing_since: BTreeMap<GroupId, Time>,
     groups: Backlog<GroupId>,
     pods: Backlog<Uid>,
+    lone_pods: LonePods,
 }
 
 impl PodConditions {
+    pub fn observe(&mut self, uid: Uid, status: &str) {
+        self.lone_pods.observe(uid, status);
+    }
+
     pub fn changed(&mut self, id: GroupId, now: Time) {
         self.groups.add(id, now + DELAY);
     }
@@ -41,7 +47,7 @@ impl PodConditions {
 
     pub fn next(&mut self, engine: &Engine, due_by: Time, now: Time) -> Option<Write> {
         loop {
-            if let Some(write) = self.pods.next(due_by, |uid| write(engine, *uid, now)) {
+            if let Some(write) = self.pods.next(due_by, |uid| write(engine, *uid, &mut self.lone_pods, now)) {
                 return Some(write);
             }
             let group = self.groups.pop(due_by)?;
@@ -50,13 +56,19 @@ impl PodConditions {
     }
 
     fn look_at(&mut self, group: GroupId, engine: &Engine, due: Time, now: Time) {
-        if let Some(uid) = group.lone.filter(|uid| outdated_status(engine, *uid).is_some()) {
-            self.passing_since.remove(&group);
-            return self.pods.add(uid, due);
+        let pods = Vec::from_iter(engine.view().waiting_pods(&group).filter_map(|uid| outdated(engine, uid)));
+        if let Some(uid) = group.lone.filter(|_| pods.is_empty()) {
+            match (self.lone_pods.outdated(engine, uid, now), self.lone_pods.pause_ends(uid)) {
+                (Some(_), time) if time > now => self.groups.add(group.clone(), time),
+                (Some(_), _) => self.pods.add(uid, due),
+                (None, _) if engine.view().waiting_pods(&group).next().is_none() => {
+                    self.lone_pods.forget(uid)
+                }
+                (None, _) => {}
+            }
         }
-        let pods = engine.view().waiting_pods(&group).filter_map(|uid| outdated(engine, uid));
         let (passing, mut to_write): (Vec<_>, Vec<_>) =
-            pods.partition(|(pod, blocker)| may_pass(pod, blocker));
+            pods.into_iter().partition(|(pod, blocker)| may_pass(pod, blocker));
         let since = self.passing_since.remove(&group).unwrap_or(now);
         let told_at = since + PATIENCE_PER_POD.saturating_mul(passing.len() as u32).min(MOST_PATIENCE);
         if told_at <= now || passing.is_empty() {
@@ -73,7 +85,7 @@ impl PodConditions {
     }
 }
 
-/// A new reason is worth a write, and so is a new thing to mend. New numbers are not: they change with every node.
+/// A new reason is worth a new condition, and so is a new thing to mend. New numbers are not: they change with every node.
 fn outdated(engine: &Engine, uid: Uid) -> Option<(&Pod, Blocker)> {
     engine.view().why_waiting(uid).filter(|(pod, blocker)| {
         // A reservation and a lack of nodes both show as `Unschedulable`, and only the second stays true for both.
@@ -83,17 +95,6 @@ fn outdated(engine: &Engine, uid: Uid) -> Option<(&Pod, Blocker)> {
             || is_behind_nobody
             || (names_a_fault(pod, blocker) && pod.told.message != fingerprint(&message::explain(blocker)))
     })
-}
-
-/// The status that a lone pod should have, if it has another.
-fn outdated_status(engine: &Engine, uid: Uid) -> Option<String> {
-    let (pod, _) = engine.view().why_waiting(uid)?;
-    let view = engine.view().group(&pod.group().filter(|id| id.lone.is_some())?)?;
-    // A new leader leaves the last one's forecast until it has its own.
-    if view.forecast == Some(Forecast::Awaited) && pod.told.status != 0 && outdated(engine, uid).is_none() {
-        return None;
-    }
-    Some(status::of_lone_pod(&view)).filter(|text| fingerprint(text) != pod.told.status)
 }
 
 /// Whether the blocker's message names something to mend, and nothing that a neighbour can change.
@@ -120,12 +121,12 @@ fn may_pass(pod: &Pod, blocker: &Blocker) -> bool {
     pod.told.reason.as_deref().is_some_and(|shown| contended.contains(&shown))
         && match blocker {
             Blocker::Quota { needed, quota, .. } => needed <= quota,
-            blocker => matches!(blocker, Blocker::BehindReservation { of_quota: true, .. }),
+            blocker => matches!(blocker, Blocker::BehindReservation { quota: Some(_), .. }),
         }
 }
 
-fn write(engine: &Engine, uid: Uid, now: Time) -> Option<Write> {
-    let (is_news, status) = (outdated(engine, uid).is_some(), outdated_status(engine, uid));
+fn write(engine: &Engine, uid: Uid, lone_pods: &mut LonePods, now: Time) -> Option<Write> {
+    let (is_news, status) = (outdated(engine, uid).is_some(), lone_pods.outdated(engine, uid, now));
     let (pod, blocker) = engine.view().why_waiting(uid).filter(|_| is_news || status.is_some())?;
     let (reference, words) = (pod.reference(), message::explain(&blocker));
     let mut condition = json!({"type": POD_SCHEDULED, "status": "False", "reason": message::pod_reason(&blocker), "message": words});
@@ -135,6 +136,7 @@ fn write(engine: &Engine, uid: Uid, now: Time) -> Option<Write> {
     // Without the version, a slow write could land on the pod after it is bound.
     let mut metadata = json!({"uid": uid_text(pod.uid), "resourceVersion": *pod.version});
     if let Some(status) = status {
+        lone_pods.note_write(uid, now);
         metadata["annotations"] = json!({keys::STATUS: status});
     }
     Some(Write {

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
 use muster_engine::{
     Account, Blocker, Forecast, GroupView, LastEviction, Limit, MIN_ENDED_RUNS, Phase, Progress, QueueState,
-    QueueView, Resource, Time, UsageRecord,
+    QueueView, QuotaLimit, Resource, Time, UsageRecord,
 };
 
 use super::message;
@@ -44,9 +44,10 @@ pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupSt
     status
 }
 
-/// The text of the annotation `muster.dev/status`.
-pub fn of_lone_pod(view: &GroupView) -> String {
-    let mut status = serde_json::json!(of_wait(view, view.forecast, None));
+/// The text of the annotation `muster.dev/status`, for a pod that has the `stored` forecast in it.
+pub fn of_lone_pod(view: &GroupView, stored: Option<&api::Forecast>, now: Time) -> String {
+    let mut status =
+        serde_json::json!(of_wait(view, view.forecast.map(|new| settled(new, stored, now)), None));
     // The counts of members are always written, and are of no use for one pod.
     status.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != 0));
     status.to_string()
@@ -75,7 +76,7 @@ fn of_wait(view: &GroupView, expected: Option<Forecast>, eviction: Option<api::E
         };
         status.reason = Some(message::reason(blocker).into());
         status.leeway = leeway(blocker, view);
-        status.shortage = shortage(blocker, &view.queue);
+        status.shortage = shortage(blocker);
         status.advice = message::advice::of(blocker, view, eviction.as_ref());
         let stuck = view.stuck_victim.as_ref().map(message::stuck_victim);
         status.message = Some(format!("{context}{}{}", message::explain(blocker), stuck.unwrap_or_default()));
@@ -149,21 +150,22 @@ fn leeway(blocker: &Blocker, view: &GroupView) -> Option<api::Leeway> {
     Some(leeway).filter(|it| *it != api::Leeway::default())
 }
 
-fn shortage(blocker: &Blocker, own_queue: &str) -> Option<api::Shortage> {
+fn shortage(blocker: &Blocker) -> Option<api::Shortage> {
     let (mut shortage, name) = (api::Shortage::default(), |it: &Resource| it.name().to_owned());
+    if let Some(QuotaLimit { queue, pool, limit, resource }) = blocker.quota_limit() {
+        (shortage.resource, shortage.queue) = (Some(name(&resource)), Some(queue.to_string()));
+        shortage.pool = pool.map(|it| it.to_string());
+        shortage.user = if let Limit::UserQuota(user) = limit { Some(user.to_string()) } else { None };
+    }
     match blocker {
-        Blocker::Quota { queue, pool, limit, resource, needed, quota, .. } => {
-            (shortage.resource, shortage.queue) = (Some(name(resource)), Some(queue.to_string()));
-            (shortage.pool, shortage.permanent) = (pool.as_ref().map(|it| it.to_string()), needed > quota);
-            shortage.user = if let Limit::UserQuota(user) = limit { Some(user.to_string()) } else { None };
-        }
+        Blocker::Quota { needed, quota, .. } => shortage.permanent = needed > quota,
         Blocker::Capacity(it) => {
             shortage.resource =
                 it.census.lacking.iter().max_by_key(|lack| lack.nodes).map(|it| name(&it.resource));
             shortage.permanent = it.why_never().is_some();
         }
         Blocker::MinResources { resource, .. } => shortage.resource = Some(name(resource)),
-        Blocker::BehindReservation { of_quota, .. } => shortage.queue = of_quota.then(|| own_queue.into()),
+        Blocker::BehindReservation { .. } => {}
         _ => return None,
     }
     Some(shortage)

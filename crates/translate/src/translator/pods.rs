@@ -70,7 +70,10 @@ impl Translator {
             }
         };
         let asked = if node.is_some() { template.shape.cards.as_ref() } else { None };
-        let stored = metadata.annotations.get(muster_api::keys::STATUS).filter(|_| ours && node.is_none());
+        let stored = metadata
+            .annotations
+            .get(muster_api::keys::STATUS)
+            .filter(|_| ours && node.is_none() && template.group.is_none());
         self.effects.extend(stored.map(|text| Observed::Stored(Stored::LonePod(uid, text.into()))));
         Some(Pod {
             cards: asked.map(|asked| sharing::cards_taken(&metadata.annotations, asked)).unwrap_or_default(),

@@ -141,11 +141,11 @@ fn a_gang_that_must_span_pools_reserves_its_part_of_each() {
     let other = start_in(&mut cluster, "default", "other", 1, on("t4", 2));
     start_in(&mut cluster, "q", "big", 3, plain(4));
     start_in(&mut cluster, "q", "younger", 1, on("h100", 1));
-    assert!(matches!(cluster.blocker("younger"), Blocker::BehindReservation { of_quota: true, .. }));
+    assert!(matches!(cluster.blocker("younger"), Blocker::BehindReservation { quota: Some(_), .. }));
 
     cluster.finish(&own);
     start_in(&mut cluster, "default", "small", 1, on("t4", 1));
-    assert!(matches!(cluster.blocker("small"), Blocker::BehindReservation { of_quota: false, .. }));
+    assert!(matches!(cluster.blocker("small"), Blocker::BehindReservation { quota: None, .. }));
     cluster.finish(&other);
     assert_eq!(models_of(&cluster, "big"), "hht");
 }

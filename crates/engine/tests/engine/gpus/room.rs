@@ -41,6 +41,8 @@ fn a_gang_with_a_launcher_on_a_node_without_gpus_has_all_its_gpus_reserved() {
     cluster.gang("running", 1, 8);
     cluster.submit(TestSpec::of(5), [0, 8, 8, 8, 8].map(|gpus| member("mpi", gpus)).into());
     assert_eq!(totals(&cluster, &["cpu", "n1", "n2", "n3", "n4"]), [8.0, 0.0, 24.0, 0.0, 0.0, 0.0]);
+    let nodes = cluster.engine.view().nodes();
+    assert_eq!(nodes.iter().filter(|it| !it.gpus.is_empty() && it.groups.contains(&id("mpi"))).count(), 3);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn with_no_time_limits_there_is_no_estimate_and_no_backfill() {
             holder: GroupKey::named("ns", "big"),
             group: Some("big".into()),
             queue: "default".into(),
-            of_quota: false,
+            quota: None,
             until: None
         }
     );
@@ -127,7 +127,7 @@ fn quota_is_reserved_as_it_frees_and_the_nodes_are_left_to_other_queues() {
     let running = cluster.gang_in("q", "running", 1, 4);
     cluster.gang_in("q", "big", 1, 8);
     cluster.gang_in("q", "small", 1, 4);
-    assert!(matches!(cluster.blocker("small"), Blocker::BehindReservation { of_quota: true, .. }));
+    assert!(matches!(cluster.blocker("small"), Blocker::BehindReservation { quota: Some(_), .. }));
     let other = cluster.gang("other", 3, 4);
     assert_eq!((cluster.live(["other"]), cluster.reserved("big"), cluster.used("q")), ([3], Some(vec![]), 4));
     cluster.finish(&running);

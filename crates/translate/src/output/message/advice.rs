@@ -106,7 +106,10 @@ fn for_nodes(shortage: &Shortage) -> Vec<String> {
             .chain(["wait for other jobs to end, or ask an admin for more nodes".into()])
             .collect();
     };
-    let mut advice = Vec::new();
+    let is_any_out = census.rejected.iter().any(|(why, _)| is_out_of_service(why));
+    let mut advice = Vec::from_iter(
+        is_any_out.then(|| "wait for the nodes that are out of service, if they would make enough".into()),
+    );
     if census.capacity == 0 {
         let mut rejected = Vec::from_iter(&census.rejected);
         rejected.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
@@ -142,14 +145,18 @@ fn for_rejection(why: &Rejection) -> Option<String> {
         }
         Rejection::NodeSelector => "check its nodeSelector against the nodes' labels".into(),
         Rejection::NodeAffinity => "check its node affinity against the nodes' labels".into(),
-        Rejection::Taint(key) if !key.starts_with("node.kubernetes.io/") => {
+        Rejection::Taint(key) if !is_out_of_service(why) => {
             format!("tolerate the taint {key}, if those nodes are meant for it")
-        }
-        Rejection::Taint(_) | Rejection::Cordoned | Rejection::Unhealthy(_) | Rejection::Avoided => {
-            "wait for the nodes that are out of service to come back".into()
         }
         _ => return None,
     })
+}
+
+fn is_out_of_service(why: &Rejection) -> bool {
+    match why {
+        Rejection::Taint(key) => key.starts_with("node.kubernetes.io/"),
+        why => matches!(why, Rejection::Cordoned | Rejection::Unhealthy(_) | Rejection::Avoided),
+    }
 }
 
 fn for_members(view: &GroupView, eviction: Option<&Eviction>) -> String {

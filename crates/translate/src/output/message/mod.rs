@@ -18,7 +18,7 @@ use crate::convert::clock;
 use crate::convert::text::device_trouble;
 pub use crate::convert::text::one_line;
 
-/// Begins the message of that blocker, and no other's.
+/// Begins the message of that blocker, and no other's. Muster reads it back from pods, so it must not be reworded.
 pub(crate) const BEHIND_RESERVATION: &str = "it would fit, but the free";
 
 pub fn reason(blocker: &Blocker) -> &'static str {
@@ -202,9 +202,9 @@ pub fn explain(blocker: &Blocker) -> String {
                 ahead.unwrap_or_default()
             )
         }
-        Blocker::BehindReservation { group, queue, of_quota, until, .. } => {
+        Blocker::BehindReservation { group, queue, quota, until, .. } => {
             let holder = group.as_ref().map_or_else(|| "a group".into(), |name| format!("group {name}"));
-            let what = if *of_quota { "quota" } else { "room" };
+            let what = if quota.is_some() { "quota" } else { "room" };
             let backfill = until.map(|time| {
                 format!("; it may go first if its maxRuntimeSeconds ends it by {:.0}", clock::timestamp(time))
             });
