@@ -9,6 +9,7 @@ async fn plan_adds_what_operators_would() -> Result<()> {
     an_elastic_job_is_told_how_many_pods_are_left_out(&cluster).await?;
     a_job_sets_shared_claim_is_made(&cluster).await?;
     a_train_jobs_patches_apply(&cluster).await?;
+    a_mistyped_kind_is_named(&cluster).await?;
     a_ray_job_gets_its_sidecar_and_volcanos_queue(&cluster).await?;
     a_compute_domain_makes_its_claim_template(&cluster).await?;
     an_exclusive_job_set_keeps_away_from_others(&cluster).await
@@ -88,5 +89,12 @@ async fn an_exclusive_job_set_keeps_away_from_others(cluster: &Cluster) -> Resul
     cluster.submit(&other).await?;
     cluster.node_of_pod("other").await?;
     cluster.plan(&[&set], &[]).await?.is(3, &["would wait", "anti-affinity"]);
+    Ok(())
+}
+
+async fn a_mistyped_kind_is_named(cluster: &Cluster) -> Result<()> {
+    let group = object("muster.dev/v1alpha1", "Podgroup", "typo", json!({"minMember": 1}));
+    let answer = cluster.plan(&[&group, &pod("typo-0", "typo", 1)], &[]).await?;
+    answer.is(3, &["PodGroupNotFound", "Podgroup typo is of no kind that Muster knows"]);
     Ok(())
 }

@@ -110,7 +110,10 @@ impl Submission<'_> {
         let catalog = self.translator.catalog();
         let mut kinds = catalog.kinds().iter().enumerate();
         let Some((index, kind)) = kinds.find(|(_, it)| manifest.is(&it.api_version, &it.kind)) else {
-            if manifest.object.to_string().contains("\"containers\":") {
+            // A ConfigMap or a Service needs no word, but a mistyped PodGroup or job does.
+            let is_ours =
+                manifest.text("/apiVersion").starts_with("muster.dev/") && !manifest.is(MUSTER, "Booking");
+            if is_ours || manifest.object.to_string().contains("\"containers\":") {
                 self.remarks.notes.insert(format!("{} {PASSED_OVER}", manifest.title()));
             }
             return Ok(Vec::new());
