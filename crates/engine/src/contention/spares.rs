@@ -36,7 +36,8 @@ impl SpareKeeper {
     }
 
     pub fn note(&mut self, changes: &Changes, ledger: &Ledger) {
-        self.note_nodes(changes.nodes.intersection(ledger.nodes().with_spares()).map(NodeId), ledger);
+        let touched = changes.nodes.intersection(ledger.nodes().with_spares());
+        self.note_nodes(touched.chain(changes.crowded_spares.ones()).map(NodeId), ledger);
         if changes.room {
             self.due.append(&mut self.wanting);
         }

@@ -75,6 +75,8 @@ pub struct Changes {
     pub is_external: bool,
     /// The nodes on which such a change happened.
     pub nodes: FixedBitSet,
+    /// The nodes with a spare on which a pod or a running gang has taken room.
+    pub crowded_spares: FixedBitSet,
     /// Queues whose use changed.
     pub queues: BTreeSet<Name>,
 }
@@ -440,8 +442,11 @@ impl Ledger {
             let (node, is_reserved) = (charge.node, charge.is_reserved());
             self.holders.list(id, charge, is_added);
             self.billed.extend(billed_to(charge));
-            if node.is_some() && !is_reserved && !charge.is_spare() {
+            if let Some(node) = node.filter(|_| !is_reserved && !charge.is_spare()) {
                 self.mix.count(&charge.shape, if is_added { 1 } else { -1 });
+                if is_added && self.nodes.with_spares().contains(node.0) {
+                    self.changes.crowded_spares.grow_and_insert(node.0);
+                }
             }
             self.changes.queues.extend(charge.queue.iter().flat_map(|it| self.accounts.lineage(it)).cloned());
             self.version += 1;
