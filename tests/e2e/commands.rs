@@ -102,6 +102,11 @@ async fn a_kept_demo_serves_until_it_is_interrupted_or_killed() -> Result<()> {
         })
         .await?;
 
+        eventually("the role edit to cover PodGroups", async || {
+            let role = api.text("/apis/rbac.authorization.k8s.io/v1/clusterroles/edit").await?;
+            assert_same(role.matches("\"podgroups\"").count(), 2)
+        })
+        .await?;
         eventually("the dashboard", async || {
             demo.log().contains("The dashboard is at http://127.0.0.1:").then_some(()).context("not yet")
         })

@@ -38,6 +38,11 @@ rules:
   - apiGroups: [muster.dev]
     resources: [queues]
     verbs: [get, list, watch]
+  # The commands warn when no scheduler leads.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [muster]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -5,6 +5,7 @@ pub mod dashboard;
 pub mod explain;
 pub mod groups;
 pub mod jobs;
+pub mod leader;
 mod near_misses;
 pub mod nodes;
 mod output;

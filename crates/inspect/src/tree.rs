@@ -59,7 +59,7 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
     let roots = children.remove(&None).unwrap_or_default();
     let mut to_visit: Vec<_> =
         roots.into_iter().rev().map(|queue| (queue, String::new(), String::new())).collect();
-    let mut branches = Vec::new();
+    let (mut branches, counts) = (Vec::new(), counts(picture));
     while let Some(((name, spec), stem, indent)) = to_visit.pop() {
         let is_parent = children.contains_key(&Some(name));
         for (from_last, child) in children.remove(&Some(name)).into_iter().flatten().rev().enumerate() {
@@ -82,7 +82,7 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
         let conditions = status.into_iter().flat_map(|status| &status.conditions);
         let faults =
             conditions.filter(|it| it.type_ == reasons::WARNING || it.reason == reasons::INVALID_SPEC);
-        let (waiting, running) = status.map_or((0, 0), |it| (it.waiting, it.running));
+        let (waiting, running) = counts.get(name).copied().unwrap_or_default();
         branches.push(Branch {
             name,
             stem,
@@ -94,6 +94,19 @@ pub fn branches(picture: &Picture, every_resource: bool) -> Vec<Branch<'_>> {
         });
     }
     branches
+}
+
+/// How many groups wait and run in each queue and below it.
+fn counts(picture: &Picture) -> BTreeMap<&Name, (i32, i32)> {
+    let mut counts = BTreeMap::<_, (i32, i32)>::new();
+    for (name, status) in &picture.queue_statuses {
+        for above in BTreeSet::from_iter(picture.lineage(name).map(|(name, _)| name)) {
+            let (waiting, running) = counts.entry(above).or_default();
+            (*waiting, *running) =
+                (waiting.saturating_add(status.waiting), running.saturating_add(status.running));
+        }
+    }
+    counts
 }
 
 /// The queue's own state, whatever its ancestors' are.

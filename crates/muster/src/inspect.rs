@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use muster_inspect::plan::{Outlook, manifests};
 use muster_inspect::{
-    Format, Reader, Report, Scope, Settings, dashboard, explain, groups, jobs, nodes, plan, queues,
+    Format, Reader, Report, Scope, Settings, dashboard, explain, groups, jobs, leader, nodes, plan, queues,
 };
 
 use crate::cluster::{Access, Remit};
@@ -171,11 +171,19 @@ impl View {
             };
             stdout().write_all(before.as_bytes())?;
             print(&(report.render(format)? + after))?;
+            warn_if_no_leader(&reader).await;
             if !watch {
                 return Ok(());
             }
             tokio::time::sleep(rest).await;
         }
+    }
+}
+
+/// It comes after the answer, as it can take seconds to be sure.
+async fn warn_if_no_leader(reader: &Reader) {
+    if leader::is_absent(reader).await {
+        _ = writeln!(std::io::stderr(), "warning: {}", leader::ABSENT);
     }
 }
 
@@ -255,6 +263,7 @@ async fn make_plan(
     // A reader that has stopped reading must not turn "would wait" into success.
     print(&plan.render(view.format())?)
         .or_else(|error| crate::is_closed_pipe(&error).then_some(()).ok_or(error))?;
+    warn_if_no_leader(&reader).await;
     Ok(match plan.outlook {
         Outlook::Starts => ExitCode::SUCCESS,
         Outlook::Waits => WOULD_WAIT.into(),

@@ -168,3 +168,19 @@ async fn a_new_leader_rewrites_no_waiting_lone_pod() -> Result<()> {
     assert!(!writes.iter().any(|it| it.contains("pods/status")), "{writes:?}");
     Ok(())
 }
+
+#[tokio::test]
+async fn the_commands_warn_a_tenant_when_no_scheduler_leads() -> Result<()> {
+    let (cluster, muster) = Cluster::scheduling(&[8]).await?;
+    cluster.gang("a", 1, 8).await?;
+    cluster.bound("a", 1).await?;
+    cluster.kubectl(&["create", "serviceaccount", "researcher"]).await?;
+    let tenant = cluster.kubeconfig_for("default", "researcher").await?;
+    assert_eq!(ask(&tenant, &["queues"]).await?.errors, "");
+    drop(muster);
+    eventually("a warning", async || {
+        let Answer { status, errors, .. } = ask(&tenant, &["queues"]).await?;
+        assert_same((status, errors.starts_with("warning: No scheduler leads")), (0, true))
+    })
+    .await
+}

@@ -15,7 +15,7 @@ pub async fn queues_are_a_tree_with_bars(cluster: &Cluster) -> Result<()> {
     assert_eq!(words(&text, "vision"), "└─ vision Open 1 1 nvidia.com/gpu ███████▒▒▒▒▒▒▒······ 8 12 4 4");
     assert!(words(&text, "speech").starts_with("├─ speech") && !text.contains('\x1b'), "{text}");
 
-    assert!(words(&text, "lab ").starts_with("lab Parent"), "{text}");
+    assert!(words(&text, "lab ").starts_with("lab Parent 1 1"), "{text}");
 
     let mut forced = muster_command(&["queues"]);
     forced.env("KUBECONFIG", cluster.plane.kubeconfig()).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR");

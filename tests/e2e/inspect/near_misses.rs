@@ -36,6 +36,19 @@ async fn a_job_that_waiting_cannot_help_is_told_what_to_change() -> Result<()> {
         cluster.status(group, json!({"shortage": {"permanent": true}})).await?;
     }
 
+    let text = cluster.says(&["explain", "key"], &["check the key example.com/rak"]).await?;
+    assert!(!text.contains("ask for less"), "{text}");
+    cluster.says(&["jobs"], &["podgroup/pod default default 16 0/1 Pending - never"]).await?;
+    cluster.ask(&["jobs", "-n", "visoin"]).await?.complains(&["there is no namespace visoin"]);
+
+    // It lacks quota too, and no part of it could start.
+    cluster.api.create(QUEUES, &queue("other", json!({"quota": {GPU: 12}}))).await?;
+    cluster.submit(&indexed("huge", 2, 9, "other")).await?;
+    let text = cluster
+        .says(&["explain", "huge"], &["QuotaExceeded", "can never fit", "Estimated start never"])
+        .await?;
+    assert!(!text.contains("muster.dev/gang") && !text.contains("ask an admin to raise"), "{text}");
+
     let roles = json!({"minMember": 1, "roles": [{"name": "worker", "minMember": 1}]});
     cluster
         .gang_with("role", roles, 1, |pod| labelled(pod, json!({"muster.dev/role": "workers"})), 1)

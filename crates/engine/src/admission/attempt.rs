@@ -92,7 +92,11 @@ pub fn attempt(
     };
 
     ledger.work().begin_search(thoroughness.work_to_explain);
-    let never = if matches!(refusal, Refusal::Nodes) { never_fits(group, catalog, ledger) } else { None };
+    let is_of_use = match &refusal {
+        Refusal::Nodes => true,
+        Refusal::Other(it) => thoroughness.explains && matches!(**it, Blocker::Quota { .. }),
+    };
+    let never = if is_of_use { never_fits(group, catalog, ledger) } else { None };
     ledger.work().end_search();
     let mut blocker = match (refusal, cut_off) {
         (_, Some(effort)) if never.is_none() => Blocker::TooCostly(effort),
@@ -110,6 +114,7 @@ pub fn attempt(
             blocker = Blocker::BookingAhead { booking: name.clone(), start: booked.spec.start }
         }
         (Blocker::Capacity(shortage), _) => shortage.never = never,
+        (Blocker::Quota { never: unfit, .. }, _) => *unfit = never.map(Box::new),
         _ => {}
     }
     Err(blocker)

@@ -306,7 +306,7 @@ impl Engine {
     fn begin_refresh(&mut self) {
         if self.shown.is_explaining() {
             self.line.reopen_front(&self.budget);
-            if self.line.reopen_behind_nobody(&self.budget, self.world.ledger()) {
+            if self.line.reopen_mistold(&self.budget, self.world.ledger()) {
                 self.refresh_soon();
             }
         }

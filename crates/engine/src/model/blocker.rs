@@ -113,6 +113,8 @@ pub enum Blocker {
         quota: Amount,
         /// What the groups ahead of it would take, were there nodes for them.
         ahead: Amount,
+        /// Why more quota would not be enough. The reason stays the quota, so that no autoscaler adds nodes for it.
+        never: Option<Box<Never>>,
     },
     Capacity(Box<Shortage>),
     /// Judging it takes more work than one search may spend, and most of that goes on this.

@@ -19,7 +19,7 @@ const OFFERED_PER_GATE: usize = 16;
 /// A group behind a shut gate keeps the numbers of its last try. So many at the front of the queues are tried anyway at
 /// a refresh, to bring their messages up to date.
 const REFRESHED_GROUPS: usize = 32;
-/// So many groups are tried at a refresh because the reservation that their message names has ended.
+/// So many groups are tried at a refresh because the premise of their message has gone.
 const CORRECTED_GROUPS: usize = 256;
 
 #[derive(Clone, Default)]
@@ -31,8 +31,33 @@ pub struct Line {
     gates: Gates,
     /// The last queue that a refresh got to. The next goes on from there.
     last_refreshed: Name,
-    /// The groups whose last try found a reservation in their way, each with its holder.
-    behind: BTreeMap<GroupId, GroupId>,
+    premises: BTreeMap<GroupId, Premise>,
+}
+
+/// What a group's message rests on, and its gate does not watch.
+#[derive(Clone)]
+enum Premise {
+    /// This group has a reservation.
+    Reservation(GroupId),
+    /// The hardware has changed so many times.
+    Hardware(u64),
+}
+
+impl Premise {
+    fn of(blocker: &Blocker, ledger: &Ledger) -> Option<Self> {
+        match blocker {
+            Blocker::BehindReservation { holder, .. } => Some(Self::Reservation(holder.clone())),
+            Blocker::Quota { never: Some(_), .. } => Some(Self::Hardware(ledger.count_of(Change::Hardware))),
+            _ => None,
+        }
+    }
+
+    fn holds(&self, ledger: &Ledger) -> bool {
+        match self {
+            Self::Reservation(holder) => ledger.reserved_for(holder).next().is_some(),
+            Self::Hardware(changes) => ledger.count_of(Change::Hardware) == *changes,
+        }
+    }
 }
 
 impl Line {
@@ -53,7 +78,7 @@ impl Line {
     pub fn leave(&mut self, group: &GroupId) {
         let Some((gate, entrant)) = self.places.remove(group) else { return };
         self.gates.leave(&gate, &entrant);
-        self.behind.remove(group);
+        self.premises.remove(group);
         let Entrant { queue, rank, .. } = entrant;
         self.ranks.remove(&rank);
         if self.by_queue.get_mut(&queue).is_some_and(|ranks| ranks.remove(&rank)) {
@@ -94,15 +119,15 @@ impl Line {
         due.iter().for_each(|group| self.reopen(group));
     }
 
-    /// Has groups tried that are said to be behind a reservation which has ended. Returns whether more are left.
-    pub fn reopen_behind_nobody(&mut self, budget: &Budget, ledger: &Ledger) -> bool {
-        let mistold = self.behind.iter().filter(|(_, holder)| ledger.reserved_for(holder).next().is_none());
+    /// Has groups tried whose message has lost its premise. Returns whether more are left.
+    pub fn reopen_mistold(&mut self, budget: &Budget, ledger: &Ledger) -> bool {
+        let mistold = self.premises.iter().filter(|(_, premise)| !premise.holds(ledger));
         let mistold = Vec::from_iter(mistold.map(|(group, _)| group.clone()));
         let has_paid =
             |group: &&GroupId| !budget.is_overdrawn(Activity::Trying, &self.places[*group].1.queue);
         let due = Vec::from_iter(mistold.iter().filter(has_paid).take(CORRECTED_GROUPS));
         for group in &due {
-            self.behind.remove(*group);
+            self.premises.remove(*group);
             self.reopen(group);
         }
         due.len() < mistold.len()
@@ -112,11 +137,10 @@ impl Line {
     pub fn note_failed_try(&mut self, group: &Group, catalog: &Catalog, ledger: &mut Ledger) {
         let gate = if group.is_too_costly() { Gate::RESTING } else { gate::gate_for(group, catalog, ledger) };
         self.wait_at(group.id(), self.gates.within_limit(gate, group.queue(), ledger));
-        _ = match group.blocker().filter(|_| self.places.contains_key(group.id())) {
-            Some(Blocker::BehindReservation { holder, .. }) => {
-                self.behind.insert(group.id().clone(), holder.clone())
-            }
-            _ => self.behind.remove(group.id()),
+        let blocker = group.blocker().filter(|_| self.places.contains_key(group.id()));
+        _ = match blocker.and_then(|it| Premise::of(it, ledger)) {
+            Some(premise) => self.premises.insert(group.id().clone(), premise),
+            None => self.premises.remove(group.id()),
         };
     }
 

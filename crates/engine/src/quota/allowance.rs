@@ -133,7 +133,7 @@ impl<'a> Allowance<'a> {
             return Blocker::QueueNotOpen { queue, state: state.clone() };
         }
         let (pool, resource) = (spec.pool_name(meter).cloned(), meter.resource.clone());
-        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead }
+        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead, never: None }
     }
 
     /// The first bound that the bill would pass, with the meter and the bill's amount on it.

@@ -76,9 +76,9 @@ impl<'a> View<'a> {
     }
 
     /// Whether the payer's limits leave room for these requests now, in whichever pool they land.
-    pub fn has_quota_for(self, payer: Payer, requests: &Resources) -> bool {
+    pub fn has_quota_for(self, payer: Payer, may_borrow: bool, requests: &Resources) -> bool {
         let (queues, ledger) = (&self.world.catalog().queues, self.world.ledger());
-        Allowance::new(queues, payer, true)
+        Allowance::new(queues, payer, may_borrow)
             .check(ledger, &Bill::of(requests, ledger.nodes().pool_meters()))
             .is_ok()
     }

@@ -6,8 +6,8 @@ use maud::{DOCTYPE, Markup, html};
 use percent_encoding::percent_decode_str;
 
 use super::address::Query;
-use super::leader::Leader;
 use super::live::Freshness;
+use crate::leader::{self, Leader};
 
 const SECTIONS: [(&str, &str); 4] =
     [("/", "Cluster"), ("/jobs", "Jobs"), ("/queues", "Queues"), ("/nodes", "Nodes")];
@@ -70,11 +70,10 @@ pub fn respond(page: Option<Page>, uri: &Uri, query: &Query, freshness: &Freshne
 }
 
 fn alarms(freshness: &Freshness) -> Markup {
-    let effect = "so no pod is being placed, and reasons and places in line are as they were last written";
     html! {
         @match (&freshness.trouble, freshness.leader) {
             (Some(trouble), _) => p.alarm #alarm role="alert" { "This page is out of date, as " (trouble) },
-            (_, Leader::Absent) => p.alarm #alarm role="alert" { "No scheduler leads, " (effect) "." },
+            (_, Leader::Absent) => p.alarm #alarm role="alert" { (leader::ABSENT) },
             (_, Leader::NoLease) => p.alarm #alarm role="alert" {
                 "No scheduler leads, unless one runs with --leader-elect=false: Muster has no Lease."
             },

@@ -18,7 +18,7 @@ pub fn found<'a>(scene: &'a Scene, query: &Query) -> Vec<&'a Job> {
         let is_in_state = match &*query.state {
             "waiting" => job.waits(),
             "running" => job.bound > 0,
-            _ => true,
+            other => other.is_empty(),
         };
         is_in_state
             && (query.queue.is_empty() || scene.snapshot.picture.is_under(queue, &query.queue))
@@ -67,7 +67,7 @@ pub fn table(jobs: &[&Job]) -> Markup {
                 td.number.minor { (job.pods_text()) }
                 td { (frame::badge(job.state)) }
                 td.number { @if let Some(place) = job.position { (place) } }
-                td.minor.short { @if let Some(start) = job.start() { (output::until(start)) } }
+                td.minor.short { @if let Some(start) = job.start_text() { (start) } }
                 td.minor { (output::span(now.as_second() - job.created.as_second())) }
                 td.minor title=[&job.message] { (job.reason.as_deref().unwrap_or_default()) }
             }

@@ -11,8 +11,8 @@ use muster_cluster::Update;
 use muster_translate::{Catalog, timestamp};
 use tokio::sync::{MappedMutexGuard, mpsc};
 
-use super::leader::{self, Leader};
 use crate::jobs::Jobs;
+use crate::leader::{self, Leader};
 use crate::picture::Picture;
 use crate::reading::Extent;
 use crate::snapshot::Snapshot;
@@ -75,8 +75,12 @@ impl Live {
             }
             Update::Loaded => _ = loading.try_send(Ok(())),
             Update::Behind { resource, verb, error } => {
+                let trouble = match error.code() {
+                    None => format!("the API server cannot be reached: {error}"),
+                    Some(_) => format!("{resource} cannot be followed: {error}"),
+                };
                 self.followed().behind.entry(resource).or_insert((Timestamp::now(), String::new())).1 =
-                    error.to_string();
+                    trouble;
                 if verb == "list" {
                     _ = loading.try_send(Err(self.reader.complaint(resource, &error)));
                 }
@@ -108,7 +112,7 @@ impl Live {
         let first = followed.behind.iter().min_by_key(|(_, (since, _))| *since);
         Freshness {
             as_of: first.map_or(made, |(_, (since, _))| made.min(*since)),
-            trouble: first.map(|(kind, (_, error))| format!("{kind} cannot be followed: {error}")),
+            trouble: first.map(|(_, (_, trouble))| trouble.clone()),
             leader: followed.leader,
         }
     }

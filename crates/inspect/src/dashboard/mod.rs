@@ -7,7 +7,6 @@ mod frame;
 mod gpus;
 mod job;
 mod job_list;
-mod leader;
 mod live;
 mod map;
 mod node;

@@ -130,7 +130,7 @@ fn users(past: &Past, jobs: &[&Job], kind: Option<&Resource>, today: i64) -> Mar
     };
     html! {
         @if rows.is_empty() { p.soft { "Nobody has used it of late." } } @else {
-            (frame::table("Users", &["User", "#Running", "#Waiting", "#GPU-hours, 7 days"], rows_shown))
+            (frame::table("Users", &["User", "#Jobs running", "#Jobs waiting", "#GPU-hours, 7 days"], rows_shown))
             @if rows.len() > PAGE_SIZE { p.soft { "and " (rows.len() - PAGE_SIZE) " more, who have used less" } }
         }
     }

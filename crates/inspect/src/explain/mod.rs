@@ -56,6 +56,8 @@ pub struct Explanation {
     forecast: Option<Forecast>,
     /// Its own or its queue's, while it runs.
     time_limit_seconds: Option<i64>,
+    /// The node of each of its spares.
+    spares: Vec<String>,
     last_eviction: Option<Eviction>,
     /// Names that have no effect, and what the job's controller complains of.
     warnings: BTreeSet<String>,
@@ -217,7 +219,7 @@ impl Explanation {
         (self.reason, self.message, self.shortage) = (status.reason, status.message, status.shortage);
         (self.position, self.has_reservation) = (status.position, status.reservation.is_some());
         (self.estimated_start, self.forecast) = (status.estimated_start.map(|time| time.0), status.forecast);
-        (self.last_eviction, self.advice) = (status.last_eviction, status.advice);
+        (self.spares, self.last_eviction, self.advice) = (status.spares, status.last_eviction, status.advice);
     }
 
     /// Until it has a status, all that Muster has said is in its condition.
@@ -335,10 +337,11 @@ impl Explanation {
             .take(self.min_member as usize)
             .for_each(|pod| demand.add(&picture.asked_by(pod, &mut counted), 1));
         let demand = picture.objects.aliases().spell_out(demand);
+        let may_borrow = picture.spec_of(id, waiting.first().copied()).is_none_or(|spec| !spec.protected);
         let has_room = |queue: &&Name| {
             *queue != payer.queue
                 && view.takes_groups(queue, &id.namespace)
-                && view.has_quota_for(Payer { queue, ..payer }, &demand)
+                && view.has_quota_for(Payer { queue, ..payer }, may_borrow, &demand)
         };
         let others =
             Vec::from_iter(picture.objects.queues.keys().filter(has_room).take(QUEUES_NAMED).map(|it| &**it));

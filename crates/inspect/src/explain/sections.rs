@@ -44,6 +44,9 @@ impl Explanation {
             let time = it.time.as_ref().map(|time| format!(" at {}", time.0)).unwrap_or_default();
             format!("{}{time}, {}", it.reason, it.message)
         });
+        let spares = (!self.spares.is_empty()).then(|| {
+            format!("on {}; its queue pays for them, also while they are lent", self.spares.join(", "))
+        });
         let is_permanent = self.shortage.as_ref().is_some_and(|it| it.permanent);
         let forecast = self.forecast.as_ref().filter(|_| !is_permanent);
         let sections = [
@@ -55,6 +58,7 @@ impl Explanation {
             ("Estimated start", lines(self.start())),
             ("Forecast", lines(forecast.map(output::forecast))),
             ("Time limit", lines(self.time_limit_seconds.map(|it| format!("{it} s from its start")))),
+            ("Spares", lines(spares)),
             ("Last eviction", lines(eviction)),
             ("Warning", lines(self.warnings.iter().cloned())),
             ("To start", lines(self.advice.iter().cloned())),

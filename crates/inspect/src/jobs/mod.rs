@@ -64,6 +64,10 @@ pub async fn read(
             picture.objects.queues.contains_key(&**queue) || snapshot.extent.lacks::<wire::Queue>();
         ensure!(may_exist || !jobs.is_empty(), "there is no Queue {queue:?}; muster queues lists them");
     }
+    if let Some(name) = namespace.as_ref().filter(|_| jobs.is_empty()) {
+        let answer = reader.get(&format!("/api/v1/namespaces/{name}")).await;
+        ensure!(!answer.is_err_and(|error| error.code() == Some(404)), "there is no namespace {name}");
+    }
     jobs.retain(|job| filter.user.as_ref().is_none_or(|user| *user == job.user));
     Ok(Listing { jobs, namespace, lacks_pods: snapshot.extent.lacks::<wire::Pod>() })
 }
@@ -91,7 +95,7 @@ impl Report for Listing {
                 job.pods_text(),
                 styled(output::phase_style(job.state), job.state),
                 dash(job.position.map(|it| it.to_string())),
-                dash(job.start().map(output::until)),
+                dash(job.start_text()),
                 output::span((now.0 - to_time(job.created).0) / 1000),
                 dash(job.reason.clone()),
                 dash(job.forecast.as_ref().and_then(|it| Some(output::until(it.latest.as_ref()?.0)))),

@@ -51,6 +51,8 @@ pub struct Job {
     pub created: Timestamp,
     /// These are of the group, or of the lone pod that is first in line. One that waiting cannot help has no place.
     pub position: Option<i32>,
+    /// Waiting cannot help it.
+    permanent: bool,
     estimated_start: Option<Timestamp>,
     pub forecast: Option<Forecast>,
     pub reason: Option<String>,
@@ -63,8 +65,9 @@ impl Job {
     }
 
     /// The forecast or, without one, the time by which time limits will have freed its room.
-    pub fn start(&self) -> Option<Timestamp> {
-        self.forecast.as_ref().and_then(|it| Some(it.start.as_ref()?.0)).or(self.estimated_start)
+    pub fn start_text(&self) -> Option<String> {
+        let start = self.forecast.as_ref().and_then(|it| Some(it.start.as_ref()?.0)).or(self.estimated_start);
+        if self.permanent { Some("never".into()) } else { start.map(output::until) }
     }
 
     pub fn gpus_text(&self) -> String {
@@ -171,6 +174,7 @@ fn job(key: &JobKey, (queue, user): (Name, Name), groups: &[Members], picture: &
         .iter()
         .filter(|(it, _)| it.is_accelerator() && !it.is_mig() && cards.is_none_or(|kind| kind == *it));
     let unit = if cards.is_some() { CardShare::FULL as f64 } else { 1.0 };
+    let permanent = status.and_then(|it| it.shortage.as_ref()).is_some_and(|it| it.permanent);
     let created = pods().map(|pod| pod.created).chain(group.map(|it| it.created)).min();
     Job {
         key: key.clone(),
@@ -185,9 +189,8 @@ fn job(key: &JobKey, (queue, user): (Name, Name), groups: &[Members], picture: &
             as i64,
         resources: to_list(&asked),
         created: timestamp(created.unwrap_or_default()),
-        position: status
-            .filter(|it| it.shortage.as_ref().is_none_or(|it| !it.permanent))
-            .and_then(|it| it.position),
+        position: status.filter(|_| !permanent).and_then(|it| it.position),
+        permanent,
         estimated_start: status.and_then(|it| Some(it.estimated_start.as_ref()?.0)),
         forecast: status.and_then(|it| it.forecast.clone()),
         reason: status.and_then(|it| it.reason.clone()).or_else(|| {

@@ -43,6 +43,7 @@ pub async fn build(api: &Api) -> Result<()> {
         api.patch(&format!("{QUEUES}/{}/status", team.name), &json!({"status": {"usage": past(team)}}))
             .await?;
     }
+    add_roles(api).await?;
     // These two are as in the guides.
     let open = json!({"matchExpressions": [{"key": keys::QUEUE, "operator": "Exists"}]});
     api.create(
@@ -55,6 +56,38 @@ pub async fn build(api: &Api) -> Result<()> {
         Timestamp::from_second(Timestamp::now().as_second() / 3600 * 3600)? + SignedDuration::from_hours(72);
     let spec = json!({"nodeSelector": {RACK: "rack-4"}, "nodes": 2, "start": start, "end": start + SignedDuration::from_hours(4)});
     api.apply(&json!({"apiVersion": "muster.dev/v1alpha1", "kind": "Booking", "metadata": {"name": "firmware"}, "spec": spec})).await
+}
+
+/// The rights that the chart gives to tenants, so that the guide for researchers can be followed as one.
+async fn add_roles(api: &Api) -> Result<()> {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let rule = |resource: &str, verbs: &[&str]| json!({"apiGroups": ["muster.dev"], "resources": [resource], "verbs": verbs});
+    let (read, write) = (["get", "list", "watch"], ["create", "update", "patch", "delete"]);
+    let lease = json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": ["muster"], "verbs": ["list"]});
+    for (name, labels, rules) in [
+        (
+            "muster-view",
+            json!({format!("{RBAC}/aggregate-to-view"): "true"}),
+            json!([rule("podgroups", &read)]),
+        ),
+        (
+            "muster-edit",
+            json!({format!("{RBAC}/aggregate-to-edit"): "true"}),
+            json!([rule("podgroups", &write)]),
+        ),
+        ("muster-queue-reader", json!({}), json!([rule("queues", &read), lease])),
+    ] {
+        let metadata = json!({"name": name, "labels": labels});
+        api.apply(&json!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": rules})).await?;
+    }
+    api.apply(&json!({
+        "apiVersion": format!("{RBAC}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "muster-queue-reader"},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "muster-queue-reader"},
+        "subjects": [{"apiGroup": RBAC, "kind": "Group", "name": "system:authenticated"}],
+    }))
+    .await
 }
 
 /// The last rack has smaller GPUs. One node is broken, and one is cordoned.

@@ -158,7 +158,7 @@ fn shortage(blocker: &Blocker) -> Option<api::Shortage> {
         shortage.user = if let Limit::UserQuota(user) = limit { Some(user.to_string()) } else { None };
     }
     match blocker {
-        Blocker::Quota { needed, quota, .. } => shortage.permanent = needed > quota,
+        Blocker::Quota { needed, quota, never, .. } => shortage.permanent = needed > quota || never.is_some(),
         Blocker::Capacity(it) => {
             shortage.resource =
                 it.census.lacking.iter().max_by_key(|lack| lack.nodes).map(|it| name(&it.resource));

@@ -97,3 +97,18 @@ fn a_closed_queue_finishes_what_it_has_and_a_paused_one_admits_nothing() {
     cluster.settle();
     assert_eq!(cluster.live(["after"]), [1]);
 }
+
+#[test]
+fn a_group_that_lacks_quota_is_told_that_it_would_never_fit_until_the_nodes_come() {
+    let mut cluster = Scenario::new(&[("n1", 8)]);
+    cluster.put_queue("default", TestQueue::of(4));
+    // These keep it from the front of the line, whose messages are refreshed anyway.
+    (0..40).for_each(|n| _ = cluster.gang(&format!("ahead{n}"), 1, 8));
+    cluster.wait(1);
+    cluster.gang("a", 2, 8);
+    cluster.wait(2);
+    assert!(matches!(cluster.blocker("a"), Blocker::Quota { never: Some(_), .. }));
+    cluster.put_node("n2", Some(TestNode::with_gpus(8)));
+    cluster.wait(2);
+    assert!(matches!(cluster.blocker("a"), Blocker::Quota { never: None, .. }));
+}

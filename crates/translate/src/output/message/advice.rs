@@ -16,6 +16,10 @@ pub fn of(blocker: &Blocker, view: &GroupView, eviction: Option<&Eviction>) -> V
         format!("give it a maxRuntimeSeconds that ends it by {time:.0}, when the room is needed")
     }));
     match blocker {
+        Blocker::Quota { never: Some(never), .. } => advice.extend([
+            for_never(never, None),
+            "ask an admin for nodes that can hold it, and for quota".into(),
+        ]),
         Blocker::Quota { .. } => advice.extend(for_quota(blocker, view)),
         Blocker::Capacity(shortage) => advice.extend(for_nodes(shortage)),
         Blocker::Members { gated: 0, .. } | Blocker::SegmentMembers { .. } => {
@@ -52,9 +56,16 @@ fn smaller(size: u32, what: &str, view: &GroupView) -> Option<String> {
 fn sweep(blocker: &Blocker, view: &GroupView) -> Option<String> {
     let owners = view.generated.iter().flat_map(|it| &it.owners);
     let job = owners.into_iter().find(|it| (&*it.api_version, &*it.kind) == ("batch/v1", "Job"))?;
-    let is_too_large = matches!(blocker, Blocker::Quota { .. } | Blocker::Capacity(_))
-        && view.progress == Progress::NotAdmitted
-        && view.min_member > 1;
+    let has_room_for_one = |never: &Never| !matches!(never, Never::Room { capacity: 0, .. } | Never::Devices);
+    let one_could_start = match blocker {
+        Blocker::Quota { needed, quota, never, .. } => {
+            *needed <= quota.saturating_mul(view.min_member.into())
+                && never.as_deref().is_none_or(has_room_for_one)
+        }
+        Blocker::Capacity(shortage) => shortage.why_never().as_ref().is_none_or(has_room_for_one),
+        _ => false,
+    };
+    let is_too_large = one_could_start && view.progress == Progress::NotAdmitted && view.min_member > 1;
     is_too_large.then(|| {
         format!(
             "if its pods need not run together, as in a sweep, annotate Job {} with {}: \"false\"",
@@ -65,7 +76,7 @@ fn sweep(blocker: &Blocker, view: &GroupView) -> Option<String> {
 }
 
 fn for_quota(blocker: &Blocker, view: &GroupView) -> Vec<String> {
-    let Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead } = blocker else {
+    let Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead, .. } = blocker else {
         return Vec::new();
     };
     let (members, free) = (Amount::from(view.min_member), (quota - used - ahead).max(0));
@@ -106,36 +117,55 @@ fn for_nodes(shortage: &Shortage) -> Vec<String> {
             .chain(["wait for other jobs to end, or ask an admin for more nodes".into()])
             .collect();
     };
-    let is_any_out = census.rejected.iter().any(|(why, _)| is_out_of_service(why));
-    let mut advice = Vec::from_iter(
-        is_any_out.then(|| "wait for the nodes that are out of service, if they would make enough".into()),
-    );
-    if census.capacity == 0 {
+    let has = |is_it: fn(&Rejection) -> bool| census.rejected.iter().any(|(why, _)| is_it(why));
+    let lacks_domains = domain.is_empty() && has(|why| matches!(why, Rejection::NoDomain(_)));
+    let mut advice = Vec::new();
+    if census.capacity == 0 || lacks_domains {
         let mut rejected = Vec::from_iter(&census.rejected);
         rejected.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
         advice.extend(rejected.into_iter().filter_map(|(why, _)| for_rejection(why)).take(2));
     }
-    let is_closed_everywhere = census.capacity == 0 && census.lacking.is_empty();
-    let looser = "or move the key from topology.required to topology.preferred";
-    advice.extend(match never {
-        _ if is_closed_everywhere => None,
-        Never::Room { capacity: 0, .. } => Some(
-            "ask for less in each pod, and check the resources' names: no node that is open to it has enough".into(),
-        ),
-        Never::Room { capacity, .. } if domain.is_empty() => {
-            Some(format!("make it smaller: its nodes hold at most {capacity} of these pods"))
-        }
-        Never::Room { capacity, .. } => Some(format!(
-            "make it smaller, as one domain holds at most {capacity} of these pods; or cut it into segments; {looser}"
-        )),
-        Never::Domains { .. } => Some(format!("ask for fewer pods in each domain, or fewer segments; {looser}")),
-        Never::Sum { resource, .. } => Some(format!("ask for less {} in all", resource.name())),
-        Never::Apart { domains, .. } => Some(format!("ask for at most {domains} such pods, or loosen their anti-affinity")),
-        Never::Devices => Some("correct the device class, the selectors or the count in its claims".into()),
-        Never::Consumers { .. } => return vec!["give its pods a ResourceClaimTemplate in place of the claim".into()],
-    });
-    advice.push("ask an admin for nodes that can hold it; waiting for other jobs does not help".into());
+    let is_closed_everywhere = (census.capacity == 0 || lacks_domains) && census.lacking.is_empty();
+    advice.extend((!is_closed_everywhere).then(|| for_never(&never, Some(!domain.is_empty()))));
+    if !matches!(never, Never::Consumers { .. }) {
+        let is_any_out = has(is_out_of_service);
+        advice.extend(
+            is_any_out
+                .then(|| "wait for the nodes that are out of service, if they would make enough".into()),
+        );
+        advice.push("ask an admin for nodes that can hold it; waiting for other jobs does not help".into());
+    }
     advice
+}
+
+/// `is_in_domain` is `None` where no search has shown whether a topology confines the gang.
+fn for_never(never: &Never, is_in_domain: Option<bool>) -> String {
+    let looser = "or move the key from topology.required to topology.preferred";
+    match (never, is_in_domain) {
+        (Never::Room { capacity: 0, .. }, None) => {
+            "check its requests, node selectors and topology.required: no node would take one of its pods"
+                .into()
+        }
+        (Never::Room { capacity: 0, .. }, _) => {
+            "ask for less in each pod, and check the resources' names: no node that is open to it has enough"
+                .into()
+        }
+        (Never::Room { capacity, .. }, Some(true)) => format!(
+            "make it smaller, as one domain holds at most {capacity} of these pods; or cut it into segments; {looser}"
+        ),
+        (Never::Room { capacity, .. }, _) => {
+            format!("make it smaller: at most {capacity} of these pods would fit together")
+        }
+        (Never::Domains { .. }, _) => {
+            format!("ask for fewer pods in each domain, or fewer segments; {looser}")
+        }
+        (Never::Sum { resource, .. }, _) => format!("ask for less {} in all", resource.name()),
+        (Never::Apart { domains, .. }, _) => {
+            format!("ask for at most {domains} such pods, or loosen their anti-affinity")
+        }
+        (Never::Devices, _) => "correct the device class, the selectors or the count in its claims".into(),
+        (Never::Consumers { .. }, _) => "give its pods a ResourceClaimTemplate in place of the claim".into(),
+    }
 }
 
 fn for_rejection(why: &Rejection) -> Option<String> {

@@ -175,7 +175,7 @@ pub fn explain(blocker: &Blocker) -> String {
             format!("namespace {namespace} may not use queue {queue}: {why}")
         }
         Blocker::QueueIsInner { queue } => format!("queue {queue} has queues below it; name one of those"),
-        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead } => {
+        Blocker::Quota { queue, pool, limit, resource, needed, used, quota, ahead, never } => {
             let place = pool.as_ref().map(|pool| format!(" in pool {pool}")).unwrap_or_default();
             let (field, why) = match limit {
                 Limit::Quota => ("quota", ""),
@@ -188,10 +188,10 @@ pub fn explain(blocker: &Blocker) -> String {
                 Limit::UserQuota(user) => format!("in queue {queue}, user {user}"),
                 Limit::Quota | Limit::Guarantee => format!("queue {queue}"),
             };
-            let never = if needed > quota {
-                format!(", so it cannot start unless the {field} is raised")
-            } else {
-                String::new()
+            let never = match never {
+                Some(never) => format!("; and {}, so it can never fit these nodes", shortage::why_never(never, None)),
+                None if needed > quota => format!(", so it cannot start unless the {field} is raised"),
+                None => String::new(),
             };
             let ahead = (*ahead > 0)
                 .then(|| format!(", and pods ahead of this one wait for {}", readable(resource, *ahead)));

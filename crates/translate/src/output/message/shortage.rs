@@ -16,7 +16,7 @@ pub fn explain(shortage: &Shortage) -> String {
     let (size, verb) = (size(shape), agree(*fit, "fits", "fit"));
     let never = match &shortage.why_never() {
         Some(never) if census.nodes > 0 => {
-            format!("; {}, so it can never fit these nodes", why_never(never, &shape.requests))
+            format!("; {}, so it can never fit these nodes", why_never(never, Some(&shape.requests)))
         }
         _ => String::new(),
     };
@@ -46,9 +46,9 @@ pub fn explain(shortage: &Shortage) -> String {
 }
 
 /// The message has already named pods with these `requests`.
-fn why_never(never: &Never, requests: &Resources) -> String {
+pub(super) fn why_never(never: &Never, requests: Option<&Resources>) -> String {
     match never {
-        Never::Room { shape, capacity, .. } if shape.requests == *requests => {
+        Never::Room { shape, capacity, .. } if Some(&shape.requests) == requests => {
             format!("even if the cluster were empty, {capacity} would fit")
         }
         Never::Room { shape, needed, capacity } => {
