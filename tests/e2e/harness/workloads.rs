@@ -155,15 +155,17 @@ impl Cluster {
 
     /// Waits for an Event on the object, and returns its note.
     pub async fn event(&self, object: &str, reason: &str) -> Result<String> {
+        self.event_saying(object, reason, "").await
+    }
+
+    /// For an object that gets several Events of one reason, as the job of lone pods does.
+    pub async fn event_saying(&self, object: &str, reason: &str, words: &str) -> Result<String> {
         let path = format!("/api/v1/events?fieldSelector=involvedObject.name%3D{object},reason%3D{reason}");
         eventually(&format!("Event {reason} on {object}"), async || {
-            self.api
-                .list(&path)
-                .await?
-                .first()
-                .and_then(|event| event["message"].as_str())
-                .map(String::from)
-                .context("none")
+            let events = self.api.list(&path).await?;
+            let notes = Vec::from_iter(events.iter().filter_map(|event| event["message"].as_str()));
+            let note = notes.iter().find(|note| note.contains(words));
+            note.map(|note| note.to_string()).with_context(|| format!("none of {notes:?} says {words:?}"))
         })
         .await
     }

@@ -112,7 +112,7 @@ async fn a_limit_fails_a_job(cluster: &Cluster) -> Result<()> {
     for (name, mode) in [("ranks", "Indexed"), ("sweep", "NonIndexed")] {
         let patch = with(limited(), json!({"spec": {"completionMode": mode}}));
         let job = cluster.submit(&variant("kinds/indexed-job", name, patch)?).await?;
-        assert_mentions(cluster.event(name, "MaxRuntimeExceeded").await?, &["Muster has ended this job"]);
+        cluster.event_saying(name, "MaxRuntimeExceeded", "Muster has ended this job").await?;
         eventually("the Job to fail", async || {
             let status = cluster.api.get(&path_of(&job)).await?["status"].take();
             assert_same(&condition(&status, "Failed")["reason"], "DeadlineExceeded")
@@ -126,7 +126,7 @@ async fn a_limit_fails_a_job(cluster: &Cluster) -> Result<()> {
 async fn a_limit_scales_a_stateful_set_to_nothing_until_its_owner_lifts_it(cluster: &Cluster) -> Result<()> {
     let lone = json!({"metadata": {"annotations": {"muster.dev/gang": "false"}}, "spec": {"replicas": 1}});
     let set = cluster.submit(&renamed("kinds/statefulset", "notebook", with(limited(), lone))?).await?;
-    assert_mentions(cluster.event("notebook", "MaxRuntimeExceeded").await?, &["muster.dev/ended"]);
+    cluster.event_saying("notebook", "MaxRuntimeExceeded", "muster.dev/ended").await?;
     cluster.becomes(&set, json!({"spec": {"replicas": 0}, "status": {"replicas": 0}})).await?;
 
     // A notebook's own controller would scale it up again.

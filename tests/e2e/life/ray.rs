@@ -115,6 +115,6 @@ pub async fn a_limit_suspends_a_service(cluster: &Cluster) -> Result<()> {
     let ray = ray_cluster_of(cluster, &service, "x7k2p", &service["spec"]["rayClusterConfig"]).await?;
     cluster.submit_in_order(&ray_pods(&ray)).await?;
     cluster.becomes(&service, json!({"spec": {"suspend": true}})).await?;
-    assert_mentions(cluster.event("served", "MaxRuntimeExceeded").await?, &["muster.dev/ended"]);
+    cluster.event_saying("served", "MaxRuntimeExceeded", "muster.dev/ended").await?;
     assert_same(&cluster.api.get(&path_of(&ray)).await?["spec"]["suspend"], &Value::Null)
 }
