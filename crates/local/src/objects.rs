@@ -74,9 +74,8 @@ pub fn pod(name: &str, group: &str, gpus: u32) -> Value {
     })
 }
 
-/// Gives the pod a controller that does not exist, which only the garbage collector would notice.
+/// Gives the pod a controller that does not exist. Muster does not read its kind, and so does not wait to see it.
 pub fn owned(mut pod: Value, job: &str, uid: &str) -> Value {
-    pod["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": "batch/v1", "kind": "Job", "name": job, "uid": uid, "controller": true}]);
+    pod["metadata"]["ownerReferences"] = json!([{"apiVersion": "example.com/v1", "kind": "Trainer", "name": job, "uid": uid, "controller": true}]);
     pod
 }

@@ -55,6 +55,20 @@ async fn a_pods_message_follows_its_cause_though_the_reason_stays() -> Result<()
     cluster.held_back(&pods, "PodGroupNotFound", &["TFJob absent", "does not exist"]).await
 }
 
+#[tokio::test]
+async fn a_pod_that_names_its_group_waits_for_an_owner_that_may_be_on_its_way() -> Result<()> {
+    let cluster = Cluster::with_nodes(&[8]).await?;
+    let proxy = Proxy::start(&cluster).await?;
+    let lookup = proxy.hold("metadata.name%3Dabsent");
+    let _muster = cluster.spawn_muster(&proxy.kubeconfig, &[]).await?.ready().await?;
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "absent", "uid": "absent", "controller": true});
+    let of_job = |pod| with(pod, json!({"metadata": {"ownerReferences": [owner]}}));
+    cluster.gang_with("a", json!({"minMember": 1}), 1, of_job, 1).await?;
+    assert_mentions(cluster.waits("a", "PodGroupNotFound").await?, &["has not yet seen"]);
+    lookup.cancel();
+    cluster.bound("a", 1).await.map(drop)
+}
+
 async fn pods_wait_while_their_owner_may_not_be_read(cluster: &Cluster) -> Result<()> {
     let (_, pods) = tf_job(cluster, "secret", json!({})).await?;
     cluster.submit_in_order(&pods[..2]).await?;

@@ -120,6 +120,11 @@ fn by_label(
 ) -> Outcome {
     membership.group = Some(name.into());
     if pod.bound_in.is_none() {
+        // The pod names its group, so only an owner that is about to be seen is worth the wait. That owner may name
+        // a queue or a user, or be on hold.
+        if lineage.is_being_sought() {
+            lineage.check_whole()?;
+        }
         dialects::native_gangs::check_beside_label(pod, lineage, known)?;
     }
     let parts = job_roles::scheduled(lineage, known).filter(|part| part.group.as_deref() == Some(name));
@@ -132,10 +137,6 @@ fn by_label(
         return Ok(None);
     }
     group_names::check(name)?;
-    // The size is known, so only an owner that is about to be seen is worth the wait, for its queue.
-    if pod.label(keys::QUEUE).is_none() && pod.bound_in.is_none() && lineage.is_being_sought() {
-        lineage.check_whole()?;
-    }
     let spec = Fields::of(pod, lineage, false)?.over(None)?;
     let complete = |spec| completed(spec, known.job_roles_of(name, membership.job_roles.as_ref()).as_ref());
     Ok(spec.map(complete).transpose()?)
