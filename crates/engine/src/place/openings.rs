@@ -95,7 +95,7 @@ pub fn open_up<C: Clearing>(
             free.add(gain(id), 1);
             in_the_way.push((own, id));
         }
-        if in_the_way.len() > 1 && cards.is_none() {
+        if C::IS_CHOICE_BINDING && in_the_way.len() > 1 && cards.is_none() {
             trade_for_one(&mut in_the_way, &mut movable, (&mut free, requests), gain);
         }
         for (own, id) in in_the_way {

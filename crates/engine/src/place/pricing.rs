@@ -9,6 +9,9 @@ pub trait Clearing: Clone {
     type Price: Copy + Ord + Default + Add<Output = Self::Price>;
     /// With enough to choose from, only so many nodes are priced, the emptiest.
     const NODES_PRICED: usize;
+    /// Whether exactly the charges that are chosen will go, so that it pays to look for a cheaper set. A caller that only
+    /// waits gets the room of whichever pods end first.
+    const IS_CHOICE_BINDING: bool;
 
     /// `None` if the charge must stay.
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Self::Price>;

@@ -130,6 +130,7 @@ impl<'a> Victims<'a> {
 impl Clearing for Victims<'_> {
     type Price = Loss;
     const NODES_PRICED: usize = usize::MAX;
+    const IS_CHOICE_BINDING: bool = true;
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Loss> {
         let is_pro_rata = self.approach.parting == Parting::ProRata;

@@ -97,6 +97,7 @@ impl Waiting<'_> {
 impl Clearing for Waiting<'_> {
     type Price = Wait;
     const NODES_PRICED: usize = 512;
+    const IS_CHOICE_BINDING: bool = false;
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Wait> {
         let is_in_time = |wait: &Wait| self.by.is_none_or(|by| wait.end().is_some_and(|end| end <= by));
