@@ -22,7 +22,8 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         package: "muster-cluster",
-        order: "credentials < connection < list, watch, update < shared < discovery < source, owners, chores < follower < follow",
+        order: "credentials < connection < list, watch, update, takeover < shared < discovery < source, owners, chores < known \
+                < follower < follow",
         apart: &[],
     },
     Layers {

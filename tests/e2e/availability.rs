@@ -33,9 +33,10 @@ async fn a_new_leader_catches_up_and_completes_a_half_bound_gang_first() -> Resu
     let cluster = Cluster::with_nodes(&[8, 8]).await?;
     let (to_leader, to_standby) = (Proxy::start(&cluster).await?, Proxy::start(&cluster).await?);
     let leader = cluster.spawn_muster(&to_leader.kubeconfig, &["--lease-seconds=6"]).await?.ready().await?;
-    let pods_arrive = to_standby.hold("/api/v1/pods?");
+    let _never = to_standby.hold("/api/v1/pods?watch");
     let standby = cluster.spawn_muster(&to_standby.kubeconfig, &[]).await?.ready().await?;
     standby.metrics_with(&["muster_leader 0"]).await?;
+    let pods_arrive = to_standby.hold("/api/v1/pods?");
 
     let _never = to_leader.hold("a-1/binding");
     cluster.owned_gang("a", 2, 8).await?;

@@ -187,6 +187,10 @@ async fn the_promises_hold_while_leaders_are_killed_and_the_api_server_fails() -
         if kill == kills {
             break;
         }
+        // The standby is warm, but for one in five, which may still be listing when it takes over.
+        if kill % 5 != 4 {
+            replicas = futures::future::try_join_all(replicas.into_iter().map(Muster::ready)).await?;
+        }
         proxy.cut_streams();
         let started = churn.started;
         eventually("gangs to start", async || {

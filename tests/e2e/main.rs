@@ -32,5 +32,6 @@ mod schemas;
 mod segments;
 mod sharing;
 mod simulate;
+mod standby;
 mod terms;
 mod volumes;

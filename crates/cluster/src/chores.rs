@@ -1,8 +1,9 @@
 //! Runs the translator's CEL on a thread of its own, so that neither the watches nor the engine wait for it.
 
-use std::convert::Infallible;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use muster_translate::Translator;
 
 use crate::shared::Shared;
@@ -18,10 +19,19 @@ pub async fn catch_up(shared: &Shared<'_>) {
     {}
 }
 
-pub async fn keep_up(shared: &Shared<'_>) -> Infallible {
+/// It returns only between chores, so none is lost.
+pub async fn keep_up_until<T>(shared: &Shared<'_>, end: impl Future<Output = T>) -> T {
+    let mut end = pin!(end);
     loop {
-        while do_one(shared).await {}
-        shared.has_chores.notified().await;
+        if let Some(ended) = end.as_mut().now_or_never() {
+            return ended;
+        }
+        if !do_one(shared).await {
+            tokio::select! {
+                ended = &mut end => return ended,
+                () = shared.has_chores.notified() => {}
+            }
+        }
     }
 }
 

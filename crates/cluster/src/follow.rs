@@ -8,11 +8,13 @@ use futures::future::{BoxFuture, join, join_all};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use muster_translate::{Catalog, Kind, Observed, Translator, wire};
+use tokio_util::sync::CancellationToken;
 
 use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::shared::Shared;
 use crate::source::{Bookings, BuiltIn, Definitions, Foreign, Optional, TaintRules};
+use crate::takeover::Takeover;
 use crate::update::Update;
 use crate::{chores, discovery, owners};
 
@@ -50,11 +52,44 @@ pub async fn follow(
     sink: impl Fn(Update) + Sync,
 ) -> Infallible {
     let (catalog, translator) = (translator.catalog(), Mutex::new(translator));
-    let shared = Shared::new(connection, &translator, &sink);
-    let mut watches = list_all(&shared, &catalog).await;
-    sink(Update::Loaded);
-    watches.push(chores::keep_up(&shared).boxed());
-    watches.select_next_some().await
+    let shared = Shared::new(connection, &translator, &sink, Takeover::now());
+    let (mut watches, _) = list_all(&shared, &catalog).await;
+    sink(Update::Listed);
+    tokio::select! {
+        never = watches.select_next_some() => never,
+        never = finish_loading(&shared) => never,
+    }
+}
+
+/// The same for a scheduler, which may have to stand by until `takeover` is cancelled. It returns only if the server
+/// has by then been upgraded, so that all must be read afresh.
+pub async fn follow_ahead(
+    connection: Connection,
+    translator: Translator,
+    takeover: CancellationToken,
+    sink: impl Fn(Update) + Sync,
+) {
+    let (catalog, translator) = (translator.catalog(), Mutex::new(translator));
+    let (stands_by, takeover) = (!takeover.is_cancelled(), Takeover::at(takeover));
+    let shared = Shared::new(connection, &translator, &sink, takeover);
+    let (mut watches, minor) = list_all(&shared, &catalog).await;
+    sink(Update::Listed);
+    let take_over = async {
+        chores::keep_up_until(&shared, shared.takeover.is_proved()).await;
+        if !stands_by || discovery::minor(&shared).await == minor {
+            match finish_loading(&shared).await {}
+        }
+    };
+    tokio::select! {
+        never = watches.select_next_some() => match never {},
+        () = take_over => {}
+    }
+}
+
+async fn finish_loading(shared: &Shared<'_>) -> Infallible {
+    chores::catch_up(shared).await;
+    (shared.sink)(Update::Loaded);
+    chores::keep_up_until(shared, std::future::pending()).await
 }
 
 /// The cluster's present state, with every selector judged. The error is the first kind that could not be listed.
@@ -67,10 +102,10 @@ pub async fn load(
     let sink = |update| match update {
         Update::Observed(observed) => all.lock().unwrap_or_else(PoisonError::into_inner).extend(observed),
         Update::Behind { resource, verb: "list", error } => _ = failures.send((resource, error)),
-        Update::Loaded | Update::Behind { .. } | Update::CaughtUp { .. } => {}
+        Update::Listed | Update::Loaded | Update::Behind { .. } | Update::CaughtUp { .. } => {}
     };
     {
-        let shared = Shared::new(connection, &translator, &sink);
+        let shared = Shared::new(connection, &translator, &sink, Takeover::now());
         tokio::select! {
             biased;
             Some(failure) = first_failure.recv() => return Err(failure),
@@ -84,12 +119,12 @@ pub async fn load(
     Ok((translator, all))
 }
 
-/// Returns the watches that keep up with what has been listed. No chore is under way then, so none is lost if the
-/// caller goes no further.
+/// Returns the watches that keep up with what has been listed, and the server's minor version. No chore is under way
+/// then, so none is lost if the caller goes no further.
 async fn list_all<'a>(
     shared: &'a Shared<'a>,
     catalog: &'a Catalog,
-) -> FuturesUnordered<BoxFuture<'a, Infallible>> {
+) -> (FuturesUnordered<BoxFuture<'a, Infallible>>, Option<u32>) {
     macro_rules! load {
         ($source:expr) => {
             Follower::load(shared, $source).map(|it| it.keep_up().boxed()).boxed()
@@ -100,7 +135,8 @@ async fn list_all<'a>(
     }
     // A kind that is required comes first, so that a server out of reach is reported at once.
     let first = load!(BuiltIn::<wire::Namespace>(PhantomData)).await;
-    if let Some(minor) = discovery::minor(shared).await {
+    let minor = discovery::minor(shared).await;
+    if let Some(minor) = minor {
         shared.translate(|translator| translator.set_kubernetes_minor(minor));
     }
     let definitions = load!(Definitions).await;
@@ -123,5 +159,5 @@ async fn list_all<'a>(
         (pods, ()) = join(load!(BuiltIn::<wire::Pod>(PhantomData)), chores::catch_up(shared)) => pods,
     };
     watches.push(pods);
-    watches
+    (watches, minor)
 }

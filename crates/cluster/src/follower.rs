@@ -1,17 +1,16 @@
 //! Lists one kind, then keeps up with it through dropped watches and server restarts.
 
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use muster_engine::Uid;
-use muster_translate::Object;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::connection::ApiError;
-use crate::list::list;
+use crate::known::Known;
+use crate::list::{PAGE_SIZE, list, present_version};
 use crate::shared::Shared;
 use crate::source::Source;
+use crate::takeover::Proof;
 use crate::watch::{Event, Watch};
 
 /// A watch from too old a version is accepted and only then fails, so one counts as sound after this long.
@@ -25,20 +24,21 @@ const REQUIRED_WATCH: Duration = Duration::from_secs(20);
 const OPTIONAL_WATCH: Duration = Duration::from_secs(60);
 /// Loading waits through so many errors for a kind that it can do without. A missed ElasticQuota would lift a limit.
 const TRIES_AT_LOAD: u32 = 6;
+/// The server sends a bookmark 2 s before a watch ends, so the shortest watch that gets one lasts this long.
+const PROVING_SECONDS: u64 = 3;
+/// A list of so many objects takes about as long as such a watch. A proof is not tried for longer than a list would take.
+const OBJECTS_PER_PROVING_WATCH: usize = 30_000;
 
 pub struct Follower<'a, S: Source> {
-    shared: &'a Shared<'a>,
-    source: S,
-    path: String,
-    /// Each object's UID, and the number of the last list that it was known at.
-    known: BTreeMap<S::Key, (Uid, u32)>,
-    lists: u32,
+    objects: Known<'a, S>,
     /// `None` when the kind must be listed.
     version: Option<String>,
     /// The next pause, while behind.
     pause: Option<Duration>,
     /// The pause that the server asked for with its last error.
     retry_after: Duration,
+    /// Set if the kind was listed before the takeover.
+    proof: Option<Proof>,
 }
 
 enum Listed {
@@ -51,42 +51,87 @@ enum Listed {
 
 impl<'a, S: Source> Follower<'a, S> {
     pub async fn load(shared: &'a Shared<'a>, source: S) -> Self {
-        let mut it = Self {
-            shared,
-            path: source.path(),
-            source,
-            known: BTreeMap::new(),
-            lists: 0,
-            version: None,
-            pause: None,
-            retry_after: Duration::ZERO,
-        };
-        loop {
-            match it.list().await {
-                Listed::Whole => return it,
-                Listed::Absent | Listed::Forbidden if !S::IS_REQUIRED => return it,
-                _ if !S::IS_REQUIRED && it.lists >= TRIES_AT_LOAD => return it,
-                _ => it.wait().await,
+        let objects = Known::new(shared, source);
+        let proof = shared.takeover.proof_owed();
+        let mut it = Self { objects, version: None, pause: None, retry_after: Duration::ZERO, proof };
+        it.list_to_load().await;
+        it
+    }
+
+    pub async fn keep_up(mut self) -> Infallible {
+        if let Some(_proof) = self.proof.take() {
+            let shared = self.objects.shared;
+            tokio::select! {
+                () = shared.takeover.comes() => {}
+                never = self.follow() => return never,
+            }
+            if !self.reaches_the_present().await {
+                self.list_to_load().await;
+            }
+        }
+        self.follow().await
+    }
+
+    async fn list_to_load(&mut self) {
+        for tries in 1.. {
+            match self.list().await {
+                Listed::Whole => return,
+                Listed::Absent | Listed::Forbidden if !S::IS_REQUIRED => return,
+                _ if !S::IS_REQUIRED && tries >= TRIES_AT_LOAD => return,
+                _ => self.wait().await,
             }
         }
     }
 
-    pub async fn keep_up(mut self) -> Infallible {
+    /// Watches until an event or a bookmark shows that nothing up to this moment is missing. A kind of one page is
+    /// listed sooner than that.
+    async fn reaches_the_present(&mut self) -> bool {
+        let (count, connection) = (self.objects.count(), &self.objects.shared.connection);
+        let Some(version) = self.version.as_mut().filter(|_| count > PAGE_SIZE) else { return false };
+        let number = |version: &str| version.parse::<u128>().ok();
+        let present = present_version(connection, &self.objects.path).await.ok();
+        // A server that is behind what has been read was restored from a backup.
+        let Some(present) = present.and_then(|it| number(&it)).filter(|it| Some(*it) >= number(version))
+        else {
+            return false;
+        };
+        for _ in 0..count.div_ceil(OBJECTS_PER_PROVING_WATCH) {
+            let Ok(mut watch) = Watch::open(connection, &self.objects.path, version, PROVING_SECONDS).await
+            else {
+                return false;
+            };
+            while let Ok(true) = watch.read(version, |event| self.objects.take(event)).await {
+                if number(version) >= Some(present) {
+                    self.catch_up();
+                    return true;
+                }
+            }
+        }
+        tracing::info!(
+            resource = self.objects.path,
+            "no bookmark has shown that the watch is current; listing again"
+        );
+        false
+    }
+
+    /// It may be cancelled and called again.
+    async fn follow(&mut self) -> Infallible {
         let mut absences = 0;
         loop {
-            let Some(version) = self.version.take() else {
+            if self.version.is_none() {
                 match self.list().await {
                     Listed::Whole => absences = 0,
                     Listed::Absent => {
-                        self.source.await_arrival(self.shared, FIRST_PAUSE * (1 << absences)).await;
+                        let Known { source, shared, .. } = &self.objects;
+                        source.await_arrival(shared, FIRST_PAUSE * (1 << absences)).await;
                         absences = (absences + 1).min(12);
                     }
                     Listed::Forbidden | Listed::Failed => self.wait().await,
                 }
                 continue;
-            };
+            }
             let started = Instant::now();
-            match self.watch(version).await {
+            match self.watch().await {
                 // A server or proxy that ends each watch at once must not cause a hot loop.
                 Ok(()) => tokio::time::sleep_until(started + FIRST_PAUSE).await,
                 Err(error) => {
@@ -101,28 +146,35 @@ impl<'a, S: Source> Follower<'a, S> {
         }
     }
 
-    async fn watch(&mut self, mut version: String) -> Result<(), ApiError> {
-        let result = async {
-            let longest = if S::IS_REQUIRED { REQUIRED_WATCH } else { OPTIONAL_WATCH };
-            let mut watch = Watch::open(&self.shared.connection, &self.path, &version, longest).await?;
-            match timeout(SOUND_AFTER, watch.run(&mut version, |event| self.take(event))).await {
-                Ok(result) => result,
-                Err(_) => {
-                    self.catch_up();
-                    watch.run(&mut version, |event| self.take(event)).await
-                }
+    async fn watch(&mut self) -> Result<(), ApiError> {
+        let longest = if S::IS_REQUIRED { REQUIRED_WATCH } else { OPTIONAL_WATCH }.as_secs();
+        // The length varies, so that the watches do not all reopen together.
+        let seconds = fastrand::u64(longest / 2..=longest);
+        let (Known { shared, path, .. }, version) =
+            (&self.objects, self.version.as_deref().unwrap_or_default());
+        let mut watch = Watch::open(&shared.connection, path, version, seconds).await?;
+        match timeout(SOUND_AFTER, self.read_to_end(&mut watch)).await {
+            Ok(result) => result,
+            Err(_) => {
+                self.catch_up();
+                self.read_to_end(&mut watch).await
             }
-        };
-        let result = result.await;
-        self.version = Some(version);
-        result
+        }
+    }
+
+    async fn read_to_end(&mut self, watch: &mut Watch) -> Result<(), ApiError> {
+        let version = self.version.get_or_insert_default();
+        while watch.read(version, |event| self.objects.take(event)).await? {}
+        Ok(())
     }
 
     async fn list(&mut self) -> Listed {
-        let (shared, path) = (self.shared, self.path.clone());
-        self.lists += 1;
-        let visit =
-            |item: Result<S::Object, _>| self.take(item.map_or_else(Event::Unreadable, Event::Changed));
+        let (shared, path) = (self.objects.shared, self.objects.path.clone());
+        self.version = None;
+        self.objects.begin_list();
+        let visit = |item: Result<S::Object, _>| {
+            self.objects.take(item.map_or_else(Event::Unreadable, Event::Changed))
+        };
         let listed = match list(&shared.connection, &path, visit).await {
             Ok(version) => {
                 self.version = Some(version);
@@ -135,43 +187,14 @@ impl<'a, S: Source> Follower<'a, S> {
                 return listed;
             }
         };
-        for (key, _) in self.known.extract_if(.., |_, (_, list)| *list != self.lists) {
-            self.source.put(shared, key, None);
-        }
+        self.objects.forget_unlisted();
         self.catch_up();
         listed
     }
 
-    fn take(&mut self, event: Event<S::Object>) {
-        let put = |key: &S::Key, object| self.source.put(self.shared, key.clone(), object);
-        match &event {
-            Event::Changed(object) => {
-                let key = S::Key::from(object.meta());
-                if self
-                    .known
-                    .insert(key.clone(), (object.uid(), self.lists))
-                    .is_some_and(|(uid, _)| uid != object.uid())
-                {
-                    put(&key, None);
-                }
-                put(&key, Some(object));
-            }
-            Event::Deleted(object) => {
-                let key = S::Key::from(object.meta());
-                self.known.remove(&key);
-                // Its last state may be news: a pod can succeed and be deleted in one write.
-                put(&key, Some(object));
-                put(&key, None);
-            }
-            Event::Unreadable(error) => {
-                tracing::error!(resource = self.path, %error, "skipped an unreadable object")
-            }
-        }
-    }
-
     fn fall_behind(&mut self, verb: &'static str, error: ApiError) {
         self.retry_after = error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER);
-        self.source.report(self.shared, Some((verb, error)));
+        self.objects.source.report(self.objects.shared, Some((verb, error)));
         self.pause = Some(self.pause.map_or(FIRST_PAUSE, |pause| (pause * 2).min(LONGEST_PAUSE)));
     }
 
@@ -183,7 +206,7 @@ impl<'a, S: Source> Follower<'a, S> {
 
     fn catch_up(&mut self) {
         if self.pause.take().is_some() {
-            self.source.report(self.shared, None);
+            self.objects.source.report(self.objects.shared, None);
         }
     }
 }

@@ -7,14 +7,16 @@ mod credentials;
 mod discovery;
 mod follow;
 mod follower;
+mod known;
 mod list;
 mod owners;
 mod shared;
 mod source;
+mod takeover;
 mod update;
 mod watch;
 
 pub use connection::{ApiError, ConnectError, Connection};
-pub use follow::{WATCHED, follow, load};
+pub use follow::{WATCHED, follow, follow_ahead, load};
 pub use list::list;
 pub use update::Update;

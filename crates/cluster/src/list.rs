@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::connection::{self, ApiError, Connection};
 
-const PAGE_SIZE: usize = 1000;
+pub const PAGE_SIZE: usize = 1000;
 /// The server gives up on a list after 60 s.
 const SILENCE_LIMIT: Duration = Duration::from_secs(65);
 
@@ -35,6 +35,16 @@ pub async fn list<T: DeserializeOwned>(
         }
         next_page = page.meta.next_page;
     }
+}
+
+/// The version that the kind has at this moment. Asking also has the server bring its watch cache up to that.
+pub async fn present_version(connection: &Connection, path: &str) -> Result<String, ApiError> {
+    #[derive(Deserialize)]
+    struct List {
+        metadata: ListMeta,
+    }
+    let body = connection.send(connection::get(&format!("{path}?limit=1"))?).await?;
+    Ok(serde_json::from_slice::<List>(&body).map_err(ApiError::transport)?.metadata.version)
 }
 
 #[derive(Deserialize, Default)]

@@ -10,6 +10,7 @@ use muster_translate::Translator;
 use tokio::sync::{Notify, watch};
 
 use crate::connection::Connection;
+use crate::takeover::Takeover;
 use crate::update::Update;
 
 pub(crate) struct Shared<'a> {
@@ -20,6 +21,7 @@ pub(crate) struct Shared<'a> {
     pub definitions: watch::Sender<Option<BTreeSet<Name>>>,
     /// Told whenever the translator has CEL to be run.
     pub has_chores: Notify,
+    pub takeover: Takeover,
 }
 
 impl<'a> Shared<'a> {
@@ -27,6 +29,7 @@ impl<'a> Shared<'a> {
         connection: Connection,
         translator: &'a Mutex<Translator>,
         sink: &'a (dyn Fn(Update) + Sync),
+        takeover: Takeover,
     ) -> Self {
         Self {
             connection,
@@ -34,6 +37,7 @@ impl<'a> Shared<'a> {
             sink,
             definitions: watch::Sender::new(Some(BTreeSet::new())),
             has_chores: Notify::new(),
+            takeover,
         }
     }
 

@@ -8,6 +8,8 @@ pub enum Update {
     /// All that follows from one change.
     Observed(Vec<Observed>),
     /// Sent once, when every kind has been listed.
+    Listed,
+    /// Sent once, after that, when no change from before the takeover is missing. Decisions may begin.
     Loaded,
     /// Changes to the resource are being missed, until [`Update::CaughtUp`].
     Behind {

@@ -35,14 +35,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// The watch lasts from half of `longest` to all of it, so that watches do not all reopen together.
     pub async fn open(
         connection: &Connection,
         path: &str,
         version: &str,
-        longest: Duration,
+        seconds: u64,
     ) -> Result<Self, ApiError> {
-        let seconds = fastrand::u64(longest.as_secs() / 2..=longest.as_secs());
         let query =
             format!("watch=1&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={version}");
         let response = connection.open(connection::get(&format!("{path}?{query}"))?);
@@ -50,27 +48,25 @@ impl Watch {
         Ok(Self { body, buffer: Vec::new(), ends: Instant::now() + Duration::from_secs(seconds) })
     }
 
-    /// Passes on events until the server ends the watch, and keeps `version` at the point to resume from.
-    /// It may be cancelled and called again.
-    pub async fn run<K: Object>(
+    /// Passes on the events that come next, and keeps `version` at the point to resume from. Returns false once the
+    /// server has ended the watch. It may be cancelled and called again.
+    pub async fn read<K: Object>(
         &mut self,
         version: &mut String,
         mut visit: impl FnMut(Event<K>),
-    ) -> Result<(), ApiError> {
-        loop {
-            let (seen, silence) = (self.buffer.len(), self.ends - Instant::now() + OVERDUE_AFTER);
-            if !connection::read_more(&mut self.body, &mut self.buffer, silence).await? {
-                return Ok(());
-            }
-            let Some(last_break) = self.buffer[seen..].iter().rposition(|byte| *byte == b'\n') else {
-                continue;
-            };
+    ) -> Result<bool, ApiError> {
+        let (seen, silence) = (self.buffer.len(), self.ends - Instant::now() + OVERDUE_AFTER);
+        if !connection::read_more(&mut self.body, &mut self.buffer, silence).await? {
+            return Ok(false);
+        }
+        if let Some(last_break) = self.buffer[seen..].iter().rposition(|byte| *byte == b'\n') {
             let lines = str::from_utf8(&self.buffer[..seen + last_break]).map_err(ApiError::transport)?;
             for line in lines.lines().filter(|line| !line.trim().is_empty()) {
                 event(line, version)?.into_iter().for_each(&mut visit);
             }
             self.buffer.drain(..=seen + last_break);
         }
+        Ok(true)
     }
 }
 

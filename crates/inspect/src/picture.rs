@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::{PodGroupStatus, QueueStatus};
 use muster_engine::*;
-use muster_testbed::Objects;
 use muster_translate::{Catalog, Kind, Observed, Seal, Stored, StoredGroup, Translator, resources_in};
 use serde_json::Value;
 

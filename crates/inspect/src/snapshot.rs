@@ -32,7 +32,7 @@ impl Snapshot {
         engine.set_explaining(false);
         // What the engine would admit beside only some of the cluster's pods says nothing.
         engine.set_paused(!extent.is_whole());
-        picture.objects.list().for_each(|fact| engine.apply(fact));
+        picture.objects.clone().into_facts().for_each(|fact| engine.apply(fact));
         for _ in 0..MOST_DECISIONS {
             engine.decide(now);
             if engine.deadline().is_none_or(|deadline| deadline > now) {

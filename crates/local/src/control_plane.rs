@@ -27,6 +27,8 @@ pub struct Settings {
     pub api_server_flags: Vec<String>,
     /// The same, for kube-controller-manager.
     pub controller_flags: Vec<String>,
+    /// How often etcd tells a watch that nothing has changed. An etcd older than 3.4.31 cannot be asked.
+    pub progress_interval: Option<Duration>,
     /// Whether pods are given service account tokens. That needs the controller manager.
     pub service_accounts: bool,
     /// The objects to start with.
@@ -104,6 +106,9 @@ impl ControlPlane {
             "--listen-peer-urls",
             &peers,
         ]);
+        // An etcd that no longer has the setting passes over a variable, and would refuse a flag.
+        let interval = settings.progress_interval.map(|it| format!("{}ms", it.as_millis()));
+        etcd.envs(interval.map(|it| ("ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL", it)));
         let etcd = Process::spawn(&mut etcd, &file("etcd.log"))?;
 
         let secret = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());

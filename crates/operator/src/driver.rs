@@ -1,6 +1,5 @@
 //! The thread that owns the engine. It takes in messages, lets the engine decide, and starts writes.
 
-use std::collections::BTreeSet;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -12,6 +11,7 @@ use crate::backlog::Backlog;
 use crate::call::{Answer, Call, Caller};
 use crate::election::Mandate;
 use crate::forecaster::Forecaster;
+use crate::lag::Lag;
 use crate::metrics::QueueSeries;
 use crate::reconcile::{Event, Reconcilers, Subject, Write};
 use crate::usage_series::UsageSeries;
@@ -64,6 +64,7 @@ impl Outbox {
 }
 
 pub struct Driver {
+    lag: Lag,
     engine: Engine,
     reconcilers: Reconcilers,
     outbox: Outbox,
@@ -76,8 +77,6 @@ pub struct Driver {
     /// Of the last step.
     round_trip: Duration,
     writes_in_flight: usize,
-    behind: BTreeSet<&'static str>,
-    loaded: bool,
     draining: bool,
 }
 
@@ -87,6 +86,7 @@ impl Driver {
         outbox: Outbox,
         reconcilers: Reconcilers,
         annotator: steps::Annotator,
+        lag: Lag,
     ) -> Self {
         Self {
             engine,
@@ -100,25 +100,21 @@ impl Driver {
             steps_in_flight: 0,
             round_trip: Duration::ZERO,
             writes_in_flight: 0,
-            behind: BTreeSet::new(),
-            loaded: false,
+            lag,
             draining: false,
         }
     }
 
-    pub fn run(mut self, inbox: &Receiver<Message>) {
+    /// `cluster` is all that there is.
+    pub fn run(&mut self, cluster: impl Iterator<Item = Observed>, inbox: &Receiver<Message>) {
         // Time passes as the monotonic clock says, so setting the wall clock cannot expire anything.
         let (epoch, started) = (to_time(jiff::Timestamp::now()), Instant::now());
         let clock = || epoch + started.elapsed();
+        cluster.for_each(|observed| self.observe(observed, epoch));
+        self.outbox.caller.health.set_taking_over(false);
+        tracing::info!("loaded the cluster; scheduling");
+        let mut first = None;
         loop {
-            if self.is_saturated() {
-                std::thread::sleep((self.round_trip / 8).min(LONGEST_GATHERING));
-            }
-            let pause = self.deadline().map_or(Duration::from_secs(3600), |deadline| deadline.since(clock()));
-            let first = match inbox.recv_timeout(pause) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                received => received.ok(),
-            };
             let now = clock();
             for message in first.into_iter().chain(inbox.try_iter()).take(MAX_MESSAGES_PER_DECISION) {
                 if matches!(message, Message::Abort) {
@@ -126,45 +122,41 @@ impl Driver {
                 }
                 self.take(message, now);
             }
-            if self.loaded {
-                self.decide(clock());
-                self.start_steps(clock());
-                self.start_writes(clock());
-                self.start_plays(clock());
-            }
+            self.decide(clock());
+            self.start_steps(clock());
+            self.start_writes(clock());
+            self.start_plays(clock());
             if self.draining && !self.engine.has_steps() && self.writes_in_flight == 0 {
                 return;
             }
+            if self.is_saturated() {
+                std::thread::sleep((self.round_trip / 8).min(LONGEST_GATHERING));
+            }
+            let pause = self.deadline().map_or(Duration::from_secs(3600), |deadline| deadline.since(clock()));
+            first = match inbox.recv_timeout(pause) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                received => received.ok(),
+            };
+        }
+    }
+
+    fn observe(&mut self, observed: Observed, now: Time) {
+        match observed {
+            Observed::Fact(fact) => self.engine.apply(fact),
+            Observed::Stored(stored) => self.reconcilers.observe(stored, now),
         }
     }
 
     fn take(&mut self, message: Message, now: Time) {
-        let caller = &self.outbox.caller;
         match message {
             Message::Update(Update::Observed(observed)) => {
-                for observed in observed {
-                    match observed {
-                        Observed::Fact(fact) => self.engine.apply(fact),
-                        Observed::Stored(stored) => self.reconcilers.observe(stored, now),
-                    }
-                }
+                observed.into_iter().for_each(|it| self.observe(it, now))
             }
-            Message::Update(Update::Loaded) => {
-                self.loaded = true;
-                caller.health.set_serving(true);
-                tracing::info!("loaded the cluster; scheduling");
-            }
+            Message::Update(Update::Listed | Update::Loaded) => {}
             Message::Update(Update::Behind { resource, verb, error }) => {
-                self.behind.insert(resource);
-                caller.count_error(verb, resource, &error);
-                caller
-                    .health
-                    .report(resource, format!("cannot {verb} {resource}, so admitting nothing: {error}"));
+                self.lag.fall_behind(resource, verb, &error)
             }
-            Message::Update(Update::CaughtUp { resource }) => {
-                self.behind.remove(resource);
-                caller.health.clear(resource);
-            }
+            Message::Update(Update::CaughtUp { resource }) => self.lag.catch_up(resource),
             Message::Stepped(ticket, outcome, round_trip) => {
                 self.round_trip = round_trip;
                 self.steps_in_flight -= 1;
@@ -184,7 +176,7 @@ impl Driver {
 
     fn decide(&mut self, now: Time) {
         let metrics = &self.outbox.caller.metrics;
-        self.engine.set_paused(self.draining || !self.behind.is_empty());
+        self.engine.set_paused(self.draining || self.lag.is_behind());
         metrics.decision_duration.observe_closure_duration(|| self.engine.decide(now));
 
         for notice in self.engine.take_notices() {
@@ -289,13 +281,12 @@ impl Driver {
             self.forecast_due_at(),
             writes.map(|due| due + lateness),
         ];
-        deadlines.into_iter().flatten().min().filter(|_| self.loaded)
+        deadlines.into_iter().flatten().min()
     }
 }
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.behind.iter().for_each(|resource| self.outbox.caller.health.clear(resource));
         self.outbox.caller.metrics.step_down();
     }
 }

@@ -10,11 +10,14 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use muster_cluster::ApiError;
 use serde_json::json;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::call::{Call, Caller};
 
 pub const LEASE: &str = "muster";
+/// A standby reads the Lease this often. A watch would need a right that earlier roles lack.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// The right to write. It runs out unless the Lease is renewed, even in a process that was frozen.
 #[derive(Clone, Default)]
@@ -34,6 +37,28 @@ impl Mandate {
     }
 }
 
+/// Where a replica stands in the election.
+#[derive(Clone, Default)]
+pub enum Standing {
+    #[default]
+    Unknown,
+    Standby,
+    Leader(Tenure),
+}
+
+#[derive(Clone, Default)]
+pub struct Tenure {
+    pub mandate: Mandate,
+    /// When the Lease had last been renewed before this replica took it. Only the count of past use rests on it.
+    pub unattended_since: Option<jiff::Timestamp>,
+}
+
+impl Standing {
+    pub fn tenure(&self) -> Option<&Tenure> {
+        if let Self::Leader(tenure) = self { Some(tenure) } else { None }
+    }
+}
+
 pub struct Election {
     caller: Caller,
     collection: String,
@@ -42,8 +67,7 @@ pub struct Election {
     /// The Lease as last read or written, and when it was first seen so.
     seen: Option<(Lease, Instant)>,
     /// When the Lease had last been renewed before this replica last took or renewed it.
-    /// Only the count of past use rests on it.
-    pub renewed_at: Option<jiff::Timestamp>,
+    renewed_at: Option<jiff::Timestamp>,
 }
 
 impl Election {
@@ -57,9 +81,18 @@ impl Election {
         self.duration * 2 / 3
     }
 
-    /// Stands by until this replica holds the Lease.
-    pub async fn acquire(&mut self) -> Mandate {
-        let mut announced = false;
+    /// Stands by until this replica holds the Lease, and then renews it. Returns when it is lost.
+    pub async fn stand(&mut self, standing: &watch::Sender<Standing>) {
+        let mandate = self.acquire(standing).await;
+        tracing::info!(identity = self.identity, "leading");
+        standing.send_replace(Standing::Leader(Tenure {
+            mandate: mandate.clone(),
+            unattended_since: self.renewed_at,
+        }));
+        self.hold(&mandate).await
+    }
+
+    async fn acquire(&mut self, standing: &watch::Sender<Standing>) -> Mandate {
         loop {
             let asked_at = Instant::now();
             match self.try_to_hold().await {
@@ -71,19 +104,21 @@ impl Election {
                 }
                 Ok(false) => {
                     self.caller.health.clear(LEASE);
-                    self.caller.health.set_serving(true);
-                    if !std::mem::replace(&mut announced, true) {
+                    if matches!(standing.send_replace(Standing::Standby), Standing::Unknown) {
                         tracing::info!(leader = self.holder(), "standing by");
                     }
                 }
-                Err(error) => self.caller.health.report(LEASE, format!("cannot take Lease {LEASE}: {error}")),
+                Err(error) => {
+                    self.caller.health.report(LEASE, format!("cannot take Lease {LEASE}: {error}"));
+                    sleep((self.duration / 15).min(Duration::from_secs(1))).await;
+                }
             }
-            sleep((self.duration / 15).min(Duration::from_secs(1))).await;
+            sleep(LOOK_EVERY).await;
         }
     }
 
     /// Renews the Lease. Returns when it is lost, or could not be renewed in time.
-    pub async fn hold(&mut self, mandate: &Mandate) {
+    async fn hold(&mut self, mandate: &Mandate) {
         let period = self.duration * 2 / 15;
         while let Some(until) = mandate.until().filter(|_| mandate.is_valid()) {
             let renewal = async {

@@ -15,14 +15,19 @@ pub struct Health {
 
 #[derive(Default)]
 struct State {
-    /// It leads with the cluster loaded, or stands by.
-    serving: bool,
+    is_listed: bool,
+    /// It has the Lease, and may not decide yet.
+    is_taking_over: bool,
     problems: BTreeMap<&'static str, String>,
 }
 
 impl Health {
-    pub fn set_serving(&self, serving: bool) {
-        self.state().serving = serving;
+    pub fn set_listed(&self, is_listed: bool) {
+        self.state().is_listed = is_listed;
+    }
+
+    pub fn set_taking_over(&self, is_taking_over: bool) {
+        self.state().is_taking_over = is_taking_over;
     }
 
     pub fn report(&self, subject: &'static str, problem: String) {
@@ -40,7 +45,7 @@ impl Health {
     /// The error has a line for each problem.
     pub fn readiness(&self) -> Result<(), String> {
         let state = self.state();
-        match (state.problems.is_empty(), state.serving) {
+        match (state.problems.is_empty(), state.is_listed && !state.is_taking_over) {
             (true, true) => Ok(()),
             (true, false) => Err("starting\n".into()),
             (false, _) => Err(state.problems.values().map(|problem| format!("{problem}\n")).collect()),

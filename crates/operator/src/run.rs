@@ -1,16 +1,18 @@
-//! Starts the operator, and runs one term after another as leader.
+//! Starts the operator, and runs one term after another.
 
 use std::sync::Arc;
 
 use muster_cluster::Connection;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Caller;
-use crate::election::{Election, Mandate};
+use crate::election::{Election, Standing, Tenure};
 use crate::metrics::Metrics;
-use crate::{Error, Options, permissions, preflight, server, term};
+use crate::term::Term;
+use crate::{Error, Options, permissions, preflight, server};
 
 /// Runs the operator until `stop` is cancelled.
 pub async fn run(connection: Connection, options: Options, stop: CancellationToken) -> Result<(), Error> {
@@ -43,25 +45,24 @@ pub async fn run(connection: Connection, options: Options, stop: CancellationTok
 async fn serve_terms(caller: &Caller, options: &Options, stop: &CancellationToken) -> Result<(), Error> {
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let identity = format!("{host}_{:08x}", fastrand::u32(..));
+    let term = Term { caller, options, identity: &identity, stop };
     if !options.leader_elect {
-        return term::lead(caller, options, &identity, Mandate::default(), None, stop).await;
+        return term.serve(&watch::Sender::new(Standing::Leader(Tenure::default()))).await;
     }
 
     let mut election =
         Election::new(caller.clone(), &options.namespace, identity.clone(), options.lease_duration);
-    let mut result = Ok(());
-    while let Some(mandate) = stop.run_until_cancelled(election.acquire()).await {
-        tracing::info!(identity, "leading");
-        let unattended_since = election.renewed_at;
+    let result = loop {
+        let standing = watch::Sender::default();
         tokio::select! {
-            () = election.hold(&mandate) => tracing::warn!("lost the Lease; no longer writing"),
-            ended = term::lead(caller, options, &identity, mandate.clone(), unattended_since, stop) => {
-                mandate.end_at(Instant::now());
-                result = ended;
-                break;
+            () = election.stand(&standing) => tracing::warn!("lost the Lease; no longer writing"),
+            ended = term.serve(&standing) => {
+                standing.borrow().tenure().inspect(|it| it.mandate.end_at(Instant::now()));
+                break ended;
             }
         }
-    }
+        caller.metrics.leader.set(0);
+    };
     if let Err(error) = election.release().await {
         tracing::warn!(%error, "cannot release the Lease; it will expire");
     }

@@ -3,7 +3,6 @@
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use muster_cluster::ApiError;
-use muster_translate::Seal;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde_json::json;
 
@@ -13,7 +12,7 @@ pub const SECRET: &str = "muster-seal";
 const FIELD: &str = "key";
 
 /// Reads the key, or makes it. An earlier chart may have left the Secret there, and empty.
-pub async fn load(caller: &Caller, namespace: &str) -> Result<Seal, ApiError> {
+pub async fn load(caller: &Caller, namespace: &str) -> Result<Vec<u8>, ApiError> {
     let collection = format!("/api/v1/namespaces/{namespace}/secrets");
     let path = format!("{collection}/{SECRET}");
     let mut secret = match caller.read::<Secret>(Call::get("secrets", path.clone())).await {
@@ -22,18 +21,18 @@ pub async fn load(caller: &Caller, namespace: &str) -> Result<Seal, ApiError> {
     };
     let data = secret.data.get_or_insert_default();
     if let Some(key) = data.get(FIELD).filter(|key| !key.0.is_empty()) {
-        return Ok(Seal::new(&key.0));
+        return Ok(key.0.clone());
     }
 
     let mut key = vec![0; 32];
     SystemRandom::new()
         .fill(&mut key)
         .map_err(|_| ApiError::Transport("the system gave no random bytes".into()))?;
-    let seal = Seal::new(&key);
-    data.insert(FIELD.into(), ByteString(key));
+
+    data.insert(FIELD.into(), ByteString(key.clone()));
     let call = match secret.metadata.name.replace(SECRET.into()) {
         Some(_) => Call::update("secrets", path, json!(secret)),
         None => Call::create("secrets", collection, json!(secret)),
     };
-    caller.send(call).await.map(|_| seal)
+    caller.send(call).await.map(|_| key)
 }

@@ -7,12 +7,10 @@
 pub mod checker;
 mod claim_controller;
 mod hardware;
-mod objects;
 pub mod play;
 pub mod scenario;
 mod server;
 mod testbed;
 
-pub use objects::Objects;
 pub use server::{Kubelets, Refused, Server};
 pub use testbed::{Observer, Restless, Statuses, Testbed, Watch};

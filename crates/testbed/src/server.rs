@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
 
-use crate::objects::Objects;
-
 #[derive(Clone, Default)]
 pub struct Server {
     pub objects: Objects,

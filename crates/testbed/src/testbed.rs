@@ -320,7 +320,7 @@ impl<O: Observer> Testbed<O> {
         engine.set_half_life(self.half_life);
         engine.set_probation(self.probation);
         engine.set_unattended_since(Some(self.decided_at));
-        for mut fact in self.server.objects.list() {
+        for mut fact in self.server.objects.clone().into_facts() {
             (self.distort)(&mut fact);
             engine.apply(fact);
         }

@@ -20,7 +20,7 @@ fn sleeper(name: &str, user: &str, gpus: u32, seconds: u32) -> Value {
 }
 
 impl Cluster {
-    async fn muster_says(&self, arguments: &[&str]) -> Result<String> {
+    pub async fn muster_says(&self, arguments: &[&str]) -> Result<String> {
         let mut command = muster_command(arguments);
         command.env("KUBECONFIG", self.plane.kubeconfig());
         let output = output(command).await?;

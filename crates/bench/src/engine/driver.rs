@@ -1,5 +1,7 @@
 //! Puts a made-up cluster on the testbed.
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 use muster_engine::*;
 use muster_testbed::Testbed;
@@ -145,6 +147,12 @@ impl Driver {
         (0..size).map(pod).collect()
     }
 
+    /// Gives the facts to the engine alone, and settles.
+    pub fn admit(&mut self, facts: Vec<Fact>) -> usize {
+        facts.into_iter().for_each(|fact| self.testbed.engine.apply(fact));
+        self.settle()
+    }
+
     /// Lets a millisecond pass, and lets every step succeed. Returns how many there were.
     pub fn settle(&mut self) -> usize {
         self.testbed.now.0 += 1;
@@ -158,6 +166,13 @@ impl Driver {
         settled.expect("the benchmark's cluster is sound");
         self.written.len() - before
     }
+}
+
+/// It is never inlined, so that a profile can tell what is timed from what prepares it.
+#[inline(never)]
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let started = Instant::now();
+    (work(), started.elapsed())
 }
 
 pub fn identity(app: &str, index: usize) -> Shared<Identity> {

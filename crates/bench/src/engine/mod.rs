@@ -13,7 +13,6 @@ use workloads::{Event, admission, event, large_gang, large_job, reclaim};
 
 use crate::samples::Samples;
 
-const NODES: [usize; 2] = [500, 5000];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,10 +22,13 @@ pub struct Arguments {
     /// Run only the workloads whose title has this in it.
     #[arg(long, default_value = "")]
     only: String,
+    /// The two sizes of cluster.
+    #[arg(long, num_args = 2, default_values_t = [500, 5000])]
+    nodes: Vec<usize>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    println!("| Workload, µs | 500 nodes | 5,000 nodes | Ratio |\n|---|---|---|---|");
+    println!("| Workload, µs | {} nodes | {} nodes | Ratio |\n|---|---|---|---|", arguments.nodes[0], arguments.nodes[1]);
     let in_a_block = Layout {
         topology: Topology { required: vec!["block".into()], preferred: vec!["rack".into()] },
         ..Layout::default()
@@ -109,9 +111,9 @@ impl Arguments {
     }
 
     fn row(&self, title: &str, measure: impl Fn(usize) -> Result<Duration>) -> Result<()> {
-        let mut samples = NODES.map(|_| Samples::default());
+        let mut samples = <[Samples; 2]>::default();
         for _ in (0..self.rounds).filter(|_| title.contains(&self.only)) {
-            for (nodes, samples) in NODES.into_iter().zip(&mut samples) {
+            for (nodes, samples) in self.nodes.iter().copied().zip(&mut samples) {
                 samples.push(measure(nodes)?.as_secs_f64() * 1e6);
             }
         }

@@ -1,11 +1,11 @@
 //! What the engine is timed on. Each checks that the engine did what it is timed for.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use muster_engine::*;
 
-use super::driver::{Driver, Gang, QUEUES, gpu, identity};
+use super::driver::{Driver, Gang, QUEUES, gpu, identity, timed};
 
 const PODS_PER_NODE: usize = 30;
 const GANG_SIZES: [usize; 6] = [1, 2, 4, 8, 16, 32];
@@ -25,10 +25,8 @@ pub fn admission(nodes: usize, layout: &Layout) -> Result<Duration> {
     }
 
     driver.testbed.deliver_all();
-    let (started, pods) = (Instant::now(), facts.len());
-    facts.into_iter().for_each(|fact| driver.testbed.engine.apply(fact));
-    let bound = driver.settle();
-    let elapsed = started.elapsed();
+    let pods = facts.len();
+    let (bound, elapsed) = timed(|| driver.admit(facts));
     ensure!(bound * 100 >= pods * 95, "only {bound} of {pods} pods were bound");
     Ok(elapsed / bound as u32)
 }
@@ -43,9 +41,7 @@ pub fn large_job(nodes: usize, layout: &Layout) -> Result<Duration> {
     ensure!(driver.settle() == 32, "the first job was not bound");
 
     let facts = driver.facts(Gang { layout: layout.clone(), ..Gang::of(1024, 8) });
-    let started = Instant::now();
-    facts.into_iter().for_each(|fact| driver.testbed.engine.apply(fact));
-    let (bound, elapsed) = (driver.settle(), started.elapsed());
+    let (bound, elapsed) = timed(|| driver.admit(facts));
     ensure!(bound == 1024, "only {bound} of 1024 pods were bound");
     Ok(elapsed)
 }
@@ -91,15 +87,16 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     }
     ensure!(driver.settle() == 0, "the backlog did not wait");
 
-    let started = Instant::now();
-    for _ in 0..EVENTS {
+    let one_event = |_| {
         driver.apply(Vec::from_iter(last.map(|uid| Fact::Pod(uid, None))));
         ensure!(driver.settle() == 0, "a gang started in the room of one pod");
         driver.submit(job.clone());
         ensure!(driver.settle() == 1, "the room was not used");
         last = driver.written.pop();
-    }
-    Ok(started.elapsed() / EVENTS)
+        Ok(())
+    };
+    let (result, elapsed) = timed(|| (0..EVENTS).try_for_each(one_event));
+    result.map(|()| elapsed / EVENTS)
 }
 
 /// The time from the facts of a gang of 512 GPUs to its last step: a Binding, or the deletion of a borrower's job.
@@ -117,11 +114,11 @@ pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
     let facts = driver.facts(Gang { queue: Some("owed".into()), ..Gang::of(64, 8) });
 
     driver.apply(facts);
-    let started = Instant::now();
-    let mut steps = driver.settle();
-    driver.testbed.now.0 += 1000;
-    steps += driver.settle();
-    let elapsed = started.elapsed();
+    let (steps, elapsed) = timed(|| {
+        let at_once = driver.settle();
+        driver.testbed.now.0 += 1000;
+        at_once + driver.settle()
+    });
     // Each victim is marked and then deleted, and has from 1 to 4 GPUs.
     ensure!(
         if full { (2 * 128..=2 * 512).contains(&steps) } else { steps == 64 },
@@ -155,9 +152,10 @@ pub fn large_gang(pods: usize, nodes: usize, apart: bool) -> Result<(Duration, u
     let facts = driver.facts(Gang { relations: Shared::new(relations), ..Gang::of(pods, 1) });
 
     driver.apply(facts);
-    let (started, checks) = (Instant::now(), driver.testbed.engine.node_checks());
-    ensure!(driver.settle() == pods, "the gang did not start");
-    Ok((started.elapsed() / pods as u32, driver.testbed.engine.node_checks() - checks))
+    let checks = driver.testbed.engine.node_checks();
+    let (bound, elapsed) = timed(|| driver.settle());
+    ensure!(bound == pods, "the gang did not start");
+    Ok((elapsed / pods as u32, driver.testbed.engine.node_checks() - checks))
 }
 
 /// With one-pod jobs, in equal numbers of each of the sizes, which fall.

@@ -34,9 +34,10 @@ impl Engine {
         self.takeover.unattended_since = time;
     }
 
-    pub(super) fn put_usage(&mut self, queue: Name, record: Result<Box<UsageRecord>, Name>) {
+    pub(super) fn put_usage(&mut self, queue: Name, record: Option<Result<Box<UsageRecord>, Name>>) {
         if !self.world.is_loaded() {
-            self.takeover.records.insert(queue, record);
+            self.takeover.records.remove(&queue);
+            self.takeover.records.extend(record.map(|record| (queue, record)));
         }
     }
 

@@ -161,9 +161,8 @@ impl Group {
 
     /// Returns whether the group needs a review. The stored run counts only while the cluster `is_loading`.
     pub fn put_object(&mut self, mut object: Option<GroupObject>, is_loading: bool) -> bool {
-        if let Some(object) = &mut object {
-            let earlier = || self.object.as_mut()?.record.take();
-            object.record = if is_loading { object.record.take().or_else(earlier) } else { None };
+        if let Some(object) = object.as_mut().filter(|_| !is_loading) {
+            object.record = None;
         }
         let has_changed = self.object != object || object.is_none();
         self.object = object;

@@ -16,7 +16,7 @@ pub enum Fact {
     Budget(ObjectKey, Option<DisruptionBudget>),
     Queue(Name, Option<QueueSpec>),
     /// What a Queue's status has stored, or why that cannot be used. It counts only before the first decision.
-    Usage(Name, Result<Box<UsageRecord>, Name>),
+    Usage(Name, Option<Result<Box<UsageRecord>, Name>>),
     Node(Name, Option<Node>),
     Booking(Name, Option<Box<BookingObject>>),
     Storage(StorageFact),

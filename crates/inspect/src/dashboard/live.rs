@@ -73,6 +73,7 @@ impl Live {
             Update::Observed(observed) => {
                 observed.into_iter().for_each(|it| self.followed().picture.observe(it))
             }
+            Update::Listed => {}
             Update::Loaded => _ = loading.try_send(Ok(())),
             Update::Behind { resource, verb, error } => {
                 let trouble = match error.code() {

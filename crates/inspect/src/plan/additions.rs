@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_testbed::Objects;
+use muster_engine::Objects;
 use serde_json::{Value, json};
 
 use super::manifests::Manifest;

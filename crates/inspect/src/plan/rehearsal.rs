@@ -59,7 +59,7 @@ impl Rehearsal {
     pub fn of(picture: &Picture, extent: &Extent, half_life: Duration) -> Result<Self> {
         let mut testbed = Testbed::new(to_time(jiff::Timestamp::now()), Evictions::default());
         testbed.set_half_life(half_life);
-        picture.objects.list().for_each(|fact| testbed.put(fact));
+        picture.objects.clone().into_facts().for_each(|fact| testbed.put(fact));
         if !extent.is_whole() {
             testbed.engine.set_paused(true);
             testbed.settle()?;

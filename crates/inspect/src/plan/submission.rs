@@ -1,8 +1,7 @@
 //! Turns manifests into the facts that the engine would get, were they applied.
 
 use anyhow::{Context, Result, bail};
-use muster_engine::{Fact, GroupId, Uid};
-use muster_testbed::Objects;
+use muster_engine::{Fact, GroupId, Objects, Uid};
 use muster_translate::{Kind, Translator, uid_text, wire, workloads};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -6,7 +6,6 @@ use muster_engine::*;
 
 use super::cluster::Cluster;
 use super::history::{GroupHistory, STAMP_LEAD};
-use crate::objects::Objects;
 use crate::testbed::Statuses;
 
 /// The manual's figures: the longest grace period on booked nodes, and how long before that an eviction begins.

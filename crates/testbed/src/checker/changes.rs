@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use muster_engine::*;
 
 use super::cluster::{group_of, is_live, is_waiting, takes_room};
-use crate::objects::Objects;
 
 #[derive(Clone, Default)]
 pub struct Changes {

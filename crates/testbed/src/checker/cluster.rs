@@ -6,8 +6,6 @@ use muster_engine::*;
 
 use crate::hardware::driver_of;
 
-use crate::objects::Objects;
-
 /// A resource that a queue may limit: on the nodes of one pool, or overall.
 pub type Item = (Option<Shared<Selector>>, Resource);
 

@@ -9,7 +9,6 @@ use muster_engine::*;
 use super::cluster::{Cluster, is_live, takes_room};
 use super::verdicts::Promise::{RunningWorkIsSafe, SafeToKill, TrueReasons};
 use super::verdicts::Verdicts;
-use crate::objects::Objects;
 
 /// The manual's figure: how long Muster waits for a suspended job's pods, beyond their grace period.
 const WAITS_FOR_PODS: Duration = Duration::from_secs(120);

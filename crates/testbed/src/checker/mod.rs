@@ -49,7 +49,6 @@ use self::plans::{OpenPlans, Plan};
 use self::reservations::Interval;
 use self::spares::Spares;
 use self::starvation::Starvation;
-use crate::objects::Objects;
 use crate::testbed::{Observer, Statuses};
 
 /// The manual's figures for a node whose kubelet keeps rejecting pods.

@@ -12,7 +12,6 @@ use super::guarantees::PROMPT;
 use super::moment::Moment;
 use super::verdicts::Promise::RunningWorkIsSafe;
 use super::verdicts::Verdicts;
-use crate::objects::Objects;
 
 pub struct Plan<'a> {
     pub moment: &'a Moment<'a>,

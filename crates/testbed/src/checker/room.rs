@@ -11,7 +11,6 @@ use super::cluster::*;
 use super::devices::{self, LEAST_SHARE};
 use super::layouts::{self, Tie};
 use crate::hardware::{SHAREABLE, driver_of, gpu};
-use crate::objects::Objects;
 
 /// A search that has tried so many nodes gives no answer.
 const BUDGET: u32 = 20_000;

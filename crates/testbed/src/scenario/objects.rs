@@ -5,7 +5,6 @@ use std::time::Duration;
 use muster_engine::*;
 
 use crate::hardware::{CARD_MEMORY, compute, gpu, of_model};
-use crate::objects::Objects;
 use crate::server::Refused;
 
 pub const NAMESPACE: &str = "ns";

@@ -16,14 +16,13 @@ pub struct Groups(BTreeMap<GroupId, (GroupObject, Vec<Owner>)>);
 
 impl Translator {
     pub(super) fn put_group(&mut self, id: &GroupId, object: Option<(GroupObject, Vec<Owner>)>) -> Fact {
-        let Some((mut object, owners)) = object else {
+        let Some(object) = object else {
             self.groups.0.remove(id);
             self.set_topics(Reader::Group(id.clone()), Vec::new());
             return Fact::Group(id.clone(), None);
         };
-        let record = object.record.take();
-        self.groups.0.insert(id.clone(), (object, owners));
-        Fact::Group(id.clone(), self.derive_group(id).map(|object| GroupObject { record, ..object }))
+        self.groups.0.insert(id.clone(), object);
+        Fact::Group(id.clone(), self.derive_group(id))
     }
 
     pub(super) fn reevaluate_group(&mut self, id: &GroupId) {

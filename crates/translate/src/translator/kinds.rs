@@ -102,14 +102,12 @@ kind!(PriorityClass, "apis/scheduling.k8s.io/v1", "priorityclasses", Name, |name
 kind!(Queue, MUSTER, "queues", Name, |name, it, translator| {
     let status = it.and_then(|it| QueueStatus::deserialize(&it.status).ok());
     let spec = it.map(|it| (queue::spec(it, status.as_ref()), it));
-    if it.is_some_and(|it| !it.status.is_null()) && !translator.queues.is_own(&name) {
-        let stored = status
-            .as_ref()
-            .and_then(|it| it.usage.as_ref())
-            .ok_or("status.usage: is missing, as it is after an upgrade".to_owned());
-        translator
-            .emit(Fact::Usage(name.clone(), stored.and_then(usage::read).map(Box::new).map_err(Name::from)));
-    }
+    let record = it.filter(|it| !it.status.is_null()).map(|_| {
+        let stored = status.as_ref().and_then(|it| it.usage.as_ref());
+        let stored = stored.ok_or("status.usage: is missing, as it is after an upgrade".to_owned());
+        stored.and_then(usage::read).map(Box::new).map_err(Name::from)
+    });
+    translator.emit(Fact::Usage(name.clone(), record));
     let stored = it.map(|it| StoredStatus::of(&it.metadata, status));
     translator.effects.push(Observed::Stored(Stored::Queue(name.clone(), stored.map(Box::new))));
     translator.queues.put_own(name, spec)

@@ -46,10 +46,6 @@ impl Queues {
         Fact::Queue(name.clone(), spec)
     }
 
-    pub fn is_own(&self, name: &Name) -> bool {
-        self.own.contains_key(name)
-    }
-
     /// The queue that Muster keeps by itself gives way, until someone edits it.
     pub fn put_own(&mut self, name: Name, queue: Option<(QueueSpec, &wire::Queue)>) -> Fact {
         self.own.remove(&name);

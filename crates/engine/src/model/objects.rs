@@ -1,8 +1,14 @@
 //! What an API server holds, in the form in which the engine is told of it.
+//!
+//! Invariant: nothing is left of an object's earlier states, so an engine that is given these has seen a fresh list.
 
 use std::collections::BTreeMap;
 
-use muster_engine::*;
+use super::{
+    Aliases, BookingObject, DeviceClaim, DeviceClass, DeviceFact, DeviceSelector, DisruptionBudget, Fact,
+    GroupId, GroupObject, Job, Name, Namespace, Node, ObjectKey, Pod, PriorityClass, QueueSpec, Resource,
+    Slice, StorageFact, TaintRule, Uid, UsageRecord, Verdicts, Volume, VolumeClaim,
+};
 
 #[derive(Clone, Default)]
 pub struct Objects {
@@ -47,7 +53,7 @@ impl Objects {
             Fact::PriorityClass(name, it) => put(&mut self.priority_classes, name, it),
             Fact::Budget(key, it) => put(&mut self.budgets, key, it),
             Fact::Queue(name, it) => put(&mut self.queues, name, it),
-            Fact::Usage(name, it) => put(&mut self.usage, name, Some(it)),
+            Fact::Usage(name, it) => put(&mut self.usage, name, it),
             Fact::Node(name, it) => put(&mut self.nodes, name, it),
             Fact::Booking(name, it) => put(&mut self.bookings, name, it),
             Fact::Storage(fact) => self.apply_storage(fact),
@@ -84,38 +90,38 @@ impl Objects {
 
     fn apply_storage(&mut self, fact: StorageFact) {
         let global = |name: &Name| (Name::default(), name.clone());
-        let key = match fact {
+        let (kind, key, exists) = match fact {
             StorageFact::Claim(key, it) => return put(&mut self.claims, key, it),
             StorageFact::Volume(name, it) => return put(&mut self.volumes, name, it),
-            StorageFact::Class(ref name, _) => ("class", global(name)),
-            StorageFact::Driver(ref name, _) => ("driver", global(name)),
-            StorageFact::Capacity(ref key, _) => ("capacity", key.clone()),
-            StorageFact::NodeDrivers(ref name, _) => ("node drivers", global(name)),
-            StorageFact::Attachment(ref name, _) => ("attachment", global(name)),
+            StorageFact::Class(ref name, ref it) => ("class", global(name), it.is_some()),
+            StorageFact::Driver(ref name, ref it) => ("driver", global(name), it.is_some()),
+            StorageFact::Capacity(ref key, ref it) => ("capacity", key.clone(), it.is_some()),
+            StorageFact::NodeDrivers(ref name, ref it) => ("node drivers", global(name), it.is_some()),
+            StorageFact::Attachment(ref name, ref it) => ("attachment", global(name), it.is_some()),
         };
-        self.other_storage.insert(key, fact);
+        put(&mut self.other_storage, (kind, key), exists.then_some(fact));
     }
 
     /// Every object, in the order in which a new leader lists them.
-    pub fn list(&self) -> impl Iterator<Item = Fact> {
-        listed(&self.namespaces, Fact::Namespace)
-            .chain(listed(&self.priority_classes, Fact::PriorityClass))
-            .chain(listed(&self.budgets, Fact::Budget))
-            .chain(listed(&self.queues, Fact::Queue))
-            .chain(self.usage.iter().map(|(name, it)| Fact::Usage(name.clone(), it.clone())))
-            .chain(listed(&self.nodes, Fact::Node))
-            .chain(listed(&self.bookings, Fact::Booking))
-            .chain(self.other_storage.values().cloned().map(Fact::from))
-            .chain(listed(&self.claims, StorageFact::Claim))
-            .chain(listed(&self.volumes, StorageFact::Volume))
-            .chain(listed(&self.device_classes, DeviceFact::Class))
-            .chain(listed(&self.taint_rules, DeviceFact::TaintRule))
-            .chain(listed(&self.slices, DeviceFact::Slice))
-            .chain(listed(&self.verdicts, DeviceFact::Verdicts))
-            .chain(listed(&self.device_claims, DeviceFact::Claim))
-            .chain(listed(&self.jobs, Fact::Job))
-            .chain(listed(&self.groups, Fact::Group))
-            .chain(listed(&self.pods, Fact::Pod))
+    pub fn into_facts(self) -> impl Iterator<Item = Fact> {
+        listed(self.namespaces, Fact::Namespace)
+            .chain(listed(self.priority_classes, Fact::PriorityClass))
+            .chain(listed(self.budgets, Fact::Budget))
+            .chain(listed(self.queues, Fact::Queue))
+            .chain(listed(self.usage, Fact::Usage))
+            .chain(listed(self.nodes, Fact::Node))
+            .chain(listed(self.bookings, Fact::Booking))
+            .chain(self.other_storage.into_values().map(Fact::from))
+            .chain(listed(self.claims, StorageFact::Claim))
+            .chain(listed(self.volumes, StorageFact::Volume))
+            .chain(listed(self.device_classes, DeviceFact::Class))
+            .chain(listed(self.taint_rules, DeviceFact::TaintRule))
+            .chain(listed(self.slices, DeviceFact::Slice))
+            .chain(listed(self.verdicts, DeviceFact::Verdicts))
+            .chain(listed(self.device_claims, DeviceFact::Claim))
+            .chain(listed(self.jobs, Fact::Job))
+            .chain(listed(self.groups, Fact::Group))
+            .chain(listed(self.pods, Fact::Pod))
     }
 }
 
@@ -126,9 +132,9 @@ fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {
     };
 }
 
-fn listed<K: Clone, V: Clone, F: Into<Fact>>(
-    map: &BTreeMap<K, V>,
+fn listed<K, V, F: Into<Fact>>(
+    map: BTreeMap<K, V>,
     fact: fn(K, Option<V>) -> F,
 ) -> impl Iterator<Item = Fact> {
-    map.iter().map(move |(key, value)| fact(key.clone(), Some(value.clone())).into())
+    map.into_iter().map(move |(key, value)| fact(key, Some(value)).into())
 }
