@@ -23,6 +23,10 @@ enum Benchmark {
     Churn(cluster::churn::Arguments),
     /// The time from a gang's last pod to its last bind, on a quiet cluster.
     Latency(cluster::latency::Arguments),
+    /// What Muster costs with many queues, users and guarantees under churn, with and without accounting.
+    Tenants(cluster::tenants::Arguments),
+    /// The time from the leader's SIGTERM to the standby's first bind.
+    Failover(cluster::failover::Arguments),
     /// Whether Muster's memory grows with the groups that have come and gone.
     Memory(cluster::memory::Arguments),
     /// What one tenant's costly input costs another queue.
@@ -43,6 +47,8 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Bind(arguments) => cluster::bind::run(arguments).await,
         Benchmark::Churn(arguments) => cluster::churn::run(arguments).await,
         Benchmark::Latency(arguments) => cluster::latency::run(arguments).await,
+        Benchmark::Tenants(arguments) => cluster::tenants::run(arguments).await,
+        Benchmark::Failover(arguments) => cluster::failover::run(arguments).await,
         Benchmark::Memory(arguments) => cluster::memory::run(arguments).await,
         Benchmark::Costly(arguments) => cluster::costly::run(arguments).await,
         Benchmark::Replay(arguments) => replay::run(&arguments),

@@ -11,6 +11,6 @@ mod wait;
 
 pub use api::Api;
 pub use control_plane::{ControlPlane, Endpoint, Settings, Snapshot};
-pub use process::{Process, free_port};
+pub use process::{Process, free_port, peak_memory};
 pub use tools::{Tool, Tools};
 pub use wait::wait_for;

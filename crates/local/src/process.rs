@@ -68,13 +68,6 @@ impl Process {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
-    /// The most memory that it has had resident, in bytes. Linux only.
-    pub fn peak_memory(&self) -> Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
-    }
-
     /// User and system time so far, in seconds. Linux only.
     pub fn cpu_seconds(&self) -> Result<f64> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id()))?;
@@ -91,6 +84,13 @@ impl Drop for Process {
             let _ = process.wait();
         }
     }
+}
+
+/// The most memory that the process has had resident, in bytes. Linux only.
+pub fn peak_memory(process: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
 }
 
 /// A free port on loopback. It is below the range that the kernel gives to outgoing connections and

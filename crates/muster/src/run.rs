@@ -44,6 +44,10 @@ pub struct Arguments {
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     patch_jobs: bool,
 
+    /// Keep each Queue's usage in its status, and forecast when groups will start. Turning it off deletes the usage that is stored.
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    accounting: bool,
+
     #[command(flatten)]
     fair_share: FairShare,
     /// For how long after a node's fault gangs of several nodes go there last. 0 turns it off.
@@ -84,6 +88,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         default_queue: arguments.default_queue,
         autoscaler_marks: arguments.autoscaler_marks,
         patch_jobs: arguments.patch_jobs,
+        accounting: arguments.accounting,
         fair_share_half_life: arguments.fair_share.half_life,
     };
     muster_operator::run(connection, options, stop).await?;

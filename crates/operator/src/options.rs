@@ -18,6 +18,7 @@ pub struct Options {
     pub default_queue: bool,
     pub autoscaler_marks: bool,
     pub patch_jobs: bool,
+    pub accounting: bool,
     pub fair_share_half_life: Duration,
     pub health_signals: HealthSignals,
     pub probation: Duration,

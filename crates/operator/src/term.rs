@@ -123,6 +123,7 @@ impl Term<'_> {
         let mut engine = Engine::default();
         engine.set_half_life(options.fair_share_half_life);
         engine.set_probation(options.probation);
+        engine.set_accounting(options.accounting);
         let (done, answer) = oneshot::channel();
         tokio::task::spawn_blocking(move || {
             let mut lag = Lag::new(caller.clone());

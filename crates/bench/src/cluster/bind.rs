@@ -7,23 +7,24 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt};
+use muster_local::Snapshot;
 use muster_local::objects::{self, PODS};
-use muster_local::{ControlPlane, Settings, Snapshot};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::job::{Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers, peak_mib, settled_cpu_seconds};
+use super::schedulers::{Scheduler, Schedulers};
 use super::watch::{Object, Summary, Watch};
-use super::{GPUS_PER_NODE, add_dra_nodes, add_nodes, blind, chart, node_name};
+use super::{GPUS_PER_NODE, add_dra_nodes, add_nodes, blind, chart, node_name, start_plane};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     schedulers: Schedulers,
-    /// Each is JOBSxPODS for gangs, after `lone:` for pods in no gang, or after `bare:` for gangs without controllers.
+    /// Each is JOBSxPODS for gangs. Put `lone:` first for pods in no gang, `bare:` for gangs without controllers, or
+    /// `segments:` for gangs in segments of 16 pods.
     #[arg(long, value_delimiter = ',', default_value = "lone:1000x8,1000x8,16x500,1x8000")]
     shapes: Vec<Shape>,
     /// Of 8 GPUs each.
@@ -38,7 +39,7 @@ pub struct Arguments {
     /// Each of these sizes of the pods' environment is a workload of its own.
     #[arg(long, value_delimiter = ',', default_value = "0")]
     env_kib: Vec<usize>,
-    /// A peer that has not finished after so long is stopped, and is left out of that workload's later rounds.
+    /// A peer that has not finished after so long is stopped. Its rate is that up to then.
     #[arg(long, default_value_t = 120)]
     limit_seconds: u64,
     /// Draw the times in this SVG file.
@@ -61,6 +62,7 @@ impl FromStr for Shape {
         let (kind, counts) = match name.split_once(':') {
             Some(("lone", counts)) => (Kind::Lone, counts),
             Some(("bare", counts)) => (Kind::Bare, counts),
+            Some(("segments", counts)) => (Kind::Segments, counts),
             _ => (Kind::Gang, name),
         };
         let (jobs, size) =
@@ -76,7 +78,6 @@ struct Workload<'a> {
     env_bytes: usize,
     arguments: &'a Arguments,
     snapshots: Vec<(Protocol, Snapshot)>,
-    too_slow: Vec<Scheduler>,
 }
 
 const COLUMNS: [(&str, usize); 7] = [
@@ -90,13 +91,17 @@ const COLUMNS: [(&str, usize); 7] = [
 ];
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
-    let schedulers = arguments.schedulers.prepare(if arguments.dra { &[] } else { &[Scheduler::Blind] })?;
+    let usual = [Scheduler::Blind, Scheduler::Muster, Scheduler::Kube];
+    let schedulers = arguments.schedulers.prepare(&usual[usize::from(arguments.dra)..])?;
     ensure!(
         !(arguments.dra && schedulers.contains(&Scheduler::Blind)),
         "the blind binder allocates no devices"
     );
     let (arguments, mut workloads) = (&arguments, Vec::new());
     for shape in &arguments.shapes {
+        let all_read_it =
+            shape.kind != Kind::Segments || schedulers.iter().all(|it| it.protocol() == Protocol::Muster);
+        ensure!(all_read_it, "--shapes: {} is only for Muster and the blind binder", shape.name);
         let needed = (shape.jobs * shape.size).div_ceil(GPUS_PER_NODE);
         ensure!(needed <= arguments.nodes, "--shapes: {} needs --nodes {needed}", shape.name);
         workloads.extend(arguments.env_kib.iter().map(|kib| Workload {
@@ -105,19 +110,15 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
             env_bytes: kib << 10,
             arguments,
             snapshots: Vec::new(),
-            too_slow: Vec::new(),
         }));
     }
     let mut results = Results::new(COLUMNS);
     for _ in 0..arguments.schedulers.rounds {
         for workload in &mut workloads {
             for scheduler in schedulers.iter().copied() {
-                if !workload.too_slow.contains(&scheduler) {
-                    let figures = workload.measure(scheduler).await;
-                    let figures =
-                        figures.with_context(|| format!("{}, {}", workload.name, scheduler.name()))?;
-                    results.record(&workload.name, scheduler, figures);
-                }
+                let figures = workload.measure(scheduler).await;
+                let figures = figures.with_context(|| format!("{}, {}", workload.name, scheduler.name()))?;
+                results.record(&workload.name, scheduler, figures);
             }
         }
     }
@@ -144,12 +145,12 @@ impl Workload<'_> {
 
     async fn measure(&mut self, scheduler: Scheduler) -> Result<[Option<f64>; 7]> {
         let snapshot = Some(self.snapshot(scheduler.protocol()).await?);
-        let plane = ControlPlane::start(Settings { snapshot, ..Settings::default() }).await?;
+        let plane = start_plane(snapshot).await?;
         let (api, Shape { kind, jobs, size, .. }) = (&plane.api, self.shape);
         let pods = jobs * size;
         let mut placements = Placements::watch(api, self.arguments.nodes).await?;
         let current = Statuses { size: *size, current: HashSet::new() };
-        let has_status = scheduler == Scheduler::Muster && *kind != Kind::Lone;
+        let has_status = scheduler.is_muster() && *kind != Kind::Lone;
         let selector = if has_status { "" } else { "metadata.name=none" };
         let mut statuses = Watch::start(api, &scheduler.protocol().pod_groups(), selector, current).await?;
 
@@ -175,11 +176,10 @@ impl Workload<'_> {
 
         let (mut cpu_ms, mut memory) = (None, None);
         if let Some(mut process) = process {
-            cpu_ms =
-                Some(settled_cpu_seconds(&mut process).await? * 1000.0 / pods as f64).filter(|_| finished);
-            memory = Some(peak_mib(&process)?);
+            cpu_ms = Some(process.settled_cpu_seconds().await? * 1000.0 / pods as f64).filter(|_| finished);
+            memory = Some(process.peak_mib()?);
         }
-        self.too_slow.extend((!finished).then_some(scheduler));
+
         let last = times.last().copied().filter(|_| finished).unwrap_or(ended);
         let rate = times.first().map(|first| times.len() as f64 / (last - *first).as_secs_f64());
         Ok([
@@ -197,7 +197,7 @@ impl Workload<'_> {
         if let Some((_, snapshot)) = self.snapshots.iter().find(|(known, _)| *known == protocol) {
             return Ok(snapshot.clone());
         }
-        let plane = ControlPlane::start(Settings::default()).await?;
+        let plane = start_plane(None).await?;
         let (api, Arguments { schedulers, nodes, dra, other_pods, .. }) = (&plane.api, self.arguments);
         schedulers.install(protocol, api, nodes * GPUS_PER_NODE).await?;
         if *dra {

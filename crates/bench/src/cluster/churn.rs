@@ -3,13 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use muster_local::{ControlPlane, Settings};
 
 use super::job::Job;
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers, peak_mib, settled_cpu_seconds};
-use super::{GPUS_PER_NODE, add_nodes};
+use super::schedulers::{Scheduler, Schedulers};
+use super::{GPUS_PER_NODE, add_nodes, start_plane};
 use crate::samples::Samples;
 
 const GANG_SIZE: usize = GPUS_PER_NODE;
@@ -45,7 +44,7 @@ const COLUMNS: [(&str, usize); 6] = [
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     ensure!(arguments.gangs <= arguments.nodes, "--gangs may not exceed --nodes");
-    let schedulers = arguments.schedulers.prepare(&[])?;
+    let schedulers = arguments.schedulers.prepare(&[Scheduler::Muster, Scheduler::Kube])?;
     let mut results = Results::new(COLUMNS);
     for _ in 0..arguments.schedulers.rounds {
         for scheduler in schedulers.iter().copied() {
@@ -62,7 +61,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
 
 async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<f64>; 6]> {
     let &Arguments { ref schedulers, nodes, backlog, gangs, every_ms } = arguments;
-    let plane = ControlPlane::start(Settings::default()).await?;
+    let plane = start_plane(None).await?;
     let (api, gpus) = (&plane.api, nodes * GPUS_PER_NODE);
     let job = |number| Job::gang(number, GANG_SIZE, scheduler.protocol());
     // The nodes are the limit, and not the quota.
@@ -95,7 +94,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<
     let all = gpus + gangs * GANG_SIZE;
     placements.until(Instant::now() + LIMIT, |it| it.times.len() == all).await?;
     let ended = Instant::now();
-    let cpu_seconds = settled_cpu_seconds(&mut process).await? - cpu_before;
+    let cpu_seconds = process.settled_cpu_seconds().await? - cpu_before;
     let placements = placements.summary();
 
     // Room that was never used has waited at least until now.
@@ -109,7 +108,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler) -> Result<[Option<
         delays.median(),
         delays.range().map(|(_, most)| most),
         (bound > 0).then(|| cpu_seconds * 1000.0 / bound as f64),
-        Some(peak_mib(&process)?),
+        Some(process.peak_mib()?),
         Some((all - placements.times.len()) as f64),
         Some(in_part as f64),
     ])

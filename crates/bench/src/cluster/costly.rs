@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use muster_local::Api;
 use muster_local::objects::{self, NODES, POD_GROUPS, PODS, QUEUES};
-use muster_local::{Api, ControlPlane, Process, Settings};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -14,9 +14,9 @@ use super::costly_inputs::{self, Input, ZONE};
 use super::job::{Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers};
+use super::schedulers::{Running, Scheduler, Schedulers};
 use super::watch::Watch;
-use super::{GPUS_PER_NODE, node_name};
+use super::{GPUS_PER_NODE, node_name, start_plane};
 
 const NODE_COUNT: usize = 500;
 const LIMIT: Duration = Duration::from_secs(600);
@@ -67,7 +67,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 async fn measure(schedulers: &Schedulers, input: Input, scale: usize, pods: usize) -> Result<[f64; 4]> {
-    let plane = ControlPlane::start(Settings::default()).await?;
+    let plane = start_plane(None).await?;
     let api = &plane.api;
     schedulers.install(Protocol::Muster, api, NODE_COUNT * GPUS_PER_NODE).await?;
     api.create(QUEUES, &objects::queue(costly_inputs::QUEUE, json!({}))).await?;
@@ -102,7 +102,7 @@ async fn measure(schedulers: &Schedulers, input: Input, scale: usize, pods: usiz
 
 struct OtherQueue<'a> {
     api: &'a Api,
-    muster: Process,
+    muster: Running,
     placements: Watch<Placements>,
     created: usize,
 }

@@ -4,13 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use muster_local::objects::PODS;
-use muster_local::{ControlPlane, Process, Settings};
 
 use super::job::Job;
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Scheduler, Schedulers};
-use super::{GPUS_PER_NODE, add_nodes, blind};
+use super::schedulers::{Running, Scheduler, Schedulers};
+use super::{GPUS_PER_NODE, add_nodes, blind, start_plane};
 use crate::samples::Samples;
 
 const GANG_SIZE: usize = 8;
@@ -30,7 +29,7 @@ pub struct Arguments {
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     ensure!(arguments.gangs < arguments.nodes, "--gangs must be less than --nodes");
-    let schedulers = arguments.schedulers.prepare(&[Scheduler::Blind])?;
+    let schedulers = arguments.schedulers.prepare(&[Scheduler::Blind, Scheduler::Muster, Scheduler::Kube])?;
     let mut results = Results::new([("Median, ms", 1), ("Longest, ms", 1)]);
     for round in 0..arguments.schedulers.rounds {
         for scheduler in schedulers.iter().copied() {
@@ -44,7 +43,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
 }
 
 async fn measure(arguments: &Arguments, scheduler: Scheduler, seed: u64) -> Result<Samples> {
-    let plane = ControlPlane::start(Settings::default()).await?;
+    let plane = start_plane(None).await?;
     let (api, protocol) = (&plane.api, scheduler.protocol());
     arguments.schedulers.install(protocol, api, arguments.nodes * GPUS_PER_NODE).await?;
     add_nodes(api, arguments.nodes).await?;
@@ -66,7 +65,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler, seed: u64) -> Resu
             blind::bind(api, std::iter::once(job), number * GANG_SIZE).await?;
         }
         let is_bound = placements.until(created + LIMIT, |it| it.times.len() == pods).await?;
-        process.iter_mut().try_for_each(Process::check_alive)?;
+        process.iter_mut().try_for_each(Running::check_alive)?;
         ensure!(is_bound, "gang {number} was not bound");
         // The first only waits out the start-up.
         if number > 0 {

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use muster_local::objects::{self, POD_GROUPS, PODS, QUEUES};
-use muster_local::{Api, ControlPlane, Settings, wait_for};
+use muster_local::{Api, wait_for};
 use serde_json::json;
 
 use super::job::Protocol;
-use super::schedulers::{Scheduler, Schedulers, peak_mib};
-use super::{GPUS_PER_NODE, add_nodes};
+use super::schedulers::{Scheduler, Schedulers};
+use super::{GPUS_PER_NODE, add_nodes, start_plane};
 
 const BATCH: usize = 400;
 const NODES: usize = 100;
@@ -27,7 +27,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let mut schedulers = Schedulers::of_muster(arguments.muster);
     schedulers.prepare(&[])?;
-    let plane = ControlPlane::start(Settings::default()).await?;
+    let plane = start_plane(None).await?;
     let (api, batches) = (&plane.api, (arguments.groups as usize).div_ceil(BATCH));
     schedulers.install(Protocol::Muster, api, NODES * GPUS_PER_NODE).await?;
     add_nodes(api, NODES).await?;
@@ -43,7 +43,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         api.delete(POD_GROUPS).await?;
         api.delete_with(PODS, &json!({"gracePeriodSeconds": 0})).await?;
         until_running(api, 0).await?;
-        peaks.push(peak_mib(&process)?);
+        peaks.push(process.peak_mib()?);
     }
     let marks = [batches / 10, batches / 2, batches].map(|batch| batch.max(1));
     let shown = marks.map(|batch| format!("{:.1} after {} groups", peaks[batch - 1], batch * BATCH));

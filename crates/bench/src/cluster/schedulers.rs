@@ -8,9 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use muster_api::keys::SCHEDULER_NAME;
 use muster_local::objects::{self, QUEUES};
-use muster_local::{Api, ControlPlane, Process, Tool, wait_for};
+use muster_local::{Api, ControlPlane, Process, Tool, peak_memory, wait_for};
+use rustix::process::Signal;
 use serde_json::json;
 
+use super::NATIVE_GANGS;
 use super::job::Protocol;
 
 /// Far above what the API server can answer.
@@ -23,13 +25,15 @@ pub enum Scheduler {
     /// Posts ready-made Bindings, so it shows the API server's limit.
     Blind,
     Muster,
+    /// Muster with no usage and no forecasts.
+    WithoutAccounting,
+    /// An earlier Muster.
+    Release,
+    /// With Kubernetes' own gangs.
     #[value(name = "kube-scheduler")]
     Kube,
-    /// With only its rate limit lifted.
-    #[value(name = "kube-scheduler-untuned")]
-    KubeUntuned,
     Volcano,
-    Coscheduling,
+    Kai,
 }
 
 impl Scheduler {
@@ -37,19 +41,24 @@ impl Scheduler {
         self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
     }
 
-    /// Those that know no groups are given Muster's, and pass over them.
+    /// The blind binder is given Muster's groups, and passes over them.
     pub fn protocol(self) -> Protocol {
         match self {
+            Self::Blind | Self::Muster | Self::WithoutAccounting | Self::Release => Protocol::Muster,
+            Self::Kube => Protocol::Native,
             Self::Volcano => Protocol::Volcano,
-            Self::Coscheduling => Protocol::Coscheduling,
-            _ => Protocol::Muster,
+            Self::Kai => Protocol::Kai,
         }
+    }
+
+    pub fn is_muster(self) -> bool {
+        self.protocol() == Protocol::Muster && self != Self::Blind
     }
 }
 
 #[derive(clap::Args, Default)]
 pub struct Schedulers {
-    /// Those to run [default: Muster, kube-scheduler, and each peer whose binary is given]
+    /// Those to run [default: the benchmark's own choice, and each whose binary is given]
     #[arg(long, value_delimiter = ',')]
     schedulers: Vec<Scheduler>,
     /// How often each runs.
@@ -58,21 +67,59 @@ pub struct Schedulers {
     /// The Muster binary [default: built from this checkout]
     #[arg(long)]
     muster: Option<PathBuf>,
+    /// The binary of an earlier Muster.
+    #[arg(long)]
+    release: Option<PathBuf>,
     /// Volcano's scheduler binary.
     #[arg(long, requires = "volcano_source")]
     volcano: Option<PathBuf>,
     /// The checkout that it was built from, for its CRDs and its chart's configuration.
     #[arg(long)]
     volcano_source: Option<PathBuf>,
-    /// Its --schedule-period [default: its own, 1s]
+    /// KAI's scheduler binary.
+    #[arg(long, requires_all = ["kai_binder", "kai_source"])]
+    kai: Option<PathBuf>,
+    /// Its binder.
     #[arg(long)]
-    volcano_period: Option<String>,
-    /// The scheduler binary of scheduler-plugins.
-    #[arg(long, requires = "coscheduling_source")]
-    coscheduling: Option<PathBuf>,
-    /// The checkout that it was built from, for its CRD.
+    kai_binder: Option<PathBuf>,
+    /// The checkout that they were built from, for its CRDs.
     #[arg(long)]
-    coscheduling_source: Option<PathBuf>,
+    kai_source: Option<PathBuf>,
+    /// The --schedule-period of Volcano and KAI [default: their own, 1s]
+    #[arg(long)]
+    period: Option<String>,
+}
+
+/// A scheduler's processes. The figures are their sums.
+pub struct Running(pub Vec<Process>);
+
+impl Running {
+    pub fn check_alive(&mut self) -> Result<()> {
+        self.0.iter_mut().try_for_each(Process::check_alive)
+    }
+
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        self.0.iter().try_for_each(|process| process.signal(signal))
+    }
+
+    pub fn log(&self) -> String {
+        self.0.iter().map(Process::log).collect()
+    }
+
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        self.0.iter().map(Process::cpu_seconds).sum()
+    }
+
+    /// After a pause, so that what a scheduler writes after its binds is counted too.
+    pub async fn settled_cpu_seconds(&mut self) -> Result<f64> {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        self.check_alive()?;
+        self.cpu_seconds()
+    }
+
+    pub fn peak_mib(&self) -> Result<f64> {
+        Ok(self.0.iter().map(|it| peak_memory(it.id())).sum::<Result<u64>>()? as f64 / f64::from(1 << 20))
+    }
 }
 
 impl Schedulers {
@@ -80,19 +127,19 @@ impl Schedulers {
         Self { muster, ..Self::default() }
     }
 
-    /// Builds Muster if need be, and returns those to run. `also` come first, unless some were named.
-    pub fn prepare(&mut self, also: &[Scheduler]) -> Result<Vec<Scheduler>> {
+    /// Builds Muster if need be, and returns those to run. Unless some were named, the `usual` ones come first.
+    pub fn prepare(&mut self, usual: &[Scheduler]) -> Result<Vec<Scheduler>> {
         if self.muster.is_none() {
             self.muster = Some(build_muster()?);
         }
-        let given = [(Scheduler::Volcano, &self.volcano), (Scheduler::Coscheduling, &self.coscheduling)];
+        let given = [
+            (Scheduler::Release, &self.release),
+            (Scheduler::Volcano, &self.volcano),
+            (Scheduler::Kai, &self.kai),
+        ];
         if self.schedulers.is_empty() {
             let peers = given.iter().filter(|(_, binary)| binary.is_some()).map(|(peer, _)| *peer);
-            return Ok([also, &[Scheduler::Muster, Scheduler::Kube]]
-                .concat()
-                .into_iter()
-                .chain(peers)
-                .collect());
+            return Ok(usual.iter().copied().chain(peers).collect());
         }
         for (peer, binary) in given.iter().filter(|(peer, _)| self.schedulers.contains(peer)) {
             ensure!(binary.is_some(), "--schedulers names {0}, so give --{0}", peer.name());
@@ -124,59 +171,79 @@ impl Schedulers {
                     .await?;
                 }
             }
-            Protocol::Coscheduling => {
-                apply_folder(api, &given(&self.coscheduling_source)?.join("config/crd/bases")).await?
+            Protocol::Kai => {
+                apply_folder(api, &given(&self.kai_source)?.join("deployments/kai-scheduler/crds")).await?;
+                let unlimited = json!({"quota": -1, "limit": -1, "overQuotaWeight": 1});
+                let resources = json!({"cpu": unlimited, "memory": unlimited, "gpu": unlimited});
+                for (name, parent) in [("root", None), ("default", Some("root"))] {
+                    let spec = json!({"parentQueue": parent, "resources": resources});
+                    api.apply(&json!({"apiVersion": "scheduling.run.ai/v2", "kind": "Queue", "metadata": {"name": name}, "spec": spec})).await?;
+                }
             }
+            Protocol::Native => {}
         }
         let served = async || api.get(&protocol.pod_groups()).await.map(drop);
         wait_for("the PodGroup CRD", Duration::from_secs(60), served).await
     }
 
     /// Each answers to Muster's name, so that all get the same pods. Also returns when it started, which is after any download.
-    pub async fn start(&self, scheduler: Scheduler, plane: &ControlPlane) -> Result<(Process, Instant)> {
-        let mut command = match scheduler {
+    pub async fn start(&self, scheduler: Scheduler, plane: &ControlPlane) -> Result<(Running, Instant)> {
+        let name = format!("--scheduler-name={SCHEDULER_NAME}");
+        let period = self.period.iter().map(|period| format!("--schedule-period={period}"));
+        let commands = match scheduler {
             Scheduler::Blind => bail!("the blind binder cannot run this benchmark"),
-            Scheduler::Muster => {
-                let mut command = confined(given(&self.muster)?, plane);
+            Scheduler::Muster | Scheduler::WithoutAccounting | Scheduler::Release => {
+                let binary = if scheduler == Scheduler::Release { &self.release } else { &self.muster };
+                let mut command = confined(given(binary)?, plane);
                 command.args(["run", "--metrics-addr=127.0.0.1:0"]);
-                command
+                command.args((scheduler == Scheduler::WithoutAccounting).then_some("--accounting=false"));
+                vec![command]
             }
-            Scheduler::Kube | Scheduler::KubeUntuned => {
-                configured(plane.command(Tool::Scheduler).await?, scheduler, plane)?
-            }
-            Scheduler::Coscheduling => {
-                configured(confined(given(&self.coscheduling)?, plane), scheduler, plane)?
-            }
+            Scheduler::Kube => vec![kube_scheduler(plane).await?],
             Scheduler::Volcano => {
                 let config = "installer/helm/chart/volcano/config/volcano-scheduler.conf";
                 let mut command = confined(given(&self.volcano)?, plane);
                 command.arg("--kubeconfig").arg(plane.kubeconfig());
-                command.arg("--scheduler-conf").arg(given(&self.volcano_source)?.join(config)).args([
-                    "--leader-elect=false",
-                    "--cache-dumper=false",
-                    &format!("--scheduler-name={SCHEDULER_NAME}"),
-                    &format!("--kube-api-qps={REQUESTS_PER_SECOND}"),
-                    &format!("--kube-api-burst={REQUESTS_PER_SECOND}"),
-                    &format!("--percentage-nodes-to-find={PERCENT_SCORED}"),
-                ]);
-                command.args(self.volcano_period.iter().map(|period| format!("--schedule-period={period}")));
                 command
+                    .arg("--scheduler-conf")
+                    .arg(given(&self.volcano_source)?.join(config))
+                    .args(period)
+                    .args([
+                        &name,
+                        "--leader-elect=false",
+                        "--cache-dumper=false",
+                        &format!("--kube-api-qps={REQUESTS_PER_SECOND}"),
+                        &format!("--kube-api-burst={REQUESTS_PER_SECOND}"),
+                        &format!("--percentage-nodes-to-find={PERCENT_SCORED}"),
+                    ]);
+                vec![command]
+            }
+            // The last flag of each is as in KAI's own scale tests.
+            Scheduler::Kai => {
+                let both =
+                    [name, format!("--qps={REQUESTS_PER_SECOND}"), format!("--burst={REQUESTS_PER_SECOND}")];
+                let (mut decider, mut binder) =
+                    (confined(given(&self.kai)?, plane), confined(given(&self.kai_binder)?, plane));
+                decider.args(&both).args(period).args([
+                    "--listen-address=127.0.0.1:0",
+                    "--plugin-server-port=0",
+                    "--v=1",
+                    "--max-consolidation-preemptees=0",
+                ]);
+                binder.args(&both).args([
+                    "--metrics-bind-address=0",
+                    "--health-probe-bind-address=0",
+                    "--max-concurrent-reconciles=100",
+                ]);
+                vec![decider, binder]
             }
         };
         let started = Instant::now();
-        Ok((Process::spawn(&mut command, &plane.file("scheduler.log"))?, started))
+        let spawn = |mut command| {
+            Process::spawn(&mut command, &plane.file(&format!("scheduler-{}.log", fastrand::u32(..))))
+        };
+        Ok((Running(commands.into_iter().map(spawn).collect::<Result<_>>()?), started))
     }
-}
-
-/// After a pause, so that what a scheduler writes after its binds is counted too.
-pub async fn settled_cpu_seconds(process: &mut Process) -> Result<f64> {
-    tokio::time::sleep(Duration::from_secs(2)).await;
-    process.check_alive()?;
-    process.cpu_seconds()
-}
-
-pub fn peak_mib(process: &Process) -> Result<f64> {
-    Ok(process.peak_memory()? as f64 / f64::from(1 << 20))
 }
 
 fn given(path: &Option<PathBuf>) -> Result<&Path> {
@@ -190,30 +257,27 @@ fn confined(binary: &Path, plane: &ControlPlane) -> Command {
     command
 }
 
-/// For kube-scheduler, and for what is built on it.
-fn configured(mut command: Command, scheduler: Scheduler, plane: &ControlPlane) -> Result<Command> {
-    let mut config = json!({
+async fn kube_scheduler(plane: &ControlPlane) -> Result<Command> {
+    let config = json!({
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
         "clientConnection": {"kubeconfig": plane.kubeconfig(), "qps": REQUESTS_PER_SECOND, "burst": REQUESTS_PER_SECOND},
         "leaderElection": {"leaderElect": false},
+        "percentageOfNodesToScore": PERCENT_SCORED,
         "profiles": [{"schedulerName": SCHEDULER_NAME}],
     });
-    if scheduler != Scheduler::KubeUntuned {
-        config["percentageOfNodesToScore"] = PERCENT_SCORED.into();
-    }
-    if scheduler == Scheduler::Coscheduling {
-        let plugin = json!([{"name": "Coscheduling"}]);
-        config["profiles"][0]["plugins"] = json!({"multiPoint": {"enabled": plugin}, "queueSort": {"enabled": plugin, "disabled": [{"name": "*"}]}});
-    }
     std::fs::write(plane.file("scheduler.json"), config.to_string())?;
-    command.arg("--secure-port=0").arg("--config").arg(plane.file("scheduler.json"));
+    let mut command = plane.command(Tool::Scheduler).await?;
+    command.args([NATIVE_GANGS, "--secure-port=0", "--config"]).arg(plane.file("scheduler.json"));
     Ok(command)
 }
 
 async fn apply_folder(api: &Api, folder: &Path) -> Result<()> {
     for file in std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
-        api.apply_yaml(&std::fs::read_to_string(file?.path())?).await?;
+        let path = file?.path();
+        if path.extension().is_some_and(|it| it == "yaml") {
+            api.apply_yaml(&std::fs::read_to_string(path)?).await?;
+        }
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ pub struct Gang {
     pub zone: Option<usize>,
     /// `None` for any of the ten.
     pub queue: Option<Name>,
+    pub user: Option<Name>,
     pub layout: Layout,
     pub relations: Shared<Relations>,
 }
@@ -32,6 +33,10 @@ pub struct Driver {
     pub testbed: Testbed,
     /// The pods that Muster has written to, in order.
     pub written: Vec<Uid>,
+    /// Those that it has deleted.
+    pub deleted: Vec<Uid>,
+    /// When it first wrote to one since this was last taken.
+    pub first_write: Option<Instant>,
     pub rng: Rng,
     pub shapes: Interner<Shape>,
     constraints: Interner<Constraints>,
@@ -41,8 +46,16 @@ pub struct Driver {
 impl Driver {
     pub fn new() -> Self {
         let (testbed, (shapes, constraints)) = (Testbed::new(Time(0), ()), Default::default());
-        let mut driver =
-            Self { testbed, written: Vec::new(), rng: Rng::with_seed(1), shapes, constraints, made: 0 };
+        let mut driver = Self {
+            testbed,
+            written: Vec::new(),
+            deleted: Vec::new(),
+            first_write: None,
+            rng: Rng::with_seed(1),
+            shapes,
+            constraints,
+            made: 0,
+        };
         driver.testbed.put(Fact::Namespace("ns".into(), Some(Namespace::default())));
         for queue in 0..QUEUES {
             driver.put_queue(
@@ -104,7 +117,7 @@ impl Driver {
         facts.into_iter().for_each(|fact| self.testbed.put(fact));
     }
 
-    pub fn facts(&mut self, Gang { size, gpus, zone, queue, layout, relations }: Gang) -> Vec<Fact> {
+    pub fn facts(&mut self, Gang { size, gpus, zone, queue, user, layout, relations }: Gang) -> Vec<Fact> {
         let in_zone =
             |zone: usize| Requirement { key: "zone".into(), test: Test::In(vec![zone.to_string().into()]) };
         let node_selector = Selector(zone.map(in_zone).into_iter().collect());
@@ -125,6 +138,7 @@ impl Driver {
             }),
             owner: Some(Owner { uid: group.clone(), ..Owner::default() }),
             group: Some(group),
+            user,
             declaration: Some(Shared::new(Declaration { spec: Ok(spec), source: "".into() })),
             ..Template::default()
         });
@@ -158,8 +172,12 @@ impl Driver {
         self.testbed.now.0 += 1;
         let before = self.written.len();
         let settled = self.testbed.settle_with(|testbed, Step { ticket, verb }| {
+            self.first_write.get_or_insert_with(Instant::now);
             if !matches!(verb, Verb::DryRun(_)) {
                 self.written.extend(verb.pod().map(|pod| pod.uid));
+            }
+            if let Verb::Delete(pod, ..) = verb {
+                self.deleted.push(pod.uid);
             }
             testbed.engine.report(*ticket, Outcome::Done, testbed.now);
         });

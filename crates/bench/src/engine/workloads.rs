@@ -1,6 +1,6 @@
 //! What the engine is timed on. Each checks that the engine did what it is timed for.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use muster_engine::*;
@@ -57,8 +57,8 @@ pub enum Event {
 }
 
 /// The time for a one-pod job to end and another to take its place, while gangs of 96 shapes and 5 sizes wait for
-/// GPUs in every queue.
-pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
+/// GPUs in every queue. The first of each has this layout.
+pub fn event(nodes: usize, backlog: usize, event: Event, first: &Layout) -> Result<Duration> {
     let mut driver = Driver::new();
     let fleet = driver.varied_nodes(nodes);
     let idle = Amount::from(event == Event::Fragmented);
@@ -78,7 +78,11 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     }
     // The first in line sets the cost, so it is the same in every queue: the largest.
     for queue in 0..QUEUES {
-        driver.submit(Gang { queue: Some(format!("q{queue}").into()), ..Gang::of(64, 8) });
+        driver.submit(Gang {
+            queue: Some(format!("q{queue}").into()),
+            layout: first.clone(),
+            ..Gang::of(64, 8)
+        });
     }
     driver.settle();
     for _ in QUEUES..backlog {
@@ -99,8 +103,9 @@ pub fn event(nodes: usize, backlog: usize, event: Event) -> Result<Duration> {
     result.map(|()| elapsed / EVENTS)
 }
 
-/// The time from the facts of a gang of 512 GPUs to its last step: a Binding, or the deletion of a borrower's job.
-pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
+/// The times from the facts of a gang of 512 GPUs to its first step, and to its last: a Binding, or the deletion of a
+/// borrower's job.
+pub fn reclaim(nodes: usize, full: bool) -> Result<(Duration, Duration)> {
     let mut driver = Driver::new();
     let fleet = driver.varied_nodes(nodes);
     driver.put_nodes(fleet.iter().copied());
@@ -114,6 +119,8 @@ pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
     let facts = driver.facts(Gang { queue: Some("owed".into()), ..Gang::of(64, 8) });
 
     driver.apply(facts);
+    driver.first_write = None;
+    let started = Instant::now();
     let (steps, elapsed) = timed(|| {
         let at_once = driver.settle();
         driver.testbed.now.0 += 1000;
@@ -124,7 +131,7 @@ pub fn reclaim(nodes: usize, full: bool) -> Result<Duration> {
         if full { (2 * 128..=2 * 512).contains(&steps) } else { steps == 64 },
         "there were {steps} steps"
     );
-    Ok(elapsed)
+    Ok((driver.first_write.map_or(elapsed, |it| it - started), elapsed))
 }
 
 /// The time per pod and the node checks, on nodes that each run 5 other pods. For the gang with anti-affinity,
@@ -171,7 +178,7 @@ fn fill_gpus(driver: &mut Driver, nodes: &[(Amount, Amount)], sizes: &[Amount]) 
 }
 
 /// Gangs without GPUs, up to 30 pods for each node.
-fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
+pub fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
     let mut pods = driver.written.len();
     while pods < nodes * PODS_PER_NODE {
         let size = driver.pick(&GANG_SIZES);
@@ -183,6 +190,6 @@ fn add_background(driver: &mut Driver, nodes: usize) -> Result<()> {
     Ok(())
 }
 
-fn guaranteed(gpus: Amount) -> QueueSpec {
+pub fn guaranteed(gpus: Amount) -> QueueSpec {
     QueueSpec { guaranteed: vec![(Meter::overall(&gpu()), gpus)], ..QueueSpec::default() }
 }

@@ -22,4 +22,6 @@ pub use admissions::Admissions;
 pub use applicant::{Bid, applicant, as_claimant};
 pub use attempt::{Attempt, Thoroughness};
 pub use pod_sets::gang;
-pub use selection::{Selection, added_bill, joined_devices, may_be_owed, minimum_pods, never_fits};
+pub use selection::{
+    ChosenPods, Selection, added_bill, joined_devices, may_be_owed, minimum_pods, never_fits,
+};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::group::{Catalog, DemandKind, Expected, FOLLOWERS_HELD_FOR, Group, MemberSet, MemberState, pods};
-use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
+use crate::ledger::{ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Name, Pod, Terms, Uid};
 use crate::place::{Anchor, Gang, PodSet};
 
@@ -108,12 +108,8 @@ pub fn of(
     sets
 }
 
-/// Holds that are to move, with runs of like ones together.
 pub fn of_holds(holds: &[ChargeId], ledger: &Ledger) -> Vec<PodSet> {
-    let are_alike =
-        |a: &&Charge, b: &&Charge| (&a.shape, &a.state, &a.occupant) == (&b.shape, &b.state, &b.occupant);
-    let set = |run: &[&Charge]| PodSet::like(run[0], run.len() as u32);
-    Vec::from_iter(holds.iter().map(|id| ledger.get(*id))).chunk_by(are_alike).map(set).collect()
+    PodSet::runs_of(&Vec::from_iter(holds.iter().map(|id| ledger.get(*id))))
 }
 
 /// The room to hold for members that do not exist yet.

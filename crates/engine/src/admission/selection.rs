@@ -31,6 +31,9 @@ pub struct Selection<'a> {
     home: Option<NodeId>,
 }
 
+/// Pod sets, each with its pods.
+pub type ChosenPods = Vec<(PodSet, Vec<Uid>)>;
+
 /// What a decision has charged.
 #[derive(Default)]
 pub struct Grant {
@@ -59,10 +62,21 @@ impl From<Blocker> for Refusal {
 impl<'a> Selection<'a> {
     /// The oldest pods that meet the group's demand.
     pub fn oldest(group: &'a Group, catalog: &'a Catalog, ledger: &Ledger) -> Option<Self> {
+        Self::oldest_again(group, None, catalog, ledger)
+    }
+
+    /// The same, without looking at each pod if an earlier selection's are `known` to be right still.
+    pub fn oldest_again(
+        group: &'a Group,
+        known: Option<ChosenPods>,
+        catalog: &'a Catalog,
+        ledger: &Ledger,
+    ) -> Option<Self> {
         let demand = group.any_demand()?;
         let (choice, traded) =
             (choice::oldest(group.members(), &demand.shortfall), traded_in(group, demand, ledger));
-        Some(Self::new(group, demand, (&choice, traded), catalog, ledger))
+        let chosen = known.unwrap_or_else(|| pod_sets::of(group, &choice, catalog, ledger));
+        Some(Self::of_pods(group, demand, (&choice, chosen, traded), catalog, ledger))
     }
 
     pub(super) fn new(
@@ -72,8 +86,23 @@ impl<'a> Selection<'a> {
         catalog: &'a Catalog,
         ledger: &Ledger,
     ) -> Self {
-        let (mut sets, pods): (Vec<_>, Vec<_>) =
-            pod_sets::of(group, choice, catalog, ledger).into_iter().unzip();
+        Self::of_pods(
+            group,
+            demand,
+            (choice, pod_sets::of(group, choice, catalog, ledger), traded),
+            catalog,
+            ledger,
+        )
+    }
+
+    fn of_pods(
+        group: &Group,
+        demand: &'a Demand,
+        (choice, chosen, traded): (&PodChoice, ChosenPods, Vec<ChargeId>),
+        catalog: &'a Catalog,
+        ledger: &Ledger,
+    ) -> Self {
+        let (mut sets, pods): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
         sets.extend(demand.late.iter().map(|expected| pod_sets::expected(group, expected, catalog)));
         if demand.kind == DemandKind::Relocate {
             sets.extend(pod_sets::of_holds(&traded, ledger));
@@ -85,6 +114,10 @@ impl<'a> Selection<'a> {
             sets[index].may_be_own_peer = !gang.has_peer_among(&sets[index], &sets);
         }
         Self { demand, catalog, gang, sets, pods, bill, uncovered, traded, home }
+    }
+
+    pub fn chosen_pods(&self) -> ChosenPods {
+        self.sets.iter().cloned().zip(self.pods.iter().cloned()).collect()
     }
 
     /// The bill, if all the GPU pods went to the pool.

@@ -2,7 +2,8 @@
 //!
 //! Invariant: on a node, a waiting group holds only what is idle, so it overcommits none.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
@@ -10,7 +11,6 @@ use crate::admission::{Selection, added_bill};
 use crate::group::{Group, spares};
 use crate::ledger::{Charge, ChargeId, ChargeState, Hold, HoldScope, Ledger, NodeId, Occupant, Purpose};
 use crate::model::{Amount, Bill, Cards, Resource, Resources, Shape, Shared, Time};
-use crate::place;
 
 #[derive(Clone, Default)]
 pub struct Earmark {
@@ -76,50 +76,72 @@ impl Earmark {
         slots.into_iter().map(|slot| ledger.add(slot)).collect()
     }
 
-    /// Holds the quota, and what is idle of the room. What the `awaited` pods take besides the group's main resource
-    /// will come free with it, and is not kept twice.
-    pub fn hold<'a>(
-        &self,
-        group: &Group,
-        purpose: Purpose,
-        awaited: impl Iterator<Item = &'a Charge>,
-        ledger: &mut Ledger,
-    ) {
-        let hold = |scope| Hold { from: self.start, ..Hold::new(group.id(), purpose.clone(), scope) };
-        let (on_node, main) =
-            (ChargeState::from(hold(HoldScope::Node)), group.main_shape().map(|it| place::packed_by(it)));
-        let mut coming = BTreeMap::<_, Resources>::new();
-        awaited.for_each(|charge| coming.entry(charge.node).or_default().add(&charge.shape.requests, 1));
-        for slot in &self.slots {
-            let coming = coming.entry(slot.node).or_default();
-            if let Some(main) = main {
-                coming.set(main, 0);
-            }
-            if let Some(charge) = idle_part(group, slot, coming, &on_node, ledger) {
-                ledger.add(charge);
-            }
-            *coming = coming.less(&slot.shape.requests);
-        }
+    /// Holds the quota, and what is idle of the room.
+    pub fn hold(&self, group: &Group, purpose: &Purpose, ledger: &mut Ledger) {
+        let on_node = self.terms(group, purpose, HoldScope::Node);
+        RoomHolder::new(group, on_node).hold(&self.slots, Resources::NONE, ledger);
+        self.hold_quota(group, purpose, ledger);
+    }
+
+    /// Holds all that is on no node.
+    pub fn hold_quota(&self, group: &Group, purpose: &Purpose, ledger: &mut Ledger) {
         let quota = if self.is_of_user_alone { HoldScope::UserQuota } else { HoldScope::Quota };
-        ledger.add(Charge::unplaced(
-            Resources::default(),
-            Some(group.payer()),
-            hold(quota(self.bill.clone())),
-        ));
+        let quota = self.terms(group, purpose, quota(self.bill.clone()));
+        ledger.add(Charge::unplaced(Resources::default(), Some(group.payer()), quota));
         if !self.anywhere.is_empty() {
-            ledger.add(Charge::unplaced(self.anywhere.clone(), None, hold(HoldScope::Anywhere)));
+            ledger.add(Charge::unplaced(
+                self.anywhere.clone(),
+                None,
+                self.terms(group, purpose, HoldScope::Anywhere),
+            ));
         }
     }
 
-    /// Whether some of the resource is idle for the group, and not all. Its own holds must have been released.
-    pub fn is_partly_idle(&self, resource: &Resource, ledger: &Ledger) -> bool {
-        let mut needed = BTreeMap::<NodeId, Amount>::new();
-        for (node, slot) in self.nodes().zip(&self.slots) {
-            *needed.entry(node).or_default() += slot.shape.requests.get(resource);
+    pub fn terms(&self, group: &Group, purpose: &Purpose, scope: HoldScope) -> Hold {
+        Hold { from: self.start, ..Hold::new(group.id(), purpose.clone(), scope) }
+    }
+}
+
+/// Makes one waiting group's holds on nodes.
+pub struct RoomHolder<'a> {
+    group: &'a Group,
+    pub terms: Arc<Hold>,
+    /// The last slot that got a hold, and that hold. Most of a gang's holds differ only in their node.
+    last: Option<(&'a Charge, Charge)>,
+}
+
+impl<'a> RoomHolder<'a> {
+    pub fn new(group: &'a Group, terms: Hold) -> Self {
+        Self { group, terms: Arc::new(terms), last: None }
+    }
+
+    /// Holds what is idle of the slots' room. What is `coming` free on their node with the pods that they wait for is
+    /// not kept twice.
+    pub fn hold(&mut self, slots: &'a [Charge], coming: &Resources, ledger: &mut Ledger) {
+        let mut coming = Cow::Borrowed(coming);
+        for (index, slot) in slots.iter().enumerate() {
+            if let Some(idle) = idle_part(self.group, slot, &coming, &self.terms, ledger) {
+                ledger.add(self.hold_for(slot, idle));
+            }
+            if !coming.is_empty() && index + 1 < slots.len() {
+                coming = Cow::Owned(coming.less(&slot.shape.requests));
+            }
         }
-        let idle =
-            |(node, needed): (&NodeId, &Amount)| ledger.nodes().free(*node, resource).clamp(0, *needed);
-        (1..needed.values().sum()).contains(&needed.iter().map(idle).sum())
+    }
+
+    fn hold_for(&mut self, slot: &'a Charge, requests: Resources) -> Charge {
+        let is_alike = |(earlier, hold): &(&Charge, Charge)| {
+            (&earlier.shape, &earlier.occupant, &hold.shape.requests)
+                == (&slot.shape, &slot.occupant, &requests)
+        };
+        self.last.take_if(|last| !is_alike(last));
+        let (_, like) = self.last.get_or_insert_with(|| {
+            let Shape { constraints, relations, cards, .. } = &*slot.shape;
+            let (constraints, relations, cards) = (constraints.clone(), relations.clone(), cards.clone());
+            let shape = Shared::new(Shape { requests, constraints, relations, cards, ..Shape::default() });
+            (slot, Charge::new(shape, None, ChargeState::Held(self.terms.clone()), slot.occupant.successor()))
+        });
+        Charge { node: slot.node, cards: slot.cards, allotments: slot.allotments.clone(), ..like.clone() }
     }
 }
 
@@ -128,47 +150,33 @@ fn idle_part(
     group: &Group,
     slot: &Charge,
     coming: &Resources,
-    state: &ChargeState,
+    hold: &Hold,
     ledger: &Ledger,
-) -> Option<Charge> {
+) -> Option<Resources> {
     let node = ledger.nodes().get(slot.node?);
-    let needed = slot.shape.requests.less(coming);
+
     // A spare that the group may not borrow stays open to those that may, unless they could move a promised start.
-    let is_promised = matches!(state, ChargeState::Held(hold) if hold.from.is_some());
-    let free = if spares::may_borrow(group) || is_promised {
-        node.free.clone()
+    let free = if node.spares.is_empty() || spares::may_borrow(group) || hold.from.is_some() {
+        Cow::Borrowed(&node.free)
     } else {
-        ledger.free_beside_spares(slot.node?, Some(group.id()))
+        Cow::Owned(ledger.free_beside_spares(slot.node?, Some(group.id())))
     };
     // What another group is to have on no node in particular is not idle.
     let unreserved =
         |it| if ledger.reserved_anywhere().get(it) > 0 { ledger.unreserved(it) } else { Amount::MAX };
     let idle = |(it, amount): (_, Amount)| {
-        (Resource::clone(it), amount.min(free.get(it).min(unreserved(it)).max(0)))
+        let idle = (amount - coming.get(it)).min(free.get(it)).min(unreserved(it));
+        (idle > 0).then(|| (Resource::clone(it), idle))
     };
-    let mut requests: Resources = needed.iter().map(idle).collect();
+    let mut requests: Resources = slot.shape.requests.iter().filter_map(idle).collect();
     // What is idle on the node's other cards is of no use to the slot.
     if let Some(Cards { kind, .. }) = &slot.shape.cards {
         let free = |index| Some(node.free_cards().nth(index)?.share.compute.max(0));
         requests.set(kind, requests.get(kind).min(slot.cards.indexes().filter_map(free).sum::<i64>().into()));
     }
     // Its cards, devices, ports and anti-affinity are kept for it even where nothing is idle.
-    let Shape { constraints, relations, .. } = &*slot.shape;
-    let has_devices = !slot.cards.is_empty() || !slot.allotments.is_empty();
-    if requests.is_empty()
-        && !has_devices
-        && relations.anti_affinity.is_empty()
-        && relations.host_ports.is_empty()
-    {
-        return None;
-    }
-    let shape = Shape {
-        requests,
-        constraints: constraints.clone(),
-        relations: relations.clone(),
-        cards: slot.shape.cards.clone(),
-        ..Shape::default()
-    };
-    let charge = Charge::new(Shared::new(shape), None, state.clone(), slot.occupant.successor());
-    Some(Charge { node: slot.node, cards: slot.cards, allotments: slot.allotments.clone(), ..charge })
+    let (relations, has_devices) =
+        (&slot.shape.relations, !slot.cards.is_empty() || !slot.allotments.is_empty());
+    let is_needed = has_devices || !relations.anti_affinity.is_empty() || !relations.host_ports.is_empty();
+    (is_needed || !requests.is_empty()).then_some(requests)
 }

@@ -62,6 +62,14 @@ impl Engine {
                 .checkpoints
                 .push((Checkpointer::Job { job: itself.clone(), namespace: namespace.clone() }, new.clone()));
         }
+        if job.as_ref().and_then(|it| it.checkpoint.as_ref()) != known {
+            self.world
+                .catalog()
+                .jobs
+                .followers_of(uid)
+                .iter()
+                .for_each(|id| self.preemptor.note_checkpoint(id));
+        }
         self.to_review.extend(self.world.put_job(uid, job));
     }
 

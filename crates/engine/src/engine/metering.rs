@@ -29,13 +29,18 @@ impl Engine {
         self.world.history_mut().set_half_life(half_life);
     }
 
+    /// Without accounting, no usage is kept or taken up, and nothing is forecast. Call it before the first fact.
+    pub fn set_accounting(&mut self, is_accounting: bool) {
+        self.shown.set_accounting(is_accounting);
+    }
+
     /// When the last leader was last known to be at work. Call it before the first decision.
     pub fn set_unattended_since(&mut self, time: Option<Time>) {
         self.takeover.unattended_since = time;
     }
 
     pub(super) fn put_usage(&mut self, queue: Name, record: Option<Result<Box<UsageRecord>, Name>>) {
-        if !self.world.is_loaded() {
+        if !self.world.is_loaded() && self.shown.is_accounting() {
             self.takeover.records.remove(&queue);
             self.takeover.records.extend(record.map(|record| (queue, record)));
         }
@@ -111,7 +116,8 @@ impl Engine {
                 self.shown.changed_queues.insert(queue);
             }
         }
-        for loss in self.world.take_losses() {
+        let is_accounting = self.shown.is_accounting();
+        for loss in self.world.take_losses().into_iter().filter(|_| is_accounting) {
             self.shown.usage.note_loss(&loss, &self.world);
             self.shown.changed_queues.insert(loss.queue);
         }
@@ -143,7 +149,7 @@ impl Engine {
 
     fn meter_queue(&mut self, queue: Name, users: Vec<Name>, from: Time) {
         self.world.note_use(&queue, &users, from);
-        if self.shown.is_explaining() {
+        if self.shown.is_explaining() && self.shown.is_accounting() {
             self.shown.usage_due.entry(queue).or_default().extend(users);
         }
     }

@@ -80,6 +80,9 @@ impl Engine {
         self.serve_line();
         self.plan_evictions();
         self.settle_trials();
+        if self.may_evict() {
+            self.preemptor.keep_index_up(&self.groups, &self.world);
+        }
         self.meter();
         self.shown.note_decision(self.booker.current(), self.world.ledger());
         if is_refresh || is_first {
@@ -287,7 +290,7 @@ impl Engine {
         self.preemptor.follow_binds(group, &mut self.admissions, &mut self.world);
         self.line.update(group);
         self.promotions.note_review(group, self.world.catalog());
-        self.reserver.note_review(group, self.world.catalog());
+        self.reserver.note_review(group, self.world.catalog(), self.world.ledger());
         if self.preemptor.note_review(group, &self.admissions, &self.world) {
             self.reserver.invalidate();
         }

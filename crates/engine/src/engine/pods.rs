@@ -14,10 +14,10 @@ impl Engine {
         if pod.rejected {
             self.shifts.rejections.extend(pod.node.clone().zip(pods::take_placement(&mut self.world, uid)));
         }
-        if let Some(new) = &pod.checkpoint
-            && self.world.catalog().pod(uid).is_none_or(|it| it.checkpoint != pod.checkpoint)
-        {
-            self.shifts.checkpoints.push((Checkpointer::Pod(pod.reference()), new.clone()));
+        if self.world.catalog().pod(uid).and_then(|it| it.checkpoint.as_ref()) != pod.checkpoint.as_ref() {
+            pod.group().inspect(|id| self.preemptor.note_checkpoint(id));
+            let new = pod.checkpoint.clone().map(|new| (Checkpointer::Pod(pod.reference()), new));
+            self.shifts.checkpoints.extend(new);
         }
         self.put_pod(pod);
     }

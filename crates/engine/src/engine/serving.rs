@@ -185,7 +185,8 @@ impl Engine {
         let let_down =
             self.preemptor.keep_room(&self.groups, &mut self.admissions, &mut self.budget, &mut self.world);
         self.shown.report_at_refresh(self.reserver.holders().cloned());
-        self.reserver.release_holds(self.world.ledger_mut());
+        self.note_ledger_changes();
+        self.reserver.release_outdated_holds(self.world.ledger_mut());
         if !has_claimants {
             self.relocate_holds();
         }
@@ -219,6 +220,7 @@ impl Engine {
             let is_misplaced = |group: &&Box<_>| misplaced(group, self.world.ledger()).next().is_some();
             let Some(group) = self.groups.get(&id).filter(is_misplaced) else { continue };
             if !self.budget.is_overdrawn(Activity::Trying, group.queue()) {
+                self.reserver.release_other_holds(self.world.ledger_mut());
                 let (before, limit) =
                     (self.work(), self.budget.limit_of_try(group, false, self.world.ledger()));
                 relocate::holds(group, limit, &mut self.world);

@@ -25,18 +25,32 @@ pub fn judge(object: Checkpointer, checkpoint: Checkpoint, world: &mut World) {
     }
 }
 
-/// Up to when the group's work is saved. `None` if it says nothing of checkpoints.
+/// What a group says of its checkpoints.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Saved {
+    At(Time),
+    Every(Duration),
+}
+
+impl Saved {
+    /// Up to when the work is saved.
+    pub fn until(self, now: Time) -> Time {
+        match self {
+            Self::At(time) => now.min(time),
+            Self::Every(interval) => now - interval,
+        }
+    }
+}
+
+/// `None` if the group says nothing of checkpoints.
 ///
 /// One member may save for all, so the latest counts. A time that is reported counts before the interval that is promised.
-pub fn saved_at(group: &Group, catalog: &Catalog) -> Option<Time> {
+pub fn saved(group: &Group, catalog: &Catalog) -> Option<Saved> {
     let pods = group.members.pods(MemberState::is_live).filter_map(|uid| catalog.pods.get(&uid));
     let of_pods = pods.filter(|it| !it.ignores_checkpoint).flat_map(|it| &it.pod.checkpoint);
     let jobs =
         group.followed.iter().filter(|uid| catalog.jobs.entry(uid).is_some_and(|it| !it.ignores_checkpoint));
     let of_jobs = jobs.filter_map(|uid| catalog.jobs.get(uid)?.checkpoint.as_ref());
-    let reported = of_pods.chain(of_jobs).flatten().max().map(|at| catalog.now.min(*at));
-    reported.or_else(|| {
-        let interval = group.declaration().ok()?.spec.as_ref().ok()?.checkpoint_interval?;
-        Some(catalog.now - interval)
-    })
+    let reported = of_pods.chain(of_jobs).flatten().max().copied().map(Saved::At);
+    reported.or_else(|| group.declaration().ok()?.spec.as_ref().ok()?.checkpoint_interval.map(Saved::Every))
 }

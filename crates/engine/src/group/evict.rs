@@ -154,7 +154,7 @@ fn start(
         claimant,
         is_of_surplus,
         due,
-        saved_at: checkpoints::saved_at(group, &world.catalog),
+        saved_at: checkpoints::saved(group, &world.catalog).map(|it| it.until(world.now())),
         stage,
         victims,
         binding,

@@ -186,7 +186,7 @@ impl Jobs {
         })
     }
 
-    pub(super) fn followers_of(&self, uid: &Name) -> Vec<GroupId> {
+    pub fn followers_of(&self, uid: &Name) -> Vec<GroupId> {
         self.following(uid).cloned().collect()
     }
 

@@ -12,6 +12,13 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ChargeId(pub(super) u32);
 
+impl ChargeId {
+    /// Numbers are used again, so they stay below the most charges that there have been.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ChargeState {
     /// A pod is on the node.

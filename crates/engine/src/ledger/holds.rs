@@ -1,6 +1,8 @@
 //! The ledger's questions about holds: whose they are, and who may use them.
 
-use super::charge::{Charge, ChargeId};
+use std::sync::Arc;
+
+use super::charge::{Charge, ChargeId, ChargeState};
 use super::hold::{Applicant, Hold, HoldScope, Precedence};
 use super::{Ledger, NodeId};
 use crate::model::{Bill, GroupId, Name, Node, Resources, Shape, Shared};
@@ -95,19 +97,24 @@ impl Ledger {
         let held = self.holders.held.get(queue).into_iter().flatten().map(|id| self.get(*id));
         let is_own = |holder: &&GroupId| self.reserved_quota(holder).is_some_and(|(own, _)| **own == *queue);
         let reserved = self.waiting_holders().filter(is_own).flat_map(|holder| self.reserved_for(holder));
-        let mut idle = Bill::default();
+        let (mut idle, mut overall) = (Bill::default(), Resources::default());
         for charge in held.chain(reserved.map(|(_, charge, _)| charge)) {
             if let Some(node) = charge.node {
-                idle.add(&Bill::of(&charge.shape.requests, &self.nodes.get(node).pool_meters), 1);
+                overall.add(&charge.shape.requests, 1);
+                let pools = self.nodes.get(node).pool_meters.iter();
+                pools.for_each(|meter| idle.add_one(meter, charge.shape.requests.get(&meter.resource)));
             }
         }
+        idle.add(&Bill::of(&overall, []), 1);
         idle
     }
 
-    /// Gives a running group's hold another purpose or end. Its room and its bill stay as they are.
-    pub fn amend_hold(&mut self, id: ChargeId, hold: Hold) {
-        debug_assert!(!hold.is_reserved() && self.get(id).hold().is_some_and(|old| old.scope == hold.scope));
-        self.charges[id.0 as usize].state = hold.into();
+    /// Gives a hold another purpose, start or end. Its holder, its room and its bill stay as they are.
+    pub fn amend_hold(&mut self, id: ChargeId, hold: impl Into<Arc<Hold>>) {
+        let hold: Arc<Hold> = hold.into();
+        let kind = |it: &Hold| (it.is_reserved(), it.scope.clone());
+        debug_assert!(self.get(id).hold().map(kind) == Some(kind(&hold)));
+        self.charges[id.0 as usize].state = ChargeState::Held(hold);
     }
 
     /// Takes a running group's hold off its node. It keeps its quota, and gets another node when one has room.

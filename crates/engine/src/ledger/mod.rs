@@ -69,12 +69,18 @@ pub enum Change {
 pub struct Changes {
     /// Room came free, or a node changed.
     pub room: bool,
+    /// The nodes on which room came free, a waiting group's too.
+    pub opened: FixedBitSet,
+    /// More pods may fit on other nodes as well.
+    pub has_opened_all: bool,
     /// A pod or a running gang has given up room, as opposed to a waiting group.
     pub has_freed_room: bool,
     /// Something changed that no placement or reservation did, so the reservations may be out of date.
     pub is_external: bool,
     /// The nodes on which such a change happened.
     pub nodes: FixedBitSet,
+    /// The nodes on which a pod or a running gang has taken room.
+    pub filled: FixedBitSet,
     /// The nodes with a spare on which a pod or a running gang has taken room.
     pub crowded_spares: FixedBitSet,
     /// Queues whose use changed.
@@ -309,7 +315,7 @@ impl Ledger {
 
     /// A node has changed, or who may use it.
     pub fn note_hardware_change(&mut self) {
-        self.changes.room = true;
+        (self.changes.room, self.changes.has_opened_all) = (true, true);
         self.epoch += 1;
         self.hardware_changes += 1;
         self.note_external_change();
@@ -370,7 +376,8 @@ impl Ledger {
         if has_moved {
             let queues = self.charges[id.0 as usize].queue.iter().flat_map(|it| self.accounts.lineage(it));
             self.changes.queues.extend(queues.cloned());
-            (self.changes.room, self.squeezed) = (true, true);
+            (self.changes.room, self.changes.has_opened_all, self.squeezed) = (true, true, true);
+            self.touch(self.charges[id.0 as usize].node);
             self.note_external_change();
         }
     }
@@ -441,6 +448,7 @@ impl Ledger {
             let (charge, is_added) = (&self.charges[id.0 as usize], matches!(entry, Entry::Added(_)));
             let (node, is_reserved) = (charge.node, charge.is_reserved());
             self.holders.list(id, charge, is_added);
+            self.changes.filled.extend(node.filter(|_| is_added && !is_reserved).map(|node| node.0));
             self.billed.extend(billed_to(charge));
             if let Some(node) = node.filter(|_| !is_reserved && !charge.is_spare()) {
                 self.mix.count(&charge.shape, if is_added { 1 } else { -1 });
@@ -453,6 +461,7 @@ impl Ledger {
             self.epoch += u64::from(charge.queue.is_none() && !is_reserved);
             if !is_added {
                 self.changes.room = true;
+                self.changes.opened.extend(node.map(|node| node.0));
                 if !is_reserved {
                     self.openings += 1;
                     self.changes.has_freed_room = true;

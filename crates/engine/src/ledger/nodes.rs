@@ -66,6 +66,7 @@ pub struct Nodes {
     index: RoomIndex,
     eligibility: Eligibility,
     domains: DomainCache,
+    existing: FixedBitSet,
     with_accelerators: FixedBitSet,
     on_probation: FixedBitSet,
     with_spares: FixedBitSet,
@@ -128,6 +129,10 @@ impl Nodes {
     /// Zero for a node that has been forgotten.
     pub fn free(&self, id: NodeId, resource: &Resource) -> Amount {
         self.entries.get(id.0).map_or(0, |entry| entry.free.get(resource))
+    }
+
+    pub fn existing(&self) -> &FixedBitSet {
+        &self.existing
     }
 
     pub fn with_accelerators(&self) -> &FixedBitSet {
@@ -253,6 +258,8 @@ impl Nodes {
         entry.accelerator = Resource::main_kind(node.iter().flat_map(accelerators)).cloned();
         entry.pool_meters = meters_of(&self.pool_meters, node.as_ref());
         entry.node = node;
+        self.existing.grow(id.0 + 1);
+        self.existing.set(id.0, entry.node.is_some());
         self.with_accelerators.grow(id.0 + 1);
         self.with_accelerators.set(id.0, entry.accelerator.is_some());
         self.on_probation.grow(id.0 + 1);

@@ -1,6 +1,5 @@
 //! A pod, split into what its siblings share and what is its own.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{
@@ -83,7 +82,7 @@ impl Pod {
             (None, None) => return None,
         };
         let lone = is_lone.then_some(self.uid);
-        Some(Arc::new(GroupKey { namespace: namespace.clone(), name: name.clone(), lone }))
+        Some(GroupKey::id(namespace.clone(), name.clone(), lone))
     }
 
     /// When it got its node, as nearly as it shows. A pod that joins a running gang has the gang's time in its stamp.

@@ -103,7 +103,9 @@ impl<K: Clone + Ord + 'static> Amounts<K> {
     }
 
     fn update(&mut self, key: &K, change: impl FnOnce(Amount) -> Amount) {
-        let found = self.0.binary_search_by(|(known, _)| known.cmp(key));
+        // There are only a few keys, and telling two apart is much cheaper than ordering them.
+        let found = self.0.iter().position(|(known, _)| known == key);
+        let found = found.ok_or_else(|| self.0.partition_point(|(known, _)| known < key));
         match (found, change(found.map_or(0, |index| self.0[index].1))) {
             (Ok(index), 0) => drop(self.0.remove(index)),
             (Ok(index), amount) => self.0[index].1 = amount,
@@ -133,7 +135,8 @@ impl<K: Clone + Ord + 'static> Amounts<K> {
 
     /// What is left after taking `other` away, and never less than zero.
     pub fn less(&self, other: &Self) -> Self {
-        self.iter().map(|(key, amount)| (key.clone(), (amount - other.get(key)).max(0))).collect()
+        let left = self.iter().map(|(key, amount)| (key, amount - other.get(key)));
+        Self(left.filter(|(_, left)| *left > 0).map(|(key, left)| (key.clone(), left)).collect())
     }
 
     /// How many times `request` fits in these amounts.
@@ -158,7 +161,13 @@ impl Resources {
 
 /// How many whole `part`s are in `room`, which may be negative.
 pub(crate) fn times_in(room: Amount, part: Amount) -> u32 {
-    if room < part { 0 } else { u32::try_from(room / part.max(1)).unwrap_or(u32::MAX) }
+    // Dividing 128 bits is many times slower.
+    let times = match (u64::try_from(room), u64::try_from(part.max(1))) {
+        _ if room < part => 0,
+        (Ok(room), Ok(part)) => (room / part).into(),
+        _ => room / part.max(1),
+    };
+    u32::try_from(times).unwrap_or(u32::MAX)
 }
 
 impl<K: Clone + Ord + 'static> FromIterator<(K, Amount)> for Amounts<K> {

@@ -176,12 +176,13 @@ fn count(
         census.nodes += 1;
         let free = &nodes.get(id).free;
         let withheld = node.withheld.as_ref().filter(|(resource, _)| shape.requests.get(resource) > 0);
-        let closed = outside(id, node)
-            .or_else(|| node_rules::check(&shape.constraints, node).err())
-            .or_else(|| withheld.map(|(_, cause)| Rejection::Withheld(cause.clone())));
-        if node_rules::check(&shape.constraints, node).is_ok() {
+        let broken_rule = node_rules::check(&shape.constraints, node).err();
+        if broken_rule.is_none() {
             census.capacity = census.capacity.saturating_add(node.allocatable.holds(&shape.requests));
         }
+        let closed = outside(id, node)
+            .or(broken_rule)
+            .or_else(|| withheld.map(|(_, cause)| Rejection::Withheld(cause.clone())));
         let lacked = shape.requests.iter().find(|(resource, amount)| free.get(resource) < *amount);
         if let (Some((resource, _)), None) = (lacked, &closed) {
             let lack = lacking.entry(resource).or_insert_with(|| Lack {

@@ -7,49 +7,47 @@ use std::collections::BTreeMap;
 use fixedbitset::FixedBitSet;
 
 use super::descent::Descent;
-use super::openings::{self, Opening};
+use super::openings::{self, Opening, Openings};
 use super::pricing::Clearing;
 use super::scope::Scope;
 use super::supply::{NodeOffer, Supply};
 use super::tree::Tree;
 use super::{Gang, Placement, PodSet, fill, place};
 use crate::ledger::{ChargeId, Ledger, NodeId, WORK_PER_CHARGE};
-use crate::model::Effort;
-use crate::rules::{self, PoolChoice};
+use crate::model::{Effort, Relations};
+use crate::rules::{self, PoolChoice, volume_binding};
 
 /// Room that is had by clearing. Only amounts count here, so the pods that it charges are stand-ins.
 #[derive(Clone)]
 struct PricedRoom<C: Clearing> {
     clearing: C,
     stand_ins: Vec<ChargeId>,
-    /// The highest price of room for one pod.
-    dearest: C::Price,
+
     /// The nodes that have been priced.
     cheapest_first: Vec<NodeId>,
 }
 
-/// Releases charges, and charges the pod sets. Also returns the highest price of room for one pod.
-/// Call it inside a transaction.
+/// Releases charges, and charges the pod sets. Call it inside a transaction.
 pub fn make_room<C: Clearing>(
     ledger: &mut Ledger,
     gang: &Gang,
     sets: &[PodSet],
     clearing: &mut C,
-) -> Option<(Placement, C::Price)> {
+) -> Option<Placement> {
     // Each pod is charged twice, and each time that is taken back.
     let pods: usize = sets.iter().map(|set| set.count as usize).sum();
     if !ledger.work().affords(Effort::Members, pods * WORK_PER_CHARGE * 4) {
         return None;
     }
-    let (tree, (stand_ins, dearest, cheapest_first)) = (Tree::new(gang, sets), Default::default());
-    let supply = PricedRoom { clearing: clearing.clone(), stand_ins, dearest, cheapest_first };
+    let (tree, (stand_ins, cheapest_first)) = (Tree::new(gang, sets), Default::default());
+    let supply = PricedRoom { clearing: clearing.clone(), stand_ins, cheapest_first };
     let mut descent = Descent::new(ledger, gang, &tree, supply);
     // Branches that differ may fit in a way that the descent has missed.
     let is_conclusive = tree.inner_levels().is_empty() || is_uniform(&tree);
     if descent.run(ledger).is_none() && is_conclusive {
         return None;
     }
-    let PricedRoom { stand_ins, dearest, mut cheapest_first, .. } = descent.supply;
+    let PricedRoom { stand_ins, mut cheapest_first, .. } = descent.supply;
     *clearing = descent.supply.clearing;
 
     // Where another rule objects, ever more nodes are emptied.
@@ -62,7 +60,7 @@ pub fn make_room<C: Clearing>(
     }
     loop {
         if let Some(slots) = place(ledger, gang, sets) {
-            return Some((slots, dearest));
+            return Some(slots);
         }
         if ledger.work().is_spent() {
             return None;
@@ -123,6 +121,20 @@ fn may_be_hindered_from_afar(ledger: &Ledger, PodSet { shape, occupant, .. }: &P
         || ledger.peers().anti_affinity_terms(identity, ledger.work()).next().is_some()
 }
 
+/// Whether nothing on one node bears on whether the set's pods fit on another. Their layout is not looked at.
+pub fn is_judged_node_by_node(ledger: &Ledger, PodSet { shape, occupant, .. }: &PodSet) -> bool {
+    let (identity, Relations { affinity, anti_affinity, spread, .. }) =
+        (&occupant.identity, &*shape.relations);
+    affinity.is_empty()
+        && anti_affinity.is_empty()
+        && spread.is_empty()
+        && identity.device_claims.is_none()
+        && shape.devices.is_empty()
+        && !ledger.devices().may_serve(&shape.requests)
+        && !volume_binding::is_undecided(ledger.storage(), identity)
+        && ledger.peers().anti_affinity_terms(identity, ledger.work()).next().is_none()
+}
+
 impl<C: Clearing> Supply for PricedRoom<C> {
     type Price = C::Price;
     const IS_FREE: bool = false;
@@ -159,19 +171,17 @@ impl<C: Clearing> Supply for PricedRoom<C> {
         for (index, set) in by_shape(sets).iter().enumerate() {
             let mut usable = usable(ledger, gang, set);
             scope.within.iter().for_each(|within| usable.intersect_with(within));
-            let most_per_node = rules::most_per_node(&gang.incoming(set));
-            let openings = openings::cheapest(
-                ledger,
-                (&gang.incoming(set), set.count),
-                most_per_node,
-                usable.clone(),
-                &self.clearing,
-            );
-            if index == 0 && openings.len() < set.count as usize {
-                return None;
+            let mut openings =
+                Openings::find(ledger, (gang.incoming(set), set.count), usable.clone(), &self.clearing);
+            if index == 0 {
+                if openings.priced.len() < set.count as usize {
+                    return None;
+                }
+                self.clearing
+                    .note_prices(openings.priced.iter().map(|opening| (opening.price, opening.node)));
             }
-            self.cheapest_first.extend(openings.iter().map(|opening| opening.node));
-            self.take(ledger, gang, (set, most_per_node), openings, &usable);
+            self.take(ledger, gang, set, &mut openings, &usable);
+            self.cheapest_first.extend(openings.into_nodes());
         }
         Some(())
     }
@@ -183,15 +193,17 @@ impl<C: Clearing> PricedRoom<C> {
         &mut self,
         ledger: &mut Ledger,
         gang: &Gang,
-        (set, most_per_node): (&PodSet, u32),
-        openings: Vec<Opening<C::Price>>,
+        set: &PodSet,
+        openings: &mut Openings<C::Price>,
         usable: &FixedBitSet,
     ) {
         let (mut left, mut taken) = (set.count, BTreeMap::new());
-        for Opening { price, node, mut obstacles } in openings {
-            if left == 0 || ledger.work().is_spent() {
-                return;
-            }
+        let most_per_node = rules::most_per_node(&gang.incoming(set));
+        while left > 0
+            && !ledger.work().is_spent()
+            && let Some(Opening { node, mut obstacles, .. }) = openings.next(ledger, &self.clearing)
+        {
+            self.cheapest_first.push(node);
             obstacles.retain(|id| ledger.nodes().get(node).charges.contains(id));
             if obstacles.len() > 1 && !self.clearing.may_clear_all(ledger, &obstacles) {
                 continue;
@@ -203,7 +215,6 @@ impl<C: Clearing> PricedRoom<C> {
             let mut freed = vec![node];
             for id in obstacles {
                 if !has_room(ledger, node) && ledger.nodes().get(node).charges.contains(&id) {
-                    self.dearest = self.dearest.max(price);
                     freed.extend(self.clearing.clear(ledger, id));
                 }
             }

@@ -28,6 +28,13 @@ impl PodSet {
     pub fn like(charge: &Charge, count: u32) -> Self {
         Self::new(charge.shape.clone(), count, charge.state.clone(), charge.occupant.clone())
     }
+
+    /// The pod sets for charges that are to move, with runs of like ones together.
+    pub fn runs_of(charges: &[&Charge]) -> Vec<Self> {
+        let are_alike =
+            |a: &&Charge, b: &&Charge| (&a.shape, &a.state, &a.occupant) == (&b.shape, &b.state, &b.occupant);
+        charges.chunk_by(are_alike).map(|run| Self::like(run[0], run.len() as u32)).collect()
+    }
 }
 
 /// A pod that has a node, or a hold on one.

@@ -31,15 +31,16 @@ mod survey;
 mod tree;
 
 pub use census::{Censuses, explain, explain_by_room};
-pub use clearing::make_room;
+pub use clearing::{is_judged_node_by_node, make_room};
 use descent::Descent;
 use fences::Fences;
 pub use fill::with_devices;
 pub use gang::{Anchor, Gang, PodSet};
 pub use member_order::arrange;
 pub use never::never_fits;
+pub use openings::when_empty;
 pub use packing::{packed_by, room_for, room_outside};
-pub use pricing::Clearing;
+pub use pricing::{Clearing, ToPrice};
 use scope::Scope;
 use supply::FreeRoom;
 use survey::MAX_DOMAINS;

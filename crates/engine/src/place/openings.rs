@@ -1,14 +1,18 @@
 //! What room for each further pod on a node would cost.
 
+use std::collections::VecDeque;
 use std::ops::Add;
 
 use fixedbitset::FixedBitSet;
 
 use super::card_plan::CardPlan;
-use super::{Clearing, packing};
+use super::{Clearing, ToPrice, packing};
 use crate::ledger::{ChargeId, Ledger, NodeId};
 use crate::model::{Effort, Resources, Shape};
-use crate::rules::IncomingPod;
+use crate::rules::{self, IncomingPod};
+
+/// Where a rule objects, nodes are emptied in the order of their prices, so some more are priced than are needed.
+const PRICED_AT_ONCE: usize = 32;
 
 /// Room for one more pod on a node, once the obstacles are gone.
 pub struct Opening<P> {
@@ -21,38 +25,92 @@ pub fn when_empty(ledger: &Ledger, node: NodeId, shape: &Shape) -> u32 {
     ledger.nodes().get(node).node.as_ref().map_or(0, |node| node.allocatable.holds(&shape.requests))
 }
 
-/// The openings for so many pods on these nodes, the cheapest first.
-pub fn cheapest<C: Clearing>(
-    ledger: &Ledger,
-    (incoming, count): (&IncomingPod, u32),
+/// The openings for so many pods of one pod set, the cheapest first. A node is priced only once it may be the next.
+pub struct Openings<'a, P> {
+    incoming: IncomingPod<'a>,
     most_per_node: u32,
-    usable: FixedBitSet,
-    clearing: &C,
-) -> Vec<Opening<C::Price>> {
-    let nodes = ledger.nodes();
-    let when_empty = |id| when_empty(ledger, id, incoming.shape).min(most_per_node);
-    let mut capacity = 0_u32;
-    if !usable.ones().any(|id| {
-        capacity = capacity.saturating_add(when_empty(NodeId(id)));
-        capacity >= count
-    }) {
-        return Vec::new();
+    pub priced: VecDeque<Opening<P>>,
+    /// Each with the least that it can cost. The cheapest is last.
+    unpriced: Vec<(P, NodeId)>,
+}
+
+impl<'a, P: Copy + Ord + Default> Openings<'a, P> {
+    /// At least `count` are priced, if there are so many.
+    pub fn find<C: Clearing<Price = P>>(
+        ledger: &Ledger,
+        (incoming, count): (IncomingPod<'a>, u32),
+        usable: FixedBitSet,
+        clearing: &C,
+    ) -> Self {
+        let (shape, most_per_node) = (incoming.shape, rules::most_per_node(&incoming).min(count));
+        let mut it = Self { incoming, most_per_node, priced: VecDeque::new(), unpriced: Vec::new() };
+        let mut capacities = usable.ones().scan(0_u32, |sum, id| {
+            *sum = sum.saturating_add(when_empty(ledger, NodeId(id), shape).min(most_per_node));
+            Some(*sum)
+        });
+        if !capacities.any(|capacity| capacity >= count) {
+            return it;
+        }
+
+        let (main, mut first, mut openings) = (packing::packed_by(shape), Vec::new(), Vec::new());
+        let (least_nodes, least_openings) =
+            match clearing.to_price(ledger, usable, (main, shape.requests.get(main))) {
+                ToPrice::Emptiest(usable, nodes) => {
+                    ledger.nodes().tightest_first(usable, main, 0, |id| {
+                        first.push(id);
+                        true
+                    });
+                    (nodes, 2 * count as usize)
+                }
+                ToPrice::Bounded(nodes) => {
+                    it.unpriced = nodes;
+                    it.unpriced.sort_unstable_by(|a, b| b.cmp(a));
+                    (PRICED_AT_ONCE, count as usize)
+                }
+            };
+        let mut priced = 0;
+        while (priced < least_nodes || openings.len() < least_openings)
+            && let Some((bound, node)) =
+                first.pop().map(|node| (P::default(), node)).or_else(|| it.unpriced.pop())
+        {
+            let known = openings.len();
+            it.open_up(ledger, node, clearing, &mut openings);
+            debug_assert!(openings[known..].iter().all(|opening| opening.price >= bound));
+            priced += 1;
+        }
+        openings.sort_by_key(|opening| (opening.price, opening.node));
+        Self { priced: openings.into(), ..it }
     }
 
-    let mut fullest_first = Vec::new();
-    nodes.tightest_first(usable, packing::packed_by(incoming.shape), 0, |id| {
-        fullest_first.push(id);
-        true
-    });
-    let mut openings = Vec::new();
-    for (priced, node) in fullest_first.into_iter().rev().enumerate() {
-        if priced >= C::NODES_PRICED && openings.len() >= 2 * count as usize {
-            break;
+    pub fn next<C: Clearing<Price = P>>(&mut self, ledger: &Ledger, clearing: &C) -> Option<Opening<P>> {
+        let place = |opening: &Opening<P>| (opening.price, opening.node);
+        while let Some((_, node)) =
+            self.unpriced.pop_if(|bound| self.priced.front().is_none_or(|it| *bound < place(it)))
+        {
+            let mut openings = Vec::new();
+            self.open_up(ledger, node, clearing, &mut openings);
+            for opening in openings {
+                self.priced.insert(self.priced.partition_point(|it| place(it) <= place(&opening)), opening);
+            }
         }
-        open_up(ledger, node, incoming, when_empty(node).min(count), clearing, &mut openings);
+        self.priced.pop_front()
     }
-    openings.sort_by_key(|opening| (opening.price, opening.node));
-    openings
+
+    /// The nodes of the openings that are left, the likely cheapest first.
+    pub fn into_nodes(self) -> impl Iterator<Item = NodeId> {
+        self.priced.into_iter().map(|it| it.node).chain(self.unpriced.into_iter().rev().map(|(_, node)| node))
+    }
+
+    fn open_up<C: Clearing<Price = P>>(
+        &self,
+        ledger: &Ledger,
+        node: NodeId,
+        clearing: &C,
+        openings: &mut Vec<Opening<P>>,
+    ) {
+        let most = when_empty(ledger, node, self.incoming.shape).min(self.most_per_node);
+        open_up(ledger, node, &self.incoming, most, clearing, openings);
+    }
 }
 
 /// Adds the openings for up to `most` pods on the node.

@@ -95,8 +95,8 @@ pub fn harmless(entry: &NodeEntry, shape: &Shape, most: u32) -> u32 {
 
 /// The same as [`room_for`], without these nodes.
 pub fn room_outside(closed: &FixedBitSet, nodes: &mut Nodes, shape: &Shape, limit: u32) -> u32 {
-    let within =
-        (!closed.is_clear()).then(|| nodes.eligible(&shape.constraints).all.difference(closed).collect());
+    let mut within = (!closed.is_clear()).then(|| nodes.existing().clone());
+    within.iter_mut().for_each(|within| within.difference_with(closed));
     room_within(nodes, shape, limit, &Scope { within, near: Vec::new() })
 }
 

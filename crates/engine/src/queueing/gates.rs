@@ -13,8 +13,8 @@ use super::gate::{Gate, Gauge};
 use super::order::{self, Ranking};
 use super::ranks::Ranks;
 use crate::group::{Catalog, Groups};
-use crate::ledger::{Change, Changes, Ledger};
-use crate::model::{Amount, Limit, Name, Payer, Rank, Time, count};
+use crate::ledger::{Change, Changes, Ledger, NodeId};
+use crate::model::{Amount, Limit, Name, Payer, Rank, Resources, Time, count};
 use crate::place;
 use crate::quota::Allowance;
 
@@ -58,6 +58,8 @@ struct Crowd {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Trigger {
     Room,
+    /// Room has come free on a node that may now hold the gauge's shape.
+    RoomOnNode,
     RoomIn(Name),
     Pass,
 }
@@ -67,7 +69,8 @@ fn triggers(gauge: &Gauge) -> Vec<Trigger> {
         Gauge::Untried | Gauge::Resting => Vec::new(),
         Gauge::Changes(..) => vec![Trigger::Pass],
         Gauge::UrgentChanges(_) => vec![Trigger::Pass, Trigger::Room],
-        Gauge::Free(_) | Gauge::PodsThatFit(..) => vec![Trigger::Room],
+        Gauge::Free(_) => vec![Trigger::Room],
+        Gauge::PodsThatFit(..) => vec![Trigger::RoomOnNode],
         Gauge::Headroom(queue, ..) => vec![Trigger::RoomIn(queue.clone())],
     }
 }
@@ -76,8 +79,10 @@ fn triggers(gauge: &Gauge) -> Vec<Trigger> {
 pub struct Gates {
     behind: BTreeMap<Gauge, BTreeMap<Amount, Behind>>,
     by_trigger: BTreeMap<Trigger, BTreeSet<Gauge>>,
-    /// Invariant: every gauge with an open gate is here, but for those that a debt puts off.
+    /// Invariant: every gauge with an open gate is here, but for those that a debt puts off, or the `opened` nodes raise.
     to_read: BTreeSet<Gauge>,
+    /// The nodes on which room has come free since the gauges were last read.
+    opened: FixedBitSet,
     /// What each [`Gauge::Changes`] reads.
     published: BTreeMap<Gauge, Amount>,
     crowds: BTreeMap<Gate, Crowd>,
@@ -147,6 +152,8 @@ impl Gates {
         self.crowds.values_mut().for_each(|crowd| crowd.changed.extend(changes.queues.iter().cloned()));
         if changes.room {
             let triggers = changes.queues.iter().cloned().map(Trigger::RoomIn).chain([Trigger::Room]);
+            let triggers = triggers.chain(changes.has_opened_all.then_some(Trigger::RoomOnNode));
+            self.opened.union_with(&changes.opened);
             self.to_read.extend(triggers.filter_map(|it| self.by_trigger.get(&it)).flatten().cloned());
         }
     }
@@ -177,6 +184,18 @@ impl Gates {
         has_opened
     }
 
+    /// Most room that comes free is reserved again at once, or is too little for the shapes that wait.
+    fn note_opened_nodes(&mut self, ledger: &Ledger) {
+        let (opened, mut most) = (std::mem::take(&mut self.opened), Resources::default());
+        let Some(gauges) = self.by_trigger.get(&Trigger::RoomOnNode).filter(|_| !opened.is_clear()) else {
+            return;
+        };
+        let nodes = opened.ones().filter(|node| ledger.nodes().existing().contains(*node));
+        nodes.for_each(|node| most.raise_to(&ledger.nodes().get(NodeId(node)).free));
+        let may_have_risen = |gauge: &&Gauge| matches!(gauge, Gauge::PodsThatFit(shape, _) if shape.requests.iter().all(|(it, amount)| most.get(it) >= amount));
+        self.to_read.extend(gauges.iter().filter(may_have_risen).cloned());
+    }
+
     /// The first group, in serving order, whose gate is open, with its queue.
     pub fn next(
         &mut self,
@@ -185,6 +204,7 @@ impl Gates {
         catalog: &Catalog,
         ledger: &mut Ledger,
     ) -> Option<(Name, Rank)> {
+        self.note_opened_nodes(ledger);
         let (mut heads, mut crowded) = (Vec::new(), Vec::new());
         self.to_read.retain(|gauge| {
             let Some((gauge, thresholds)) =

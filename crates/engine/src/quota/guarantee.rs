@@ -11,6 +11,26 @@ use crate::model::{Amount, Bill, Meter, Name, Pool, QueueSpec, Resource, limit_o
 
 type Level<'a> = (&'a Name, &'a QueueSpec);
 
+/// What each queue uses: now, or when a plan began.
+pub trait Use {
+    fn used(&self, queue: &Name) -> &Bill;
+}
+
+impl Use for Ledger {
+    fn used(&self, queue: &Name) -> &Bill {
+        Ledger::used(self, queue)
+    }
+}
+
+/// The use of the queues that may lose something, before they have.
+pub struct EarlierUse(Vec<(Name, Bill)>);
+
+impl Use for EarlierUse {
+    fn used(&self, queue: &Name) -> &Bill {
+        self.0.iter().find(|(name, _)| name == queue).map_or(Bill::NONE, |(_, used)| used)
+    }
+}
+
 /// What some pods use, or would.
 #[derive(Clone, Copy)]
 pub struct Usage<'a> {
@@ -32,14 +52,14 @@ impl<'a> Usage<'a> {
         self.bill.iter().map(|(meter, _)| &meter.resource).collect()
     }
 
-    fn fits(self, queue: &Name, (meter, owed): &(Meter, Amount), ledger: &Ledger) -> bool {
+    fn fits(self, queue: &Name, (meter, owed): &(Meter, Amount), ledger: &impl Use) -> bool {
         ledger.used(queue).get(meter) - self.replaces.get(meter) + self.bill.get(meter) <= *owed
     }
 
     /// Whether the queue's own guarantees cover this use of the resource. `None` if they say nothing of some of it.
     ///
     /// A pool's guarantee stands by itself, so the overall one judges only what is in no guaranteed pool.
-    fn is_within(self, (queue, spec): Level, resource: &Resource, ledger: &Ledger) -> Option<bool> {
+    fn is_within(self, (queue, spec): Level, resource: &Resource, ledger: &impl Use) -> Option<bool> {
         let named = spec.guaranteed.iter().filter(|(meter, _)| meter.resource == *resource);
         let mut pools = named.clone().filter(|(meter, _)| meter.pool.is_some() && self.bill.get(meter) > 0);
         if !pools.all(|pool| self.fits(queue, pool, ledger)) {
@@ -157,15 +177,15 @@ impl<'a> Reclaim<'a> {
 
     /// Whether the claimant may evict a victim of the other side, given the bill of `each` of its charges and of `all`.
     /// The ledger has the victim's `planned` use too, which its eviction would call off.
-    pub fn reaches(
+    pub fn reaches<U: Use>(
         &self,
-        ledger: &Ledger,
+        ledger: &U,
         mut each: impl Iterator<Item = Bill>,
         all: impl FnOnce() -> Bill,
         planned: &Bill,
     ) -> bool {
         let is_reclaimable = self.other_side.iter().any(|(_, spec)| spec.reclaimable);
-        let judge = |bill: Bill, test: fn(&Self, &Ledger, Usage) -> bool| {
+        let judge = |bill: Bill, test: fn(&Self, &U, Usage) -> bool| {
             if planned.is_empty() {
                 return test(self, ledger, Usage::charged(&bill));
             }
@@ -176,6 +196,12 @@ impl<'a> Reclaim<'a> {
         each.any(|bill| judge(bill, Self::is_borrowed)) || (is_reclaimable && judge(all(), Self::outranks))
     }
 
+    pub fn use_of_other_side(&self, ledger: &Ledger) -> EarlierUse {
+        EarlierUse(
+            self.other_side.iter().map(|&(queue, _)| (queue.clone(), ledger.used(queue).clone())).collect(),
+        )
+    }
+
     /// Whether a hold with this bill must make way. It is no running work, and has nothing that either side is owed.
     pub fn moves(&self, ledger: &Ledger, bill: &Bill) -> bool {
         let is_contested =
@@ -184,7 +210,7 @@ impl<'a> Reclaim<'a> {
     }
 
     /// Whether the bill has something owed, of which the other side uses more than every guarantee that it has.
-    fn is_borrowed(&self, ledger: &Ledger, usage: Usage) -> bool {
+    fn is_borrowed(&self, ledger: &impl Use, usage: Usage) -> bool {
         self.owed.iter().filter(|meter| usage.bill.get(meter) > 0).any(|Meter { resource, .. }| {
             let verdicts = self.other_side.iter().map(|it| usage.is_within(*it, resource, ledger));
             verdicts.flatten().max() == Some(false)
@@ -192,7 +218,7 @@ impl<'a> Reclaim<'a> {
     }
 
     /// Whether a guarantee covers the claimant, and none covers the bill.
-    fn outranks(&self, ledger: &Ledger, usage: Usage) -> bool {
+    fn outranks(&self, ledger: &impl Use, usage: Usage) -> bool {
         let is_owed = |resource: &&Resource| {
             self.other_side.iter().any(|level| usage.is_within(*level, resource, ledger) == Some(true))
         };

@@ -29,7 +29,11 @@ impl<'a> View<'a> {
             overdue: group.phase() == Phase::Pending && group.is_overdue(),
             position: self.shown.positions.of(id),
             reservation: self.reservation(id),
-            forecast: self.shown.forecasts.of(group, &self.shown.run_times),
+            forecast: self
+                .shown
+                .forecasts
+                .of(group, &self.shown.run_times)
+                .filter(|_| self.shown.is_accounting()),
             last_eviction: group.last_eviction().cloned(),
             stuck_victim: self.stuck_victim(id),
             refused_eviction: if matches!(group.blocker(), Some(Blocker::EvictionRefused { .. })) {

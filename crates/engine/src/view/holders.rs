@@ -70,7 +70,7 @@ impl View<'_> {
         let of_pod = || {
             let pod = self.world.catalog().pod(charge.occupant.pod?)?;
             let (namespace, name) = (pod.template.namespace.clone(), pod.name.clone());
-            Some(GroupKey { namespace, name, lone: Some(pod.uid) }.into())
+            Some(GroupKey::id(namespace, name, Some(pod.uid)))
         };
         of_hold().or_else(|| charge.occupant.group.clone()).or_else(of_pod)
     }

@@ -81,7 +81,7 @@ fn is_judged(group: &Group, catalog: &Catalog) -> bool {
 /// Sets the quota aside for the group, if it is there.
 fn promise(group: &Group, bill: Bill, catalog: &Catalog, ledger: &mut Ledger) -> Result<(), Blocker> {
     group.allowance(catalog).check(ledger, &bill)?;
-    Earmark { bill, ..Earmark::default() }.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
+    Earmark { bill, ..Earmark::default() }.hold(group, &Purpose::Preemption, ledger);
     Ok(())
 }
 

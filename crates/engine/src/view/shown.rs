@@ -19,6 +19,8 @@ use crate::quota::warnings;
 pub struct Shown {
     /// Nobody reads the views, so no time is spent on their numbers.
     is_terse: bool,
+    /// Neither usage nor run times are kept, and so nothing is forecast.
+    keeps_no_accounts: bool,
     pub(super) tallies: Tallies,
     pub(super) positions: Positions,
     pub(super) scale_up: ScaleUp,
@@ -50,9 +52,17 @@ impl Shown {
         self.is_terse = !is_explaining;
     }
 
+    pub fn is_accounting(&self) -> bool {
+        !self.keeps_no_accounts
+    }
+
+    pub fn set_accounting(&mut self, is_accounting: bool) {
+        self.keeps_no_accounts = !is_accounting;
+    }
+
     pub fn note_review(&mut self, group: &Group, world: &mut World) {
         for run in self.runs.note_review(group, world) {
-            if world.catalog().queues.get(&run.queue).is_some() {
+            if self.is_accounting() && world.catalog().queues.get(&run.queue).is_some() {
                 self.run_times.learn(&run);
             }
             world.announce(Notice::RunEnded(Box::new(run)));

@@ -46,6 +46,7 @@ pub async fn main(arguments: Arguments) -> Result<()> {
         default_queue: true,
         autoscaler_marks: true,
         patch_jobs: true,
+        accounting: true,
         probation: Duration::from_secs(14 * 86_400),
         fair_share_half_life: muster_operator::DEFAULT_HALF_LIFE,
     };

@@ -246,7 +246,7 @@ pub fn group_of(pod: &Pod) -> Option<GroupId> {
     let name =
         pod.stamp.as_ref().map(|stamp| &stamp.group).or(pod.template.group.as_ref()).unwrap_or(&pod.name);
     let lone = (*name == pod.name).then_some(pod.uid);
-    Some(GroupKey { namespace: pod.template.namespace.clone(), name: name.clone(), lone }.into())
+    Some(GroupKey::id(pod.template.namespace.clone(), name.clone(), lone))
 }
 
 pub fn queue_of(pod: &Pod) -> Option<&Name> {

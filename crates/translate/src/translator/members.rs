@@ -180,6 +180,6 @@ impl Translator {
 fn claimer(uid: Uid, template: &Template, native: Option<&Native>) -> Claimer {
     let name = template.group.as_ref().or(native.map(|it| &it.pod)).cloned().unwrap_or_default();
     let lone = template.group.is_none().then_some(uid);
-    let group = Arc::new(GroupKey { namespace: template.namespace.clone(), name, lone });
+    let group = GroupKey::id(template.namespace.clone(), name, lone);
     Claimer { group, is_bound: native.is_some_and(|it| it.is_bound) }
 }

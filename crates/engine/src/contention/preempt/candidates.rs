@@ -1,91 +1,60 @@
 //! All that the rules let one claimant take, or wait for.
+//!
+//! A group of the index is judged only when a search comes to it, and is priced without a look at its pods if it can only
+//! go whole. The verdicts are those that it would have had before the plan took anything.
 
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Add;
 use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::candidate::{Candidate, Take, whole_loss};
 use super::departures::Scene;
+use super::index::VictimIndex;
+use super::lots::Bound;
 use super::price::{self, Grade, Loss, Work};
+use super::rights::{Claimant, Right};
+use super::stake::{Scales, Stake};
 use super::take_back;
-use crate::group::{
-    DemandKind, Group, MemberSet, MemberState, Surplus, Unit, checkpoints, spares, will_be_held,
-};
+use crate::group::{DemandKind, Group, MemberState, spares};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId};
-use crate::model::{Bill, Cause, Effort, GroupId, Name, Segment, Template, Time, Uid, capped};
-use crate::quota::guarantee::{Reclaim, Usage};
+use crate::model::{Amount, Bill, Cause, Effort, GroupId, Name, Resource, Time, Uid, capped};
 
-/// What a plan does to have some room.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Take {
-    /// Evicts a whole gang, which gives up its holds and its admission too.
-    Gang,
-    /// Evicts a member beyond its gang's minimum.
-    Member,
-    /// Evicts a segment beyond its gang's minimum.
-    Segment,
-    /// Gives up an admission that is still preparing, or the room that is held for a restart. No pod is deleted.
-    Admission,
-    /// Takes a hold off its node.
-    Hold,
-    /// Ends a spare, which its gang gets back when room is free.
-    Spare,
-    /// Shortens a terminating pod's grace period to its queue's cap.
-    Grace,
-    /// Waits for a pod that is slow to terminate.
-    Wait,
-}
-
-pub struct Claimant<'a> {
-    pub group: &'a Group,
-    pub bill: &'a Bill,
-    /// The queues that are reclaimable, or above their guarantee.
-    pub borrowers: &'a BTreeSet<Name>,
-    /// The groups that have members on nodes, or room held for a restart.
-    pub running: &'a FxHashSet<GroupId>,
-    /// What the ledger charges the claimants that are ahead of it, as if they had started.
-    pub ahead: &'a BTreeMap<GroupId, Bill>,
-}
-
-/// A group that the rules allow to be evicted.
-pub struct Candidate<'a> {
-    pub group: &'a Group,
-    pub queue: Name,
-    pub cause: Cause,
-    pub grade: Grade,
-    /// How long it has run, and for how much of that its work is not saved.
-    run_time: Duration,
-    unsaved: Option<Duration>,
-    /// The live pods, the youngest first.
-    pub pods: Vec<(Uid, ChargeId)>,
-    /// What its admission has been granted, or is held for its restart, if the rest of the group does not depend on that.
-    pub admission: Vec<ChargeId>,
-    /// How long the terminating pods among those take to go.
-    pub admission_ends_in: Duration,
-    /// All else that goes with the gang: holds, replacements, and terminating pods whose room would be held.
-    pub rest: Vec<ChargeId>,
-    pub whole: Loss,
-    pub surplus: Surplus,
-    /// The youngest pods that together are beyond the minimum.
-    pub parting: BTreeSet<Uid>,
-    /// The live pods of each segment, and what their eviction would lose.
-    pub segments: BTreeMap<&'a Segment, (Vec<ChargeId>, Loss)>,
-}
-
-/// Everything that a plan may take, found once for all its variants.
+/// Everything that a plan may take, for all its variants.
 pub struct Candidates<'a> {
     pub scene: Scene<'a>,
-    /// In no order.
-    all: Vec<Candidate<'a>>,
+    pub scales: Scales,
+    own_queue: Name,
+    /// See [`Claimant::ahead`].
+    ahead: BTreeMap<GroupId, Bill>,
+    /// To each queue that has anything to lose, with the priorities of its candidates.
+    rights: FxHashMap<Name, (Right<'a>, OnceCell<BTreeSet<i32>>)>,
+    index: &'a VictimIndex,
+    /// For each position of the index.
+    verdicts: Vec<OnceCell<Option<Box<Verdict<'a>>>>>,
+    /// The groups that the index cannot speak for, and which of them has each charge.
+    others: Vec<Candidate<'a>>,
     by_charge: FxHashMap<ChargeId, usize>,
     /// The charges that can be had one by one, and at no running pod's cost.
     pub loose: FxHashMap<ChargeId, (Take, Loss)>,
-    /// What may be taken back from each other queue.
-    reclaims: BTreeMap<Name, Option<Reclaim<'a>>>,
-    /// See [`Claimant::ahead`].
-    ahead: BTreeMap<GroupId, Bill>,
+    seen: Cell<Seen>,
+}
+
+/// A group of the index that may be evicted.
+struct Verdict<'a> {
+    /// Its loss, and its pods' number, if the index can tell.
+    whole: Option<(Loss, usize)>,
+    candidate: OnceCell<Option<Box<Candidate<'a>>>>,
+}
+
+/// What there is among the groups that have been judged so far.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    pub has_several_pods: bool,
+    pub has_surplus: bool,
+    pub has_budgets: bool,
     /// When the next group that is too young to be evicted comes of age, or loses its reprieve.
     pub next_of_age: Option<Time>,
 }
@@ -94,22 +63,35 @@ impl<'a> Candidates<'a> {
     /// `slow` are the charges that are going, but not promptly. Those of the `hastened` pods have had their chance.
     pub fn find(
         claimant: &Claimant,
-        slow: &[ChargeId],
-        hastened: &BTreeMap<Uid, Time>,
+        (slow, hastened): (&[ChargeId], &BTreeMap<Uid, Time>),
+        index: &'a VictimIndex,
         scene: Scene<'a>,
         ledger: &Ledger,
     ) -> Self {
-        let (all, by_charge, loose, reclaims) = Default::default();
-        let mut found =
-            Self { scene, all, by_charge, loose, reclaims, ahead: claimant.ahead.clone(), next_of_age: None };
-        // Each group is judged alone, so their order does not matter.
-        if !claimant.borrowers.is_empty()
-            || scene.catalog.queues.get(claimant.group.queue()).is_some_and(|it| it.preempts)
-        {
-            let running = claimant.running.iter().filter_map(|id| scene.groups.get(id));
-            running.for_each(|group| found.judge_group(claimant, group, None, ledger));
-            ledger.work().spend(Effort::Members, 2 * claimant.running.len() + 4 * found.by_charge.len());
+        let (rights, others, by_charge, loose, seen) = Default::default();
+        let mut found = Self {
+            scene,
+            scales: Scales::new(scene.catalog.now),
+            own_queue: claimant.group.queue().clone(),
+            ahead: claimant.ahead.clone(),
+            rights,
+            index,
+            verdicts: std::iter::repeat_with(OnceCell::new).take(index.capacity()).collect(),
+            others,
+            by_charge,
+            loose,
+            seen,
+        };
+        index.queues().keys().for_each(|queue| _ = found.right_to(queue, claimant, ledger));
+        let with_holds = ledger.running_holders().chain(ledger.spare_holders());
+        let others = index.unsettled().iter().chain(with_holds).chain(claimant.ahead.keys());
+        for id in BTreeSet::from_iter(others.chain([claimant.group.id()])) {
+            index.position(id).inspect(|position| _ = found.verdicts[*position].set(None));
+            scene.groups.get(id).inspect(|group| found.judge_group(claimant, group, None, ledger));
         }
+        ledger
+            .work()
+            .spend(Effort::Members, 4 * (found.rights.len() + found.by_charge.len()) + index.capacity() / 16);
         found.judge_borrowers(claimant, ledger);
         found.set_prices(ledger);
         found.judge_holds(claimant, ledger);
@@ -118,11 +100,20 @@ impl<'a> Candidates<'a> {
         found
     }
 
+    fn right_to(&mut self, queue: &Name, claimant: &Claimant, ledger: &Ledger) -> &Right<'a> {
+        let new = || (Right::to(queue, claimant, self.scene.catalog, ledger), OnceCell::new());
+        &self.rights.entry(queue.clone()).or_insert_with(new).0
+    }
+
     /// The groups on the nodes of the claimant's spares, unless it has another right to them.
     fn judge_borrowers(&mut self, claimant: &Claimant, ledger: &Ledger) {
         let nodes = take_back::nodes(claimant.group, ledger);
         let charges = nodes.ones().flat_map(|node| &ledger.nodes().get(NodeId(node)).charges);
-        let unjudged = charges.filter(|id| !self.by_charge.contains_key(*id)).map(|id| ledger.get(*id));
+        let is_candidate = |id: &ChargeId| {
+            self.by_charge.contains_key(id)
+                || self.index.position_of(*id).is_some_and(|it| self.may_evict(it, ledger))
+        };
+        let unjudged = charges.filter(|id| !is_candidate(id)).map(|id| ledger.get(*id));
         let holders = unjudged.filter(|it| it.queue.is_some() && !it.is_reserved() && !it.is_spare());
         let borrowers = BTreeSet::from_iter(holders.filter_map(|it| it.occupant.group.as_ref()));
         for group in borrowers
@@ -162,6 +153,7 @@ impl<'a> Candidates<'a> {
             (false, ..) => Some((group.queue(), catalog.now)),
         };
         let Some((queue, since)) = running else { return };
+        let right = self.right_to(queue, claimant, ledger);
         let cause = match spare_nodes {
             Some(_)
                 if take_back::would_be_reclaimed(
@@ -175,82 +167,202 @@ impl<'a> Candidates<'a> {
                 return;
             }
             Some(_) => Cause::SpareTaken,
-            None if !self.may_lose(claimant, group, queue, ledger) => return,
-            None if queue == claimant.group.queue() => Cause::Preempted,
-            None => Cause::Reclaimed,
+            None if !right.covers(group.terms().priority) => return,
+            None => self.cause_for(queue),
         };
-        let grade = Grade { own_queue: queue == claimant.group.queue(), ..Grade::default() };
-        let candidate =
-            Candidate::new(group, (queue.clone(), since), (cause, grade), preparing, self.scene, ledger);
-        if !self.may_take(&candidate, &Vec::from_iter(candidate.charges().map(|id| ledger.get(id))), ledger) {
-            return;
-        }
-        let min_runtime =
-            catalog.queues.lineage(queue).map(|(_, it)| it.min_runtime).max().unwrap_or_default();
-        let of_age = (since + min_runtime).max(group.reprieved_until().unwrap_or(since));
-        if is_live && of_age > catalog.now {
-            self.next_of_age = Some(capped(of_age, self.next_of_age));
+        let stake = Stake::of(group, (queue, since), catalog);
+        let candidate = Candidate::new(group, stake, cause, preparing, self.scene, ledger);
+        if !self.may_take(&candidate, &Vec::from_iter(candidate.charges().map(|id| ledger.get(id))), ledger)
+            || (is_live && !self.is_of_age(&candidate.stake, &self.rights[queue].0))
+        {
             return;
         }
         let is_in_the_way = |id: &ChargeId| {
             spare_nodes.is_none_or(|nodes| ledger.get(*id).node.is_some_and(|it| nodes.contains(it.0)))
         };
-        self.by_charge.extend(candidate.charges().filter(is_in_the_way).map(|id| (id, self.all.len())));
-        self.all.push(candidate);
+        self.note(group.id(), candidate.pods.len(), !candidate.parting.is_empty());
+        self.by_charge.extend(candidate.charges().filter(is_in_the_way).map(|id| (id, self.others.len())));
+        self.others.push(candidate);
     }
 
-    /// Whether the claimant outranks the group in its own queue, or is owed something by the group's.
-    fn may_lose(&mut self, claimant: &Claimant, group: &Group, queue: &Name, ledger: &Ledger) -> bool {
-        let (queues, own) = (&self.scene.catalog.queues, claimant.group.terms());
-        if !claimant.group.any_demand().is_some_and(|demand| demand.may_preempt) {
-            return false;
-        }
-        if *queue == own.queue {
-            // Members beyond a minimum take nothing from their own queue.
-            return group.terms().priority < own.priority
-                && claimant.group.any_demand().is_some_and(|demand| demand.is_for_minimum())
-                && queues.get(queue).is_some_and(|it| it.preempts);
-        }
-        queues.lineage(queue).any(|(name, _)| claimant.borrowers.contains(name))
-            && self.reclaim(claimant, queue, ledger).is_some()
+    fn cause_for(&self, queue: &Name) -> Cause {
+        if *queue == self.own_queue { Cause::Preempted } else { Cause::Reclaimed }
     }
 
-    fn reclaim(&mut self, claimant: &Claimant, queue: &Name, ledger: &Ledger) -> Option<&Reclaim<'a>> {
-        let (queues, usage) = (&self.scene.catalog.queues, Usage::new(claimant.bill));
-        let reclaim = || Reclaim::new(queues, ledger, claimant.group.queue(), usage, queue);
-        self.reclaims.entry(queue.clone()).or_insert_with(reclaim).as_ref()
+    fn is_of_age(&self, stake: &Stake, right: &Right) -> bool {
+        let of_age = (stake.since + right.min_runtime).max(stake.reprieved_until.unwrap_or(stake.since));
+        if of_age > self.scene.catalog.now {
+            self.seen.update(|seen| Seen { next_of_age: Some(capped(of_age, seen.next_of_age)), ..seen });
+        }
+        of_age <= self.scene.catalog.now
+    }
+
+    /// Notes a candidate, and returns whether a disruption budget may select it.
+    fn note(&self, group: &GroupId, pods: usize, has_surplus: bool) -> bool {
+        let budgets = &self.scene.catalog.budgets;
+        let has_budgets =
+            !budgets.is_empty() && price::in_namespace(budgets, &group.namespace).next().is_some();
+        self.seen.update(|seen| Seen {
+            has_several_pods: seen.has_several_pods || pods > 1,
+            has_surplus: seen.has_surplus || has_surplus,
+            has_budgets: seen.has_budgets || has_budgets,
+            ..seen
+        });
+        has_budgets
+    }
+
+    /// Whether the rules allow the group at this position of the index to be evicted.
+    fn may_evict(&self, position: usize, ledger: &Ledger) -> bool {
+        ledger.work().spend(Effort::Members, 2);
+        let entry = self.index.get(position);
+        let (right, _) = &self.rights[&entry.stake.queue];
+        !matches!(self.verdicts[position].get(), Some(None))
+            && right.covers(entry.stake.priority)
+            && right.reached(entry, ledger)
+            && self.is_of_age(&entry.stake, right)
     }
 
     /// Whether the claimant may take these of the candidate's charges, at the use that the ledger now shows.
     pub fn may_take(&self, candidate: &Candidate, charges: &[&Charge], ledger: &Ledger) -> bool {
-        candidate.cause == Cause::SpareTaken || self.reaches(&candidate.queue, charges, ledger)
+        candidate.cause == Cause::SpareTaken || self.reaches(&candidate.stake.queue, charges, ledger)
     }
 
     fn reaches(&self, queue: &Name, charges: &[&Charge], ledger: &Ledger) -> bool {
-        self.reclaims.get(queue).and_then(Option::as_ref).is_none_or(|reclaim| {
-            let each = charges.iter().map(|charge| ledger.bill([*charge]));
-            let planned = charges.first().and_then(|it| self.ahead.get(it.occupant.group.as_ref()?));
-            reclaim.reaches(
-                ledger,
-                each,
-                || ledger.bill(charges.iter().copied()),
-                planned.unwrap_or(Bill::NONE),
-            )
-        })
+        let planned = charges.first().and_then(|it| self.ahead.get(it.occupant.group.as_ref()?));
+        self.rights[queue].0.reaches(charges, planned.unwrap_or(Bill::NONE), ledger)
     }
 
     /// A candidate's price depends on who else there is.
     fn set_prices(&mut self, ledger: &Ledger) {
-        let any_reports = self.all.iter().any(|it| it.unsaved.is_some());
-        let mut priorities = BTreeMap::<Name, BTreeSet<i32>>::new();
-        for it in &self.all {
-            priorities.entry(it.queue.clone()).or_default().insert(it.group.terms().priority);
+        let mut with_checkpoints = self.index.queues().values().flat_map(|it| &it.with_checkpoints);
+        self.scales.has_checkpoints = self.others.iter().any(|it| it.stake.saved.is_some())
+            || with_checkpoints.any(|position| self.may_evict(*position, ledger));
+        let grades = Vec::from_iter(self.others.iter().map(|it| self.grade_of(&it.stake, ledger)));
+        for (candidate, grade) in self.others.iter_mut().zip(grades) {
+            candidate.set_prices(grade, (self.scene, &self.scales), ledger);
         }
-        for it in &mut self.all {
-            it.grade.priorities_below = priorities[&it.queue].range(..it.group.terms().priority).count();
-            it.unsaved = it.unsaved.or(any_reports.then(|| it.run_time.min(price::ASSUMED_CHECKPOINT)));
-            it.set_prices(self.scene, ledger);
+    }
+
+    fn grade_of(&self, Stake { queue, priority, .. }: &Stake, ledger: &Ledger) -> Grade {
+        let priorities = self.rights[queue].1.get_or_init(|| {
+            let indexed = self.index.queues().get(queue).into_iter().flat_map(|it| &it.by_priority);
+            let indexed = indexed.filter(|(_, groups)| groups.iter().any(|it| self.may_evict(*it, ledger)));
+            let others = self.others.iter().filter(|it| it.stake.queue == *queue);
+            indexed.map(|(priority, _)| *priority).chain(others.map(|it| it.stake.priority)).collect()
+        });
+        let priorities_below = priorities.range(..priority).count();
+        Grade { own_queue: *queue == self.own_queue, priorities_below, ..Grade::default() }
+    }
+
+    fn verdict(&self, position: usize, ledger: &Ledger) -> Option<&Verdict<'a>> {
+        if let Some(known) = self.verdicts[position].get() {
+            return known.as_deref();
         }
+        let verdict = self.may_evict(position, ledger).then(|| {
+            let entry = self.index.get(position);
+            let (stake, has_budgets) =
+                (&entry.stake, self.note(&entry.group, entry.pods.len(), entry.has_surplus));
+            let whole = (!entry.has_surplus && !has_budgets).then(|| {
+                let grace = stake.kinds().map(|it| it.grace).max().unwrap_or_default();
+                let terms = (self.grade_of(stake, ledger), capped(grace, self.rights[&stake.queue].0.grace));
+                (whole_loss(stake, terms, (self.scene, &self.scales), ledger), entry.pods.len())
+            });
+            Box::new(Verdict { whole, candidate: OnceCell::new() })
+        });
+        self.verdicts[position].get_or_init(|| verdict).as_deref()
+    }
+
+    /// What the eviction of the charge's gang loses, and how many pods that has, if it is known to go only whole.
+    pub fn whole_price(&self, id: ChargeId, ledger: &Ledger) -> Option<(Loss, usize)> {
+        let position = self.index.position_of(id).filter(|_| !self.by_charge.contains_key(&id))?;
+        self.verdict(position, ledger)?.whole
+    }
+
+    pub fn of(&self, id: ChargeId, ledger: &Ledger) -> Option<&Candidate<'a>> {
+        if let Some(other) = self.by_charge.get(&id) {
+            return Some(&self.others[*other]);
+        }
+        let position = self.index.position_of(id)?;
+        let (entry, verdict) = (self.index.get(position), self.verdict(position, ledger)?);
+        let judge = || {
+            let (group, cause) = (self.scene.groups.get(&entry.group)?, self.cause_for(&entry.stake.queue));
+            let mut candidate = Candidate::new(group, entry.stake.clone(), cause, None, self.scene, ledger);
+            candidate.set_prices(self.grade_of(&entry.stake, ledger), (self.scene, &self.scales), ledger);
+            ledger.work().spend(Effort::Members, 4 * entry.pods.len());
+            debug_assert!(
+                verdict.whole.is_none_or(|(loss, _)| loss == candidate.whole && candidate.parting.is_empty())
+            );
+            Some(Box::new(candidate))
+        };
+        verdict.candidate.get_or_init(judge).as_deref()
+    }
+
+    /// The least that room for a pod with so much of the resource can lose on each of the nodes. Those where it cannot
+    /// be had are left out.
+    pub fn least_losses(
+        &self,
+        nodes: &FixedBitSet,
+        (resource, amount): (&Resource, Amount),
+        ledger: &Ledger,
+    ) -> Vec<(Loss, NodeId)> {
+        let nodes = nodes.ones().map(NodeId);
+        // Lots are only of GPUs, and a device may be billed under another name than it has on its node.
+        if !resource.is_accelerator() || !ledger.devices().aliases().0.is_empty() {
+            return nodes.map(|node| (Loss::default(), node)).collect();
+        }
+        let unindexed = self.by_charge.keys().chain(self.loose.keys());
+        let unindexed = FixedBitSet::from_iter(unindexed.filter_map(|id| Some(ledger.get(*id).node?.0)));
+        let own_queue =
+            self.rights.iter().all(|(queue, (right, _))| *queue == self.own_queue || !right.covers(i32::MIN));
+        let mut bound_on =
+            self.index.lots().bounds(resource, (self.scene.catalog.now, self.scales.has_checkpoints), ledger);
+        let least = |node: NodeId| {
+            ledger.work().spend(Effort::Nodes, 1);
+            let lacking = amount - ledger.nodes().free(node, resource);
+            if lacking <= 0 || unindexed.contains(node.0) {
+                return Some((Loss::default(), node));
+            }
+            let Bound { work, takes_whole_gang } = bound_on(node, lacking)?;
+            let grade =
+                Grade { whole_gang: takes_whole_gang, is_running: true, own_queue, ..Grade::default() };
+            Some((Loss::new(grade, work, Duration::ZERO), node))
+        };
+        nodes.filter_map(least).collect()
+    }
+
+    pub fn seen(&self) -> Seen {
+        self.seen.get()
+    }
+
+    /// False if there may be something to take.
+    pub fn is_empty(&self) -> bool {
+        let mut lowest =
+            self.index.queues().iter().filter_map(|(queue, it)| Some((queue, it.by_priority.keys().next()?)));
+        self.others.is_empty()
+            && self.loose.is_empty()
+            && !lowest.any(|(queue, it)| self.rights[queue].0.covers(*it))
+    }
+
+    /// The charges that may give the claimant quota: all but those of other trees of queues, and those that it has only
+    /// a spare's right to. They are in no order, and some are there twice.
+    pub fn charges_for_quota(&self, ledger: &Ledger) -> Vec<ChargeId> {
+        let root = ledger.lineage(&self.own_queue).last();
+        let related =
+            self.index.queues().iter().filter(move |(queue, _)| ledger.lineage(queue).last() == root);
+        let open = related.flat_map(|(queue, it)| {
+            it.by_priority.iter().filter(|(it, _)| self.rights[queue].0.covers(**it))
+        });
+        let indexed =
+            open.flat_map(|(_, groups)| groups).flat_map(|position| &self.index.get(*position).pods);
+        let is_for_spare = |id: &ChargeId| {
+            self.by_charge.get(id).is_some_and(|it| self.others[*it].cause == Cause::SpareTaken)
+        };
+        indexed
+            .chain(self.by_charge.keys())
+            .chain(self.loose.keys())
+            .copied()
+            .filter(|id| !is_for_spare(id))
+            .collect()
     }
 
     fn judge_holds(&mut self, claimant: &Claimant, ledger: &Ledger) {
@@ -262,10 +374,7 @@ impl<'a> Candidates<'a> {
             else {
                 continue;
             };
-            if self
-                .reclaim(claimant, queue, ledger)
-                .is_some_and(|it| it.moves(ledger, &ledger.bill([charge])))
-            {
+            if self.right_to(queue, claimant, ledger).moves(&ledger.bill([charge]), ledger) {
                 self.loose
                     .insert(id, (Take::Hold, Loss::new(Grade::default(), Work::nominal(1), Duration::ZERO)));
             }
@@ -278,7 +387,7 @@ impl<'a> Candidates<'a> {
         let holders = ledger.spare_holders().filter(|id| *id != claimant.group.id() && !losing.contains(*id));
         for group in holders.filter_map(|id| self.scene.groups.get(id)).filter(|it| it.terms().preemptible) {
             for (id, charge, _) in ledger.spares_of(group.id()) {
-                if self.may_lose(claimant, group, group.queue(), ledger)
+                if self.right_to(group.queue(), claimant, ledger).covers(group.terms().priority)
                     && self.reaches(group.queue(), &[charge], ledger)
                 {
                     self.loose.insert(
@@ -304,153 +413,11 @@ impl<'a> Candidates<'a> {
             let cap = scene.catalog.queues.caps(queue).grace.filter(|cap| *cap < left)?;
             let may_go = group.terms().preemptible
                 && !hastened.contains_key(&charge.occupant.pod?)
-                && self.may_lose(claimant, group, queue, ledger)
+                && self.right_to(queue, claimant, ledger).covers(group.terms().priority)
                 && self.reaches(queue, &[charge], ledger);
             may_go.then_some(cap)
         };
         let (take, time) = shorter().map_or((Take::Wait, left), |cap| (Take::Grace, cap));
         self.loose.insert(id, (take, Loss::new(Grade::default(), Work::default(), time)));
     }
-
-    pub fn of(&self, id: ChargeId) -> Option<&Candidate<'a>> {
-        self.by_charge.get(&id).map(|index| &self.all[*index])
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty() && self.loose.is_empty()
-    }
-
-    pub fn any_has_surplus(&self) -> bool {
-        self.all.iter().any(|it| !it.parting.is_empty())
-    }
-
-    pub fn any_guarded(&self) -> bool {
-        let budgets = &self.scene.catalog.budgets;
-        self.all.iter().any(|it| price::in_namespace(budgets, &it.group.id().namespace).next().is_some())
-    }
-
-    /// In no order, and some twice.
-    pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
-        self.by_charge.keys().chain(self.loose.keys()).copied()
-    }
-}
-
-impl<'a> Candidate<'a> {
-    fn new(
-        group: &'a Group,
-        (queue, since): (Name, Time),
-        (cause, grade): (Cause, Grade),
-        preparing: Option<DemandKind>,
-        scene: Scene,
-        ledger: &Ledger,
-    ) -> Self {
-        let (members, catalog) = (group.members(), scene.catalog);
-        let charge_of = |pod: Uid| catalog.pods.get(&pod)?.charge;
-        let live =
-            members.that(MemberState::is_live).flat_map(|set| set.pods.iter().map(move |it| (it, set)));
-        let mut live = Vec::from_iter(live);
-        live.sort_by(|(a, _), (b, _)| b.cmp(a));
-        let (surplus, mut going) = (Surplus::of(group), BTreeSet::new());
-        let mut left = surplus.clone();
-        let may_part = |(_, set): &&(_, &'a MemberSet)| {
-            let parting = if going.contains(&set.segment) {
-                Some(Unit::Segment)
-            } else {
-                left.take(&set.template.role, &set.segment)
-            };
-            going.extend((parting == Some(Unit::Segment)).then(|| set.segment.clone()));
-            parting.is_some()
-        };
-        let parting = live.iter().filter(may_part).map(|(member, _)| member.uid).collect();
-        let mut segments = BTreeMap::<_, Vec<_>>::new();
-        for (member, segment) in live.iter().filter_map(|(member, set)| Some((member, set.segment.as_ref()?)))
-        {
-            segments.entry(segment).or_default().extend(charge_of(member.uid));
-        }
-        let pods = Vec::from_iter(live.iter().filter_map(|(it, _)| Some((it.uid, charge_of(it.uid)?))));
-
-        let mut admission =
-            Vec::from_iter(members.pods(|state| state == MemberState::Assumed).filter_map(charge_of));
-        let holds = ledger.held_for(group.id()).map(|(id, ..)| id);
-        let mut rest = Vec::from_iter(holds.chain(ledger.spares_of(group.id()).map(|(id, ..)| id)));
-        let leaving = members.pods(|state| state == MemberState::Leaving).filter_map(charge_of);
-        let is_held = |charge| will_be_held(charge, scene.groups, catalog) && !charge.is_stuck(catalog.now);
-        rest.extend(leaving.filter(|id| is_held(ledger.get(*id))));
-        match preparing {
-            _ if pods.is_empty() => admission.append(&mut rest),
-            Some(DemandKind::Extend) => {}
-            _ => rest.append(&mut admission),
-        }
-
-        let segments =
-            segments.into_iter().map(|(segment, pods)| (segment, (pods, Loss::default()))).collect();
-        Self {
-            group,
-            queue,
-            cause,
-            grade,
-            run_time: catalog.now.since(since),
-            unsaved: checkpoints::saved_at(group, catalog).map(|at| catalog.now.since(at.max(since))),
-            pods,
-            admission_ends_in: admission
-                .iter()
-                .map(|id| scene.time_to_leave(ledger.get(*id)))
-                .max()
-                .unwrap_or_default(),
-            admission,
-            rest,
-            whole: Loss::default(),
-            surplus,
-            parting,
-            segments,
-        }
-    }
-
-    fn set_prices(&mut self, scene: Scene, ledger: &Ledger) {
-        self.whole = self.price_whole(scene, ledger);
-        for (segment, (pods, _)) in std::mem::take(&mut self.segments) {
-            let loss = self.price_part(&pods, scene, ledger);
-            self.segments.insert(segment, (pods, loss));
-        }
-    }
-
-    pub fn charges(&self) -> impl Iterator<Item = ChargeId> {
-        self.pods.iter().map(|(_, id)| id).chain(&self.admission).chain(&self.rest).copied()
-    }
-
-    fn price_whole(&self, scene: Scene, ledger: &Ledger) -> Loss {
-        let pods = || self.pods.iter().map(|(_, id)| ledger.get(*id));
-        let live = self.group.members().that(MemberState::is_live);
-        let for_good = is_for_good(live.map(|set| (&*set.template, set.size())), scene);
-        let breaks_budget = !price::within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), pods());
-        let work = pods().map(|charge| self.work(ledger, charge)).fold(Work::default(), Work::add);
-        let slowest = self.charges().map(|id| scene.time_to_leave(ledger.get(id))).max();
-        let grade = Grade { breaks_budget, for_good, whole_gang: true, is_running: true, ..self.grade };
-        Loss::new(grade, work, slowest.unwrap_or_default())
-    }
-
-    /// The loss of live pods that go while their gang runs on.
-    pub fn price_part(&self, ids: &[ChargeId], scene: Scene, ledger: &Ledger) -> Loss {
-        let pods = || ids.iter().map(|id| ledger.get(*id));
-        let victims = pods().filter_map(|charge| scene.catalog.pod(charge.occupant.pod?));
-        let for_good = is_for_good(victims.map(|pod| (&*pod.template, 1)), scene);
-        let breaks_budget = !price::within_budgets(&scene.catalog.budgets, &mut BTreeMap::new(), pods());
-        let grade = Grade { breaks_budget, for_good, is_running: true, ..self.grade };
-        let work = pods().map(|charge| self.work(ledger, charge)).fold(Work::default(), Work::add);
-        Loss::new(grade, work, pods().map(|charge| scene.time_to_leave(charge)).max().unwrap_or_default())
-    }
-
-    fn work(&self, ledger: &Ledger, charge: &Charge) -> Work {
-        let requests = charge.shape.under_one_name(ledger.devices().aliases());
-        let (share, _) = ledger.nodes().dominant_share(&requests);
-        let over = |time: Duration| (share + 1).saturating_mul(i128::from(time.as_secs()) + 1);
-        Work { unsaved: over(self.unsaved.unwrap_or(self.run_time)), done: over(self.run_time) }
-    }
-}
-
-/// Whether so many pods of each template would not come back, or would take the rest of their job with them.
-fn is_for_good<'a>(victims: impl Iterator<Item = (&'a Template, u32)>, scene: Scene) -> bool {
-    let mut by_maker = BTreeMap::<_, u32>::new();
-    victims.for_each(|(template, count)| *by_maker.entry(template.maker()).or_default() += count);
-    by_maker.into_iter().any(|(maker, count)| maker.is_none_or(|it| scene.catalog.jobs.is_hurt_by(it, count)))
 }

@@ -103,7 +103,7 @@ pub fn keep_room(
             let_down.push(group.id().clone());
             continue;
         };
-        earmark.hold(group, Purpose::Preemption, std::iter::empty(), ledger);
+        earmark.hold(group, &Purpose::Preemption, ledger);
         if nomination.stage == Stage::Waiting {
             *nomination = Nomination::new(nomination.since, earmark, group, ledger);
         }

@@ -4,14 +4,15 @@
 //! no one of them can be spared.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rustc_hash::FxHashSet;
-
-use super::candidates::{Candidates, Claimant, Take};
+use super::candidate::Take;
+use super::candidates::Candidates;
 use super::departures::Scene;
+use super::index::VictimIndex;
 use super::nominations::{self, Nominations};
 use super::price::{Loss, PROMPT};
+use super::rights::Claimant;
 use super::take_back::Entitled;
 use super::victims::{Approach, Parting, Victim, Victims};
 use crate::admission::{Selection, as_claimant, joined_devices};
@@ -48,7 +49,7 @@ pub struct Planner<'a> {
     /// Each claimant's victim groups, while their dry runs are under way.
     pub trials: &'a BTreeMap<GroupId, Vec<GroupId>>,
     pub borrowers: &'a BTreeSet<Name>,
-    pub running: &'a FxHashSet<GroupId>,
+    pub index: &'a VictimIndex,
     /// The terminating pods whose grace period Muster has tried to shorten.
     pub hastened: &'a BTreeMap<Uid, Time>,
     /// When a plan may become possible by time alone.
@@ -131,11 +132,12 @@ impl Planner<'_> {
                     Err(WillFit)
                 };
             }
-            let claimant =
-                Claimant { group, bill: &aim.bill, borrowers: self.borrowers, running: self.running, ahead };
-            let candidates = Candidates::find(&claimant, &slow, self.hastened, scene, ledger);
-            self.retry_at = candidates.next_of_age.map(|time| capped(time, self.retry_at)).or(self.retry_at);
-            Ok(goal.cheapest(aim, ledger, &candidates))
+            let claimant = Claimant { group, bill: &aim.bill, borrowers: self.borrowers, ahead };
+            let candidates = Candidates::find(&claimant, (&slow, self.hastened), self.index, scene, ledger);
+            let plan = goal.cheapest(aim, ledger, &candidates);
+            self.retry_at =
+                candidates.seen().next_of_age.map(|time| capped(time, self.retry_at)).or(self.retry_at);
+            Ok(plan)
         })?;
         // The nodes settle which guarantee the claimant stands on, and so whose holds stay open to it.
         let keeps_its_rank = |plan: &Plan| {
@@ -175,11 +177,10 @@ impl Goal<'_> {
                 let victims = Victims::new(candidates, Approach { may_break_budgets, may_be_slow, parting });
                 ledger.suppose(|ledger| self.reach(aim, ledger, candidates, victims))
             };
-            let best = [Parting::Youngest, Parting::ProRata]
-                .into_iter()
-                .filter_map(&mut plan_by)
-                .min_by_key(Plan::loss);
-            best.or_else(|| candidates.any_has_surplus().then(|| plan_by(Parting::Never))?)
+            let youngest = plan_by(Parting::Youngest);
+            let pro_rata = if candidates.seen().has_several_pods { plan_by(Parting::ProRata) } else { None };
+            let best = youngest.into_iter().chain(pro_rata).min_by_key(Plan::loss);
+            best.or_else(|| candidates.seen().has_surplus.then(|| plan_by(Parting::Never))?)
         };
         // Where a rule objects, whole nodes are emptied whatever the price, so a slow plan may hide a prompt one.
         let mut cheapest = |may_break_budgets| match best_of(may_break_budgets, true)? {
@@ -190,7 +191,9 @@ impl Goal<'_> {
             return None;
         }
         let within_budgets = cheapest(false);
-        if !candidates.any_guarded() || within_budgets.as_ref().is_some_and(|plan| plan.loss().is_prompt()) {
+        if !candidates.seen().has_budgets
+            || within_budgets.as_ref().is_some_and(|plan| plan.loss().is_prompt())
+        {
             return within_budgets;
         }
         within_budgets.into_iter().chain(cheapest(true)).min_by_key(Plan::loss)
@@ -208,10 +211,9 @@ impl Goal<'_> {
         let entitled = Entitled::of(self.group, ledger);
         let lacks_quota = self.allowance.first_passed(ledger, bill).is_some();
         let cheapest_first = |ledger: &Ledger, victims: &Victims| {
-            // A spare gives a right to room, and none to quota.
             let priced = candidates
-                .charges()
-                .filter(|id| candidates.of(*id).is_none_or(|it| it.cause != Cause::SpareTaken))
+                .charges_for_quota(ledger)
+                .into_iter()
                 .filter_map(|id| Some((victims.price(ledger, id)?, ledger.get(id).occupant.pod, id)));
             BTreeSet::from_iter(priced).into_iter().map(|(.., id)| id)
         };
@@ -226,7 +228,7 @@ impl Goal<'_> {
         }
         self.allowance.check(ledger, bill).ok()?;
         if !self.is_met(ledger) {
-            let (slots, _) = place::make_room(ledger, &gang.spending(self.allowance), sets, &mut victims)?;
+            let slots = place::make_room(ledger, &gang.spending(self.allowance), sets, &mut victims)?;
             slots.into_iter().flatten().for_each(|id| ledger.release(id));
         }
         // Nobody is evicted for what `minResources` asks beyond the pods, as its room would not be held.
@@ -265,20 +267,19 @@ impl Goal<'_> {
     /// Puts back the victims that are not needed, the dearest first, and returns the others.
     fn spare(&self, ledger: &mut Ledger, mut victims: Vec<Victim>) -> Vec<Victim> {
         victims.sort_by_key(|victim| Reverse(victim.loss));
-        let (mut batches, mut needed) = (vec![victims], Vec::new());
-        // Trying whole batches first costs little more than the number that are needed, however many are not.
-        while let Some(mut batch) = batches.pop() {
+        let (mut rest, mut needed, mut batch) = (VecDeque::from(victims), Vec::new(), 1);
+        // The batches grow while victims are spared, so a try is made for each that is needed and for few of the others.
+        while !rest.is_empty() {
+            batch = batch.min(rest.len());
             let spared = ledger.transact(|ledger| {
-                batch
-                    .iter()
-                    .flat_map(|victim| &victim.charges)
-                    .for_each(|(_, charge)| _ = ledger.add(charge.clone()));
-                (batch.is_empty() || self.is_met(ledger)).then_some(()).ok_or(())
+                let charges = rest.iter().take(batch).flat_map(|victim| &victim.charges);
+                charges.for_each(|(_, charge)| _ = ledger.add(charge.clone()));
+                self.is_met(ledger).then_some(()).ok_or(())
             });
-            match (spared, batch.len()) {
-                (Ok(()), _) => {}
-                (Err(()), 1) => needed.append(&mut batch),
-                (Err(()), size) => batches.extend([batch.split_off(size / 2), batch]),
+            match (spared, batch) {
+                (Ok(()), _) => batch = 2 * rest.drain(..batch).count(),
+                (Err(()), 1) => needed.extend(rest.pop_front()),
+                (Err(()), _) => batch /= 2,
             }
         }
         needed

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::candidates::Take;
+use super::candidate::Take;
 use super::departures::Scene;
 use super::hopefuls::Hopefuls;
+use super::index::VictimIndex;
 use super::nominations::{self, Nomination, Nominations, Stage};
 use super::plan::{Plan, Planner};
 use super::price::within_budgets;
@@ -32,8 +33,7 @@ const HASTEN_AGAIN_AFTER: Duration = Duration::from_secs(30);
 #[derive(Clone, Default)]
 pub struct Preemptor {
     hopefuls: Hopefuls,
-    /// The groups that have members on nodes, bound yet or not, or room held for a restart.
-    running: FxHashSet<GroupId>,
+    index: VictimIndex,
     sweep: Sweep,
     /// Invariant: those that are waiting are the groups whose admissions wait for victims.
     nominations: Nominations,
@@ -55,7 +55,15 @@ impl Preemptor {
         if let Some(time) = self.hastened.values().min() {
             world.timers_mut().set_no_later(Timer::Replan, *time);
         }
-        self.sweep.begin(&self.hopefuls, &self.running, groups, budget, world);
+        self.index.update(groups, world.catalog(), world.ledger());
+        self.sweep.begin(&self.hopefuls, &self.index, groups, budget, world);
+    }
+
+    /// Call it after each decision, if any queue evicts. No plan then has many groups to index first.
+    pub fn keep_index_up(&mut self, groups: &Groups, world: &World) {
+        if self.index.is_far_behind() {
+            self.index.update(groups, world.catalog(), world.ledger());
+        }
     }
 
     /// Call it when a queue has paid off its debt.
@@ -89,6 +97,8 @@ impl Preemptor {
                 self.sweep.pass_on(&offer, &self.hopefuls);
                 continue;
             };
+            self.index.update(groups, world.catalog(), world.ledger());
+            self.index.audit(groups, world.catalog(), world.ledger());
             let before = world.ledger().work().total();
             // A plan counts only if it is found in the first half of its search.
             world.ledger().work().begin_search(2 * budget::long_search(group, world.ledger()));
@@ -155,7 +165,7 @@ impl Preemptor {
             nominations: &self.nominations,
             trials: &self.trials,
             borrowers: &self.sweep.borrowers,
-            running: &self.running,
+            index: &self.index,
             hastened: &self.hastened,
             retry_at: None,
         };
@@ -305,15 +315,17 @@ impl Preemptor {
     /// Call it after each review. Returns whether the group is or was a claimant.
     pub fn note_review(&mut self, group: &Group, admissions: &Admissions, world: &World) -> bool {
         self.hopefuls.note(group, world.catalog(), world.ledger());
-        match group.members().any(MemberState::is_placed) || group.is_restarting() {
-            true => self.running.insert(group.id().clone()),
-            false => self.running.remove(group.id()),
-        };
+        self.index.note_review(group);
         if group.any_demand().is_none() {
             self.stuck_victims.remove(group.id());
         }
         let is_binding = self.nominations.get(group.id()).is_some_and(|it| it.stage == Stage::Binding);
         is_binding || admissions.awaits_victims(group.id()) || self.nominations.remove(group.id()).is_some()
+    }
+
+    /// The group's checkpoint has changed, which needs no review.
+    pub fn note_checkpoint(&mut self, group: &GroupId) {
+        self.index.outdate(group);
     }
 
     /// Call it after each try that failed.

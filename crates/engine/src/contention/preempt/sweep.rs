@@ -5,12 +5,11 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rustc_hash::FxHashSet;
-
 use super::hopefuls::{Hopefuls, Kind};
+use super::index::VictimIndex;
 use crate::admission::may_be_owed;
 use crate::group::{Group, Groups, MemberState, World, spares};
-use crate::model::{GroupId, Name, Rank};
+use crate::model::{Name, Rank};
 use crate::queueing::budget::{Activity, Budget};
 use crate::queueing::order;
 use crate::quota::guarantee;
@@ -44,15 +43,13 @@ impl Sweep {
     pub fn begin(
         &mut self,
         hopefuls: &Hopefuls,
-        running: &FxHashSet<GroupId>,
+        index: &VictimIndex,
         groups: &Groups,
         budget: &Budget,
         world: &World,
     ) {
         let (queues, ledger) = (&world.catalog().queues, world.ledger());
-        let lowest = LazyCell::new(|| {
-            lowest_priorities(running.iter().filter_map(|id| groups.get(id)).map(Box::as_ref))
-        });
+        let lowest = LazyCell::new(|| index.lowest_priorities(groups));
         let lenders =
             BTreeSet::from_iter(ledger.spare_holders().filter_map(|id| Some(groups.get(id)?.queue())));
         for (queue, firsts) in hopefuls.firsts() {
@@ -121,15 +118,6 @@ impl Due {
         let first = order::first_in_queue(queue, self.now.keys(), world.catalog(), world.ledger())?.clone();
         self.now.remove_entry(&first)
     }
-}
-
-fn lowest_priorities<'a>(running: impl Iterator<Item = &'a Group>) -> BTreeMap<&'a Name, i32> {
-    let mut lowest = BTreeMap::new();
-    for group in running.filter(|group| group.terms().preemptible) {
-        let known = lowest.entry(group.queue()).or_insert(i32::MAX);
-        *known = group.terms().priority.min(*known);
-    }
-    lowest
 }
 
 /// An admission that has failed might fail again, and its victims would have gone in vain.

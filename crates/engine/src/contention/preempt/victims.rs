@@ -1,13 +1,16 @@
 //! Chooses victims among the candidates, as placement asks for their room.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::candidates::{Candidate, Candidates, Take};
+use fixedbitset::FixedBitSet;
+
+use super::candidate::{Candidate, Take};
+use super::candidates::Candidates;
 use super::price::{Loss, Work, within_budgets};
 use crate::group::{Surplus, Unit};
 use crate::ledger::{Charge, ChargeId, Ledger, NodeId, Occupant};
-use crate::model::{Cause, GroupId, ObjectKey};
-use crate::place::Clearing;
+use crate::model::{Amount, Cause, GroupId, ObjectKey, Resource};
+use crate::place::{Clearing, ToPrice};
 
 /// Charges that go together.
 #[derive(Clone)]
@@ -42,30 +45,30 @@ pub enum Parting {
 
 /// The victims that one approach has chosen so far.
 #[derive(Clone)]
-pub struct Victims<'a> {
-    candidates: &'a Candidates<'a>,
+pub struct Victims<'a, 's> {
+    candidates: &'a Candidates<'s>,
     approach: Approach,
     surpluses: BTreeMap<&'a GroupId, Surplus>,
-    gone: BTreeSet<ChargeId>,
+    gone: FixedBitSet,
     disrupted: BTreeMap<&'a ObjectKey, u32>,
     pub taken: Vec<Victim>,
 }
 
-impl<'a> Victims<'a> {
-    pub fn new(candidates: &'a Candidates<'a>, approach: Approach) -> Self {
+impl<'a, 's> Victims<'a, 's> {
+    pub fn new(candidates: &'a Candidates<'s>, approach: Approach) -> Self {
         let (surpluses, gone, disrupted) = Default::default();
         Self { candidates, approach, surpluses, gone, disrupted, taken: Vec::new() }
     }
 
     /// The least that must be done to have the charge's room, and what that loses.
     fn cheapest_take(&self, ledger: &Ledger, id: ChargeId) -> Option<(Take, Loss)> {
-        if self.gone.contains(&id) {
+        if self.gone.contains(id.index()) {
             return None;
         }
         if let Some(loose) = self.candidates.loose.get(&id) {
             return Some(*loose);
         }
-        let candidate = self.candidates.of(id)?;
+        let candidate = self.candidates.of(id, ledger)?;
         if candidate.admission.contains(&id) {
             let work = Work::nominal(candidate.admission.len());
             return Some((Take::Admission, Loss::new(candidate.grade, work, candidate.admission_ends_in)));
@@ -90,14 +93,16 @@ impl<'a> Victims<'a> {
             return None;
         }
         Some(match surplus.unwrap_or(&candidate.surplus).allows(role, segment)? {
-            Unit::Member => (Take::Member, candidate.price_part(&[id], scene, ledger)),
+            Unit::Member => {
+                (Take::Member, candidate.price_part(&[id], (scene, &self.candidates.scales), ledger))
+            }
             Unit::Segment => (Take::Segment, candidate.segments.get(segment.as_ref()?)?.1),
         })
     }
 
     /// The live pods of the charge's segment.
     fn segment_of(&self, ledger: &Ledger, id: ChargeId) -> Option<&'a [ChargeId]> {
-        Some(&self.candidates.of(id)?.segments.get(ledger.get(id).occupant.segment.as_ref()?)?.0)
+        Some(&self.candidates.of(id, ledger)?.segments.get(ledger.get(id).occupant.segment.as_ref()?)?.0)
     }
 
     /// Whether the group may still lose these charges. Earlier victims may have brought its queue back within its
@@ -127,18 +132,27 @@ impl<'a> Victims<'a> {
     }
 }
 
-impl Clearing for Victims<'_> {
+impl Clearing for Victims<'_, '_> {
     type Price = Loss;
-    const NODES_PRICED: usize = usize::MAX;
     const IS_CHOICE_BINDING: bool = true;
+
+    fn to_price(&self, ledger: &Ledger, nodes: FixedBitSet, main: (&Resource, Amount)) -> ToPrice<Loss> {
+        ToPrice::Bounded(self.candidates.least_losses(&nodes, main, ledger))
+    }
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Loss> {
         let is_pro_rata = self.approach.parting == Parting::ProRata;
-        let loss = match self.cheapest_take(ledger, id)? {
-            (Take::Gang, loss) if is_pro_rata => loss.part(self.candidates.of(id)?.pods.len()),
-            (Take::Segment, loss) if is_pro_rata => loss.part(self.segment_of(ledger, id)?.len()),
-            (_, loss) => loss,
+        let (loss, pods) = match self.candidates.whole_price(id, ledger) {
+            Some(whole) if !self.gone.contains(id.index()) && !self.candidates.loose.contains_key(&id) => {
+                whole
+            }
+            _ => match self.cheapest_take(ledger, id)? {
+                (Take::Gang, loss) => (loss, self.candidates.of(id, ledger)?.pods.len()),
+                (Take::Segment, loss) => (loss, self.segment_of(ledger, id)?.len()),
+                (_, loss) => (loss, 1),
+            },
         };
+        let loss = if is_pro_rata { loss.part(pods) } else { loss };
         let Approach { may_break_budgets, may_be_slow, .. } = self.approach;
         ((may_break_budgets || !loss.grade.breaks_budget) && (may_be_slow || loss.is_prompt()))
             .then_some(loss)
@@ -149,7 +163,7 @@ impl Clearing for Victims<'_> {
             (self.surpluses.clone(), self.gone.clone(), self.disrupted.clone());
         let mut trial = Victims { surpluses, gone, disrupted, taken: Vec::new(), ..*self };
         ledger.suppose(|ledger| {
-            ids.iter().all(|id| trial.gone.contains(id) || !trial.clear(ledger, *id).is_empty())
+            ids.iter().all(|id| trial.gone.contains(id.index()) || !trial.clear(ledger, *id).is_empty())
         })
     }
 
@@ -157,14 +171,15 @@ impl Clearing for Victims<'_> {
         let Some((take, loss)) = self.price(ledger, id).and_then(|_| self.cheapest_take(ledger, id)) else {
             return Vec::new();
         };
-        let candidate = if self.candidates.loose.contains_key(&id) { None } else { self.candidates.of(id) };
+        let candidate =
+            if self.candidates.loose.contains_key(&id) { None } else { self.candidates.of(id, ledger) };
         let mut ids = match (take, candidate) {
             (Take::Gang, Some(candidate)) => candidate.charges().collect(),
             (Take::Admission, Some(candidate)) => candidate.admission.clone(),
             (Take::Segment, _) => self.segment_of(ledger, id).unwrap_or_default().to_vec(),
             _ => vec![id],
         };
-        ids.retain(|id| !self.gone.contains(id));
+        ids.retain(|id| !self.gone.contains(id.index()));
         let charges = Vec::from_iter(ids.iter().map(|id| ledger.get(*id)));
         if candidate.is_some_and(|candidate| !self.admit_loss(ledger, candidate, take, &charges)) {
             return Vec::new();
@@ -174,7 +189,7 @@ impl Clearing for Victims<'_> {
         let charges = ids.iter().copied().zip(charges.into_iter().cloned()).collect();
         self.taken.push(Victim { take, loss, cause: candidate.map(|it| it.cause), group, charges });
         ledger.release_all(&ids);
-        self.gone.extend(ids);
+        self.gone.extend(ids.into_iter().map(ChargeId::index));
         nodes
     }
 }

@@ -4,12 +4,15 @@
 //! ahead of it, as backfill is lent the room only on terms that end it in time.
 
 mod contenders;
+mod found;
 mod owed_use;
 mod reserver;
 mod roster;
 mod round;
 mod search;
 mod setbacks;
+mod standing;
+mod upkeep;
 mod waiting;
 
 pub use reserver::Reserver;

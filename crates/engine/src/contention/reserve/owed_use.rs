@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::contenders::{Class, Contenders};
 use crate::admission::added_bill;
-use crate::group::{Catalog, Group, Groups};
+use crate::group::{Catalog, Groups};
 use crate::ledger::Ledger;
 use crate::model::{Amount, Bill, Meter, Name, QueueSpec, Rank, Resource, limit_on};
 use crate::quota::guarantee;
@@ -43,23 +43,21 @@ impl<'a> OwedUse<'a> {
         Self { contenders, groups, catalog, sums: BTreeMap::new() }
     }
 
-    /// `found` is the bill of the group's last reservation. Only nodes tell what a claim for all their devices costs.
+    /// The `bill` is what the group would add, and `found` that of the group's last reservation. Only nodes tell what a claim for all their devices costs.
     pub fn prospect_of(
         &mut self,
-        group: &Group,
         class: &Class,
-        found: Option<&Bill>,
+        (bill, found): (&Bill, Option<&Bill>),
         ledger: &Ledger,
     ) -> Prospect {
         let (queues, Class { queue, resource, .. }) = (&self.catalog.queues, class);
         if !queues.owed_resources().contains(resource) {
             return Prospect::Fits;
         }
-        let bill = added_bill(group, ledger);
         let meter = Meter::overall(resource);
         let left = ledger.nodes().allocatable().get(resource)
             - bill.get(&meter).max(found.map_or(0, |it| it.get(&meter)));
-        if guarantee::covers(queues, ledger, queue, || bill) {
+        if guarantee::covers(queues, ledger, queue, || bill.clone()) {
             return Prospect::Fits;
         }
         if !self.sums.contains_key(resource) {

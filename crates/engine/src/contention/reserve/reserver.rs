@@ -9,10 +9,12 @@ use super::contenders::{Class, Contenders};
 use super::roster::Roster;
 use super::round::{Made, Reservation, Round};
 use super::setbacks::Setbacks;
+use super::standing::{self, StandingHolds};
+use super::upkeep::Upkeep;
 use crate::admission::never_fits;
 use crate::contention::earmark::Earmark;
-use crate::group::{Catalog, Group, Groups, World};
-use crate::ledger::{Change, Changes, ChargeId, Ledger, Purpose};
+use crate::group::{Catalog, Group, Groups, MemberState, World};
+use crate::ledger::{Change, Changes, ChargeId, Ledger};
 use crate::model::{Bill, GroupId, Name, Rank, RunRecord, Seniority, Time};
 use crate::queueing::Line;
 use crate::queueing::budget::{Activity, Budget, OVERDRAFT};
@@ -30,6 +32,9 @@ pub struct Reserver {
     interrupted: Vec<Reservation>,
     seniority: FxHashMap<GroupId, Seniority>,
     setbacks: Setbacks,
+    upkeep: Upkeep,
+    /// Set only from when holds are released until the round that follows.
+    standing: StandingHolds,
     /// What each group's last reservation of nodes would have cost it, until its next review.
     found_bills: FxHashMap<GroupId, Bill>,
     /// When each running group with a time limit ends, by time and by group.
@@ -61,6 +66,7 @@ impl Reserver {
 
     pub fn note(&mut self, changes: &Changes) {
         changes.queues.iter().for_each(|queue| self.roster.note_change(queue));
+        self.upkeep.note(&changes.nodes, &changes.filled);
         if changes.is_external {
             self.touched.union_with(&changes.nodes);
             self.has_room_moved |= changes.has_freed_room;
@@ -74,13 +80,22 @@ impl Reserver {
     }
 
     /// Call it after each review. What the group asks for may have changed, so whether it could fit is judged again.
-    pub fn note_review(&mut self, group: &Group, catalog: &Catalog) {
+    pub fn note_review(&mut self, group: &Group, catalog: &Catalog, ledger: &Ledger) {
         let id = group.id();
+        self.upkeep.forget(id);
         if self.end_of.get(id) != group.ends().as_ref() {
             let old = self.end_of.remove(id);
             old.into_iter().for_each(|end| _ = self.ends.remove(&(end, id.clone())));
             self.end_of.extend(group.ends().map(|end| (id.clone(), end)));
             self.ends.extend(group.ends().map(|end| (end, id.clone())));
+            if !self.upkeep.is_empty() {
+                let pods = group
+                    .members()
+                    .pods(MemberState::is_placed)
+                    .filter_map(|it| catalog.charge_of(it, ledger));
+                let charges = pods.chain(ledger.held_for(id).map(|(_, charge, _)| charge));
+                self.upkeep.note(&charges.filter_map(|it| Some(it.node?.0)).collect(), &FixedBitSet::new());
+            }
             // A gang that is being admitted takes no reserved room, or else has had the reservations released.
             self.is_stale |= group.ends().is_some() && (old.is_some() || !group.is_being_admitted());
         }
@@ -179,15 +194,23 @@ impl Reserver {
         is_due
     }
 
-    pub fn release_holds(&mut self, ledger: &mut Ledger) {
-        // A reservation that has lost its holds has had to yield to a claimant, and must find other room.
-        let displaced =
-            self.reservations.iter_mut().filter(|it| ledger.reserved_for(&it.rank.group).next().is_none());
-        displaced.for_each(|it| it.could_fit_at = None);
-        ledger.release_all(&holds_of(self.reservations.iter(), ledger));
+    /// Releases the holds that may have to change. Call [`Reserver::note`] first.
+    pub fn release_outdated_holds(&mut self, ledger: &mut Ledger) {
+        for Reservation { rank: Rank { group, .. }, found, holds, could_fit_at, .. } in &mut self.reservations
+        {
+            let left = ledger.reserved_for(group).count();
+            // A reservation that has lost its holds has had to yield to a claimant, and must find other room.
+            could_fit_at.take_if(|_| left == 0);
+            let unchanged = (left == *holds).then(|| self.upkeep.unchanged_nodes(group, found, ledger));
+            self.standing.keep_only(group, unchanged.unwrap_or_default(), ledger);
+        }
     }
 
-    /// Call [`Reserver::release_holds`] first. `claimed` are the nodes that claimants are to have.
+    pub fn release_other_holds(&mut self, ledger: &mut Ledger) {
+        self.standing.release(ledger);
+    }
+
+    /// Call [`Reserver::release_outdated_holds`] first. `claimed` are the nodes that claimants are to have.
     pub fn reserve_afresh(
         &mut self,
         claimed: FixedBitSet,
@@ -209,6 +232,8 @@ impl Reserver {
             ledger,
             ends: &self.ends,
             old: &old,
+            standing: std::mem::take(&mut self.standing),
+            upkeep: &mut self.upkeep,
             touched: std::mem::take(&mut self.touched),
             has_room_moved: std::mem::take(&mut self.has_room_moved),
             have_shares_drifted: std::mem::take(&mut self.have_shares_drifted),
@@ -229,6 +254,7 @@ impl Reserver {
             budget.charge(Activity::Reserving, group.queue(), wasted, catalog.now);
         }
         self.inherits_contention = false;
+        self.upkeep.forget_oldest(|group| ledger.reserved_for(group).next().is_some());
         if !hopeless.is_empty() {
             old.retain(|old| reservations.iter().all(|new| new.class != old.class));
             self.interrupted = old;
@@ -305,6 +331,5 @@ impl Reserver {
 }
 
 fn holds_of<'a>(reservations: impl Iterator<Item = &'a Reservation>, ledger: &Ledger) -> Vec<ChargeId> {
-    let holds = reservations.flat_map(|it| ledger.reserved_for(&it.rank.group));
-    holds.filter(|(.., hold)| matches!(hold.purpose, Purpose::Reservation(_))).map(|(id, ..)| id).collect()
+    reservations.flat_map(|it| standing::holds_of(&it.rank.group, ledger, |_| true)).collect()
 }

@@ -13,7 +13,7 @@ use crate::model::{Constraints, Name, Resource, Shared, Time};
 use crate::queueing::order::{Ranking, Turn};
 
 /// No queue is put to sleep while only so many are awake.
-const FEW_QUEUES: usize = 16;
+const FEW_QUEUES: usize = 4;
 /// So many of each family's first queues are woken for each round.
 const WOKEN: usize = 2;
 

@@ -2,23 +2,27 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contenders::{Class, Contenders, MAX_CLASSES};
+use super::found::Found;
 use super::owed_use::{OwedUse, Prospect};
 use super::roster::Roster;
-use super::search::{self, Found, Search};
+use super::search::{self, Search};
 use super::setbacks::{self, Setbacks};
-use super::waiting::{self, Wait};
+use super::standing::StandingHolds;
+use super::upkeep::{self, Upkeep};
+use super::waiting;
 use crate::admission::{Selection, added_bill};
 use crate::contention::earmark::Earmark;
 use crate::group::{Catalog, Group, Groups};
 use crate::ledger::{Change, Charge, ChargeId, Hold, HoldScope, Ledger, Purpose, Seat};
 use crate::model::{Bill, GroupId, Name, Rank, Resources, Seniority, Time};
 use crate::queueing::budget::{self, Activity, Budget};
-use crate::queueing::gate;
+use crate::queueing::gate::{self, Gate, Gauge};
 use crate::queueing::order::{self, Cover};
 use crate::rules::PoolChoice;
 
@@ -34,7 +38,9 @@ const MAX_SHUT_OUT: usize = 16;
 pub struct Reservation {
     pub class: Class,
     pub rank: Rank,
-    pub found: Found,
+    pub found: Arc<Found>,
+    /// How many holds were made for it.
+    pub holds: usize,
     /// The ledger's count of changes to capacity when the group was last found able to fit.
     pub could_fit_at: Option<u64>,
     /// The group may fit with what is reserved for it.
@@ -47,8 +53,10 @@ pub struct Round<'a> {
     pub ledger: &'a mut Ledger,
     /// When each running group with a time limit ends.
     pub ends: &'a BTreeSet<(Time, GroupId)>,
-    /// The reservations of the last round. Their holds have been released.
+    /// The reservations of the last round. Their holds have been released, but for the standing ones.
     pub old: &'a [Reservation],
+    pub standing: StandingHolds,
+    pub upkeep: &'a mut Upkeep,
     /// The nodes that have changed since the last round.
     pub touched: FixedBitSet,
     /// Since the last round, room has come free, or a group has started in reserved room.
@@ -83,6 +91,8 @@ struct Contender<'a> {
     group: &'a Group,
     class: &'a Class,
     rank: &'a Rank,
+    /// What it would add to its queue's use.
+    bill: Bill,
     /// What its class had in the last round.
     old: Option<&'a Reservation>,
     seniority: Seniority,
@@ -97,17 +107,20 @@ impl<'a> Round<'a> {
         for (class, _) in queues.iter().flat_map(|queue| contenders.firsts_of(queue)) {
             let mut heads = contenders.members_of(class).take(MAX_SHUT_OUT).filter_map(|rank| {
                 let group = &**self.groups.get(&rank.group)?;
-                Some((
-                    group,
-                    rank,
-                    owed_use.prospect_of(group, class, self.found_bills.get(group.id()), self.ledger),
-                ))
+                let bill = added_bill(group, self.ledger);
+                let prospect =
+                    owed_use.prospect_of(class, (&bill, self.found_bills.get(group.id())), self.ledger);
+                Some((group, rank, bill, prospect))
             });
-            let Some((group, rank, prospect)) = heads.find(|(.., it)| *it != Prospect::ShutOut) else {
+            let Some((group, rank, bill, prospect)) = heads.find(|(.., it)| *it != Prospect::ShutOut) else {
                 continue;
             };
-            let is_claimant = self.ledger.reserved_for(group.id()).next().is_some();
-            if is_claimant {
+            if self
+                .ledger
+                .reserved_for(group.id())
+                .next()
+                .is_some_and(|(.., it)| it.purpose == Purpose::Preemption)
+            {
                 continue;
             }
             let old = self.old.iter().find(|old| old.class == *class);
@@ -116,7 +129,7 @@ impl<'a> Round<'a> {
             let idle_since = seniority.since.filter(|_| prospect == Prospect::Fits).unwrap_or(Time::NEVER);
             all.push((
                 (turn.standing, idle_since, turn),
-                Contender { group, class, rank, old, seniority, idle_since },
+                Contender { group, class, rank, bill, old, seniority, idle_since },
             ));
         }
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
@@ -135,18 +148,24 @@ impl<'a> Round<'a> {
                 }
             }
         }
+        if self.standing.release(self.ledger) {
+            self.result
+                .reservations
+                .iter_mut()
+                .for_each(|it| it.is_worth_a_try |= !it.found.nodes.is_clear());
+        }
         let covered =
             |cover| all.iter().filter(move |((standing, ..), _)| standing.1 == cover).map(|(_, it)| it);
         self.note_setbacks(covered(Cover::Owed), covered(Cover::Borrowed));
     }
 
     /// Users who wait for their own quota take no turn from those who do not.
-    fn has_turn_left(&mut self, Contender { group, class, .. }: &Contender) -> bool {
+    fn has_turn_left(&mut self, Contender { group, class, bill, .. }: &Contender) -> bool {
         if class.user.is_none() {
             return true;
         }
         let allowance = group.allowance(self.catalog);
-        let is_beyond = allowance.passed_user_quota(self.ledger, &added_bill(group, self.ledger)).is_some();
+        let is_beyond = allowance.passed_user_quota(self.ledger, bill).is_some();
         let turns = self.result.turns.entry((class.queue.clone(), is_beyond)).or_default();
         *turns += 1;
         *turns <= MAX_CLASSES
@@ -170,9 +189,9 @@ impl<'a> Round<'a> {
         let now = self.catalog.now;
         for Contender { group, class, old, seniority, .. } in borrowers.clone() {
             let Some(old) = old.filter(|old| old.rank.group == *group.id()) else { continue };
-            let nodes = old.found.earmark.node_set();
+            let nodes = &old.found.nodes;
             // Work that only a pool's guarantee covers gets its nodes as a claimant.
-            let pools = setbacks::guaranteed_pools(&(&nodes & &self.claimed), self.catalog, self.ledger);
+            let pools = setbacks::guaranteed_pools(&(nodes & &self.claimed), self.catalog, self.ledger);
             let is_set_back = !pools.is_empty() || !nodes.is_disjoint(&taken);
             if is_set_back && self.setbacks.note(group.id(), &old.found, &pools, self.catalog) && may_yield {
                 for other in borrowers.clone().filter(|it| it.class.queue != class.queue) {
@@ -185,7 +204,10 @@ impl<'a> Round<'a> {
     }
 
     /// Whether those ahead want all the contender's nodes, and no other queue's use can give it quota to reserve.
-    fn only_waits_its_turn(&mut self, Contender { group, class, old, seniority, .. }: &Contender) -> bool {
+    fn only_waits_its_turn(
+        &mut self,
+        Contender { group, class, bill, old, seniority, .. }: &Contender,
+    ) -> bool {
         let (allowance, mut ancestors) =
             (group.allowance(self.catalog), self.catalog.queues.lineage(&class.queue).skip(1));
         old.is_none()
@@ -196,7 +218,7 @@ impl<'a> Round<'a> {
             && search::hardware(class, self.catalog, self.ledger).is_subset(&self.spoken_for)
             && ancestors.all(|(_, spec)| spec.quota.is_empty() && spec.user_quota.is_empty())
             && allowance.pools().is_empty()
-            && allowance.first_passed(self.ledger, &added_bill(group, self.ledger)).is_none()
+            && allowance.first_passed(self.ledger, bill).is_none()
     }
 
     /// In each round a queue may spend what one search usually takes. More is its debt, and while it is overdrawn it
@@ -215,7 +237,7 @@ impl<'a> Round<'a> {
         self.reserve(contender);
         if self.ledger.work().end_search().is_some() {
             self.result.hopeless.truncate(hopeless);
-            let has_reserved = self.ledger.reserved_for(group.id()).next().is_some();
+            let has_reserved = self.result.reservations.last().is_some_and(|it| it.rank.group == *group.id());
             let had_its_chance = !is_overdrawn && earlier < limit;
             self.result.hopeless.extend((had_its_chance && !has_reserved).then(|| group.id().clone()));
         }
@@ -236,7 +258,13 @@ impl<'a> Round<'a> {
             |old: &&Reservation| self.groups.get(&old.rank.group).is_some_and(|it| it.demand().is_some());
         let (own, Some(old)) = (of(group.id()), old.filter(still_waits)) else { return of(group.id()) };
         let inherited = of(&old.rank.group);
-        let is_idle = || old.found.earmark.is_partly_idle(&old.class.resource, self.ledger);
+        let is_idle = || {
+            old.found.is_partly_idle(
+                &old.class.resource,
+                self.standing.nodes_of(&old.rank.group),
+                self.ledger,
+            )
+        };
         let idle_now = || (!self.have_shares_drifted && is_idle()).then_some(self.catalog.now);
         Seniority {
             since: own.since.or(inherited.since).or_else(idle_now),
@@ -246,18 +274,15 @@ impl<'a> Round<'a> {
 
     fn keep_quota(&mut self, contender @ Contender { group, seniority, .. }: &Contender) -> Option<ChargeId> {
         seniority.in_quota.then(|| {
-            let hold = Hold::new(
-                group.id(),
-                self.purpose(contender),
-                HoldScope::Quota(added_bill(group, self.ledger)),
-            );
+            let hold =
+                Hold::new(group.id(), self.purpose(contender), HoldScope::Quota(contender.bill.clone()));
             self.ledger.add(Charge::unplaced(Resources::default(), Some(group.payer()), hold))
         })
     }
 
     fn reserve(&mut self, contender: &Contender<'a>) {
         let Contender { group, class, seniority, .. } = contender;
-        let (bill, allowance) = (added_bill(group, self.ledger), group.allowance(self.catalog));
+        let (bill, allowance) = (contender.bill.clone(), group.allowance(self.catalog));
         let mut with_holds = self.ledger.held_bill(group.id());
         with_holds.add(&bill, 1);
         if allowance.is_ever_passed_by(self.ledger, &with_holds) {
@@ -280,9 +305,9 @@ impl<'a> Round<'a> {
             if is_new
                 && passed.is_some_and(|(bound, meter, _)| self.ledger.claimed(bound.queue).get(meter) > 0)
             {
-                return self.reserve_quota(contender, found.earmark.bill, PoolChoice::ANY);
+                return self.reserve_quota(contender, found.earmark.bill.clone(), PoolChoice::ANY);
             }
-            self.spoken_for.union_with(&found.earmark.node_set());
+            self.spoken_for.union_with(&found.nodes);
             self.spoken_for.union_with(&hardware);
             return self.reserve_nodes(contender, found);
         }
@@ -349,11 +374,7 @@ impl<'a> Round<'a> {
             return self.result.hopeless.push(group.id().clone());
         }
         self.seniority.insert(group.id().clone(), Seniority { in_quota, ..*seniority });
-        let found = Found {
-            earmark: Earmark { bill, start, ..Earmark::default() },
-            awaited: Vec::new(),
-            longest: Wait::default(),
-        };
+        let found = Found::of_quota(Earmark { bill, start, ..Earmark::default() });
         self.make(contender, found, seniority.in_quota);
     }
 
@@ -367,42 +388,55 @@ impl<'a> Round<'a> {
             return self.result.hopeless.push(contender.group.id().clone());
         }
         let earmark = Earmark { bill, is_of_user_alone: true, ..Earmark::default() };
-        self.make(contender, Found { earmark, awaited: Vec::new(), longest: Wait::default() }, false);
+        self.make(contender, Found::of_quota(earmark), false);
     }
 
     fn reserve_nodes(
         &mut self,
-        contender @ Contender { group, class, seniority, .. }: &Contender,
-        found: Found,
+        contender @ Contender { group, class, seniority, .. }: &Contender<'a>,
+        found: Arc<Found>,
     ) {
-        let idle_now =
-            || found.earmark.is_partly_idle(&class.resource, self.ledger).then_some(self.catalog.now);
+        let idle_now = || {
+            found
+                .is_partly_idle(&class.resource, self.standing.nodes_of(group.id()), self.ledger)
+                .then_some(self.catalog.now)
+        };
         self.seniority
             .insert(group.id().clone(), Seniority { since: seniority.since.or_else(idle_now), ..*seniority });
         self.found_bills.insert(group.id().clone(), found.earmark.bill.clone());
-        let is_all_idle = found.awaited.is_empty();
+        let is_all_idle = found.is_all_idle();
         self.make(contender, found, is_all_idle);
     }
 
     fn make(
         &mut self,
-        contender @ Contender { group, class, rank, .. }: &Contender,
-        found: Found,
+        contender @ Contender { group, class, rank, .. }: &Contender<'a>,
+        found: Arc<Found>,
         may_fit: bool,
     ) {
-        // The group's own gate cannot tell this, as it does not count the group's holds as free.
-        let is_worth_a_try = may_fit
-            || group
-                .demand()
-                .is_some_and(|it| gate::shut_gate(group, it, self.catalog, self.ledger).is_none());
-        found.earmark.hold(group, self.purpose(contender), found.awaited.iter(), self.ledger);
+        let is_worth_a_try = may_fit || self.may_fit(contender, &found);
+        self.standing.hold(group, &found, &self.purpose(contender), self.ledger);
         self.result.reservations.push(Reservation {
             class: (*class).clone(),
             rank: (*rank).clone(),
             found,
+            holds: self.ledger.reserved_for(group.id()).count(),
             could_fit_at: Some(self.ledger.count_of(Change::Capacity)),
             is_worth_a_try,
         });
+    }
+
+    /// The group's own gate cannot tell this, as it does not count the group's holds as free.
+    fn may_fit(&mut self, contender @ Contender { group, .. }: &Contender<'a>, found: &Found) -> bool {
+        if !self.standing.nodes_of(group.id()).is_clear() && !found.nodes.is_clear() {
+            return self.search(contender).is_some_and(|search| upkeep::may_fit(&search, found, self.ledger));
+        }
+        let Some(demand) = group.demand() else { return false };
+        match gate::shut_gate(group, demand, self.catalog, self.ledger) {
+            Some(Gate { gauge: Gauge::Headroom(..), .. }) => false,
+            Some(_) => self.standing.release(self.ledger) && self.may_fit(contender, found),
+            None => true,
+        }
     }
 
     fn purpose(&self, Contender { class, rank, .. }: &Contender) -> Purpose {
@@ -411,7 +445,8 @@ impl<'a> Round<'a> {
     }
 
     fn search(&self, Contender { group, class, .. }: &Contender<'a>) -> Option<Search<'a>> {
-        let selection = Selection::oldest(group, self.catalog, self.ledger)?;
+        let known = self.upkeep.chosen_pods(group.id(), self.ledger);
+        let selection = Selection::oldest_again(group, known, self.catalog, self.ledger)?;
         Some(Search {
             group,
             class,
@@ -429,16 +464,17 @@ impl<'a> Round<'a> {
 
     /// While a claimant waits, a reservation moves only for room that has come free, and not off a claimant's node.
     /// Otherwise the claimant could start in the room that it left, and the victims would have gone for nothing.
-    fn kept_in_place(&self, contender: &Contender) -> Option<Found> {
+    fn kept_in_place(&mut self, contender: &Contender) -> Option<Arc<Found>> {
         let old = contender.old.filter(|old| !self.claimed.is_clear() && self.is_current(old, contender))?;
-        let nodes = old.found.earmark.node_set();
+        let nodes = &old.found.nodes;
         let is_shared = !nodes.is_disjoint(&self.claimed);
         if nodes.is_clear() || !nodes.is_disjoint(&self.spoken_for) || (self.has_room_moved && !is_shared) {
             return None;
         }
+        self.standing.release_on(nodes, self.ledger);
         let mut found = old.found.clone();
         if is_shared {
-            found.earmark.yield_on(&self.claimed);
+            Arc::make_mut(&mut found).earmark.yield_on(&self.claimed);
         }
         Some(found)
     }
@@ -450,15 +486,16 @@ impl<'a> Round<'a> {
     }
 
     /// Claimants' nodes are a last resort, as nobody knows when those will be free again.
-    fn find_nodes(&mut self, contender: &Contender<'a>, hardware: &FixedBitSet) -> Option<Found> {
+    fn find_nodes(&mut self, contender: &Contender<'a>, hardware: &FixedBitSet) -> Option<Arc<Found>> {
         if !self.spoken_for.is_clear() && hardware.is_subset(&self.spoken_for) {
             return None;
         }
-        let taken = &self.spoken_for | &self.claimed;
+        let mut taken = self.spoken_for.clone();
+        taken.union_with(&self.claimed);
         if let Some(shunned) = self.setbacks.shunned_nodes(contender.group.id(), self.ledger) {
             let found =
                 self.find_nodes_beside(&taken | &shunned, self.search(contender)?, contender, hardware);
-            if found.as_ref().is_some_and(|it| !it.longest.is_lasting()) {
+            if found.as_ref().is_some_and(|it| !it.longest().is_lasting()) {
                 return found;
             }
         }
@@ -472,7 +509,8 @@ impl<'a> Round<'a> {
         let search = Search { passed_over, ..self.search(contender)? };
         let mut found = self.find_nodes_beside(self.spoken_for.clone(), search, contender, hardware)?;
         // Anti-affinity and devices on the network reach a claimant from other nodes too.
-        found.earmark.yield_on(&found.earmark.node_set());
+        let Found { earmark, nodes, .. } = Arc::make_mut(&mut found);
+        earmark.yield_on(nodes);
         Some(found)
     }
 
@@ -482,17 +520,20 @@ impl<'a> Round<'a> {
         search: Search<'a>,
         contender: &Contender<'a>,
         hardware: &FixedBitSet,
-    ) -> Option<Found> {
+    ) -> Option<Arc<Found>> {
         let mut left = None;
         if !taken.is_clear() {
             if hardware.is_subset(&taken) || self.result.searches >= MAX_SEARCHES {
                 return None;
             }
             self.result.searches += 1;
-            left = Some(self.ledger.nodes().ids().map(|id| id.0).filter(|id| !taken.contains(*id)).collect());
+            let mut others = self.ledger.nodes().existing().clone();
+            others.difference_with(&taken);
+            left = Some(others);
         }
         let affordable = search.affordable(left.clone(), self.ledger);
-        let has_spent_pools = affordable != left;
+        let has_spent_pools =
+            affordable.as_ref().map(|it| it.count_ones(..)) != left.as_ref().map(|it| it.count_ones(..));
         let found = self.find_nodes_among(affordable, &search, contender);
         if found.is_some() || !has_spent_pools {
             return found;
@@ -507,34 +548,27 @@ impl<'a> Round<'a> {
         usable: Option<FixedBitSet>,
         search: &Search<'a>,
         contender: &Contender<'a>,
-    ) -> Option<Found> {
-        let is_own = |old: &&Reservation| {
-            old.rank.group == *contender.group.id() && !old.found.earmark.slots.is_empty()
-        };
-        let Some(old) = contender.old.filter(is_own) else { return search.among(usable, None, self.ledger) };
-        let mut near = old.found.earmark.node_set();
-        near.union_with(&self.touched);
-        usable.iter().for_each(|usable| near.intersect_with(usable));
-        // A node that has not changed is no better than it was when others were chosen over it.
-        let has_domain = search.selection.gang.layout.topologies().any(|it| !it.required.is_empty());
-        let found = if has_domain { None } else { search.among(Some(near.clone()), None, self.ledger) };
-        let found = found
-            .filter(|it| it.longest <= old.found.longest)
-            .or_else(|| search.among(usable.clone(), None, self.ledger))?;
-        // The search is greedy, so it may wait for more pods than it must. A start that was promised is kept if it can be.
-        match old.found.earmark.start {
-            Some(promised) if found.earmark.start.is_none_or(|start| start > promised) => {
-                let in_time = |within| search.among(within, Some(promised), self.ledger);
-                [Some(near), usable].into_iter().find_map(in_time).or(Some(found))
-            }
-            _ => Some(found),
-        }
+    ) -> Option<Arc<Found>> {
+        let is_own =
+            |old: &&Reservation| old.rank.group == *contender.group.id() && !old.found.nodes.is_clear();
+        let old = contender.old.filter(is_own).map(|old| &*old.found);
+        let mut open = usable.clone().unwrap_or_else(|| self.ledger.nodes().existing().clone());
+        open.difference_with(&search.selection.gang.access.closed);
+        self.upkeep.find(
+            (search, &open),
+            |found| old.is_none_or(|old| found.keeps_the_promise_of(old)),
+            |ledger| search.afresh(usable, old, &self.touched, ledger),
+            (&mut self.standing, self.ledger),
+        )
     }
 }
 
 /// Each queue keeps its turns, and gives them to its classes by rank. Where its users take turns, the one for whom
 /// room has been idle longest goes first, and then the one with the least share.
 fn in_order_inside_queues<K>(all: &mut [(K, Contender)], catalog: &Catalog, ledger: &Ledger) {
+    if FxHashSet::from_iter(all.iter().map(|(_, it)| &it.class.queue)).len() == all.len() {
+        return;
+    }
     let (mut by_queue, mut idle_since) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
     let party = |it: &Contender| (it.class.queue.clone(), it.rank.user.clone(), it.rank.band());
     for (_, contender) in all.iter() {

@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::search::Found;
+use super::found::Found;
 use crate::group::Catalog;
 use crate::ledger::{Ledger, NodeId};
 use crate::model::{GroupId, Pool, Uid};
@@ -28,7 +28,7 @@ impl Setbacks {
     pub fn note(&mut self, group: &GroupId, lost: &Found, pools: &[&Pool], catalog: &Catalog) -> bool {
         let Setback { awaited, shunned } = self.0.entry(group.clone()).or_default();
         if awaited.is_empty() {
-            awaited.extend(lost.awaited.iter().filter_map(|charge| charge.occupant.pod));
+            awaited.extend(lost.awaited_pods());
             return false;
         }
         if awaited.iter().any(|pod| catalog.pods.get(pod).is_some_and(|it| it.charge.is_some())) {

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
+
 use crate::group::{Catalog, Groups, MemberState, will_be_held};
 use crate::ledger::{Charge, ChargeId, Hold, Ledger, NodeId};
 use crate::model::{Amount, GroupId, Meter, Name, Resource, Time};
-use crate::place::Clearing;
+use crate::place::{Clearing, ToPrice};
+
+const NODES_PRICED: usize = 512;
 
 /// How long room may take to come free. The least is the soonest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +60,8 @@ pub struct Waiting<'a> {
     /// Only what will have ended by then is waited for.
     pub by: Option<Time>,
     pub awaited: Vec<(Charge, Wait)>,
+    /// The wait for each opening that was priced, the shortest first.
+    pub prices: Vec<(Wait, NodeId)>,
 }
 
 impl Waiting<'_> {
@@ -96,12 +102,19 @@ impl Waiting<'_> {
 
 impl Clearing for Waiting<'_> {
     type Price = Wait;
-    const NODES_PRICED: usize = 512;
     const IS_CHOICE_BINDING: bool = false;
+
+    fn to_price(&self, _: &Ledger, nodes: FixedBitSet, _: (&Resource, Amount)) -> ToPrice<Wait> {
+        ToPrice::Emptiest(nodes, NODES_PRICED)
+    }
 
     fn price(&self, ledger: &Ledger, id: ChargeId) -> Option<Wait> {
         let is_in_time = |wait: &Wait| self.by.is_none_or(|by| wait.end().is_some_and(|end| end <= by));
         self.wait_for(ledger, id).filter(is_in_time)
+    }
+
+    fn note_prices(&mut self, prices: impl Iterator<Item = (Wait, NodeId)>) {
+        self.prices = prices.collect();
     }
 
     fn clear(&mut self, ledger: &mut Ledger, id: ChargeId) -> Vec<NodeId> {

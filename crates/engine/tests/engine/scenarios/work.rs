@@ -220,11 +220,12 @@ fn another_groups_start_does_not_wake_a_group_that_only_a_departure_could_help()
     let port = Relations { host_ports: vec![HostPort::default()], ..Relations::default() };
     let with_port = |name: &str| TestPod { relations: port.clone(), ..member(name, 0) };
     let first = cluster.submit(TestSpec::of(2), vec![with_port("first"); 2]);
-    (0..50).for_each(|index| _ = cluster.submit(TestSpec::of(1), vec![with_port(&format!("g{index}"))]));
+    (0..500).for_each(|index| _ = cluster.submit(TestSpec::of(1), vec![with_port(&format!("g{index}"))]));
     cluster.wait(2);
     let before = cluster.engine.node_checks();
     cluster.gang("other", 1, 1);
-    assert!(cluster.engine.node_checks() - before < 50);
+    let checks = cluster.engine.node_checks() - before;
+    assert!(checks < 100, "{checks}");
     cluster.remove(&first);
     assert_eq!(cluster.live(["g0", "g1", "g2"]), [1, 1, 0]);
 }
