@@ -126,7 +126,7 @@ async fn a_standby_seals_with_the_key_that_the_secret_has_when_it_takes_over() -
     cluster.owned_gang("a", 1, 8).await?;
     cluster.bound("a", 1).await?;
 
-    standby.logs("the Secret was replaced while this replica stood by").await?;
+    standby.logs("the Secret has changed while this replica stood by").await?;
     assert!(standby.terminate().await?.success());
     let pod = cluster.api.get(&format!("{PODS}/a-0")).await?;
     let (uid, run) = (&pod["metadata"]["uid"], &pod["metadata"]["annotations"]["muster.dev/run"]);

@@ -14,7 +14,7 @@ use crate::connection::{ApiError, Connection};
 use crate::follower::Follower;
 use crate::shared::Shared;
 use crate::source::{Bookings, BuiltIn, Definitions, Foreign, Optional, TaintRules};
-use crate::takeover::Takeover;
+use crate::takeover::{self, Takeover};
 use crate::update::Update;
 use crate::{chores, discovery, owners};
 
@@ -51,14 +51,8 @@ pub async fn follow(
     translator: Translator,
     sink: impl Fn(Update) + Sync,
 ) -> Infallible {
-    let (catalog, translator) = (translator.catalog(), Mutex::new(translator));
-    let shared = Shared::new(connection, &translator, &sink, Takeover::now());
-    let (mut watches, _) = list_all(&shared, &catalog).await;
-    sink(Update::Listed);
-    tokio::select! {
-        never = watches.select_next_some() => never,
-        never = finish_loading(&shared) => never,
-    }
+    follow_ahead(connection, translator, takeover::at_once(), sink).await;
+    unreachable!("only a standby's reading can be outdated")
 }
 
 /// The same for a scheduler, which may have to stand by until `takeover` is cancelled. It returns only if the server
@@ -77,19 +71,15 @@ pub async fn follow_ahead(
     let take_over = async {
         chores::keep_up_until(&shared, shared.takeover.is_proved()).await;
         if !stands_by || discovery::minor(&shared).await == minor {
-            match finish_loading(&shared).await {}
+            chores::catch_up(&shared).await;
+            sink(Update::Loaded);
+            chores::keep_up_until(&shared, std::future::pending()).await
         }
     };
     tokio::select! {
         never = watches.select_next_some() => match never {},
         () = take_over => {}
     }
-}
-
-async fn finish_loading(shared: &Shared<'_>) -> Infallible {
-    chores::catch_up(shared).await;
-    (shared.sink)(Update::Loaded);
-    chores::keep_up_until(shared, std::future::pending()).await
 }
 
 /// The cluster's present state, with every selector judged. The error is the first kind that could not be listed.
@@ -105,7 +95,7 @@ pub async fn load(
         Update::Listed | Update::Loaded | Update::Behind { .. } | Update::CaughtUp { .. } => {}
     };
     {
-        let shared = Shared::new(connection, &translator, &sink, Takeover::now());
+        let shared = Shared::new(connection, &translator, &sink, Takeover::at(takeover::at_once()));
         tokio::select! {
             biased;
             Some(failure) = first_failure.recv() => return Err(failure),

@@ -65,6 +65,8 @@ impl<'a, S: Source> Follower<'a, S> {
                 () = shared.takeover.comes() => {}
                 never = self.follow() => return never,
             }
+            // The pause of a kind that has long been failing must not hold up the takeover.
+            self.pause = self.pause.map(|_| FIRST_PAUSE);
             if !self.reaches_the_present().await {
                 self.list_to_load().await;
             }
@@ -76,7 +78,9 @@ impl<'a, S: Source> Follower<'a, S> {
         for tries in 1.. {
             match self.list().await {
                 Listed::Whole => return,
-                Listed::Absent | Listed::Forbidden if !S::IS_REQUIRED => return,
+                Listed::Absent | Listed::Forbidden if !S::IS_REQUIRED => {
+                    return self.objects.forget_unlisted();
+                }
                 _ if !S::IS_REQUIRED && tries >= TRIES_AT_LOAD => return,
                 _ => self.wait().await,
             }
@@ -87,7 +91,11 @@ impl<'a, S: Source> Follower<'a, S> {
     /// listed sooner than that.
     async fn reaches_the_present(&mut self) -> bool {
         let (count, connection) = (self.objects.count(), &self.objects.shared.connection);
-        let Some(version) = self.version.as_mut().filter(|_| count > PAGE_SIZE) else { return false };
+        let Some(version) =
+            self.version.as_mut().filter(|_| count > PAGE_SIZE && !self.objects.has_missed_a_change())
+        else {
+            return false;
+        };
         let number = |version: &str| version.parse::<u128>().ok();
         let present = present_version(connection, &self.objects.path).await.ok();
         // A server that is behind what has been read was restored from a backup.
@@ -103,7 +111,7 @@ impl<'a, S: Source> Follower<'a, S> {
             while let Ok(true) = watch.read(version, |event| self.objects.take(event)).await {
                 if number(version) >= Some(present) {
                     self.catch_up();
-                    return true;
+                    return !self.objects.has_missed_a_change();
                 }
             }
         }

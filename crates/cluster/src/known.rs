@@ -16,15 +16,28 @@ pub struct Known<'a, S: Source> {
     /// Each object's UID, and the number of the last list that it was known at.
     uids: BTreeMap<S::Key, (Uid, u32)>,
     lists: u32,
+    /// A watch has shown an object that could not be read, so its earlier state may still be known.
+    has_missed_a_change: bool,
 }
 
 impl<'a, S: Source> Known<'a, S> {
     pub fn new(shared: &'a Shared<'a>, source: S) -> Self {
-        Self { shared, path: source.path(), source, uids: BTreeMap::new(), lists: 0 }
+        Self {
+            shared,
+            path: source.path(),
+            source,
+            uids: BTreeMap::new(),
+            lists: 0,
+            has_missed_a_change: false,
+        }
     }
 
     pub fn count(&self) -> usize {
         self.uids.len()
+    }
+
+    pub fn has_missed_a_change(&self) -> bool {
+        self.has_missed_a_change
     }
 
     pub fn begin_list(&mut self) {
@@ -53,6 +66,7 @@ impl<'a, S: Source> Known<'a, S> {
                 put(&key, None);
             }
             Event::Unreadable(error) => {
+                self.has_missed_a_change = true;
                 tracing::error!(resource = self.path, %error, "skipped an unreadable object")
             }
         }
@@ -60,6 +74,7 @@ impl<'a, S: Source> Known<'a, S> {
 
     /// Call it when a list is complete.
     pub fn forget_unlisted(&mut self) {
+        self.has_missed_a_change = false;
         for (key, _) in self.uids.extract_if(.., |_, (_, list)| *list != self.lists) {
             self.source.put(self.shared, key, None);
         }

@@ -128,8 +128,10 @@ impl Source for Definitions {
 
     fn put(&self, shared: &Shared, name: Name, object: Option<&wire::Anything>) {
         shared.definitions.send_modify(|names| {
-            let names = names.get_or_insert_default();
-            _ = if object.is_some() { names.insert(name) } else { names.remove(&name) };
+            _ = match object {
+                Some(_) => names.get_or_insert_default().insert(name),
+                None => names.as_mut().is_some_and(|names| names.remove(&name)),
+            };
         });
     }
 

@@ -20,13 +20,6 @@ impl Takeover {
         Self { moment, owed }
     }
 
-    /// For a reader that never stands by.
-    pub fn now() -> Self {
-        let moment = CancellationToken::new();
-        moment.cancel();
-        Self::at(moment)
-    }
-
     /// Call it before a kind's first list. A list that begins after the takeover is its own proof.
     pub fn proof_owed(&self) -> Option<Proof> {
         (!self.moment.is_cancelled()).then(|| self.owed.token())
@@ -40,4 +33,11 @@ impl Takeover {
         self.comes().await;
         self.owed.wait().await
     }
+}
+
+/// The moment for a reader that never stands by.
+pub fn at_once() -> CancellationToken {
+    let moment = CancellationToken::new();
+    moment.cancel();
+    moment
 }

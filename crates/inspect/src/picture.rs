@@ -27,12 +27,13 @@ pub struct Group {
 
 impl Group {
     fn of(stored: StoredGroup) -> Self {
+        let status = stored.status().unwrap_or_default();
         let spec: Value = serde_json::from_str(&stored.spec).unwrap_or_default();
         Self {
             created: stored.created,
             min_member: spec["minMember"].as_i64().unwrap_or_default(),
             jobs: stored.owners.into_iter().map(|owner| (owner.kind, owner.name)).collect(),
-            status: stored.status.value.unwrap_or_default(),
+            status,
         }
     }
 

@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     patch_jobs: bool,
 
-    /// Keep each Queue's usage in its status, and forecast when groups will start. Turning it off deletes the usage that is stored.
+    /// Keep each Queue's usage in its status, and forecast when groups will start. Turning it off deletes the usage that is stored, and fair share then goes by present use.
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     accounting: bool,
 

@@ -64,7 +64,6 @@ impl Outbox {
 }
 
 pub struct Driver {
-    lag: Lag,
     engine: Engine,
     reconcilers: Reconcilers,
     outbox: Outbox,
@@ -86,7 +85,6 @@ impl Driver {
         outbox: Outbox,
         reconcilers: Reconcilers,
         annotator: steps::Annotator,
-        lag: Lag,
     ) -> Self {
         Self {
             engine,
@@ -100,17 +98,16 @@ impl Driver {
             steps_in_flight: 0,
             round_trip: Duration::ZERO,
             writes_in_flight: 0,
-            lag,
             draining: false,
         }
     }
 
-    /// `cluster` is all that there is.
-    pub fn run(&mut self, cluster: impl Iterator<Item = Observed>, inbox: &Receiver<Message>) {
+    /// Call it once the whole cluster has been observed.
+    pub fn run(&mut self, inbox: &Receiver<Message>, lag: &mut Lag) {
         // Time passes as the monotonic clock says, so setting the wall clock cannot expire anything.
         let (epoch, started) = (to_time(jiff::Timestamp::now()), Instant::now());
         let clock = || epoch + started.elapsed();
-        cluster.for_each(|observed| self.observe(observed, epoch));
+
         self.outbox.caller.health.set_taking_over(false);
         tracing::info!("loaded the cluster; scheduling");
         let mut first = None;
@@ -120,8 +117,9 @@ impl Driver {
                 if matches!(message, Message::Abort) {
                     return;
                 }
-                self.take(message, now);
+                self.take(message, lag, now);
             }
+            self.engine.set_paused(self.draining || lag.is_behind());
             self.decide(clock());
             self.start_steps(clock());
             self.start_writes(clock());
@@ -140,23 +138,23 @@ impl Driver {
         }
     }
 
-    fn observe(&mut self, observed: Observed, now: Time) {
+    pub fn observe(&mut self, observed: Observed, now: Time) {
         match observed {
             Observed::Fact(fact) => self.engine.apply(fact),
             Observed::Stored(stored) => self.reconcilers.observe(stored, now),
         }
     }
 
-    fn take(&mut self, message: Message, now: Time) {
+    fn take(&mut self, message: Message, lag: &mut Lag, now: Time) {
         match message {
             Message::Update(Update::Observed(observed)) => {
                 observed.into_iter().for_each(|it| self.observe(it, now))
             }
             Message::Update(Update::Listed | Update::Loaded) => {}
             Message::Update(Update::Behind { resource, verb, error }) => {
-                self.lag.fall_behind(resource, verb, &error)
+                lag.fall_behind(resource, verb, &error)
             }
-            Message::Update(Update::CaughtUp { resource }) => self.lag.catch_up(resource),
+            Message::Update(Update::CaughtUp { resource }) => lag.catch_up(resource),
             Message::Stepped(ticket, outcome, round_trip) => {
                 self.round_trip = round_trip;
                 self.steps_in_flight -= 1;
@@ -176,7 +174,7 @@ impl Driver {
 
     fn decide(&mut self, now: Time) {
         let metrics = &self.outbox.caller.metrics;
-        self.engine.set_paused(self.draining || self.lag.is_behind());
+
         metrics.decision_duration.observe_closure_duration(|| self.engine.decide(now));
 
         for notice in self.engine.take_notices() {

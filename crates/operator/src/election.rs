@@ -37,9 +37,9 @@ impl Mandate {
     }
 }
 
-/// Where a replica stands in the election.
+/// What a replica is, as far as the election has shown.
 #[derive(Clone, Default)]
-pub enum Standing {
+pub enum Role {
     #[default]
     Unknown,
     Standby,
@@ -53,7 +53,7 @@ pub struct Tenure {
     pub unattended_since: Option<jiff::Timestamp>,
 }
 
-impl Standing {
+impl Role {
     pub fn tenure(&self) -> Option<&Tenure> {
         if let Self::Leader(tenure) = self { Some(tenure) } else { None }
     }
@@ -82,17 +82,17 @@ impl Election {
     }
 
     /// Stands by until this replica holds the Lease, and then renews it. Returns when it is lost.
-    pub async fn stand(&mut self, standing: &watch::Sender<Standing>) {
-        let mandate = self.acquire(standing).await;
+    pub async fn stand(&mut self, role: &watch::Sender<Role>) {
+        let mandate = self.acquire(role).await;
         tracing::info!(identity = self.identity, "leading");
-        standing.send_replace(Standing::Leader(Tenure {
+        role.send_replace(Role::Leader(Tenure {
             mandate: mandate.clone(),
             unattended_since: self.renewed_at,
         }));
         self.hold(&mandate).await
     }
 
-    async fn acquire(&mut self, standing: &watch::Sender<Standing>) -> Mandate {
+    async fn acquire(&mut self, role: &watch::Sender<Role>) -> Mandate {
         loop {
             let asked_at = Instant::now();
             match self.try_to_hold().await {
@@ -104,7 +104,7 @@ impl Election {
                 }
                 Ok(false) => {
                     self.caller.health.clear(LEASE);
-                    if matches!(standing.send_replace(Standing::Standby), Standing::Unknown) {
+                    if matches!(role.send_replace(Role::Standby), Role::Unknown) {
                         tracing::info!(leader = self.holder(), "standing by");
                     }
                 }

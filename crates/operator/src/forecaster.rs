@@ -6,8 +6,11 @@ use std::time::{Duration, Instant};
 use muster_engine::{Engine, PLAYS, Play, Time};
 
 const SHORTEST_REST: Duration = Duration::from_secs(5);
-/// The rest is so many times as long as the plays took, which keeps them below a twentieth of a core.
-const REST_PER_PLAY: u32 = 20;
+/// The rest is so many times as long as the plays took, which keeps them a small part of what a busy Muster uses.
+const REST_PER_PLAY: u32 = 200;
+/// Forecasts that are older than this are of little use, so long plays may take up to a twentieth of a core.
+const LONG_REST: Duration = Duration::from_secs(600);
+const REST_PER_LONG_PLAY: u32 = 20;
 /// The copy is made on the engine's thread, which it may keep from decisions for far less of the time.
 const REST_PER_COPY: u32 = 200;
 
@@ -47,6 +50,7 @@ impl Forecaster {
 
     pub fn finish(&mut self, now: Time) {
         let took = self.started.take().map_or(Duration::ZERO, |started| started.elapsed());
-        self.rests_until = self.rests_until.max(now + took * REST_PER_PLAY);
+        let rest = (took * REST_PER_PLAY).min(LONG_REST).max(took * REST_PER_LONG_PLAY);
+        self.rests_until = self.rests_until.max(now + rest);
     }
 }

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Caller;
-use crate::election::{Election, Standing, Tenure};
+use crate::election::{Election, Role, Tenure};
 use crate::metrics::Metrics;
 use crate::term::Term;
 use crate::{Error, Options, permissions, preflight, server};
@@ -47,17 +47,17 @@ async fn serve_terms(caller: &Caller, options: &Options, stop: &CancellationToke
     let identity = format!("{host}_{:08x}", fastrand::u32(..));
     let term = Term { caller, options, identity: &identity, stop };
     if !options.leader_elect {
-        return term.serve(&watch::Sender::new(Standing::Leader(Tenure::default()))).await;
+        return term.serve(&watch::Sender::new(Role::Leader(Tenure::default()))).await;
     }
 
     let mut election =
         Election::new(caller.clone(), &options.namespace, identity.clone(), options.lease_duration);
     let result = loop {
-        let standing = watch::Sender::default();
+        let role = watch::Sender::default();
         tokio::select! {
-            () = election.stand(&standing) => tracing::warn!("lost the Lease; no longer writing"),
-            ended = term.serve(&standing) => {
-                standing.borrow().tenure().inspect(|it| it.mandate.end_at(Instant::now()));
+            () = election.stand(&role) => tracing::warn!("lost the Lease; no longer writing"),
+            ended = term.serve(&role) => {
+                role.borrow().tenure().inspect(|it| it.mandate.end_at(Instant::now()));
                 break ended;
             }
         }

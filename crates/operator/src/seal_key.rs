@@ -11,8 +11,9 @@ use crate::call::{Call, Caller};
 pub const SECRET: &str = "muster-seal";
 const FIELD: &str = "key";
 
-/// Reads the key, or makes it. An earlier chart may have left the Secret there, and empty.
-pub async fn load(caller: &Caller, namespace: &str) -> Result<Vec<u8>, ApiError> {
+/// Reads the key. If there is none, a leader makes it, and a standby gets an empty one. An earlier chart may have left
+/// the Secret there, and empty.
+pub async fn load(caller: &Caller, namespace: &str, leads: bool) -> Result<Vec<u8>, ApiError> {
     let collection = format!("/api/v1/namespaces/{namespace}/secrets");
     let path = format!("{collection}/{SECRET}");
     let mut secret = match caller.read::<Secret>(Call::get("secrets", path.clone())).await {
@@ -24,6 +25,9 @@ pub async fn load(caller: &Caller, namespace: &str) -> Result<Vec<u8>, ApiError>
         return Ok(key.0.clone());
     }
 
+    if !leads {
+        return Ok(Vec::new());
+    }
     let mut key = vec![0; 32];
     SystemRandom::new()
         .fill(&mut key)

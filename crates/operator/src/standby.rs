@@ -4,15 +4,9 @@
 //! a fresh list would have given it, however long the replica has stood by.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::Receiver;
 
-use muster_cluster::Update;
 use muster_engine::{Fact, GroupId, Name, Objects, Uid};
 use muster_translate::{Observed, Stored};
-
-use crate::call::Caller;
-use crate::driver::Message;
-use crate::lag::Lag;
 
 #[derive(Default)]
 pub struct Standby {
@@ -30,26 +24,11 @@ enum Key {
 }
 
 impl Standby {
-    /// Takes in updates until the cluster is loaded. `None` if the term ends first.
-    pub fn run(inbox: &Receiver<Message>, lag: &mut Lag, caller: &Caller) -> Option<Self> {
-        let mut standby = Self::default();
-        loop {
-            let Message::Update(update) = inbox.recv().ok()? else { return None };
-            match update {
-                Update::Observed(observed) => observed.into_iter().for_each(|it| standby.observe(it)),
-                Update::Listed => caller.health.set_listed(true),
-                Update::Loaded => return Some(standby),
-                Update::Behind { resource, verb, error } => lag.fall_behind(resource, verb, &error),
-                Update::CaughtUp { resource } => lag.catch_up(resource),
-            }
-        }
-    }
-
     pub fn into_observed(self) -> impl Iterator<Item = Observed> {
         self.stored.into_values().map(Observed::Stored).chain(self.objects.into_facts().map(Observed::Fact))
     }
 
-    fn observe(&mut self, observed: Observed) {
+    pub fn observe(&mut self, observed: Observed) {
         match observed {
             Observed::Stored(stored) => self.put(stored),
             Observed::Fact(fact) => {

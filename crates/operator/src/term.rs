@@ -6,14 +6,16 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use muster_cluster::Update;
 use muster_engine::Engine;
-use muster_translate::{Catalog, Seal, Translator, to_time};
+use muster_translate::{Catalog, Observed, Seal, Translator, to_time};
 use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Caller;
 use crate::driver::{Driver, Message, Outbox};
-use crate::election::{Standing, Tenure};
+use crate::election::{Role, Tenure};
 use crate::lag::Lag;
 use crate::reconcile::Reconcilers;
 use crate::standby::Standby;
@@ -22,6 +24,8 @@ use crate::{Error, Options, seal_key};
 
 /// Within the 30 s that Kubernetes gives a pod to stop.
 const DRAIN_WITHIN: Duration = Duration::from_secs(20);
+/// A standby may have started before the leader made the key, and should not find that out only at its takeover.
+const READ_KEY_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Term<'a> {
     pub caller: &'a Caller,
@@ -38,10 +42,10 @@ enum End {
 
 impl Term<'_> {
     /// Serves until `stop`. Dropping the future ends the term at once.
-    pub async fn serve(&self, standing: &watch::Sender<Standing>) -> Result<(), Error> {
+    pub async fn serve(&self, role: &watch::Sender<Role>) -> Result<(), Error> {
         self.caller.health.set_taking_over(false);
         loop {
-            match self.follow_and_lead(standing.subscribe()).await {
+            match self.follow_and_lead(role.subscribe()).await {
                 End::Stopped(result) => return result,
                 End::Outdated(why) => {
                     tracing::info!("{why} while this replica stood by; listing the cluster again")
@@ -50,17 +54,17 @@ impl Term<'_> {
         }
     }
 
-    async fn follow_and_lead(&self, mut standing: watch::Receiver<Standing>) -> End {
+    async fn follow_and_lead(&self, mut role: watch::Receiver<Role>) -> End {
         let (Self { caller, options, stop, .. }, takeover) = (self, CancellationToken::new());
         caller.health.set_listed(false);
         let first_steps = async {
             // A replica that leads from the start has nothing to prove.
-            _ = standing.wait_for(|it| !matches!(it, Standing::Unknown)).await;
-            if standing.borrow().tenure().is_some() {
+            _ = role.wait_for(|it| !matches!(it, Role::Unknown)).await;
+            if role.borrow().tenure().is_some() {
                 self.begin_takeover();
                 takeover.cancel();
             }
-            self.seal_key().await
+            self.seal_key(takeover.is_cancelled()).await
         };
         let Some(key) = stop.run_until_cancelled(first_steps).await else { return End::Stopped(Ok(())) };
         let seal = Seal::new(&key);
@@ -71,19 +75,24 @@ impl Term<'_> {
 
         let (messages, inbox) = mpsc::channel();
         let _abort = AbortOnDrop(messages.clone());
-        let driver = self.start_driver(seal, standing.clone(), (messages.clone(), inbox));
+        let driver =
+            self.start_driver(seal, (role.clone(), takeover.is_cancelled()), (messages.clone(), inbox));
         let updates =
             muster_cluster::follow_ahead(caller.connection.clone(), translator, takeover.clone(), |update| {
                 let _ = messages.send(Message::Update(update));
             });
         let key_has_changed = async {
-            if !takeover.is_cancelled() {
-                _ = standing.wait_for(|it| it.tenure().is_some()).await;
-                self.begin_takeover();
-                if self.seal_key().await != key {
+            while !takeover.is_cancelled() {
+                let leads = timeout(READ_KEY_EVERY, role.wait_for(|it| it.tenure().is_some())).await.is_ok();
+                if leads {
+                    self.begin_takeover();
+                }
+                if self.seal_key(leads).await != key {
                     return;
                 }
-                takeover.cancel();
+                if leads {
+                    takeover.cancel();
+                }
             }
             std::future::pending().await
         };
@@ -96,7 +105,7 @@ impl Term<'_> {
         };
         tokio::select! {
             () = updates => End::Outdated("Kubernetes was upgraded"),
-            () = key_has_changed => End::Outdated("the Secret was replaced"),
+            () = key_has_changed => End::Outdated("the Secret has changed"),
             result = driver => End::Stopped(result.map_err(|_| Error::EngineStopped)),
             () = overdue => End::Stopped(Ok(())),
         }
@@ -112,7 +121,7 @@ impl Term<'_> {
     fn start_driver(
         &self,
         seal: Seal,
-        standing: watch::Receiver<Standing>,
+        (role, leads_already): (watch::Receiver<Role>, bool),
         (replies, inbox): (mpsc::Sender<Message>, mpsc::Receiver<Message>),
     ) -> oneshot::Receiver<()> {
         let (caller, options, runtime) =
@@ -123,28 +132,43 @@ impl Term<'_> {
         let mut engine = Engine::default();
         engine.set_half_life(options.fair_share_half_life);
         engine.set_probation(options.probation);
-        engine.set_accounting(options.accounting);
+        if !options.accounting {
+            engine.stop_accounting();
+        }
         let (done, answer) = oneshot::channel();
         tokio::task::spawn_blocking(move || {
-            let mut lag = Lag::new(caller.clone());
-            let standby = Standby::run(&inbox, &mut lag, &caller);
-            let tenure = standing.borrow().tenure().cloned();
-            let _driver = standby.zip(tenure).map(|(standby, Tenure { mandate, unattended_since })| {
+            let (mut lag, mut driver) = (Lag::new(caller.clone()), None);
+            let lead = || {
+                // A replica that leads from the start gives its engine each object as it comes.
+                let mut standby = Standby::default();
+                if !leads_already {
+                    load(&inbox, (&mut lag, &caller), |observed| standby.observe(observed))?;
+                }
+                let Tenure { mandate, unattended_since } = role.borrow().tenure().cloned()?;
                 engine.set_unattended_since(unattended_since.map(to_time));
-                let outbox = Outbox { caller, mandate, runtime, replies };
-                let mut driver = Driver::new(engine, outbox, reconcilers, annotator, lag);
-                driver.run(standby.into_observed(), &inbox);
-                driver
-            });
+                let outbox = Outbox { caller: caller.clone(), mandate, runtime, replies };
+                let (driver, now) = (
+                    driver.insert(Driver::new(engine, outbox, reconcilers, annotator)),
+                    to_time(jiff::Timestamp::now()),
+                );
+                standby.into_observed().for_each(|observed| driver.observe(observed, now));
+                if leads_already {
+                    load(&inbox, (&mut lag, &caller), |observed| driver.observe(observed, now))?;
+                }
+                driver.run(&inbox, &mut lag);
+                Some(())
+            };
+            lead();
+            drop(lag);
             _ = done.send(());
         });
         answer
     }
 
-    async fn seal_key(&self) -> Vec<u8> {
+    async fn seal_key(&self, leads: bool) -> Vec<u8> {
         let (health, namespace) = (&self.caller.health, &self.options.namespace);
         loop {
-            match seal_key::load(self.caller, namespace).await {
+            match seal_key::load(self.caller, namespace, leads).await {
                 Ok(key) => {
                     health.clear(seal_key::SECRET);
                     return key;
@@ -156,6 +180,24 @@ impl Term<'_> {
                 }
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+/// Passes on what is observed until the cluster is loaded. `None` if the term ends first.
+fn load(
+    inbox: &mpsc::Receiver<Message>,
+    (lag, caller): (&mut Lag, &Caller),
+    mut observe: impl FnMut(Observed),
+) -> Option<()> {
+    loop {
+        let Message::Update(update) = inbox.recv().ok()? else { return None };
+        match update {
+            Update::Observed(observed) => observed.into_iter().for_each(&mut observe),
+            Update::Listed => caller.health.set_listed(true),
+            Update::Loaded => return Some(()),
+            Update::Behind { resource, verb, error } => lag.fall_behind(resource, verb, &error),
+            Update::CaughtUp { resource } => lag.catch_up(resource),
         }
     }
 }

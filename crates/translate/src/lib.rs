@@ -33,7 +33,7 @@ pub use dialects::{Mirror, Reflected};
 pub use directory::{Catalog, ForeignKind, Sought};
 pub use keys::storage::{BOUND_BY_CONTROLLER, SELECTED_NODE};
 pub use output::{
-    ClaimRequest, RunLine, StoredBooking, StoredGroup, StoredQueue, Versioned, booking_status, claim_request,
-    extended_claim_status, message, status,
+    ClaimRequest, RunLine, StatusText, StoredBooking, StoredGroup, StoredQueue, Versioned, booking_status,
+    claim_request, extended_claim_status, message, status,
 };
 pub use translator::{Kind, Object, Observed, Stored, Translator};

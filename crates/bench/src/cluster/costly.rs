@@ -14,7 +14,8 @@ use super::costly_inputs::{self, Input, ZONE};
 use super::job::{Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Running, Scheduler, Schedulers};
+use super::running::Running;
+use super::schedulers::{Scheduler, Schedulers};
 use super::watch::Watch;
 use super::{GPUS_PER_NODE, node_name, start_plane};
 

@@ -12,14 +12,12 @@ use serde_json::json;
 use super::job::{Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Running, Scheduler, Schedulers};
+use super::schedulers::{Scheduler, Schedulers};
 use super::{GPUS_PER_NODE, add_nodes, start_plane};
 
 const GANG_SIZE: usize = 8;
 const LIMIT: Duration = Duration::from_secs(900);
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/default/leases/muster";
-/// A replica that uses less CPU than this in a second has nothing left to do.
-const AT_REST: f64 = 0.05;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -70,7 +68,7 @@ async fn fill(Arguments { schedulers, nodes, pods }: &Arguments, scheduler: Sche
     };
     futures::stream::iter(0..gangs).map(submit).buffer_unordered(4).try_collect::<()>().await?;
     let (mut muster, _) = schedulers.start(scheduler, &plane).await?;
-    come_to_rest(&mut muster, "scheduling").await?;
+    muster.come_to_rest("scheduling").await?;
     let waiting = api.list(&format!("{PODS}?fieldSelector=spec.nodeName=&limit=1")).await?;
     ensure!(waiting.is_empty(), "some pods were not bound");
     muster.signal(Signal::TERM)?;
@@ -83,7 +81,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler, snapshot: &Snapsho
     let mut placements = Placements::watch(&plane.api, arguments.nodes).await?;
     let start = async |plane: &ControlPlane, sign| {
         let (mut replica, _) = arguments.schedulers.start(scheduler, plane).await?;
-        come_to_rest(&mut replica, sign).await.map(|()| replica)
+        replica.come_to_rest(sign).await.map(|()| replica)
     };
     let leader = start(&plane, "scheduling").await?;
     let standby = start(&plane, "standing by").await?;
@@ -95,7 +93,7 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler, snapshot: &Snapsho
 
     let signalled = Instant::now();
     leader.signal(Signal::TERM)?;
-    logs(&leader, "stopping").await?;
+    leader.logs("stopping").await?;
     plane.api.create_all(PODS, pods).await?;
     ensure!(placements.until(signalled + LIMIT, |it| !it.times.is_empty()).await?, "the gang was not bound");
     let lease_holder = plane.api.get(LEASE).await?["spec"]["holderIdentity"].take();
@@ -103,25 +101,4 @@ async fn measure(arguments: &Arguments, scheduler: Scheduler, snapshot: &Snapsho
     ensure!(standby.log().contains(holder), "the gang was bound before the standby led");
     let seconds = (placements.summary().times[0] - signalled).as_secs_f64();
     Ok([seconds, standing_by, standby.peak_mib()?])
-}
-
-async fn logs(replica: &Running, words: &str) -> Result<()> {
-    let has_logged = async || {
-        ensure!(replica.log().contains(words), "it has not logged that");
-        Ok(())
-    };
-    wait_for(words, LIMIT, has_logged).await
-}
-
-/// Waits until the replica has logged the words, and has then been idle for three seconds.
-async fn come_to_rest(replica: &mut Running, words: &str) -> Result<()> {
-    logs(replica, words).await?;
-    let (mut idle, mut used) = (0, replica.cpu_seconds()?);
-    while idle < 3 {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        replica.check_alive()?;
-        let before = std::mem::replace(&mut used, replica.cpu_seconds()?);
-        idle = if used - before < AT_REST { idle + 1 } else { 0 };
-    }
-    Ok(())
 }

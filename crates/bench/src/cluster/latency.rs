@@ -8,7 +8,8 @@ use muster_local::objects::PODS;
 use super::job::Job;
 use super::placements::Placements;
 use super::results::Results;
-use super::schedulers::{Running, Scheduler, Schedulers};
+use super::running::Running;
+use super::schedulers::{Scheduler, Schedulers};
 use super::{GPUS_PER_NODE, add_nodes, blind, start_plane};
 use crate::samples::Samples;
 

@@ -12,6 +12,7 @@ pub mod latency;
 pub mod memory;
 mod placements;
 mod results;
+mod running;
 mod schedulers;
 pub mod tenants;
 mod watch;

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use muster_api::keys::SCHEDULER_NAME;
 use muster_local::objects::{self, QUEUES};
-use muster_local::{Api, ControlPlane, Process, Tool, peak_memory, wait_for};
-use rustix::process::Signal;
+use muster_local::{Api, ControlPlane, Process, Tool, wait_for};
 use serde_json::json;
 
 use super::NATIVE_GANGS;
 use super::job::Protocol;
+use super::running::Running;
 
 /// Far above what the API server can answer.
 const REQUESTS_PER_SECOND: u32 = 10_000;
@@ -90,38 +90,6 @@ pub struct Schedulers {
     period: Option<String>,
 }
 
-/// A scheduler's processes. The figures are their sums.
-pub struct Running(pub Vec<Process>);
-
-impl Running {
-    pub fn check_alive(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(Process::check_alive)
-    }
-
-    pub fn signal(&self, signal: Signal) -> Result<()> {
-        self.0.iter().try_for_each(|process| process.signal(signal))
-    }
-
-    pub fn log(&self) -> String {
-        self.0.iter().map(Process::log).collect()
-    }
-
-    pub fn cpu_seconds(&self) -> Result<f64> {
-        self.0.iter().map(Process::cpu_seconds).sum()
-    }
-
-    /// After a pause, so that what a scheduler writes after its binds is counted too.
-    pub async fn settled_cpu_seconds(&mut self) -> Result<f64> {
-        tokio::time::sleep(Duration::from_secs(2)).await;
-        self.check_alive()?;
-        self.cpu_seconds()
-    }
-
-    pub fn peak_mib(&self) -> Result<f64> {
-        Ok(self.0.iter().map(|it| peak_memory(it.id())).sum::<Result<u64>>()? as f64 / f64::from(1 << 20))
-    }
-}
-
 impl Schedulers {
     pub fn of_muster(muster: Option<PathBuf>) -> Self {
         Self { muster, ..Self::default() }
@@ -175,7 +143,7 @@ impl Schedulers {
                 apply_folder(api, &given(&self.kai_source)?.join("deployments/kai-scheduler/crds")).await?;
                 let unlimited = json!({"quota": -1, "limit": -1, "overQuotaWeight": 1});
                 let resources = json!({"cpu": unlimited, "memory": unlimited, "gpu": unlimited});
-                for (name, parent) in [("root", None), ("default", Some("root"))] {
+                for (name, parent) in [("root", ""), ("default", "root")] {
                     let spec = json!({"parentQueue": parent, "resources": resources});
                     api.apply(&json!({"apiVersion": "scheduling.run.ai/v2", "kind": "Queue", "metadata": {"name": name}, "spec": spec})).await?;
                 }

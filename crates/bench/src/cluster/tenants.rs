@@ -18,8 +18,7 @@ const GANG_SIZE: usize = 2;
 const QUEUES_PER_PARENT: usize = 10;
 /// So much of the cluster is guaranteed, in equal parts.
 const PERCENT_GUARANTEED: usize = 80;
-/// The churn goes on for so long before it is measured, so that there are run times to forecast by.
-const WARM_UP: Duration = Duration::from_secs(20);
+const LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,8 +35,8 @@ pub struct Arguments {
     /// Gangs that end each second. As many arrive.
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
-    /// For how long the churn is measured.
-    #[arg(long, default_value_t = 60)]
+    /// For how long the churn goes on.
+    #[arg(long, default_value_t = 120)]
     seconds: u32,
 }
 
@@ -94,26 +93,24 @@ impl Arguments {
         let (api, gpus) = (&plane.api, self.nodes * GPUS_PER_NODE);
         let mut placements = Placements::watch(api, self.nodes).await?;
         let (mut muster, started) = self.schedulers.start(scheduler, &plane).await?;
-        let is_full =
-            placements.until(started + Duration::from_secs(120), |it| it.times.len() >= gpus).await?;
+        let is_full = placements.until(started + LIMIT, |it| it.times.len() >= gpus).await?;
         ensure!(is_full, "the cluster did not fill");
 
+        muster.come_to_rest("scheduling").await?;
+
+        // The first forecasts come once ten gangs have ended, so the figure has at least their share of the time.
         let (began, every, mut rng) =
             (Instant::now(), Duration::from_secs(1) / self.rate, fastrand::Rng::with_seed(1));
-        let (unmeasured, mut before) = (WARM_UP.as_secs() as u32 * self.rate, None);
-        for step in 0..unmeasured + self.seconds * self.rate {
+        let (cpu_before, bound_before) = (muster.cpu_seconds()?, placements.summary().times.len());
+        for step in 0..self.seconds * self.rate {
             tokio::time::sleep_until((began + every * step).into()).await;
-            if step == unmeasured {
-                before = Some((Instant::now(), muster.cpu_seconds()?, placements.summary().times.len()));
-            }
             let running = rng.choice(placements.summary().by_job.keys()).cloned().context("no gang runs")?;
             let ended = Job { name: running, ..self.job(0, 0) };
             ended.delete(api).await?;
-            placements.until(Instant::now() + WARM_UP, |it| !it.by_job.contains_key(&ended.name)).await?;
+            placements.until(Instant::now() + LIMIT, |it| !it.by_job.contains_key(&ended.name)).await?;
             self.job(self.users + step as usize, rng.usize(..self.users)).submit(api).await?;
         }
-        let (since, cpu_before, bound_before) = before.context("--seconds may not be 0")?;
-        let cpu = (muster.cpu_seconds()? - cpu_before) * 1000.0 / since.elapsed().as_secs_f64();
+        let cpu = (muster.cpu_seconds()? - cpu_before) * 1000.0 / began.elapsed().as_secs_f64();
         let bound = placements.summary().times.len() - bound_before;
         muster.check_alive()?;
         Ok([cpu, bound as f64, muster.peak_mib()?, forecasts(api, scheduler).await? as f64])

@@ -14,7 +14,7 @@ const QUEUES_PER_PARENT: usize = 10;
 const USERS: usize = 2000;
 const PERCENT_GUARANTEED: Amount = 80;
 const EVENTS: u32 = 300;
-const BETWEEN_EVENTS: Duration = Duration::from_millis(100);
+const BETWEEN_EVENTS: Duration = Duration::from_millis(500);
 
 struct Tenants {
     driver: Driver,
@@ -44,7 +44,9 @@ pub fn event(nodes: usize) -> Result<Duration> {
     let mut it = Tenants { driver, gangs: HashMap::new(), started: Vec::new() };
     let mut asked = 0;
     while asked < 2 * gpus {
-        asked += it.submit();
+        // One queue in ten comes only later, and so has its guarantee to reclaim.
+        let user = it.driver.rng.usize(..USERS);
+        asked += if user.is_multiple_of(10) { 0 } else { it.submit(user) };
     }
     (0..EVENTS).for_each(|_| _ = it.event());
 
@@ -55,12 +57,8 @@ pub fn event(nodes: usize) -> Result<Duration> {
 
 impl Tenants {
     /// Returns how many GPUs the gang asks for.
-    fn submit(&mut self) -> Amount {
-        let (user, size, gpus) = (
-            self.driver.rng.usize(..USERS),
-            self.driver.pick(&[1, 1, 2, 4]),
-            self.driver.pick(&[1, 1, 2, 4]),
-        );
+    fn submit(&mut self, user: usize) -> Amount {
+        let (size, gpus) = (self.driver.pick(&[1, 1, 2, 4]), self.driver.pick(&[1, 1, 2, 4]));
         let (queue, user) =
             (Some(format!("team-{}", user % QUEUES).into()), Some(format!("user-{user}").into()));
         let facts = self.driver.facts(Gang { queue, user, ..Gang::of(size, gpus) });
@@ -86,7 +84,8 @@ impl Tenants {
         gone.extend(ended.into_iter().flatten());
         driver.apply(gone.into_iter().map(|uid| Fact::Pod(uid, None)).collect());
         driver.settle();
-        self.submit();
+        let user = self.driver.rng.usize(..USERS);
+        self.submit(user);
         self.driver.settle();
         evicted
     }

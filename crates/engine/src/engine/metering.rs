@@ -16,7 +16,7 @@ const LOGS_WITHIN: Duration = Duration::from_secs(5);
 
 /// What is known of the last leader, until the first decision.
 #[derive(Clone, Default)]
-pub struct Takeover {
+pub struct Inherited {
     records: BTreeMap<Name, Result<Box<UsageRecord>, Name>>,
     unattended_since: Option<Time>,
     /// When the stored use is taken to have changed, where it differs from that of the first decision.
@@ -29,25 +29,27 @@ impl Engine {
         self.world.history_mut().set_half_life(half_life);
     }
 
-    /// Without accounting, no usage is kept or taken up, and nothing is forecast. Call it before the first fact.
-    pub fn set_accounting(&mut self, is_accounting: bool) {
-        self.shown.set_accounting(is_accounting);
+    /// From now on no usage is kept or taken up, and nothing is forecast. Past use would be lost in each restart, so
+    /// fair share goes by present use. Call it before the first fact.
+    pub fn stop_accounting(&mut self) {
+        self.shown.stop_accounting();
+        self.set_half_life(Duration::ZERO);
     }
 
     /// When the last leader was last known to be at work. Call it before the first decision.
     pub fn set_unattended_since(&mut self, time: Option<Time>) {
-        self.takeover.unattended_since = time;
+        self.inherited.unattended_since = time;
     }
 
     pub(super) fn put_usage(&mut self, queue: Name, record: Option<Result<Box<UsageRecord>, Name>>) {
         if !self.world.is_loaded() && self.shown.is_accounting() {
-            self.takeover.records.remove(&queue);
-            self.takeover.records.extend(record.map(|record| (queue, record)));
+            self.inherited.records.remove(&queue);
+            self.inherited.records.extend(record.map(|record| (queue, record)));
         }
     }
 
     pub(super) fn restore_usage(&mut self) {
-        let Takeover { mut records, unattended_since, .. } = std::mem::take(&mut self.takeover);
+        let Inherited { mut records, unattended_since, .. } = std::mem::take(&mut self.inherited);
         records.retain(|queue, _| self.world.catalog().queues.get(queue).is_some());
         let unattended = Unattended::new(unattended_since, &self.world);
         for (queue, record) in &mut records {
@@ -57,7 +59,7 @@ impl Engine {
             record.iter_mut().for_each(|record| unattended.catch_up(queue, &mut record.usage, record.as_of));
         }
         let logged_until = unattended_since.map(|since| since - LOGS_WITHIN).unwrap_or_default();
-        self.takeover.changed_at = Some(unattended.unseen_at());
+        self.inherited.changed_at = Some(unattended.unseen_at());
         for (queue, record) in records {
             match record.map(|record| *record) {
                 Ok(UsageRecord { as_of, usage, recent, run_times, forecast_margin }) => {
@@ -75,7 +77,7 @@ impl Engine {
     /// Brings the shares up to date for the tries that follow, and promotes the gangs that those have held back.
     pub(super) fn follow_shares(&mut self) {
         let now = self.world.now();
-        if let Some(changed_at) = self.takeover.changed_at.take() {
+        if let Some(changed_at) = self.inherited.changed_at.take() {
             self.shown.runs.note_loaded();
             self.meter_all(changed_at);
         }

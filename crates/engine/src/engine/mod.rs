@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use facts::Shifts;
-use metering::Takeover;
+use metering::Inherited;
 use serving::Pass;
 
 use crate::admission::Admissions;
@@ -51,7 +51,7 @@ pub struct Engine {
     to_review: BTreeSet<GroupId>,
     shifts: Shifts,
     pass: Pass,
-    takeover: Takeover,
+    inherited: Inherited,
     /// The queues beyond the limit, which take the place of those that are deleted.
     surplus_queues: BTreeMap<Name, QueueSpec>,
     /// Edits to pods whose Binding is on the way. They apply once it is settled.

@@ -14,7 +14,7 @@ use super::supply::{NodeOffer, Supply};
 use super::tree::Tree;
 use super::{Gang, Placement, PodSet, fill, place};
 use crate::ledger::{ChargeId, Ledger, NodeId, WORK_PER_CHARGE};
-use crate::model::{Effort, Relations};
+use crate::model::{Access, Effort, Relations};
 use crate::rules::{self, PoolChoice, volume_binding};
 
 /// Room that is had by clearing. Only amounts count here, so the pods that it charges are stand-ins.
@@ -132,6 +132,7 @@ pub fn is_judged_node_by_node(ledger: &Ledger, PodSet { shape, occupant, .. }: &
         && shape.devices.is_empty()
         && !ledger.devices().may_serve(&shape.requests)
         && !volume_binding::is_undecided(ledger.storage(), identity)
+        && ledger.storage().claims_of(identity).all(|(_, claim)| !claim.asks.access.contains(&Access::OnePod))
         && ledger.peers().anti_affinity_terms(identity, ledger.work()).next().is_none()
 }
 

@@ -79,7 +79,7 @@ fn triggers(gauge: &Gauge) -> Vec<Trigger> {
 pub struct Gates {
     behind: BTreeMap<Gauge, BTreeMap<Amount, Behind>>,
     by_trigger: BTreeMap<Trigger, BTreeSet<Gauge>>,
-    /// Invariant: every gauge with an open gate is here, but for those that a debt puts off, or the `opened` nodes raise.
+    /// Invariant: every gauge with an open gate is here, unless a debt puts it off, or only the `opened` nodes have raised it.
     to_read: BTreeSet<Gauge>,
     /// The nodes on which room has come free since the gauges were last read.
     opened: FixedBitSet,
@@ -279,18 +279,25 @@ fn add_crowds_heads<'a>(
     overdrawn: &BTreeSet<Name>,
     (catalog, ledger): (&Catalog, &Ledger),
 ) {
-    let head_behind = |behind: &'a Behind, queue: &Name| behind.first(queue, catalog, ledger);
-    let best_of = |queue: &Name| {
-        let heads = crowded.iter().filter_map(|(_, behind)| head_behind(behind, queue));
-        heads.min_by_key(|(_, rank)| (rank.band(), order::user_share(queue, rank, catalog, ledger), *rank))
+    // Each queue's best head, with the position of its gate among the crowded ones.
+    let mut bests = FxHashMap::<Name, Option<(usize, (&'a Name, &'a Rank))>>::default();
+    let mut best_of = |queue: &Name| {
+        *bests.entry(queue.clone()).or_insert_with(|| {
+            let heads = crowded
+                .iter()
+                .enumerate()
+                .filter_map(|(at, (_, it))| Some((at, it.first(queue, catalog, ledger)?)));
+            heads.min_by_key(|(_, (_, rank))| {
+                (rank.band(), order::user_share(queue, rank, catalog, ledger), *rank)
+            })
+        })
     };
     let listed = BTreeSet::from_iter(heads.iter().map(|(queue, _)| *queue).chain(overdrawn).cloned());
-    heads.extend(listed.iter().filter_map(best_of));
-    for (gate, behind) in crowded {
-        for family in crowds[gate].ranking.families() {
-            let mut unlisted =
-                family.filter(|queue| !listed.contains(*queue)).filter_map(|it| head_behind(behind, it));
-            heads.extend(unlisted.find(|head| best_of(head.0) == Some(*head)));
+    heads.extend(listed.iter().filter_map(|queue| Some(best_of(queue)?.1)));
+    for (position, (gate, _)) in crowded.iter().enumerate() {
+        for queues in crowds[gate].ranking.lists(catalog, ledger) {
+            let mut unlisted = queues.filter(|queue| !listed.contains(*queue)).filter_map(&mut best_of);
+            heads.extend(unlisted.find(|(at, _)| *at == position).map(|(_, head)| head));
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The one order in which groups are served.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_set};
+use std::iter::Peekable;
 
 use rustc_hash::FxHashMap;
 
 use crate::admission::added_bill;
 use crate::group::{Catalog, Groups};
 use crate::ledger::Ledger;
-use crate::model::{Effort, GroupId, Meter, Name, Payer, Rank, Tier, Time, limit_on};
+use crate::model::{Bill, Effort, GroupId, Meter, Name, Payer, QueueSpec, Rank, Tier, Time, limit_on};
 use crate::quota::{Share, guarantee};
 
 /// Of the users who take turns in a queue, so many are compared: those whose first groups have waited longest.
@@ -41,10 +42,19 @@ pub fn turn<'a>(
     catalog: &Catalog,
     ledger: &Ledger,
 ) -> Turn<'a> {
-    let share = |level| catalog.history.share_of_queue(level, ledger);
-    let mut shares: Vec<_> = catalog.queues.lineage(queue).map(share).collect();
-    shares.reverse();
     let bill = || groups.get(&rank.group).map(|group| added_bill(group, ledger)).unwrap_or_default();
+    turn_for(queue, rank, bill, catalog, ledger)
+}
+
+/// The same, for a group that would add this bill to its queue's use.
+pub fn turn_for<'a>(
+    queue: &Name,
+    rank: &'a Rank,
+    bill: impl FnOnce() -> Bill,
+    catalog: &Catalog,
+    ledger: &Ledger,
+) -> Turn<'a> {
+    let shares = shares_down(catalog.queues.lineage(queue), catalog, ledger);
     let is_owed = guarantee::covers(&catalog.queues, ledger, queue, bill);
     Turn {
         standing: (
@@ -55,6 +65,16 @@ pub fn turn<'a>(
         shares,
         age: (rank.queued_at, &rank.group),
     }
+}
+
+fn shares_down<'a>(
+    lineage: impl Iterator<Item = (&'a Name, &'a QueueSpec)>,
+    catalog: &Catalog,
+    ledger: &Ledger,
+) -> Vec<Share> {
+    let mut shares = Vec::from_iter(lineage.map(|level| catalog.history.share_of_queue(level, ledger)));
+    shares.reverse();
+    shares
 }
 
 /// The share of the group's user. `None` unless the queue's users take turns.
@@ -155,8 +175,38 @@ impl Ranking {
         self.places.is_empty()
     }
 
-    /// The queues of each family, in order. The first of all is the first of one of them.
-    pub fn families(&self) -> impl Iterator<Item = impl Iterator<Item = &Name>> {
-        self.families.values().map(|family| family.iter().map(|(_, queue)| queue))
+    /// Lists of queues, each in order. The first of all is the first of one of them.
+    pub fn lists<'a>(&'a self, catalog: &Catalog, ledger: &Ledger) -> Vec<Merged<'a>> {
+        let (mut lists, mut siblings) = (Vec::new(), Vec::new());
+        for (family, queues) in &self.families {
+            let Family::Below(parent) = family else {
+                lists.push(Merged(vec![(Vec::new(), queues.iter().peekable())]));
+                continue;
+            };
+            let above = parent.iter().flat_map(|parent| catalog.queues.lineage(parent));
+            siblings.push((shares_down(above, catalog, ledger), queues.iter().peekable()));
+        }
+        lists.push(Merged(siblings));
+        lists
+    }
+}
+
+/// The queues of several families in the order of their turns. Each family comes with its ancestors' shares.
+pub struct Merged<'a>(Vec<(Vec<Share>, Peekable<btree_set::Iter<'a, (Key, Name)>>)>);
+
+impl<'a> Iterator for Merged<'a> {
+    type Item = &'a Name;
+
+    fn next(&mut self) -> Option<&'a Name> {
+        let heads = self
+            .0
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(family, (above, rest))| Some((family, &*above, &rest.peek()?.0)));
+        let (family, ..) = heads.min_by(|(_, above_a, a), (_, above_b, b)| {
+            let by_share = || above_a.iter().chain([&a.2]).cmp(above_b.iter().chain([&b.2]));
+            (a.0, a.1).cmp(&(b.0, b.1)).then_with(by_share).then_with(|| (a.3, &a.4).cmp(&(b.3, &b.4)))
+        })?;
+        self.0[family].1.next().map(|(_, queue)| queue)
     }
 }

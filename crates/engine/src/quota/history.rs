@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::share_memo::{Epoch, Share, ShareMemo};
 use super::tree::Queues;
-use crate::ledger::{Ledger, Nodes, Total};
+use crate::ledger::{Change, Ledger, Nodes, Total};
 use crate::model::{
     Amount, Bill, FadingSum, MAX_USERS_STORED, Meter, Name, Payer, QueueSpec, RecentUse, Resources, Time,
 };
@@ -22,10 +23,6 @@ const SAMPLES_PER_HALF_LIFE: u32 = 2016;
 /// Beyond twice so many users in a queue, those who run nothing and have had least are forgotten.
 const MAX_USERS: usize = 1000;
 
-/// The least goes first.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Share(Amount);
-
 #[derive(Clone)]
 pub struct History {
     /// Zero if only present use counts.
@@ -34,18 +31,19 @@ pub struct History {
     queues: FxHashMap<Name, RecentUse>,
     /// The queues that have any use beyond their guarantee.
     borrowing: BTreeSet<Name>,
+    memo: ShareMemo,
 }
 
 impl Default for History {
     fn default() -> Self {
-        let (sampled_at, queues, borrowing) = Default::default();
-        Self { half_life: DEFAULT_HALF_LIFE, sampled_at, queues, borrowing }
+        let (sampled_at, queues, borrowing, memo) = Default::default();
+        Self { half_life: DEFAULT_HALF_LIFE, sampled_at, queues, borrowing, memo }
     }
 }
 
 impl History {
     pub fn set_half_life(&mut self, half_life: Duration) {
-        self.half_life = half_life;
+        (self.half_life, self.memo) = (half_life, ShareMemo::default());
     }
 
     pub fn counts_the_past(&self) -> bool {
@@ -63,13 +61,23 @@ impl History {
     }
 
     pub fn share_of_queue(&self, (queue, spec): (&Name, &QueueSpec), ledger: &Ledger) -> Share {
-        let past = self.queues.get(queue).map(|it| &it.own);
-        self.share(past, &beyond(&spec.guaranteed, ledger.used(queue), ledger), spec.weight, ledger.nodes())
+        let used = ledger.used(queue);
+        self.memo.share((queue, None), (self.epoch(ledger), used), || {
+            let past = self.queues.get(queue).map(|it| &it.own);
+            self.share(past, &beyond(&spec.guaranteed, used, ledger), spec.weight, ledger.nodes())
+        })
     }
 
     pub fn share_of_user(&self, payer: Payer, ledger: &Ledger) -> Share {
-        let past = self.queues.get(payer.queue).and_then(|it| it.users.get(payer.user));
-        self.share(past, &beyond(&[], ledger.of_user(payer, Total::Used), ledger), 1, ledger.nodes())
+        let used = ledger.of_user(payer, Total::Used);
+        self.memo.share((payer.queue, Some(payer.user)), (self.epoch(ledger), used), || {
+            let past = self.queues.get(payer.queue).and_then(|it| it.users.get(payer.user));
+            self.share(past, &beyond(&[], used, ledger), 1, ledger.nodes())
+        })
+    }
+
+    fn epoch(&self, ledger: &Ledger) -> Epoch {
+        (self.sampled_at, ledger.count_of(Change::Hardware))
     }
 
     /// It is a logarithm, scaled up by the time since the epoch. That leaves the share of a sum that only fades the same.
@@ -118,6 +126,10 @@ impl History {
     pub fn note(&mut self, queue: &Name, users: &[Name], queues: &Queues, ledger: &Ledger, now: Time) {
         let mut recent = self.queues.remove(queue).unwrap_or_default();
         self.borrowing.remove(queue);
+        self.memo.forget(queue, users);
+        if queues.get(queue).is_none() {
+            self.memo.forget_all_of(queue);
+        }
         let Some(spec) = queues.get(queue).filter(|_| self.counts_the_past()) else { return };
         self.set_rate(&mut recent.own, beyond(&spec.guaranteed, ledger.used(queue), ledger), now);
         self.borrowing.extend((!recent.own.rate.is_empty()).then(|| queue.clone()));
@@ -128,6 +140,7 @@ impl History {
             }
         }
         if recent.users.len() > 2 * MAX_USERS.max(ledger.users(queue).len()) {
+            self.memo.forget_all_of(queue);
             recent.users.values_mut().for_each(|past| self.advance(past, now));
             let idle = recent.users.iter().filter(|(_, past)| past.rate.is_empty());
             let forgotten =
@@ -142,6 +155,7 @@ impl History {
     }
 
     pub fn restore(&mut self, queue: Name, recent: RecentUse) {
+        self.memo.forget_all_of(&queue);
         self.queues.insert(queue, recent);
     }
 

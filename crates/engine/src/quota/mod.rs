@@ -7,10 +7,12 @@ mod allowance;
 mod balance;
 pub mod guarantee;
 mod history;
+mod share_memo;
 mod tree;
 pub mod warnings;
 
 pub use allowance::Allowance;
 pub use balance::Balance;
-pub use history::{DEFAULT_HALF_LIFE, History, Share, smallest_users};
+pub use history::{DEFAULT_HALF_LIFE, History, smallest_users};
+pub use share_memo::Share;
 pub use tree::Queues;

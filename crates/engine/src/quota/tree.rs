@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Caps, Meter, Name, Pool, QueueSpec, QueueState, Resource};
+use crate::model::{Amount, Caps, Meter, Name, Pool, QueueSpec, QueueState, Resource, Resources, limit_on};
 
 const MAX_DEPTH: usize = 16;
 
@@ -16,6 +16,8 @@ pub struct Queues {
     pool_names: BTreeMap<Pool, Name>,
     /// Some queue may evict.
     pub any_evicts: bool,
+    /// The overall guarantees, each counted at the highest queue that has one.
+    most_owed: Resources,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -106,6 +108,21 @@ impl Queues {
         &self.shape.parents
     }
 
+    pub fn most_owed(&self, resource: &Resource) -> Amount {
+        self.most_owed.get(resource)
+    }
+
+    fn sum_guarantees(&self) -> Resources {
+        let is_owed =
+            |spec: &QueueSpec, meter: &Meter| limit_on(&spec.guaranteed, meter).is_some_and(|owed| owed > 0);
+        let all =
+            self.specs.iter().flat_map(|(queue, spec)| spec.guaranteed.iter().map(move |it| (queue, it)));
+        let highest = all.filter(|(queue, (meter, _))| {
+            meter.pool.is_none() && !self.lineage(queue).skip(1).any(|(_, it)| is_owed(it, meter))
+        });
+        highest.map(|(_, (meter, owed))| (meter.resource.clone(), *owed)).collect()
+    }
+
     /// Each meter of a pool that some queue limits.
     pub fn pool_meters(&self) -> Vec<Meter> {
         self.shape.pool_meters.iter().cloned().collect()
@@ -139,7 +156,9 @@ impl Queues {
                 ),
             }
         }
-        std::mem::replace(&mut self.shape, shape) != self.shape
+        let has_changed = std::mem::replace(&mut self.shape, shape) != self.shape;
+        self.most_owed = self.sum_guarantees();
+        has_changed
     }
 
     fn find_root(&self, name: &Name) -> Result<(), String> {

@@ -56,8 +56,9 @@ impl Shown {
         !self.keeps_no_accounts
     }
 
-    pub fn set_accounting(&mut self, is_accounting: bool) {
-        self.keeps_no_accounts = !is_accounting;
+    pub fn stop_accounting(&mut self) {
+        self.keeps_no_accounts = true;
+        self.usage = Usage::default();
     }
 
     pub fn note_review(&mut self, group: &Group, world: &mut World) {

@@ -17,9 +17,9 @@ use bookings::Bookings;
 pub use events::Event;
 use events::Events;
 use mirrors::Mirrors;
-use muster_api::{BookingStatus, PodGroupStatus, QueueStatus};
+use muster_api::{BookingStatus, QueueStatus};
 use muster_engine::{Engine, GroupId, Name, Notice, Time, Uid};
-use muster_translate::{Reflected, Stored, Versioned, wire};
+use muster_translate::{Reflected, StatusText, Stored, Versioned, wire};
 use pod_conditions::PodConditions;
 use pod_groups::PodGroups;
 use probations::Probations;
@@ -38,7 +38,7 @@ pub struct Write {
 /// What a write was about, for when its answer comes.
 pub enum Subject {
     /// With the status, if that is what was written.
-    Group(GroupId, Option<Box<PodGroupStatus>>),
+    Group(GroupId, Option<Box<StatusText>>),
     Queue(Name, Option<Box<QueueStatus>>),
     Booking(Name, Box<BookingStatus>),
     Node(Name),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_api::{Phase, PodGroupStatus, keys, reasons};
 use muster_engine::{Engine, Generated, GroupId, Lingering, Name, Time};
-use muster_translate::{StoredGroup, status};
+use muster_translate::{StatusText, StoredGroup, status};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -92,8 +92,9 @@ impl PodGroups {
                 }
             }
 
-            let (stored, status) = (&known.stored, status::of_group(&view, &known.stored, now));
-            if stored.status.value.as_ref() == Some(&status) {
+            let (stored, earlier) = (&known.stored, known.stored.status());
+            let status = status::of_group(&view, (stored, earlier.as_ref()), now);
+            if earlier.as_ref() == Some(&status) {
                 let generated = view.generated?;
                 let (call, is_edited) =
                     (align(id, stored, &generated)?, !known.own_specs.contains(&stored.spec));
@@ -112,15 +113,15 @@ impl PodGroups {
                     &stored.uid,
                     &[("/status", json!(status))],
                 ),
-                event: announce(reference(id, &stored.uid), stored.status.value.as_ref(), &status),
-                subject: Subject::Group(id.clone(), Some(Box::new(status))),
+                event: announce(reference(id, &stored.uid), earlier.as_ref(), &status),
+                subject: Subject::Group(id.clone(), Some(Box::new(StatusText::of(&status)))),
             })
         });
         lingering.into_iter().for_each(|(id, time)| self.backlog.add(id, time));
         write
     }
 
-    pub fn finish(&mut self, id: GroupId, status: Option<Box<PodGroupStatus>>, answer: &Answer, now: Time) {
+    pub fn finish(&mut self, id: GroupId, status: Option<Box<StatusText>>, answer: &Answer, now: Time) {
         // A PodGroup that the schema refuses would be refused again. Its pods show the reason.
         let hopeless =
             !self.known.contains_key(&id) && answer.as_ref().is_err_and(|error| error.code() == Some(422));

@@ -13,8 +13,11 @@ use super::stored::{StoredGroup, StoredQueue};
 use crate::convert::terms::signed;
 use crate::convert::{amounts, clock, pod, record, usage};
 
-pub fn of_group(view: &GroupView, stored: &StoredGroup, now: Time) -> PodGroupStatus {
-    let earlier = stored.status.value.as_ref();
+pub fn of_group(
+    view: &GroupView,
+    (stored, earlier): (&StoredGroup, Option<&PodGroupStatus>),
+    now: Time,
+) -> PodGroupStatus {
     let forecast = view.forecast.map(|new| settled(new, earlier.and_then(|it| it.forecast.as_ref()), now));
     let eviction =
         last_eviction(view.last_eviction.as_ref(), earlier.and_then(|it| it.last_eviction.as_ref()));

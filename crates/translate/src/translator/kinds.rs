@@ -13,7 +13,7 @@ use super::observed::{Observed, Stored};
 use crate::convert::{
     booking, clock, devices, node, pod, pod_group, queue, record, selector, storage, usage,
 };
-use crate::output::{StoredGroup, StoredStatus, Versioned};
+use crate::output::{StatusText, StoredGroup, StoredStatus, Versioned};
 use crate::wire::{self, Meta};
 
 pub trait Object: DeserializeOwned + Send + 'static {
@@ -146,7 +146,10 @@ fn read_group(group: &wire::PodGroup, translator: &mut Translator) -> (GroupObje
         created: meta.creation_timestamp.map(clock::to_time).unwrap_or_default(),
         spec: object.declaration.source.clone(),
         owners: if object.generated { meta.owner_references.clone() } else { Vec::new() },
-        status: Versioned { value: status, version: meta.resource_version.clone() },
+        status: Versioned {
+            value: status.as_ref().map(StatusText::of),
+            version: meta.resource_version.clone(),
+        },
     };
     (object, stored)
 }

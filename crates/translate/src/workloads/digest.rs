@@ -19,7 +19,7 @@ pub struct Workload {
     pub tags: Tags,
     /// Its roles are in `parts`. The error names the field.
     pub outline: Result<Outline, String>,
-    pub parts: Vec<Part>,
+    pub parts: Box<[Part]>,
     pub end: Option<End>,
 }
 
@@ -66,7 +66,9 @@ impl Workload {
         });
         let (outline, parts) = match read {
             Ok((outline, parts)) => (Ok(outline), parts),
-            Err(problem) => (Err(format!("{} {}: {problem}", kind.kind, object.metadata.name)), Vec::new()),
+            Err(problem) => {
+                (Err(format!("{} {}: {problem}", kind.kind, object.metadata.name)), Box::default())
+            }
         };
         let controller = object.metadata.controlling_owner();
         // A Deployment copies its annotations to its ReplicaSets, and never takes one off again.

@@ -12,6 +12,7 @@ mod round;
 mod search;
 mod setbacks;
 mod standing;
+mod units;
 mod upkeep;
 mod waiting;
 

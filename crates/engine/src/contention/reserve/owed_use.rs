@@ -57,7 +57,8 @@ impl<'a> OwedUse<'a> {
         let meter = Meter::overall(resource);
         let left = ledger.nodes().allocatable().get(resource)
             - bill.get(&meter).max(found.map_or(0, |it| it.get(&meter)));
-        if guarantee::covers(queues, ledger, queue, || bill.clone()) {
+        // The sums go through all queues, and are of no use if the group would fit beside every guarantee.
+        if left >= queues.most_owed(resource) || guarantee::covers(queues, ledger, queue, || bill.clone()) {
             return Prospect::Fits;
         }
         if !self.sums.contains_key(resource) {

@@ -1,4 +1,4 @@
-//! All state behind the reservations, and when they must be made afresh.
+//! All state behind the reservations, and when a round is due.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,7 @@ pub struct Reserver {
 }
 
 impl Reserver {
-    /// Whether the reservations must be made afresh before any group is tried.
+    /// Whether a round is due before any group is tried.
     pub fn is_stale(&self) -> bool {
         self.is_stale
     }
@@ -219,7 +219,11 @@ impl Reserver {
         world: &mut World,
     ) {
         self.contenders.take_changed().iter().for_each(|queue| self.roster.wake(queue));
-        let queues = self.roster.call(|queue| self.contenders.firsts_of(queue).next().is_some());
+        let queues = self.roster.call(
+            |queue| self.contenders.firsts_of(queue).next().is_some(),
+            world.catalog(),
+            world.ledger(),
+        );
         queues.iter().for_each(|queue| self.park_those_that_never_fit(queue, groups, budget, world));
         self.contenders.take_changed();
 
@@ -260,7 +264,8 @@ impl Reserver {
             self.interrupted = old;
         }
         // The next groups of those classes now have their turn.
-        (self.reservations, self.is_stale) = (reservations, !hopeless.is_empty());
+        (self.reservations, self.is_stale) =
+            (reservations, !hopeless.is_empty() || self.roster.has_any_due());
     }
 
     /// Counting is far cheaper than a round, so the queue's new firsts are judged by that before one.

@@ -1,4 +1,4 @@
-//! Makes the reservations afresh, for the first blocked group of each class, in the order in which they are served.
+//! Makes the reservations, or keeps them up, for the first blocked group of each class, in the order in which they are served.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -125,7 +125,7 @@ impl<'a> Round<'a> {
             }
             let old = self.old.iter().find(|old| old.class == *class);
             let seniority = self.seniority_of(group, old);
-            let turn = order::turn(&class.queue, rank, self.groups, self.catalog, self.ledger);
+            let turn = order::turn_for(&class.queue, rank, || bill.clone(), self.catalog, self.ledger);
             let idle_since = seniority.since.filter(|_| prospect == Prospect::Fits).unwrap_or(Time::NEVER);
             all.push((
                 (turn.standing, idle_since, turn),
@@ -135,28 +135,40 @@ impl<'a> Round<'a> {
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
         in_order_inside_queues(&mut all, self.catalog, self.ledger);
 
+        let mut in_vain = FxHashMap::<&Name, usize>::default();
         for peers in all.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             // Quota that has been idle for a group is not for its peers to reserve, whatever their turn.
             let kept: Vec<_> = peers.iter().map(|(_, contender)| self.keep_quota(contender)).collect();
-            for (((_, idle_since, turn), contender), kept) in peers.iter().zip(kept) {
+            for ((_, contender), kept) in peers.iter().zip(kept) {
                 self.ledger.release_all(kept.as_slice());
-                let is_alone = contenders.firsts_of(&contender.class.queue).nth(1).is_none();
-                if roster.is_crowded() && is_alone && self.only_waits_its_turn(contender) {
-                    roster.put_to_sleep(contender.class, turn, *idle_since, self.catalog);
+                if roster.is_crowded() && self.only_waits_its_turn(contender) {
+                    roster.note_waiting(contender.class);
+                    *in_vain.entry(&contender.class.queue).or_default() += 1;
                 } else if self.has_turn_left(contender) {
+                    let earlier = self.result.reservations.len();
                     self.reserve_within_budget(contender);
+                    self.retry_for_released_holds(earlier);
                 }
             }
         }
-        if self.standing.release(self.ledger) {
-            self.result
-                .reservations
-                .iter_mut()
-                .for_each(|it| it.is_worth_a_try |= !it.found.nodes.is_clear());
+        in_vain.retain(|queue, classes| contenders.firsts_of(queue).count() == *classes);
+        for ((_, idle_since, turn), it) in all.iter().filter(|(_, it)| in_vain.contains_key(&it.class.queue))
+        {
+            roster.put_to_sleep(it.class, turn, *idle_since, self.catalog);
         }
+        self.standing.release(self.ledger);
+        self.retry_for_released_holds(self.result.reservations.len());
         let covered =
             |cover| all.iter().filter(move |((standing, ..), _)| standing.1 == cover).map(|(_, it)| it);
         self.note_setbacks(covered(Cover::Owed), covered(Cover::Borrowed));
+    }
+
+    /// The first so many reservations were judged while holds stood that may since have gone for good.
+    fn retry_for_released_holds(&mut self, earlier: usize) {
+        if self.standing.take_has_released() {
+            let holders = self.result.reservations.iter_mut().take(earlier);
+            holders.for_each(|it| it.is_worth_a_try |= !it.found.nodes.is_clear());
+        }
     }
 
     /// Users who wait for their own quota take no turn from those who do not.
@@ -428,7 +440,8 @@ impl<'a> Round<'a> {
 
     /// The group's own gate cannot tell this, as it does not count the group's holds as free.
     fn may_fit(&mut self, contender @ Contender { group, .. }: &Contender<'a>, found: &Found) -> bool {
-        if !self.standing.nodes_of(group.id()).is_clear() && !found.nodes.is_clear() {
+        if group.has_no_choice() && !self.standing.nodes_of(group.id()).is_clear() && !found.nodes.is_clear()
+        {
             return self.search(contender).is_some_and(|search| upkeep::may_fit(&search, found, self.ledger));
         }
         let Some(demand) = group.demand() else { return false };

@@ -13,9 +13,12 @@ use crate::group::Group;
 use crate::ledger::{ChargeId, HoldScope, Ledger, NodeId, Purpose};
 use crate::model::GroupId;
 
-/// The nodes of each reservation that the round has yet to make again.
 #[derive(Clone, Default)]
-pub struct StandingHolds(BTreeMap<GroupId, FixedBitSet>);
+pub struct StandingHolds {
+    /// Those of each reservation that the round has yet to come to.
+    nodes: BTreeMap<GroupId, FixedBitSet>,
+    has_released: bool,
+}
 
 static NO_NODES: FixedBitSet = FixedBitSet::new();
 
@@ -23,33 +26,40 @@ impl StandingHolds {
     /// Releases the reservation's holds, but for those on these nodes.
     pub fn keep_only(&mut self, group: &GroupId, nodes: FixedBitSet, ledger: &mut Ledger) {
         ledger.release_all(&holds_of(group, ledger, |node| node.is_none_or(|node| !nodes.contains(node.0))));
-        _ = if nodes.is_clear() { self.0.remove(group) } else { self.0.insert(group.clone(), nodes) };
+        _ = if nodes.is_clear() { self.nodes.remove(group) } else { self.nodes.insert(group.clone(), nodes) };
     }
 
     pub fn nodes_of(&self, group: &GroupId) -> &FixedBitSet {
-        self.0.get(group).unwrap_or(&NO_NODES)
+        self.nodes.get(group).unwrap_or(&NO_NODES)
     }
 
     pub fn release_on(&mut self, nodes: &FixedBitSet, ledger: &mut Ledger) {
-        for (group, held) in self.0.iter_mut().filter(|(_, held)| !held.is_disjoint(nodes)) {
+        for (group, held) in self.nodes.iter_mut().filter(|(_, held)| !held.is_disjoint(nodes)) {
             ledger.release_all(&holds_of(group, ledger, |node| {
                 node.is_some_and(|node| nodes.contains(node.0))
             }));
             held.difference_with(nodes);
+            self.has_released = true;
         }
     }
 
     /// Returns whether there were any.
     pub fn release(&mut self, ledger: &mut Ledger) -> bool {
-        let holders = std::mem::take(&mut self.0).into_keys();
+        let holders = std::mem::take(&mut self.nodes).into_keys();
         let holds = Vec::from_iter(holders.flat_map(|group| holds_of(&group, ledger, |node| node.is_some())));
         ledger.release_all(&holds);
+        self.has_released |= !holds.is_empty();
         !holds.is_empty()
+    }
+
+    /// Whether any that stood may have been released since the last call.
+    pub fn take_has_released(&mut self) -> bool {
+        std::mem::take(&mut self.has_released)
     }
 
     /// Makes the reservation's holds, where they do not stand already.
     pub fn hold(&mut self, group: &Group, found: &Found, purpose: &Purpose, ledger: &mut Ledger) {
-        let mut held = self.0.remove(group.id()).unwrap_or_default();
+        let mut held = self.nodes.remove(group.id()).unwrap_or_default();
         let mut holder = RoomHolder::new(group, found.earmark.terms(group, purpose, HoldScope::Node));
         let terms = holder.terms.clone();
         let old = ledger.reserved_for(group.id()).next().map(|(.., hold)| hold).filter(|old| **old != *terms);

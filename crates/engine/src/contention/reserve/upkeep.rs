@@ -13,6 +13,7 @@ use fixedbitset::FixedBitSet;
 use super::found::{Found, MAX_RUNNERS_UP};
 use super::search::Search;
 use super::standing::StandingHolds;
+use super::units;
 use super::waiting::Wait;
 use crate::admission::ChosenPods;
 use crate::ledger::{Change, Ledger, NodeId};
@@ -37,7 +38,7 @@ struct Basis {
     runners_up: Vec<(Wait, NodeId)>,
     /// The change that bears on all nodes at once, and the ledger's count of those.
     voided_by: (Change, u64),
-    /// The nodes that may be better than the group knows: room has come free there, or they were not open to it.
+    /// The nodes that may be better than the group knows: room has come free there, or it has never looked at them.
     unseen: FixedBitSet,
     /// The nodes on which room has been taken.
     filled: FixedBitSet,
@@ -55,7 +56,8 @@ impl Basis {
         is_local.then(|| Self {
             found: found.clone(),
             pods: search.selection.chosen_pods(),
-            runners_up: found.runners_up.clone(),
+            // A node is of no use by itself to pods that need a domain.
+            runners_up: if search.needs_domains() { Vec::new() } else { found.runners_up.clone() },
             voided_by: (change, ledger.count_of(change)),
             unseen: ledger.nodes().existing().clone(),
             filled: FixedBitSet::new(),
@@ -113,9 +115,6 @@ impl Basis {
         if moving.is_clear() && offered.is_clear() {
             return Some((old.clone(), FixedBitSet::new()));
         }
-        if search.needs_domains() {
-            return None;
-        }
 
         // A slot on a changed node may do better on a runner-up, and one that waits long on a node that is offered.
         let is_moving =
@@ -127,13 +126,17 @@ impl Basis {
         offered.extend(runners_up.map(|(_, node)| node.0));
         let on_offer = offers.iter().map(|(_, pods)| pods).sum();
         moving.extend(old.longest_waits(on_offer, &moving.clone()).into_iter().map(|node| node.0));
-        let slots = Vec::from_iter(old.earmark.slots.iter().filter(|slot| is_moving(&moving, slot.node)));
+        let layout = search.selection.gang.layout;
+        units::complete(&mut moving, &old.earmark.slots, layout);
+        let mut slots = Vec::from_iter(old.earmark.slots.iter().filter(|slot| is_moving(&moving, slot.node)));
+        slots.sort_by_key(|slot| (&slot.occupant.segment, &slot.occupant.role));
         if slots.is_empty() {
             return Some((old.clone(), FixedBitSet::new()));
         }
 
         // The slots that stay are not charged during the search, so it keeps off their nodes.
-        let mut searched = without(&offered, &old.nodes);
+        offered.union_with(&moving);
+        let mut searched = without(&units::with_domains(offered, layout, ledger), &old.nodes);
         searched.union_with(&moving);
         standing.release_on(&searched, ledger);
         let mut within = searched.clone();

@@ -20,6 +20,8 @@ mod segments;
 mod terms;
 mod topology;
 mod tree;
+mod upkeep;
+mod victim_index;
 mod volumes;
 mod work;
 

@@ -30,6 +30,7 @@ pub fn of(spec: &wire::PodSpec) -> Vec<ContainerDevices> {
             *first = first.saturating_add(if stays { count } else { 0 });
         }
     }
+    all.shrink_to_fit();
     all
 }
 

@@ -91,3 +91,18 @@ fn a_pod_that_is_stuck_terminating_is_not_counted_on() {
         (Some(Forecast::Beyond), None)
     );
 }
+
+#[test]
+fn without_accounting_nothing_is_forecast_and_no_usage_is_kept() {
+    let mut cluster = Scenario::new(&[]);
+    cluster.engine.stop_accounting();
+    cluster.put_node("n1", Some(TestNode::with_gpus(8)));
+    for _ in 0..=MIN_ENDED_RUNS {
+        cluster.gang("past", 1, 8);
+        cluster.wait(1000);
+        end(&mut cluster, "past");
+    }
+    ["running", "waiting"].into_iter().for_each(|name| _ = cluster.gang(name, 1, 8));
+    assert_eq!((cluster.view("waiting").forecast, cluster.engine.forecast_due_at()), (None, None));
+    assert_eq!(cluster.engine.view().usage_record("default"), None);
+}
