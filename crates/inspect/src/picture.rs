@@ -74,7 +74,7 @@ impl Picture {
                 put(&mut self.lone_statuses, uid, serde_json::from_str(&text).ok())
             }
             Observed::Stored(Stored::Queue(name, stored)) => {
-                put(&mut self.queue_statuses, name, stored.and_then(|it| it.status.value))
+                put(&mut self.queue_statuses, name, stored.and_then(|it| Some(it.status.value?.into_whole())))
             }
             Observed::Stored(Stored::Booking(..) | Stored::Mirror(..)) => {}
         }

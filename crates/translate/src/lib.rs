@@ -28,12 +28,12 @@ pub use convert::pod::{DISRUPTION_TARGET, POD_SCHEDULED, eviction_reason, uid_te
 pub use convert::seal::Seal;
 pub use convert::sharing::annotations as card_annotations;
 pub use convert::text::{csv_cell, user_name};
-pub use convert::usage::read as read_usage;
+pub use convert::usage::{read as read_usage, write as write_usage};
 pub use dialects::{Mirror, Reflected};
 pub use directory::{Catalog, ForeignKind, Sought};
 pub use keys::storage::{BOUND_BY_CONTROLLER, SELECTED_NODE};
 pub use output::{
-    ClaimRequest, RunLine, StatusText, StoredBooking, StoredGroup, StoredQueue, Versioned, booking_status,
-    claim_request, extended_claim_status, message, status,
+    ClaimRequest, RunLine, SplitStatus, StatusText, StoredBooking, StoredGroup, StoredQueue, UsageText,
+    Versioned, booking_status, claim_request, extended_claim_status, message, status,
 };
 pub use translator::{Kind, Object, Observed, Stored, Translator};

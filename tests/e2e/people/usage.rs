@@ -125,3 +125,31 @@ async fn damaged_usage_starts_afresh_with_a_warning() -> Result<()> {
         .await
         .map(drop)
 }
+
+#[tokio::test]
+async fn many_queues_store_their_usage_in_turn_and_all_before_the_leader_stops() -> Result<()> {
+    const COUNT: usize = 45;
+    let (cluster, mut muster) = Cluster::scheduling(&[64]).await?;
+    let names = Vec::from_iter((0..COUNT).map(|n| format!("q{n}")));
+    // How many run a group, and how many have stored that they use a GPU. None may lack its usage.
+    let counts = async || {
+        let queues = cluster.api.list(QUEUES).await?;
+        let statuses = Vec::from_iter(queues.iter().map(|it| &it["status"]));
+        ensure!(statuses.iter().all(|it| it.is_object()), "a queue has no status");
+        assert!(statuses.iter().all(|it| it["usage"]["since"].is_string()), "{statuses:?}");
+        let using = statuses.iter().filter(|it| it["usage"]["overall"]["used"][GPU]["rate"] == "1");
+        Ok((statuses.iter().filter(|it| it["running"] == 1).count(), using.count()))
+    };
+    cluster.api.create_all(QUEUES, names.iter().map(|name| queue(name, json!({})))).await?;
+    eventually("every status", counts).await?;
+
+    let in_queue =
+        |name: &String| with(pod(name, "", 1), json!({"metadata": {"labels": {"muster.dev/queue": name}}}));
+    cluster.api.create_all(PODS, names.iter().map(in_queue)).await?;
+    eventually("all use to be stored", async || assert_same(counts().await?, (COUNT, COUNT))).await?;
+
+    cluster.api.delete_with(PODS, &json!({"gracePeriodSeconds": 0})).await?;
+    eventually("no group to run", async || assert_same(counts().await?.0, 0)).await?;
+    assert!(muster.terminate().await?.success());
+    assert_same(counts().await?, (0, 0))
+}

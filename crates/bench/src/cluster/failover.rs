@@ -9,7 +9,7 @@ use muster_local::{ControlPlane, Snapshot, wait_for};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::job::{Job, Kind, Protocol};
+use super::job::{self, Job, Kind, Protocol};
 use super::placements::Placements;
 use super::results::Results;
 use super::schedulers::{Scheduler, Schedulers};
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Those that run, in gangs of 8 that Muster has bound.
     #[arg(long, default_value_t = 100_000)]
     pods: usize,
+    /// The size of each one's environment. Without that, a pod is far smaller than those of a real cluster.
+    #[arg(long, default_value_t = 0)]
+    env_kib: usize,
 }
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
@@ -51,7 +54,8 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-async fn fill(Arguments { schedulers, nodes, pods }: &Arguments, scheduler: Scheduler) -> Result<Snapshot> {
+async fn fill(arguments: &Arguments, scheduler: Scheduler) -> Result<Snapshot> {
+    let Arguments { schedulers, nodes, pods, env_kib } = arguments;
     let plane = start_plane(None).await?;
     let (api, gangs) = (&plane.api, pods / GANG_SIZE);
     schedulers.install(Protocol::Muster, api, nodes * GPUS_PER_NODE).await?;
@@ -62,6 +66,7 @@ async fn fill(Arguments { schedulers, nodes, pods }: &Arguments, scheduler: Sche
         let member = |index| {
             let mut pod = objects::owned(objects::pod(&format!("{name}-{index}"), &name, 0), &name, &name);
             pod["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "2", "memory": "8Gi"}});
+            job::pad(&mut pod, env_kib << 10);
             pod
         };
         api.create_all(PODS, (0..GANG_SIZE).map(member)).await

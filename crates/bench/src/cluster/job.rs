@@ -111,10 +111,7 @@ impl Job {
         Ok((0..self.size).map(move |index| {
             let mut pod = template.clone();
             pod["metadata"]["name"] = self.pod_name(index).into();
-            if self.env_bytes > 0 {
-                let value = format!("{}{}", self.pod_name(index), "x".repeat(self.env_bytes));
-                pod["spec"]["containers"][0]["env"] = json!([{"name": "DATA", "value": value}]);
-            }
+            pad(&mut pod, self.env_bytes);
             pod
         }))
     }
@@ -168,4 +165,12 @@ impl Job {
 
 fn resources(pods: usize) -> Value {
     json!({GPU: pods.to_string(), "cpu": (pods * CORES_PER_POD).to_string(), "memory": format!("{}Gi", pods * GIB_PER_POD)})
+}
+
+/// Gives the pod an environment of this size, which no other pod has.
+pub fn pad(pod: &mut Value, env_bytes: usize) {
+    if env_bytes > 0 {
+        let value = format!("{}{}", pod["metadata"]["name"], "x".repeat(env_bytes));
+        pod["spec"]["containers"][0]["env"] = json!([{"name": "DATA", "value": value}]);
+    }
 }

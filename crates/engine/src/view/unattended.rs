@@ -16,7 +16,7 @@ const USUAL_GAP: Duration = Duration::from_secs(15);
 const LONGEST_GUESS: Duration = Duration::from_secs(300);
 /// A pod's times come from other clocks than the stored usage does, and are trusted to within this.
 const SKEW: Duration = Duration::from_secs(15);
-/// A leader that lived so long after its last write had no further change to write.
+/// A leader that lived so long after its last write is taken to have had no further change to write.
 const WRITES_WITHIN: Duration = Duration::from_secs(30);
 /// Times are cut to the second, so they are this much too early on average.
 const ROUNDING: Duration = Duration::from_millis(500);

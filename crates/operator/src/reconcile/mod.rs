@@ -10,6 +10,7 @@ mod pod_conditions;
 mod pod_groups;
 mod probations;
 mod queues;
+mod usage_turns;
 
 use std::sync::Arc;
 
@@ -17,9 +18,9 @@ use bookings::Bookings;
 pub use events::Event;
 use events::Events;
 use mirrors::Mirrors;
-use muster_api::{BookingStatus, QueueStatus};
+use muster_api::BookingStatus;
 use muster_engine::{Engine, GroupId, Name, Notice, Time, Uid};
-use muster_translate::{Reflected, StatusText, Stored, Versioned, wire};
+use muster_translate::{Reflected, SplitStatus, StatusText, Stored, Versioned, wire};
 use pod_conditions::PodConditions;
 use pod_groups::PodGroups;
 use probations::Probations;
@@ -39,7 +40,7 @@ pub struct Write {
 pub enum Subject {
     /// With the status, if that is what was written.
     Group(GroupId, Option<Box<StatusText>>),
-    Queue(Name, Option<Box<QueueStatus>>),
+    Queue(Name, Option<Box<SplitStatus>>),
     Booking(Name, Box<BookingStatus>),
     Node(Name),
     Mirror(Name),
@@ -109,7 +110,7 @@ impl Reconcilers {
 
     /// The next status, without its usual delay.
     pub fn next_before_stopping(&mut self, engine: &Engine, now: Time) -> Option<Write> {
-        let of_queue = self.queues.next(engine, now + self.queues.longest_delay(), now);
+        let of_queue = self.queues.next_before_stopping(engine, now);
         of_queue
             .or_else(|| self.groups.next(engine, now + pod_groups::DELAY, now))
             .or_else(|| self.bookings.next(engine, now + bookings::DELAY, now))

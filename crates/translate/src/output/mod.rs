@@ -11,4 +11,6 @@ mod stored;
 pub use claim_request::{ClaimRequest, claim_request};
 pub use extended_claim::extended_claim_status;
 pub use run_line::RunLine;
-pub use stored::{StatusText, StoredBooking, StoredGroup, StoredQueue, StoredStatus, Versioned};
+pub use stored::{
+    SplitStatus, StatusText, StoredBooking, StoredGroup, StoredQueue, StoredStatus, UsageText, Versioned,
+};

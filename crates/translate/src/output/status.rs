@@ -5,13 +5,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Condition};
 use muster_api::{self as api, PodGroupStatus, QueueStatus, reasons};
 use muster_engine::{
     Account, Blocker, Forecast, GroupView, LastEviction, Limit, MIN_ENDED_RUNS, Phase, Progress, QueueState,
-    QueueView, QuotaLimit, Resource, Time, UsageRecord,
+    QueueView, QuotaLimit, Resource, Time,
 };
 
 use super::message;
 use super::stored::{StoredGroup, StoredQueue};
 use crate::convert::terms::signed;
-use crate::convert::{amounts, clock, pod, record, usage};
+use crate::convert::{amounts, clock, pod, record};
 
 pub fn of_group(
     view: &GroupView,
@@ -214,14 +214,9 @@ fn group_conditions(view: &GroupView, status: &PodGroupStatus) -> [(&'static str
     [(reasons::ADMITTED, admitted), (reasons::SCHEDULED, scheduled), (reasons::READY, ready)]
 }
 
-pub fn of_queue(
-    view: &QueueView,
-    past: Option<&UsageRecord>,
-    stored: &StoredQueue,
-    now: Time,
-) -> QueueStatus {
+/// All but the usage.
+pub fn of_queue(view: &QueueView, stored: &StoredQueue, now: Time) -> QueueStatus {
     let mut status = QueueStatus::default();
-    status.usage = past.map(usage::write);
     (status.used, status.borrowed) = (used(&view.overall), amounts::to_list(&view.overall.borrowed));
     for (name, account) in &view.pools {
         let mut pool = api::PoolStatus::default();
@@ -246,7 +241,7 @@ pub fn of_queue(
         let words = Vec::from_iter(view.warnings.iter().map(message::warning::explain)).join("; ");
         (reasons::WARNING, Verdict(true, message::warning::reason(first).into(), message::one_line(&words)))
     });
-    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.conditions);
+    let old = stored.status.value.as_ref().map_or(&[][..], |status| &status.present.conditions);
     let stamp = |(kind, verdict)| condition(kind, verdict, old, stored.generation, now);
     status.conditions = [(reasons::READY, ready)].into_iter().chain(warning).map(stamp).collect();
     status

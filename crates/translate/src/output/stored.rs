@@ -1,8 +1,11 @@
 //! Muster's own objects as the API server stores them, which a reconciler compares a new status with.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use muster_api::{BookingStatus, PodGroupStatus, QueueStatus};
+use muster_api::{BookingStatus, PodGroupStatus, QueueStatus, Usage};
 use muster_engine::Name;
+use serde_json::value::RawValue;
 
 use crate::wire::Meta;
 
@@ -32,7 +35,45 @@ impl StoredGroup {
     }
 }
 
-pub type StoredQueue = StoredStatus<QueueStatus>;
+/// A Queue's status. The usage stays JSON, as it is most of the status and seldom has to be read.
+#[derive(Default)]
+pub struct SplitStatus {
+    /// It has no usage.
+    pub present: QueueStatus,
+    pub usage: Option<UsageText>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct UsageText(Name);
+
+impl SplitStatus {
+    pub(crate) fn read(fields: &BTreeMap<String, Box<RawValue>>) -> Option<Self> {
+        let others = BTreeMap::from_iter(fields.iter().filter(|(name, _)| *name != "usage"));
+        let present = serde_json::from_str(&serde_json::to_string(&others).ok()?).ok()?;
+        Some(Self { present, usage: fields.get("usage").map(|it| UsageText(it.get().into())) })
+    }
+
+    pub fn into_whole(mut self) -> QueueStatus {
+        self.present.usage = self.usage.and_then(|it| it.read().ok());
+        self.present
+    }
+}
+
+impl UsageText {
+    pub fn of(usage: &Usage) -> Self {
+        Self(serde_json::to_string(usage).unwrap_or_default().into())
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn read(&self) -> Result<Usage, String> {
+        serde_json::from_str(&self.0).map_err(|error| format!("status.usage: {error}"))
+    }
+}
+
+pub type StoredQueue = StoredStatus<SplitStatus>;
 pub type StoredBooking = StoredStatus<BookingStatus>;
 
 /// An object of which Muster writes only the status.

@@ -1,6 +1,6 @@
 //! The kinds of object of Kubernetes and of Muster that are watched, and what each becomes.
 
-use muster_api::{BookingStatus, PodGroupStatus, QueueStatus, keys};
+use muster_api::{BookingStatus, PodGroupStatus, keys};
 use muster_engine::{
     ClassKind, DeviceFact, DisruptionBudget, Fact, GroupId, GroupObject, Name, ObjectKey, PriorityClass,
     StorageFact, Uid,
@@ -13,7 +13,7 @@ use super::observed::{Observed, Stored};
 use crate::convert::{
     booking, clock, devices, node, pod, pod_group, queue, record, selector, storage, usage,
 };
-use crate::output::{StatusText, StoredGroup, StoredStatus, Versioned};
+use crate::output::{SplitStatus, StatusText, StoredGroup, StoredStatus, Versioned};
 use crate::wire::{self, Meta};
 
 pub trait Object: DeserializeOwned + Send + 'static {
@@ -100,14 +100,17 @@ kind!(PriorityClass, "apis/scheduling.k8s.io/v1", "priorityclasses", Name, |name
 });
 
 kind!(Queue, MUSTER, "queues", Name, |name, it, translator| {
-    let status = it.and_then(|it| QueueStatus::deserialize(&it.status).ok());
-    let spec = it.map(|it| (queue::spec(it, status.as_ref()), it));
-    let record = it.filter(|it| !it.status.is_null()).map(|_| {
-        let stored = status.as_ref().and_then(|it| it.usage.as_ref());
-        let stored = stored.ok_or("status.usage: is missing, as it is after an upgrade".to_owned());
-        stored.and_then(usage::read).map(Box::new).map_err(Name::from)
-    });
-    translator.emit(Fact::Usage(name.clone(), record));
+    let fields = it.and_then(|it| it.status.as_ref());
+    let status = fields.and_then(SplitStatus::read);
+    let spec = it.map(|it| (queue::spec(it, status.as_ref().map(|it| &it.present)), it));
+    let text = status.as_ref().and_then(|it| it.usage.as_ref());
+    if translator.queues.is_new_usage(&name, text) {
+        let record = fields.map(|_| {
+            let text = text.ok_or("status.usage: is missing, as it is after an upgrade".to_owned());
+            text.and_then(|it| usage::read(&it.read()?)).map(Box::new).map_err(Name::from)
+        });
+        translator.emit(Fact::Usage(name.clone(), record));
+    }
     let stored = it.map(|it| StoredStatus::of(&it.metadata, status));
     translator.effects.push(Observed::Stored(Stored::Queue(name.clone(), stored.map(Box::new))));
     translator.queues.put_own(name, spec)

@@ -11,6 +11,7 @@ use crate::convert::queue;
 use crate::dialects::mirror::{self, Mirror, Reflected};
 use crate::dialects::{QueueKind, volcano, yunikorn};
 use crate::keys::volcano::QUEUE;
+use crate::output::UsageText;
 use crate::wire;
 
 /// Stands for the kind of a queue that a namespace's annotations describe.
@@ -20,6 +21,8 @@ const BY_ANNOTATIONS: usize = usize::MAX;
 pub struct Queues {
     /// Muster's own Queues, each with whether it gives way to another scheduler's of the same name.
     own: BTreeMap<Name, (QueueSpec, bool)>,
+    /// What each has stored, as last read.
+    usages: BTreeMap<Name, UsageText>,
     /// Other schedulers' queues by name and kind, each with the namespace that it is in, if any.
     foreign: BTreeMap<(Name, usize), (QueueSpec, Name)>,
     namespaces: BTreeMap<Name, Namespace>,
@@ -44,6 +47,13 @@ impl Queues {
             (own, _) => own.map(|(own, _)| own.clone()),
         };
         Fact::Queue(name.clone(), spec)
+    }
+
+    /// Most changes of a Queue leave its usage as it was, and that is costly to read.
+    pub fn is_new_usage(&mut self, name: &Name, usage: Option<&UsageText>) -> bool {
+        let known = self.usages.remove(name);
+        self.usages.extend(usage.map(|it| (name.clone(), it.clone())));
+        usage.is_none() || known.as_ref() != usage
     }
 
     /// The queue that Muster keeps by itself gives way, until someone edits it.

@@ -197,7 +197,7 @@ pub struct PodGroup {
 pub struct Queue {
     pub metadata: Meta,
     pub spec: serde_json::Value,
-    pub status: serde_json::Value,
+    pub status: Option<std::collections::BTreeMap<String, Box<serde_json::value::RawValue>>>,
 }
 
 /// Read in two steps, as [`PodGroup`] is.
