@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_engine::{DailySums, Name, QueueUsage, Resource, Resources, Time};
 use muster_translate::in_base_units;
-use prometheus::CounterVec;
+use prometheus::{Counter, CounterVec};
 
 /// While anything is in use, the counters are brought up to date so often.
 const TICK: Duration = Duration::from_secs(1);
@@ -27,8 +27,8 @@ struct Followed {
     day: i64,
     /// How much of those the counter has.
     counted: Resources,
-    /// The resources that have a series.
-    shown: Vec<Resource>,
+    /// The series of each resource that has one.
+    shown: BTreeMap<Resource, Counter>,
 }
 
 impl Followed {
@@ -43,16 +43,18 @@ impl Followed {
         increase
     }
 
-    fn count(&mut self, counter: &CounterVec, queue: &str, pool: &str, now: Time) {
-        let increase = self.take_increase(now);
-        for (resource, _) in increase.iter().chain(self.sums.rate.iter()) {
-            if !self.shown.contains(resource) {
-                self.shown.push(resource.clone());
-            }
+    fn show(&mut self, amounts: &Resources, counter: &CounterVec, [queue, pool]: [&str; 2]) {
+        for (resource, _) in amounts.iter() {
+            let series = || counter.with_label_values(&[queue, pool, resource.name()]);
+            self.shown.entry(resource.clone()).or_insert_with(series);
         }
-        for resource in &self.shown {
-            let seconds = in_base_units(resource, increase.get(resource)) / 1000.0;
-            counter.with_label_values(&[queue, pool, resource.name()]).inc_by(seconds);
+    }
+
+    fn count(&mut self, counter: &CounterVec, labels: [&str; 2], now: Time) {
+        let increase = self.take_increase(now);
+        self.show(&increase, counter, labels);
+        for (resource, amount) in increase.iter() {
+            self.shown[resource].inc_by(in_base_units(resource, amount) / 1000.0);
         }
     }
 }
@@ -64,7 +66,7 @@ impl UsageSeries {
             for ((kind, pool), followed) in self.queues.remove(queue).unwrap_or_default() {
                 followed
                     .shown
-                    .iter()
+                    .keys()
                     .for_each(|it| _ = counters[kind].remove_label_values(&[queue, &pool, it.name()]));
             }
             return;
@@ -81,10 +83,10 @@ impl UsageSeries {
                     followed.take_increase(now);
                 }
                 // A counter that first appears above 0 shows no increase, so what can be lost has its series early.
-                let unshown =
-                    account.used.rate.iter().map(|(it, _)| it).filter(|it| !followed.shown.contains(it));
-                followed.shown.extend(Vec::from_iter(unshown.cloned()));
-                followed.count(&counters[kind], queue, pool, now);
+                for rate in [&account.used.rate, &sums.rate] {
+                    followed.show(rate, &counters[kind], [queue, pool]);
+                }
+                followed.count(&counters[kind], [queue, pool], now);
             }
         }
         self.due.get_or_insert(now + TICK);
@@ -96,7 +98,7 @@ impl UsageSeries {
         }
         for (queue, all) in &mut self.queues {
             for ((kind, pool), followed) in all.iter_mut().filter(|(_, it)| !it.sums.rate.is_empty()) {
-                followed.count(&counters[*kind], queue, pool, now);
+                followed.count(&counters[*kind], [queue, pool], now);
                 self.due = Some(now + TICK);
             }
         }

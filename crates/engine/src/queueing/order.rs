@@ -192,7 +192,8 @@ impl Ranking {
 }
 
 /// The queues of several families in the order of their turns. Each family comes with its ancestors' shares.
-pub struct Merged<'a>(Vec<(Vec<Share>, Peekable<btree_set::Iter<'a, (Key, Name)>>)>);
+pub struct Merged<'a>(Vec<(Vec<Share>, Siblings<'a>)>);
+type Siblings<'a> = Peekable<btree_set::Iter<'a, (Key, Name)>>;
 
 impl<'a> Iterator for Merged<'a> {
     type Item = &'a Name;

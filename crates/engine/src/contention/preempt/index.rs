@@ -124,7 +124,6 @@ impl VictimIndex {
 
     /// Call it after an update.
     pub fn audit(&self, groups: &Groups, catalog: &Catalog, ledger: &Ledger) {
-        #[expect(clippy::iter_over_hash_type, reason = "each group is checked alone")]
         for group in groups.values().filter(|it| cfg!(debug_assertions) && !self.unsettled.contains(it.id()))
         {
             let known = self.position(group.id());
